@@ -1,0 +1,38 @@
+"""The interface for reading and editing IR, as a pass does."""
+
+from irnb.ir.cursor import Cursor
+from irnb.ir.dominance import dominator_tree, reverse_postorder
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Instr, Phi
+from irnb.ir.module import Module
+from irnb.ir.ops import NSW, NUW
+from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, int_type
+from irnb.ir.values import Const, Reg, Value, const, poison
+
+__all__ = [
+    "F32",
+    "F64",
+    "I1",
+    "I8",
+    "I16",
+    "I32",
+    "I64",
+    "NSW",
+    "NUW",
+    "PTR",
+    "Block",
+    "Const",
+    "Cursor",
+    "Function",
+    "Instr",
+    "Module",
+    "Phi",
+    "Reg",
+    "Type",
+    "Value",
+    "const",
+    "dominator_tree",
+    "int_type",
+    "poison",
+    "reverse_postorder",
+]

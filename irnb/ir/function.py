@@ -1,0 +1,338 @@
+"""Blocks and functions, and the one place where analyses are cached and invalidated."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from enum import Enum
+from functools import wraps
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING, Final, TypeVar, cast
+
+from irnb.ir import ops
+from irnb.ir.diagnostics import Error, Location, did_you_mean
+from irnb.ir.instructions import Instr, Phi, Terminator
+from irnb.ir.names import Namer, spell, spell_label
+from irnb.ir.signature import Signature
+from irnb.ir.types import Type
+from irnb.ir.values import Local, Reg, Symbol, poison
+
+if TYPE_CHECKING:
+    from irnb.ir.history import History
+    from irnb.ir.module import Module
+
+ATTRIBUTES: Final = {
+    "internal": "only this module refers to it, so it may go when unused",
+    "keep": "stays even if it is internal and unused",
+    "inline": "worth inlining even if it is large",
+    "noinline": "never inlined",
+    "noreturn": "never returns",
+    "returns_twice": "may return again later, as setjmp does",
+    "pure": "touches no memory that the program can see, and always returns",
+    "readonly": "writes no memory, and always returns",
+    "weak": "the linker may put another definition in its place",
+}
+
+
+class Form(Enum):
+    LINEAR = "linear"
+    SSA = "ssa"
+    SEA = "sea"
+
+
+class Block:
+    """A basic block. `id` is its position in `func.blocks`, and `name` lasts across passes.
+
+    `preds` maps each predecessor to its number of edges to here; a phi has one input for each.
+    """
+
+    __slots__ = ("_snapshot", "first", "func", "id", "last", "location", "name", "preds")
+
+    def __init__(self, func: Function, name: str, location: Location | None = None) -> None:
+        self.func = func
+        self.name = name
+        self.location = location
+        self.id: int = len(func.blocks)
+        self.preds: dict[Block, int] = {}
+        self.first: Instr | None = None
+        self.last: Instr | None = None
+        self._snapshot: tuple[Instr, ...] | None = ()
+
+    def __repr__(self) -> str:
+        return spell_label(self.name)
+
+    @property
+    def instrs(self) -> tuple[Instr, ...]:
+        """Its instructions as they are now, so a loop over them may edit the block."""
+        if self._snapshot is None:
+            found = []
+            instr = self.first
+            while instr is not None:
+                found.append(instr)
+                instr = instr.next
+            self._snapshot = tuple(found)
+        return self._snapshot
+
+    @property
+    def phis(self) -> list[Phi]:
+        found = []
+        instr = self.first
+        while isinstance(instr, Phi):
+            found.append(instr)
+            instr = instr.next
+        return found
+
+    @property
+    def after_phis(self) -> Instr:
+        instr = self.first
+        while isinstance(instr, Phi):
+            instr = instr.next
+        assert instr is not None, f"{self} has no terminator"
+        return instr
+
+    @property
+    def terminator(self) -> Terminator:
+        last = self.last
+        assert isinstance(last, Terminator), f"{self} has no terminator"
+        return last
+
+    @property
+    def succs(self) -> list[Block]:
+        """Each successor once, in the terminator's order."""
+        last = self.last
+        if not isinstance(last, Terminator):
+            return []
+        targets = last.targets
+        if len(targets) < 2 or (len(targets) == 2 and targets[0] is not targets[1]):
+            return targets[:]
+        return list(dict.fromkeys(targets))
+
+    def append(self, instr: Instr) -> None:
+        self.insert_before(None, instr)
+
+    def fill(self, instrs: list[Instr]) -> None:
+        """Give an empty block all its instructions at once."""
+        before = None
+        for instr in instrs:
+            instr.block, instr.prev = self, before
+            if before is None:
+                self.first = instr
+            else:
+                before.next = instr
+            before = instr
+            if isinstance(instr, Terminator):
+                for target in instr.targets:
+                    self.add_edge(target)
+        self.last, self._snapshot = before, tuple(instrs)
+        self.func.version += 1
+
+    def prepend(self, instr: Instr) -> None:
+        self.insert_before(self.first, instr)
+
+    def insert_before(self, anchor: Instr | None, instr: Instr) -> None:
+        """Insert a detached instruction before `anchor`, or at the end for None."""
+        before = self.last if anchor is None else anchor.prev
+        instr.block, instr.prev, instr.next = self, before, anchor
+        if before is None:
+            self.first = instr
+        else:
+            before.next = instr
+        if anchor is None:
+            self.last = instr
+        else:
+            anchor.prev = instr
+        self._snapshot = None
+        self.func.version += 1
+        if isinstance(instr, Terminator):
+            for target in instr.targets:
+                self.add_edge(target)
+
+    def unlink(self, instr: Instr) -> None:
+        before, after = instr.prev, instr.next
+        if before is None:
+            self.first = after
+        else:
+            before.next = after
+        if after is None:
+            self.last = before
+        else:
+            after.prev = before
+        instr.block = instr.prev = instr.next = None
+        self._snapshot = None
+        self.func.version += 1
+        if isinstance(instr, Terminator):
+            for target in instr.targets:
+                self.remove_edge(target)
+
+    def add_edge(self, target: Block) -> None:
+        target.preds[self] = target.preds.get(self, 0) + 1
+        self.func.graph_changed()
+
+    def remove_edge(self, target: Block) -> None:
+        target.preds[self] -= 1
+        if not target.preds[self]:
+            del target.preds[self]
+        self.func.graph_changed()
+
+
+class Function:
+    """A function, or the declaration of an external one if it has no blocks.
+
+    The entry block comes first and has no predecessors. `version` grows with every edit.
+    """
+
+    history: History | None = None  # only inside a cached run of a pipeline
+
+    def __init__(
+        self,
+        module: Module,
+        name: str,
+        signature: Signature,
+        param_names: Sequence[str] = (),
+        attributes: Collection[str] = (),
+        location: Location | None = None,
+    ) -> None:
+        self.module = module
+        self.name = name
+        self.signature = signature
+        self.attributes = frozenset(attributes)
+        self.location = location
+        self.form = Form.SSA
+        self.blocks: list[Block] = []
+        self.locals: dict[Local, None] = {}
+        self.floating: dict[Instr, None] = {}
+        self.next_id = 0
+        self.version = 0
+        self.graph_version = 0
+        self.verified_version = -1
+        self.reg_names, self.block_names, self.local_names = Namer(), Namer(), Namer("_")
+        self.analyses: dict[object, tuple[int, object]] = {}
+        self.params: list[Reg] = []
+        for position, param in enumerate(signature.params):
+            hint = param_names[position] if position < len(param_names) else ""
+            self.params.append(self.new_reg(param.type, hint))
+            if param.mode:
+                self.local_names.claim(self.params[-1].name)
+
+    def __repr__(self) -> str:
+        return f"<function @{spell(self.name)}>"
+
+    def __str__(self) -> str:
+        from irnb.ir.printer import format_function
+
+        return format_function(self)
+
+    def __getitem__(self, name: str) -> Block:
+        for block in self.blocks:
+            if block.name == name:
+                return block
+        hint = did_you_mean(name, (block.name for block in self.blocks))
+        raise Error(f"@{spell(self.name)} has no block {name}", hint=hint)
+
+    @property
+    def entry(self) -> Block:
+        return self.blocks[0]
+
+    @property
+    def is_external(self) -> bool:
+        return not self.blocks
+
+    def instructions(self) -> Iterator[Instr]:
+        """Every instruction, floating ones last. The loop may edit the function."""
+        return chain(chain.from_iterable(map(attrgetter("instrs"), self.blocks[:])), list(self.floating))
+
+    def size(self) -> int:
+        return sum(len(block.instrs) for block in self.blocks) + len(self.floating)
+
+    def copy(self, module: Module) -> Function:
+        """A twin that belongs to `module` but is not entered in it."""
+        from irnb.ir.clone import copy_function
+
+        return copy_function(self, module)
+
+    def new_reg(self, type_: Type, hint: str = "") -> Reg:
+        return Reg(type_, self.reg_names.claim(hint))
+
+    def new_block(self, hint: str = "bb", location: Location | None = None) -> Block:
+        block = Block(self, self.block_names.claim(hint), location)
+        self.blocks.append(block)
+        self.graph_changed()
+        return block
+
+    def new_local(self, content: Type, hint: str = "", align: int = 0, frozen: bool = False) -> Local:
+        local = Local(self.local_names.claim(hint), content, align, frozen)
+        self.locals[local] = None
+        self.version += 1
+        return local
+
+    def remove_local(self, local: Local) -> None:
+        del self.locals[local]
+        self.version += 1
+
+    def add_floating(self, instr: Instr) -> None:
+        self.floating[instr] = None
+        self.version += 1
+
+    def set_blocks(self, blocks: Sequence[Block]) -> None:
+        """Put the blocks in this order, and number them densely."""
+        self.blocks = list(blocks)
+        for position, block in enumerate(self.blocks):
+            block.id = position
+        self.graph_changed()
+
+    def remove_blocks(self, dead: Collection[Block]) -> None:
+        """Delete blocks that no remaining block jumps to, and their inputs to phis."""
+        gone = set(dead)
+        for block in dead:
+            for succ in block.succs:
+                if succ not in gone:
+                    for phi in succ.phis:
+                        phi.remove_input(block)
+        doomed = [instr for block in dead for instr in block.instrs]
+        for instr in doomed:
+            instr.erase()
+        if self.form is not Form.LINEAR:
+            for instr in doomed:
+                if instr.result is not None:
+                    instr.result.replace_all_uses(poison(instr.result.type))
+        self.set_blocks([block for block in self.blocks if block not in gone])
+
+    def graph_changed(self) -> None:
+        self.version += 1
+        self.graph_version += 1
+
+    def calls_returns_twice(self) -> bool:
+        """Whether it calls setjmp or the like, after which its frame may be entered again."""
+        functions = self.module.functions
+        for instr in self.instructions():
+            if instr.op is ops.CALL and isinstance(target := instr.args[0], Symbol):
+                callee = functions.get(target.name)
+                if callee is not None and "returns_twice" in callee.attributes:
+                    return True
+        return False
+
+
+_Fact = TypeVar("_Fact")
+
+
+def _cached(
+    compute: Callable[[Function], _Fact], stamp: Callable[[Function], int]
+) -> Callable[[Function], _Fact]:
+    @wraps(compute)
+    def lookup(func: Function) -> _Fact:
+        entry = func.analyses.get(compute)
+        if entry is None or entry[0] != stamp(func):
+            entry = func.analyses[compute] = (stamp(func), compute(func))
+        return cast("_Fact", entry[1])
+
+    return lookup
+
+
+def graph_analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
+    """Cache an analysis until the function's blocks or edges change."""
+    return _cached(compute, lambda func: func.graph_version)
+
+
+def analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
+    """Cache an analysis until anything in the function changes."""
+    return _cached(compute, lambda func: func.version)

@@ -1,0 +1,429 @@
+"""Instructions. Every edit goes through the methods here, which keep use lists, predecessors
+and the function's cached analyses true. Read `args` and `targets`; never assign to them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from irnb.ir import ops
+from irnb.ir.diagnostics import Error, Location
+from irnb.ir.places import Place
+from irnb.ir.signature import Passing, Signature
+from irnb.ir.types import VOID, Type
+from irnb.ir.values import Reg, Symbol, Value
+
+if TYPE_CHECKING:
+    from irnb.ir.function import Block, Function
+
+_WIDE_PHI = 200  # inputs, from which an index is quicker than a search
+
+
+class Instr:
+    """One operation. `id` is unique in its function and survives copies of the module.
+
+    `block` is None while it floats in the sea form, and before it is inserted.
+    """
+
+    __slots__ = ("args", "block", "flags", "func", "id", "location", "next", "op", "prev", "result")
+
+    def __init__(
+        self,
+        func: Function,
+        op: ops.Op,
+        args: list[Value],
+        result: Reg | None = None,
+        flags: int = 0,
+        location: Location | None = None,
+    ) -> None:
+        self.func = func
+        self.op = op
+        self.args = args
+        self.result = result
+        self.flags = flags
+        self.location = location
+        self.id: int = func.next_id
+        func.next_id += 1
+        self.block: Block | None = None
+        self.prev: Instr | None = None
+        self.next: Instr | None = None
+        if result is not None:
+            result.instr = self
+        for arg in args:
+            uses = arg.uses
+            if uses is not None:
+                uses[self] = uses.get(self, 0) + 1
+
+    def __repr__(self) -> str:
+        from irnb.ir.printer import format_instr
+
+        return format_instr(self)
+
+    @property
+    def opcode(self) -> str:
+        return self.op.name
+
+    @property
+    def type(self) -> Type:
+        return VOID if self.result is None else self.result.type
+
+    @property
+    def reg(self) -> Reg:
+        """The result of an instruction that is known to have one."""
+        assert self.result is not None, f"{self.op} defines no register"
+        return self.result
+
+    @property
+    def parent(self) -> Block:
+        """The block of an instruction that is known not to float."""
+        assert self.block is not None, f"{self.op} is in no block"
+        return self.block
+
+    @property
+    def operands(self) -> list[Value | Block]:
+        return list(self.args)
+
+    @property
+    def removable(self) -> bool:
+        """Whether it may go when nothing uses its result."""
+        return self.op.removable and not self.flags & ops.VOLATILE
+
+    @property
+    def erased(self) -> bool:
+        return self.block is None and self not in self.func.floating
+
+    # Definitions and uses
+
+    def definition(self) -> Reg | None:
+        return self.result
+
+    def uses(self) -> list[Reg]:
+        """The registers that it reads when it runs."""
+        return [arg for arg in self.args if isinstance(arg, Reg)]
+
+    def replace_definition(self, new: Reg) -> None:
+        self.set_result(new)
+
+    def replace_use(self, old: Value, new: Value) -> bool:
+        """Read `new`, a register or constant, wherever it read `old`. False if it never did."""
+        return self.substitute(old, new)
+
+    def replace_uses(self, new: Sequence[Value]) -> None:
+        """Replace the registers that `uses` lists, one for one."""
+        positions = [i for i, arg in enumerate(self.args) if isinstance(arg, Reg)]
+        if len(positions) != len(new):
+            raise Error(f"{self} uses {len(positions)} registers, not {len(new)}", self.location)
+        for position, value in zip(positions, new, strict=True):
+            self.set_arg(position, value)
+
+    # The same for phis and other instructions
+
+    def set_result(self, new: Reg) -> None:
+        if self.result is not None and self.result.instr is self:
+            self.result.instr = None
+        self.result = new
+        new.instr = self
+        self.func.version += 1
+
+    def set_arg(self, position: int, new: Value) -> None:
+        self._drop_use(self.args[position])
+        self.args[position] = new
+        if new.uses is not None:
+            new.uses[self] = new.uses.get(self, 0) + 1
+        self.func.version += 1
+
+    def set_flags(self, flags: int) -> None:
+        self.flags = flags
+        self.func.version += 1
+
+    def positions_of(self, value: Value) -> list[int]:
+        args, position, found = self.args, -1, []
+        for _ in range(args.count(value) if value.uses is None else value.uses.get(self, 0)):
+            found.append(position := args.index(value, position + 1))
+        return found
+
+    def substitute(self, old: Value, new: Value) -> bool:
+        positions = self.positions_of(old)
+        for position in positions:
+            self.set_arg(position, new)
+        return bool(positions)
+
+    def _drop_use(self, value: Value) -> None:
+        uses = value.uses
+        if uses is not None:
+            if uses[self] == 1:
+                del uses[self]
+            else:
+                uses[self] -= 1
+
+    # Whole instructions
+
+    def detach(self) -> None:
+        """Take it out of its block or the sea, to be put somewhere else."""
+        if self.block is not None:
+            self.block.unlink(self)
+        else:
+            self.func.floating.pop(self, None)
+            self.func.version += 1
+
+    def erase(self) -> None:
+        self.detach()
+        for arg in self.args:
+            if arg.uses is not None:
+                arg.uses.pop(self, None)
+        self.args = []
+
+    def replace_with(self, new: Value | Instr) -> None:
+        """Give way to a value, which its users then read, or to an instruction not yet placed."""
+        if isinstance(new, Value):
+            if new is self.result:
+                return
+            self.reg.replace_all_uses(new)
+        else:
+            if self.block is None:
+                self.func.add_floating(new)
+            else:
+                self.block.insert_before(self, new)
+            new.location = new.location or self.location
+            if self.result is not None and new.result is not self.result:
+                if new.result is not None:
+                    new.result.replace_all_uses(self.result)
+                new.set_result(self.result)
+        self.erase()
+
+    def copy(self, func: Function, args: list[Value], result: Reg | None) -> Instr:
+        """The same operation on other registers. `clone.copy_instr` also copies phis."""
+        return Instr(func, self.op, args, result, self.flags, self.location)
+
+
+class Phi(Instr):
+    """Chooses a value by the edge that was taken, so it defines and reads on edges.
+
+    It therefore has an interface of its own: `definition` and `uses` show nothing, and a pass
+    that forgets phis cannot edit one by accident.
+    """
+
+    __slots__ = ("_positions", "_seen_at", "blocks")
+
+    def __init__(self, func: Function, result: Reg, location: Location | None = None) -> None:
+        super().__init__(func, ops.PHI, [], result, 0, location)
+        self.blocks: list[Block] = []
+        self._positions: dict[Block, int] = {}
+        self._seen_at: dict[Value, set[int]] | None = None  # of a wide phi: where a value is, or once was
+
+    @property
+    def operands(self) -> list[Value | Block]:
+        return [part for pair in self.inputs for part in pair]
+
+    def definition(self) -> None:
+        return None
+
+    def uses(self) -> list[Reg]:
+        return []
+
+    def replace_definition(self, new: Reg) -> None:
+        raise self._misuse("replace_value")
+
+    def replace_use(self, old: Value, new: Value) -> bool:
+        raise self._misuse("replace_input")
+
+    def replace_uses(self, new: Sequence[Value]) -> None:
+        raise self._misuse("replace_input")
+
+    def _misuse(self, instead: str) -> Error:
+        return Error(f"{self} is a phi", self.location, f"edit it with {instead}")
+
+    @property
+    def value(self) -> Reg:
+        return self.reg
+
+    @property
+    def inputs(self) -> list[tuple[Block, Value]]:
+        return list(zip(self.blocks, self.args, strict=True))
+
+    def input(self, pred: Block) -> Value:
+        return self.args[self._positions[pred]]
+
+    def positions_of(self, value: Value) -> list[int]:
+        args = self.args
+        if len(args) < _WIDE_PHI:
+            return Instr.positions_of(self, value)
+        if self._seen_at is None:
+            self._seen_at = defaultdict(set)
+            for position, arg in enumerate(args):
+                self._seen_at[arg].add(position)
+        return sorted([n for n in self._seen_at[value] if n < len(args) and args[n] is value])
+
+    def set_arg(self, position: int, new: Value) -> None:
+        Instr.set_arg(self, position, new)
+        if self._seen_at is not None:
+            self._seen_at[new].add(position % len(self.args))
+
+    def replace_value(self, new: Reg) -> None:
+        self.set_result(new)
+
+    def replace_input(self, pred: Block, new: Value) -> None:
+        self.set_arg(self._positions[pred], new)
+
+    def add_input(self, pred: Block, value: Value) -> None:
+        self._positions[pred] = len(self.args)
+        if self._seen_at is not None:
+            self._seen_at[value].add(len(self.args))
+        self.blocks.append(pred)
+        self.args.append(value)
+        if value.uses is not None:
+            value.uses[self] = value.uses.get(self, 0) + 1
+        self.func.version += 1
+
+    def remove_input(self, pred: Block) -> None:
+        position = self._positions.pop(pred)
+        self._drop_use(self.args[position])
+        last_block, last_value = self.blocks.pop(), self.args.pop()
+        if position < len(self.args):
+            self.blocks[position], self.args[position] = last_block, last_value
+            self._positions[last_block] = position
+            if self._seen_at is not None:
+                self._seen_at[last_value].add(position)
+        self.func.version += 1
+
+    def rename_input(self, old: Block, new: Block) -> None:
+        """The value that came from `old` now comes from `new`."""
+        position = self._positions[new] = self._positions.pop(old)
+        self.blocks[position] = new
+        self.func.version += 1
+
+    def sole_input(self) -> Value | None:
+        """The one value that it chooses, apart from its own, if there is only one."""
+        found = None
+        for arg in self.args:
+            if arg is not self.result and arg is not found:
+                if found is not None:
+                    return None
+                found = arg
+        return found
+
+    def erase(self) -> None:
+        super().erase()
+        self.blocks, self._positions = [], {}
+
+
+class Call(Instr):
+    """`args` is the callee and then the arguments; `passing` has an entry for each argument."""
+
+    __slots__ = ("passing",)
+
+    def __init__(
+        self,
+        func: Function,
+        args: list[Value],
+        result: Reg | None,
+        passing: tuple[Passing, ...],
+        flags: int = 0,
+        location: Location | None = None,
+    ) -> None:
+        if not isinstance(args[0], Symbol) or args[0].offset:
+            flags |= ops.INDIRECT
+        super().__init__(func, ops.CALL, args, result, flags, location)
+        self.passing = passing
+
+    @property
+    def callee(self) -> Function | None:
+        """The function, if it is called by name and as it is declared."""
+        target = self.args[0]
+        if isinstance(target, Symbol) and not self.flags & ops.INDIRECT:
+            return self.func.module.functions.get(target.name)
+        return None
+
+    def matches(self, signature: Signature) -> bool:
+        given, params = self.args[1:], signature.params
+        return (
+            (len(given) >= len(params) if signature.variadic else len(given) == len(params))
+            and all(arg.type is param.type for arg, param in zip(given, params, strict=False))
+            and self.passing[: len(params)] == signature.passing(len(params))
+            and (self.result is None or self.result.type is signature.result)
+        )
+
+    @property
+    def is_tail(self) -> bool:
+        """Whether it is marked `tail` and all that follows is to return its result."""
+        after = self.next
+        if not self.flags & ops.TAIL or after is None or after.op is not ops.RET:
+            return False
+        return not after.args or after.args[0] is self.result
+
+    def copy(self, func: Function, args: list[Value], result: Reg | None) -> Call:
+        return Call(func, args, result, self.passing, self.flags, self.location)
+
+
+class PlaceInstr(Instr):
+    """`args` is the base's address, the indices, and last the value of a `place_write`."""
+
+    __slots__ = ("place",)
+
+    def __init__(
+        self,
+        func: Function,
+        op: ops.Op,
+        place: Place,
+        args: list[Value],
+        result: Reg | None = None,
+        flags: int = 0,
+        location: Location | None = None,
+    ) -> None:
+        super().__init__(func, op, args, result, flags, location)
+        self.place = place
+
+    def copy(self, func: Function, args: list[Value], result: Reg | None) -> PlaceInstr:
+        return PlaceInstr(func, self.op, self.place, args, result, self.flags, self.location)
+
+
+class Terminator(Instr):
+    """Ends a block. A switch goes to `targets[0]` by default, and `targets[1:]` for `cases`."""
+
+    __slots__ = ("cases", "message", "targets")
+
+    def __init__(
+        self,
+        func: Function,
+        op: ops.Op,
+        args: list[Value],
+        targets: Iterable[Block] = (),
+        location: Location | None = None,
+        *,
+        cases: Iterable[int] = (),
+        message: str = "",
+    ) -> None:
+        super().__init__(func, op, args, None, 0, location)
+        self.targets = list(targets)
+        self.cases = tuple(cases)  # unsigned bit patterns
+        self.message = message
+
+    @property
+    def operands(self) -> list[Value | Block]:
+        return [*self.args, *self.targets]
+
+    def set_target(self, position: int, new: Block) -> None:
+        """Redirect one edge. The phis of both blocks are the caller's to mend."""
+        if self.block is not None:
+            self.block.remove_edge(self.targets[position])
+            self.block.add_edge(new)
+        self.targets[position] = new
+
+    def replace_target(self, old: Block, new: Block) -> None:
+        """Redirect every edge to `old`. The phis of both blocks are the caller's to mend."""
+        position = -1
+        for _ in range(self.targets.count(old) if self.block is None else old.preds[self.block]):
+            position = self.targets.index(old, position + 1)
+            self.set_target(position, new)
+
+    def target_for(self, bits: int) -> Block:
+        """Where a `br` or `switch` goes when its operand has this value."""
+        if self.op is ops.BR:
+            return self.targets[0 if bits else 1]
+        return self.targets[self.cases.index(bits) + 1 if bits in self.cases else 0]
+
+    def copy(self, func: Function, args: list[Value], result: Reg | None) -> Terminator:
+        return Terminator(
+            func, self.op, args, self.targets, self.location, cases=self.cases, message=self.message
+        )

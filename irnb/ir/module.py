@@ -1,0 +1,158 @@
+"""Modules and their globals."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from irnb.ir.diagnostics import Error, Location, did_you_mean
+from irnb.ir.function import Function
+from irnb.ir.layout import ABIS, Layout
+from irnb.ir.names import spell
+from irnb.ir.signature import Signature
+from irnb.ir.types import AggregateType, StructType, Type
+from irnb.ir.values import Const, Symbol
+
+# None is all zeros, bytes fill an array of i8, and a tuple may leave out members at the end.
+# A symbol stands in a ptr, or in an integer as wide as one.
+Initializer: TypeAlias = "Const | Symbol | bytes | tuple[Initializer, ...] | None"
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """A global's first bytes, the rest being zero, and where addresses go in them."""
+
+    data: bytes
+    addresses: tuple[tuple[int, Symbol], ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Global:
+    """A variable or constant in memory. An `align` of 0 is the type's own.
+
+    A linker may put another definition in the place of a `weak` one, which is never a constant.
+    """
+
+    name: str
+    type: Type
+    init: Initializer = None
+    constant: bool = False
+    external: bool = False
+    internal: bool = False
+    align: int = 0
+    location: Location | None = None
+    weak: bool = False
+    was_thread_local: bool = False  # imported as one for all threads, which a library cannot assume
+    _contents: dict[Layout, Contents] = field(default_factory=dict, init=False, repr=False)
+
+    def contents(self, layout: Layout) -> Contents:
+        if layout not in self._contents:
+            self._contents[layout] = self._flatten(layout)
+        return self._contents[layout]
+
+    def _flatten(self, layout: Layout) -> Contents:
+        data = bytearray()
+        addresses = []
+        pending: list[tuple[Initializer, Type, int]] = [(self.init, self.type, 0)]
+        while pending:
+            init, type_, offset = pending.pop()
+            if isinstance(init, tuple):
+                assert isinstance(type_, AggregateType)
+                pending += [
+                    (init[i], type_.member(i), offset + layout.offset(type_, i))
+                    for i in reversed(range(len(init)))
+                ]
+            elif init is not None:
+                data += bytes(offset - len(data))
+                if isinstance(init, Symbol):
+                    addresses.append((offset, init))
+                    data += bytes(layout.pointer_size)
+                elif isinstance(init, Const):
+                    data += init.bits.to_bytes(8, "little")[: layout.stored_size(type_)]
+                else:
+                    data += init
+        return Contents(bytes(data), tuple(addresses))
+
+
+class Module:
+    """Functions, globals and struct types, with the data layout that they share."""
+
+    def __init__(self, abi: str | None = None, layout: Layout | None = None) -> None:
+        self.abi = abi
+        self.layout = layout or (Layout(*ABIS[abi]) if abi else Layout())
+        self.structs: dict[str, StructType] = {}
+        self.globals: dict[str, Global] = {}
+        self.functions: dict[str, Function] = {}
+
+    def __repr__(self) -> str:
+        names = ", ".join("@" + spell(func.name) for func in self)
+        return f"<module {names if len(names) < 200 else names[:200] + '...'}>"
+
+    def __str__(self) -> str:
+        from irnb.ir.printer import format_module
+
+        return format_module(self)
+
+    def __getitem__(self, name: str) -> Function:
+        name = name if isinstance(name, str) and name in self.functions else str(name).removeprefix("@")
+        if name not in self.functions:
+            defined = [func.name for func in self]
+            hint = did_you_mean(name, defined, "@") or "it has " + (
+                ", ".join("@" + spell(other) for other in defined[:8]) or "none"
+            )
+            raise Error(f"the module has no function @{spell(name)}", hint=hint)
+        return self.functions[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.functions or name in self.globals
+
+    def __iter__(self) -> Iterator[Function]:
+        """The functions that have a body."""
+        return iter([func for func in self.functions.values() if not func.is_external])
+
+    def defines(self, name: str) -> bool:
+        """Whether a symbol is this module's own, as against declared or unknown."""
+        if name in self.functions:
+            return not self.functions[name].is_external
+        return name in self.globals and not self.globals[name].external
+
+    def size(self) -> int:
+        return sum(func.size() for func in self)
+
+    def add_function(
+        self,
+        name: str,
+        signature: Signature,
+        param_names: Sequence[str] = (),
+        attributes: Collection[str] = (),
+        location: Location | None = None,
+    ) -> Function:
+        self._claim(name, location)
+        func = Function(self, name, signature, param_names, attributes, location)
+        self.functions[name] = func
+        return func
+
+    def add_global(self, variable: Global) -> Global:
+        self._claim(variable.name, variable.location)
+        self.globals[variable.name] = variable
+        return variable
+
+    def unused_name(self, stem: str) -> str:
+        name, count = stem, len(self.globals)
+        while name in self:
+            name, count = f"{stem}.{count}", count + 1
+        return name
+
+    def _claim(self, name: str, location: Location | None) -> None:
+        if name in self:
+            raise Error(f"@{spell(name)} is defined twice", location)
+
+    def copy(self) -> Module:
+        """A module that shares nothing mutable with this one. Names and ids stay the same."""
+        from irnb.ir.clone import copy_module
+
+        return copy_module(self)
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self.copy()

@@ -1,0 +1,301 @@
+"""The op table: every opcode's name, types, effects, help and meaning.
+
+A signature reads `operands -> result`. `T:int` introduces a type variable and the kinds that it
+may take, and a bare `T` repeats it. `N:int=i64` gives the type that a literal takes there. A
+result variable that no operand fixes is written on the instruction: `%y: i64 = sext %x`.
+"""
+
+from __future__ import annotations
+
+import operator
+from dataclasses import dataclass
+from enum import Enum
+from functools import lru_cache
+from typing import Final
+
+from irnb.ir import floats
+from irnb.ir import meaning as m
+from irnb.ir.types import (
+    SCALARS,
+    ArrayType,
+    ByteType,
+    FloatType,
+    IntType,
+    PointerType,
+    StructType,
+    Type,
+)
+from irnb.ir.values import to_signed
+
+NSW: Final = m.NSW
+NUW: Final = m.NUW
+VOLATILE: Final = 4
+INDIRECT: Final = 8  # a call that need not match its callee's declaration
+TAIL: Final = 16  # a call whose callee reads none of the caller's locals
+FLAG_NAMES: Final = {
+    "nsw": NSW,
+    "nuw": NUW,
+    "volatile": VOLATILE,
+    "indirect": INDIRECT,
+    "tail": TAIL,
+}
+
+_SCALAR_KINDS = (IntType, ByteType, FloatType, PointerType)
+KINDS: Final[dict[str, tuple[type[Type], ...]]] = {
+    "int": (IntType,),
+    "byte": (ByteType,),
+    "float": (FloatType,),
+    "int|ptr": (IntType, PointerType),
+    "scalar": _SCALAR_KINDS,
+    "struct": (StructType,),
+    "array": (ArrayType,),
+    "aggregate": (StructType, ArrayType),
+    "any": (*_SCALAR_KINDS, StructType, ArrayType),
+}
+
+
+class Effect(Enum):
+    """What an instruction does besides giving a result, from least to most."""
+
+    PURE = "pure: it floats in the sea form"
+    PINNED = "stays in its block, and goes when its result is unused"
+    TRAPS = "may be undefined, so it never moves to where it might not have run"
+    READS = "reads memory"
+    WRITES = "changes memory or the stack"
+    CONTROL = "ends a block"
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """The type of one operand or of the result: `fixed`, or a `variable` of some `kind`."""
+
+    variable: str = ""
+    kind: str = "any"
+    fixed: Type | None = None
+    default: Type | None = None
+
+    def admits(self, type_: Type) -> bool:
+        return type_ is self.fixed if self.fixed else isinstance(type_, KINDS[self.kind])
+
+
+class Op:
+    """One opcode. `operands` is None where the instruction's own class says what it takes."""
+
+    __slots__ = (
+        "effect",
+        "flags",
+        "help",
+        "inverse",
+        "lenient",
+        "meaning",
+        "name",
+        "operands",
+        "pure",
+        "removable",
+        "result",
+        "signature",
+        "swapped",
+    )
+
+    def __init__(
+        self,
+        name: str,
+        signature: str,
+        help_: str,
+        meaning: m.Meaning | None = None,
+        effect: Effect = Effect.PURE,
+        *,
+        flags: int = 0,
+        commutes: bool = False,
+        lenient: bool = False,
+        listed: bool = True,
+    ) -> None:
+        self.name, self.signature, self.help = name, signature, help_
+        self.meaning, self.effect, self.flags, self.lenient = meaning, effect, flags, lenient
+        self.pure = effect is Effect.PURE
+        self.removable = effect not in (Effect.WRITES, Effect.CONTROL)
+        self.swapped: Op | None = self if commutes else None  # the same, operands exchanged
+        self.inverse: Op | None = None  # the comparison that holds exactly when this does not
+        self.operands, self.result = _read_signature(signature)
+        if listed:
+            TABLE[name] = self
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _named, (self.name,)
+
+
+def _read_signature(signature: str) -> tuple[tuple[Slot, ...] | None, Slot | None]:
+    kinds: dict[str, str] = {}
+
+    def slot(text: str) -> Slot:
+        text, _, default = text.strip().partition("=")
+        variable, _, kind = text.partition(":")
+        if variable in SCALARS:
+            return Slot(fixed=SCALARS[variable])
+        return Slot(variable, kinds.setdefault(variable, kind or "any"), None, SCALARS.get(default))
+
+    left, _, right = signature.partition("->")
+    irregular = "<" in left
+    operands = None if irregular else tuple(slot(part) for part in left.split(",") if part.strip())
+    return operands, slot(right) if right else None
+
+
+def _named(name: str) -> Op:
+    return TABLE[name]
+
+
+TABLE: Final[dict[str, Op]] = {}
+
+_INT1, _INT2, _INT_TEST = "T:int -> T", "T:int, T -> T", "T:int, T -> i1"
+_FLOAT1, _FLOAT2, _FLOAT_TEST = "T:float -> T", "T:float, T -> T", "T:float, T -> i1"
+_COMPARE = "T:int|ptr, T -> i1"
+_WRAP = NSW | NUW
+_add, _sub, _mul = operator.add, operator.sub, operator.mul
+_TRAPS, _READS, _WRITES, _CONTROL = Effect.TRAPS, Effect.READS, Effect.WRITES, Effect.CONTROL
+
+# fmt: off
+ADD = Op("add", _INT2, "Sum, wrapping.", m.wrapping(_add), flags=_WRAP, commutes=True)
+SUB = Op("sub", _INT2, "Difference, wrapping.", m.wrapping(_sub), flags=_WRAP)
+MUL = Op("mul", _INT2, "Product, wrapping.", m.wrapping(_mul), flags=_WRAP, commutes=True)
+SDIV = Op("sdiv", _INT2, "Signed quotient, rounded towards zero. Undefined for x / 0 and MIN / -1.", m.division(True, False), _TRAPS, lenient=True)
+UDIV = Op("udiv", _INT2, "Unsigned quotient. Undefined for x / 0.", m.division(False, False), _TRAPS, lenient=True)
+SREM = Op("srem", _INT2, "Signed remainder, with the sign of the dividend. Undefined where sdiv is.", m.division(True, True), _TRAPS, lenient=True)
+UREM = Op("urem", _INT2, "Unsigned remainder. Undefined for a divisor of 0.", m.division(False, True), _TRAPS, lenient=True)
+SMULH = Op("smulh", _INT2, "Upper half of the signed double-width product.", m.high_product(True), commutes=True)
+UMULH = Op("umulh", _INT2, "Upper half of the unsigned double-width product.", m.high_product(False), commutes=True)
+AND = Op("and", _INT2, "Bitwise and.", m.unsigned(operator.and_), commutes=True)
+OR = Op("or", _INT2, "Bitwise or.", m.unsigned(operator.or_), commutes=True)
+XOR = Op("xor", _INT2, "Bitwise exclusive or.", m.unsigned(operator.xor), commutes=True)
+SHL = Op("shl", _INT2, "Shift left. A count of the width or more gives poison.", m.shift_left, flags=_WRAP)
+LSHR = Op("lshr", _INT2, "Shift right, filling with zeros. A count of the width or more gives poison.", m.shift_right(False))
+ASHR = Op("ashr", _INT2, "Shift right, filling with the sign. A count of the width or more gives poison.", m.shift_right(True))
+ROTL = Op("rotl", _INT2, "Rotate left, by the count modulo the width.", m.rotate(1))
+ROTR = Op("rotr", _INT2, "Rotate right, by the count modulo the width.", m.rotate(-1))
+SMIN = Op("smin", _INT2, "The lesser, read as signed.", m.signed(min), commutes=True)
+SMAX = Op("smax", _INT2, "The greater, read as signed.", m.signed(max), commutes=True)
+UMIN = Op("umin", _INT2, "The lesser, read as unsigned.", m.unsigned(min), commutes=True)
+UMAX = Op("umax", _INT2, "The greater, read as unsigned.", m.unsigned(max), commutes=True)
+ABS = Op("abs", _INT1, "Magnitude. The least integer stays as it is.", m.unary(lambda a, width: abs(to_signed(a, width))))
+CTLZ = Op("ctlz", _INT1, "Number of leading zero bits; the width for 0.", m.unary(lambda a, width: width - a.bit_length()))
+CTTZ = Op("cttz", _INT1, "Number of trailing zero bits; the width for 0.", m.unary(m.trailing_zeros))
+CTPOP = Op("ctpop", _INT1, "Number of one bits.", m.unary(lambda a, _: a.bit_count()))
+BSWAP = Op("bswap", _INT1, "The bytes in reverse order. The width is a multiple of 8.", m.unary(m.swap_bytes))
+
+SADDO = Op("saddo", _INT_TEST, "Whether the signed sum overflows.", m.overflows(_add, True), commutes=True)
+UADDO = Op("uaddo", _INT_TEST, "Whether the unsigned sum overflows.", m.overflows(_add, False), commutes=True)
+SSUBO = Op("ssubo", _INT_TEST, "Whether the signed difference overflows.", m.overflows(_sub, True))
+USUBO = Op("usubo", _INT_TEST, "Whether the unsigned difference overflows.", m.overflows(_sub, False))
+SMULO = Op("smulo", _INT_TEST, "Whether the signed product overflows.", m.overflows(_mul, True), commutes=True)
+UMULO = Op("umulo", _INT_TEST, "Whether the unsigned product overflows.", m.overflows(_mul, False), commutes=True)
+
+EQ = Op("eq", _COMPARE, "Equal.", m.comparison(operator.eq), commutes=True)
+NE = Op("ne", _COMPARE, "Not equal.", m.comparison(operator.ne), commutes=True)
+SLT = Op("slt", _COMPARE, "Signed less than.", m.comparison(operator.lt, True))
+SLE = Op("sle", _COMPARE, "Signed less than or equal.", m.comparison(operator.le, True))
+SGT = Op("sgt", _COMPARE, "Signed greater than.", m.comparison(operator.gt, True))
+SGE = Op("sge", _COMPARE, "Signed greater than or equal.", m.comparison(operator.ge, True))
+ULT = Op("ult", _COMPARE, "Unsigned less than.", m.comparison(operator.lt))
+ULE = Op("ule", _COMPARE, "Unsigned less than or equal.", m.comparison(operator.le))
+UGT = Op("ugt", _COMPARE, "Unsigned greater than.", m.comparison(operator.gt))
+UGE = Op("uge", _COMPARE, "Unsigned greater than or equal.", m.comparison(operator.ge))
+
+FADD = Op("fadd", _FLOAT2, "Sum.", m.real(_add), commutes=True)
+FSUB = Op("fsub", _FLOAT2, "Difference.", m.real(_sub))
+FMUL = Op("fmul", _FLOAT2, "Product.", m.real(_mul), commutes=True)
+FDIV = Op("fdiv", _FLOAT2, "Quotient. Dividing by zero gives an infinity or NaN.", m.real(floats.divide))
+FREM = Op("frem", _FLOAT2, "Remainder, as C's fmod.", m.real(floats.remainder))
+FNEG = Op("fneg", _FLOAT1, "The sign flipped, also of zero.", m.exactly(operator.neg))
+FABS = Op("fabs", _FLOAT1, "The sign cleared.", m.exactly(abs))
+FSQRT = Op("fsqrt", _FLOAT1, "Square root; NaN below zero.", m.real(floats.square_root))
+
+FOEQ = Op("foeq", _FLOAT_TEST, "Equal; false for NaN (C's ==).", m.exactly(operator.eq), commutes=True)
+FONE = Op("fone", _FLOAT_TEST, "Less or greater; false for NaN.", m.exactly(lambda a, b: a < b or a > b), commutes=True)
+FOLT = Op("folt", _FLOAT_TEST, "Less than; false for NaN (C's <).", m.exactly(operator.lt))
+FOLE = Op("fole", _FLOAT_TEST, "Less than or equal; false for NaN (C's <=).", m.exactly(operator.le))
+FOGT = Op("fogt", _FLOAT_TEST, "Greater than; false for NaN (C's >).", m.exactly(operator.gt))
+FOGE = Op("foge", _FLOAT_TEST, "Greater than or equal; false for NaN (C's >=).", m.exactly(operator.ge))
+FORD = Op("ford", _FLOAT_TEST, "Neither operand is NaN.", m.exactly(lambda a, b: a <= b or a > b), commutes=True)
+FUEQ = Op("fueq", _FLOAT_TEST, "Equal; true for NaN.", m.exactly(lambda a, b: not (a < b or a > b)), commutes=True)
+FUNE = Op("fune", _FLOAT_TEST, "Not equal; true for NaN (C's !=).", m.exactly(operator.ne), commutes=True)
+FULT = Op("fult", _FLOAT_TEST, "Less than; true for NaN.", m.exactly(lambda a, b: not a >= b))
+FULE = Op("fule", _FLOAT_TEST, "Less than or equal; true for NaN.", m.exactly(lambda a, b: not a > b))
+FUGT = Op("fugt", _FLOAT_TEST, "Greater than; true for NaN.", m.exactly(lambda a, b: not a <= b))
+FUGE = Op("fuge", _FLOAT_TEST, "Greater than or equal; true for NaN.", m.exactly(lambda a, b: not a < b))
+FUNO = Op("funo", _FLOAT_TEST, "Either operand is NaN.", m.exactly(lambda a, b: not (a <= b or a > b)), commutes=True)
+
+TRUNC = Op("trunc", "T:int -> R:int", "The low bits, as a narrower integer.", m.resize)
+ZEXT = Op("zext", "T:int -> R:int", "A wider integer, filled with zeros.", m.resize)
+SEXT = Op("sext", "T:int -> R:int", "A wider integer, filled with the sign.", m.unary(to_signed))
+FPTRUNC = Op("fptrunc", "f64 -> f32", "The nearest f32.", m.exactly(floats.round32))
+FPEXT = Op("fpext", "f32 -> f64", "The same number as an f64.", m.exactly(float))
+FPTOSI = Op("fptosi", "T:float -> R:int", "Rounded towards zero; poison if that is no signed R.", m.float_to_int(True))
+FPTOUI = Op("fptoui", "T:float -> R:int", "Rounded towards zero; poison if that is no unsigned R.", m.float_to_int(False))
+SITOFP = Op("sitofp", "T:int -> R:float", "The float nearest to a signed integer.", m.int_to_float(True))
+UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", m.int_to_float(False))
+PTRTOINT = Op("ptrtoint", "ptr -> R:int", "The address, cut or zero-extended. Exposes the pointer's object.", m.resize)
+INTTOPTR = Op("inttoptr", "T:int=i64 -> ptr", "A pointer that may reach any exposed object.", m.resize)
+BITCAST = Op("bitcast", "T:scalar -> R:scalar", "The same bits as another type of that width; poison if any bit is, unless R is a byte type.", m.bitcast, lenient=True)
+BITEXTRACT = Op("bitextract", "T:byte, N:int=i32 -> R:scalar", "The field that starts at a bit offset; poison if it runs past the end.", m.bit_extract, lenient=True)
+BITINSERT = Op("bitinsert", "T:byte, F:scalar, N:int=i32 -> T", "The bytes with a field replaced at a bit offset; poison if it runs past the end.", m.bit_insert, lenient=True)
+
+COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True)
+SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison.", m.select, lenient=True)
+FREEZE = Op("freeze", "T -> T", "The operand, with some fixed value chosen for whatever in it is poison.", m.freeze, Effect.PINNED, lenient=True)
+PHI = Op("phi", "<[block: T], ...> -> T", "The input that belongs to the block that ran before this one.", None, Effect.PINNED)
+FIELD_GET = Op("field_get", "T:struct, i32 -> R", "The field with a constant number, of a struct value.", m.member_get, lenient=True)
+INDEX_GET = Op("index_get", "T:array, N:int=i64 -> R", "An element of an array value. Undefined outside the array.", m.member_get, _TRAPS, lenient=True)
+INSERTVALUE = Op("insertvalue", "T:aggregate, M, i32 -> T", "A struct or array value with the member of a constant number replaced.", m.exactly(m.member_put), lenient=True)
+
+PTRADD = Op("ptradd", "ptr, N:int=i64 -> ptr", "A pointer into the same object, a signed number of bytes further on.", m.pointer_add)
+LOAD = Op("load", "ptr -> R", "The value at an address. Undefined outside the pointer's object.", None, _READS, flags=VOLATILE)
+STORE = Op("store", "ptr, T", "Write a value to an address. Undefined outside the pointer's object.", None, _WRITES, flags=VOLATILE)
+PLACE_READ = Op("place_read", "<place> -> R", "The value in a place. An index outside its array is undefined.", None, _READS, flags=VOLATILE)
+PLACE_WRITE = Op("place_write", "<place>, T", "Write a value to a place. An index outside its array is undefined.", None, _WRITES, flags=VOLATILE)
+ADDRESS_OF = Op("address_of", "<place> -> ptr", "The address of a place. An index outside its array is undefined.", None, _READS)
+MEMCPY = Op("memcpy", "ptr, ptr, N:int=i64", "Copy N bytes to the first address from the second. The two are equal or do not overlap.", None, _WRITES, flags=VOLATILE)
+MEMMOVE = Op("memmove", "ptr, ptr, N:int=i64", "Copy N bytes to the first address from the second. They may overlap.", None, _WRITES, flags=VOLATILE)
+MEMSET = Op("memset", "ptr, i8, N:int=i64", "Fill N bytes with one value.", None, _WRITES, flags=VOLATILE)
+ALLOCA = Op("alloca", "N:int=i64 -> ptr", "N bytes of stack, frozen and aligned to 16, until the function returns.", None, _WRITES)
+STACK_SAVE = Op("stack_save", "-> ptr", "A mark for stack_restore.", None, _WRITES)
+STACK_RESTORE = Op("stack_restore", "ptr", "Free every alloca made since a stack_save.", None, _WRITES)
+
+CALL = Op("call", "<callee(arguments)> -> R", "Call a function, by name or through a pointer.", None, _WRITES, flags=INDIRECT | TAIL)
+VA_START = Op("va_start", "ptr", "Set up a va_list (32 bytes do on any target) at the first unnamed argument.", None, _WRITES)
+VA_ARG = Op("va_arg", "ptr -> R:scalar", "The next argument of a va_list.", None, _WRITES)
+VA_COPY = Op("va_copy", "ptr, ptr", "Make the first va_list a copy of the second.", None, _WRITES)
+
+JMP = Op("jmp", "<block>", "Go to a block.", None, _CONTROL)
+BR = Op("br", "i1, <block, block>", "Go to the first block if true, else to the second. Undefined on poison.", None, _CONTROL)
+SWITCH = Op("switch", "T:int, <default, [constant: block], ...>", "Go to the block of the matching case, else to the default. Undefined on poison.", None, _CONTROL)
+RET = Op("ret", "<value, unless void>", "Return to the caller.", None, _CONTROL)
+TRAP = Op("trap", '<"message", optional>', "Stop the program with an irnb.Trap, alike on every target.", None, _CONTROL)
+UNREACHABLE = Op("unreachable", "<nothing>", "Undefined if it is reached.", None, _CONTROL)
+
+for _a, _b in ((SLT, SGT), (SLE, SGE), (ULT, UGT), (ULE, UGE), (FOLT, FOGT), (FOLE, FOGE), (FULT, FUGT), (FULE, FUGE)):
+    _a.swapped, _b.swapped = _b, _a
+# The opposite of an ordered float comparison is an unordered one.
+for _a, _b in (
+    (EQ, NE), (SLT, SGE), (SLE, SGT), (ULT, UGE), (ULE, UGT),
+    (FOEQ, FUNE), (FONE, FUEQ), (FOLT, FUGE), (FOLE, FUGT), (FOGT, FULE), (FOGE, FULT), (FORD, FUNO),
+):
+    _a.inverse, _b.inverse = _b, _a
+# fmt: on
+
+INT_COMPARISONS: Final = frozenset({EQ, NE, SLT, SLE, SGT, SGE, ULT, ULE, UGT, UGE})
+SIGNED_COMPARISONS: Final = frozenset({SLT, SLE, SGT, SGE})
+FLOAT_COMPARISONS: Final = frozenset(op for op in TABLE.values() if op.inverse) - INT_COMPARISONS
+DIVISIONS: Final = frozenset({SDIV, UDIV, SREM, UREM})
+
+
+def spell_flags(flags: int) -> str:
+    return "".join(f".{name}" for name, bit in FLAG_NAMES.items() if flags & bit)
+
+
+@lru_cache(maxsize=4096)
+def evaluator(op: Op, result: Type, operands: tuple[Type, ...], flags: int, pointer_bits: int) -> m.Evaluator:
+    """The function that computes `op` at these types. It takes poison only if `op.lenient`."""
+    assert op.meaning is not None, f"{op} is not a computation"
+    return op.meaning(m.Typing(result, operands, flags, pointer_bits))

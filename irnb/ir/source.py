@@ -1,0 +1,78 @@
+"""The one way in for text: decoding, cleaning and the limits that every format shares."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import Final
+
+from irnb.ir.diagnostics import Error, Source
+
+MAX_TEXT: Final = 32 * 1024 * 1024
+MAX_NESTING: Final = 200
+CELL: Final = "cell"  # the name of a source that is a notebook's cell
+SPACE: Final = r"(?:[^\S\n]|[\u200b\ufeff])"  # whatever shows as a gap within a line, or not at all
+
+_ODD_SPACE = re.compile(r"[^\S\n ]|[\u200b\ufeff]")
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def make_source(text: str | bytes, name: str = "<text>") -> Source:
+    """Text with plain newlines and no byte-order mark. Lines and columns stay as they were."""
+    if not isinstance(text, str | bytes):
+        raise Error(f"expected text, not {type(text).__name__}")
+    if len(text) > MAX_TEXT:
+        raise _too_long(name)
+    if isinstance(text, bytes):
+        text = _decode(text, name)
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"expected the path of a file, not {type(path).__name__}")
+    name = os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser may raise)
+    try:
+        with Path(name).open("rb") as file:
+            data = file.read(MAX_TEXT + 1)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        if "\n" in name:
+            raise Error("this is a text, not the path of a file", hint="parse reads text") from None
+        raise Error(f"cannot read {name}: {reason}") from None
+    return make_source(data, name)
+
+
+def plain_spaces(text: str) -> str:
+    """Tabs, no-break spaces and their kin become spaces. Columns stay as they were."""
+    return _ODD_SPACE.sub(" ", text)
+
+
+def character_name(character: str) -> str:
+    return unicodedata.name(character, "").lower() or f"U+{ord(character):04X}"
+
+
+def _too_long(name: str) -> Error:
+    return Error(f"{name} is longer than {MAX_TEXT >> 20} MB, the most that irnb reads")
+
+
+def _decode(data: bytes, name: str) -> str:
+    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
+    if encoding is None and data[:4].count(0) == 2 and len(data) % 2 == 0:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    if encoding is None:
+        # Bytes that are not UTF-8 are kept: harmless in a comment, and unchanged in a string.
+        return data.decode("utf-8", "surrogateescape")
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise Error(f"{name} starts like {encoding.upper()}, but is not: {error.reason}") from None

@@ -1,0 +1,195 @@
+"""Operands: registers, constants, and the addresses of globals and locals.
+
+Constants exist once each, so `is` compares operands, and floats differ when their bits do.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+from weakref import WeakValueDictionary
+
+from irnb.ir import floats
+from irnb.ir.diagnostics import Error
+from irnb.ir.names import spell, spell_field
+from irnb.ir.types import I1, PTR, FloatType, Type
+
+if TYPE_CHECKING:
+    from irnb.ir.instructions import Instr
+
+
+class Value:
+    """An operand.
+
+    `instr` is the definition of a register that has only one, and None for a parameter or any
+    other kind of value. `uses` counts the operands of each instruction that are this value;
+    constants, which functions share, have None.
+    """
+
+    __slots__ = ("instr", "type", "uses")
+    type: Type
+    instr: Instr | None
+    uses: dict[Instr, int] | None
+
+
+class Variable(Value):
+    """A value that belongs to one function and knows its users."""
+
+    __slots__ = ("name",)
+    uses: dict[Instr, int]
+
+    def __init__(self, type_: Type, name: str) -> None:
+        self.type = type_
+        self.name = name
+        self.instr = None
+        self.uses = {}
+
+    @property
+    def users(self) -> list[Instr]:
+        return list(self.uses)
+
+    def replace_all_uses(self, new: Value) -> None:
+        if new is not self:
+            for user in list(self.uses):
+                user.substitute(self, new)
+
+
+class Reg(Variable):
+    """A virtual register. Make one with `Function.new_reg`."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "%" + spell(self.name)
+
+
+class Local(Variable):
+    """A stack slot that holds a `content`. As an operand, it is the slot's address.
+
+    It starts as poison, or with arbitrary bits if `frozen`. An `align` of 0 is the type's own.
+    """
+
+    __slots__ = ("align", "content", "frozen")
+
+    def __init__(self, name: str, content: Type, align: int = 0, frozen: bool = False) -> None:
+        super().__init__(PTR, name)
+        self.content = content
+        self.align = align
+        self.frozen = frozen
+
+    def __repr__(self) -> str:
+        return "$" + spell_field(self.name)
+
+
+class Constant(Value):
+    __slots__ = ("__weakref__",)
+
+    def __init__(self, type_: Type) -> None:
+        self.type = type_
+        self.instr = None
+        self.uses = None
+
+
+class Const(Constant):
+    """A number, held as its unsigned bit pattern. Make one with `const` or `const_bits`."""
+
+    __slots__ = ("bits",)
+
+    def __init__(self, type_: Type, bits: int) -> None:
+        super().__init__(type_)
+        self.bits = bits
+
+    @property
+    def signed(self) -> int:
+        return to_signed(self.bits, self.type.bits)
+
+    @property
+    def value(self) -> int | float:
+        """A float, or a signed integer; an i1 is 0 or 1."""
+        if isinstance(self.type, FloatType):
+            return floats.from_bits(self.bits, self.type.bits)
+        return self.bits if self.type is I1 else self.signed
+
+    def __repr__(self) -> str:
+        type_, value = self.type, self.value
+        if type_ is I1:
+            return "true" if value else "false"
+        if type_ is PTR:
+            return hex(self.bits) if self.bits else "null"
+        if isinstance(value, int):
+            return str(value)
+        if value != value and self is not const(type_, float("nan")):
+            return f"nan({self.bits:#x})"
+        return floats.shortest(value, type_.bits)
+
+
+class Poison(Constant):
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return "poison"
+
+
+class Symbol(Constant):
+    """The address of a function or global, plus `offset` bytes. Make one with `symbol`."""
+
+    __slots__ = ("name", "offset")
+
+    def __init__(self, name: str, offset: int) -> None:
+        super().__init__(PTR)
+        self.name = name
+        self.offset = offset
+
+    def __repr__(self) -> str:
+        return "@" + spell(self.name) + (f"{self.offset:+}" if self.offset else "")
+
+
+_CONSTS: WeakValueDictionary[tuple[Type, int], Const] = WeakValueDictionary()
+_POISONS: WeakValueDictionary[Type, Poison] = WeakValueDictionary()
+_SYMBOLS: WeakValueDictionary[tuple[str, int], Symbol] = WeakValueDictionary()
+
+
+def to_signed(bits: int, width: int) -> int:
+    return bits - (1 << width) if bits >> (width - 1) else bits
+
+
+def fits(value: int, width: int) -> bool:
+    """Whether `value` has `width` bits, read as signed or as unsigned."""
+    return -(1 << (width - 1)) <= value < 1 << width
+
+
+def const_bits(type_: Type, bits: int) -> Const:
+    """The constant whose bit pattern is the low end of `bits`."""
+    key = (type_, bits & type_.mask)
+    found = _CONSTS.get(key)
+    if found is None:
+        found = _CONSTS[key] = Const(*key)
+    return found
+
+
+def const(type_: Type, value: int | float) -> Const:
+    """The constant of a scalar type with this value. Integers wrap, and floats round."""
+    if isinstance(type_, FloatType):
+        real = floats.from_integer(value, type_.bits) if isinstance(value, int) else value
+        return const_bits(type_, floats.to_bits(real, type_.bits))
+    if not type_.bits or not isinstance(value, int):
+        raise Error(f"{value!r} is not a constant of type {type_}")
+    return const_bits(type_, value)
+
+
+def poison(type_: Type) -> Poison:
+    found = _POISONS.get(type_)
+    if found is None:
+        found = _POISONS[type_] = Poison(type_)
+    return found
+
+
+def symbol(name: str, offset: int = 0) -> Symbol:
+    found = _SYMBOLS.get((name, offset))
+    if found is None:
+        found = _SYMBOLS[name, offset] = Symbol(name, offset)
+    return found
+
+
+TRUE: Final = const_bits(I1, 1)
+FALSE: Final = const_bits(I1, 0)
+NULL: Final = const_bits(PTR, 0)

@@ -1,0 +1,32 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from irnb.backend.encoder import Keystone, encoder_for
+from irnb.backend.target import TARGET_NAMES
+from irnb.ir.cache import STORE
+from tests.support import disagreements
+
+os.environ["IRNB_CHECK"] = "1"  # every register allocation is checked
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def empty_cache():
+    """A test may plant a fault in the compiler, which the cache could neither see nor forget."""
+    STORE.clear()
+    yield
+    STORE.clear()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def encoders_agree():
+    """At the end, clang checks every instruction that keystone has encoded for any test."""
+    encoders = {target: encoder_for(target) for target in TARGET_NAMES}
+    yield
+    for target, encoder in encoders.items():
+        if isinstance(encoder, Keystone) and encoder.known:
+            assert disagreements(target, encoder.known) == []
