@@ -1,0 +1,1 @@
+"""Transformations, one a file; `pipelines` lists them and `manager` runs them."""

@@ -1,0 +1,94 @@
+"""What a pass is, and how it says what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Final
+
+from irnb.ir.edges import remove_unreachable
+from irnb.ir.function import Block, Form, Function
+from irnb.ir.instructions import Instr
+from irnb.ir.module import Module
+
+ANY_FORM: Final = (Form.LINEAR, Form.SSA, Form.SEA)
+SSA: Final = (Form.SSA,)
+SSA_OR_SEA: Final = (Form.SSA, Form.SEA)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One edit: the rule or reason, and the instruction (by id) or block as it was before."""
+
+    function: str
+    reason: str
+    subject: str
+    instr: int | None = None
+
+    def __str__(self) -> str:
+        return f"@{self.function}: {self.subject}  ; {self.reason}"
+
+
+class Log:
+    """Collects the changes of one pass. It costs nothing unless somebody is tracing."""
+
+    __slots__ = ("changes", "enabled")
+
+    def __init__(self, enabled: bool = False) -> None:
+        self.enabled = enabled
+        self.changes: list[Change] = []
+
+    def note(self, subject: Instr | Block | Function, reason: str) -> None:
+        """Call this just before the edit, while the subject still reads as it did."""
+        if not self.enabled:
+            return
+        if isinstance(subject, Function):
+            self.changes.append(Change(subject.name, reason, f"func @{subject.name}"))
+        elif isinstance(subject, Block):
+            self.changes.append(Change(subject.func.name, reason, f"{subject}:"))
+        else:
+            self.changes.append(Change(subject.func.name, reason, str(subject), subject.id))
+
+
+def edit(func: Function, log: Log, name: Hashable, action: Callable[[Function, Log], object]) -> None:
+    """Do `action`, unless the cache knows the outcome. `name` stands for it and all else it reads."""
+    if func.history is None:
+        action(func, log)
+    else:
+        log.changes += func.history.edit(name, partial(_changes_of, action, func, log.enabled))
+
+
+def _changes_of(action: Callable[[Function, Log], object], func: Function, enabled: bool) -> list[Change]:
+    action(func, log := Log(enabled))
+    return log.changes
+
+
+def drop_unreachable(func: Function) -> None:
+    edit(func, Log(), remove_unreachable, lambda func, _: remove_unreachable(func))
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionPass:
+    """Edits one function at a time. Any other form is first converted to `forms[0]`.
+
+    A built-in one changes only the body, and reads no other function's: the cache relies on that.
+    """
+
+    name: str
+    forms: tuple[Form, ...]
+    run: Callable[[Function, Log], None]
+    help: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ModulePass:
+    """Edits the whole module, after every function has been brought into one of `forms`."""
+
+    name: str
+    forms: tuple[Form, ...]
+    run: Callable[[Module, Log], None]
+    help: str = ""
+
+
+Pass = FunctionPass | ModulePass
