@@ -1,0 +1,1 @@
+"""The ways into the IR, and the writers of other formats."""

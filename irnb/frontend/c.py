@@ -1,0 +1,134 @@
+"""C, which clang turns into unoptimized LLVM text for our reader."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+from typing import Final
+
+from irnb.frontend.clang import INSTALL, TRIPLES, bundled_folder, clang_on_path
+from irnb.frontend.llvm import read_llvm
+from irnb.frontend.llvm.origins import locate
+from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
+from irnb.ir.module import Module
+from irnb.ir.names import decode, encode
+
+_MOST_SECONDS: Final = 120
+_MOST_MEMORY: Final = 1 << 30
+_MOST_OUTPUT: Final = 128 << 20
+_GLIBC_MINOR: Final = 31  # ziglang's headers serve every release; later ones rename strtol and scanf
+
+# -O0 would mark every function noinline. So ask for -O1, and turn off all that it does: LLVM's
+# passes, and the inline bodies and tables that glibc's headers put in place of library calls.
+UNOPTIMIZED: Final = (
+    *("-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
+    *("-D__NO_INLINE__", "-D__NO_CTYPE", "-fno-strict-aliasing", "-gline-tables-only"),
+)
+OPTIMIZED: Final = ("-O2", "-fno-vectorize", "-fno-slp-vectorize")
+_ALWAYS: Final = (
+    *("-S", "-emit-llvm", "-fno-discard-value-names", "-ffp-contract=off", "-fno-stack-protector"),
+    *("-U_FORTIFY_SOURCE", "-fdebug-compilation-dir=.", "-w", "-ferror-limit=100"),
+    *("-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
+)
+_EXHAUSTED = re.compile(rb"LLVM ERROR: out of memory|bad_alloc")
+_COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3|cabsf?|cargf?)\(")
+_COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: (.*)", re.M)
+
+
+def read_c(source: Source, target: str = "x86_64") -> Module:
+    """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
+    text = compile_c(source, target)
+    if needed := _COMPLEX_HELPERS.findall(text):
+        helpers = (
+            "-include",
+            str(Path(__file__).with_name("complex_helpers.h")),
+            *(f"-DNEED_{n}" for n in needed),
+        )
+        text = compile_c(source, target, (*UNOPTIMIZED, *helpers))
+    return read_llvm(Source("<clang's output>", text), source)
+
+
+def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED) -> str:
+    """clang's LLVM text. A header in quotes is looked for beside the source."""
+    target = "x86_64" if target == "interp" else target
+    if target not in TRIPLES:
+        hint = did_you_mean(str(target), TRIPLES) or "the targets are " + ", ".join(TRIPLES)
+        raise Error(f"unknown target {target!r}", hint=hint)
+    bundled = _bundled_clang(target)
+    command = [*(bundled or _installed_clang()), "-target", TRIPLES[target], *_ALWAYS, *options]
+    name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
+    folder = Path(source.name).parent
+    try:
+        done = _run_capped(
+            [*command, "-x", "c", "-", "-o", "-"],
+            encode(f'#line 1 "{name}"\n{source.text}\n'),
+            folder if os.path.isdir(folder) else None,  # noqa: PTH112 (Path.is_dir may raise)
+        )
+    except subprocess.TimeoutExpired:
+        raise Error(f"clang did not finish {source.name} in {_MOST_SECONDS} seconds") from None
+    except UnicodeEncodeError:
+        raise Error(f"{source.name} holds half of a surrogate pair") from None
+    except OSError as error:
+        raise Error(f"cannot run {command[0]}: {error.strerror}", hint=f"run {INSTALL}") from None
+    if (done.returncode and _EXHAUSTED.search(done.stderr)) or len(done.stdout) > _MOST_OUTPUT:
+        message = f"{source.name} makes too much for clang, which has {_MOST_MEMORY >> 20} MB of memory"
+        raise Error(message, hint="look for a huge initializer, or a macro that grows without end")
+    if done.returncode:
+        raise Error(_mistakes(decode(done.stderr), source, "" if bundled else target))
+    return decode(done.stdout)
+
+
+def _run_capped(command: list[str], text: bytes, folder: Path | None) -> subprocess.CompletedProcess[bytes]:
+    """A few lines of C can make clang take all memory, and the notebook's kernel with it."""
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=folder) as clang:
+        try:
+            if sys.platform == "linux":
+                import resource
+
+                with suppress(OSError, ValueError):  # it has ended already, or has a lower limit
+                    resource.prlimit(clang.pid, resource.RLIMIT_CORE, (0, 0))
+                    resource.prlimit(clang.pid, resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+            output, complaints = clang.communicate(text, _MOST_SECONDS)
+        finally:
+            clang.kill()
+            clang.wait()
+    return subprocess.CompletedProcess(command, clang.returncode, output, complaints)
+
+
+def _bundled_clang(target: str) -> list[str] | None:
+    """The clang inside the ziglang package, which comes with glibc's headers for every target."""
+    if (root := bundled_folder()) is None:
+        return None
+    family = "aarch64" if target == "aarch64" else "x86"
+    libc = (f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any")
+    folders = [root / "lib" / "include", *(root / "lib" / "libc" / "include" / name for name in libc)]
+    command = [str(root / "zig"), "clang", "-nostdinc", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}"]
+    command += [f"-isystem{folder}" for folder in folders]
+    return [*command, "-idirafter/usr/local/include", "-idirafter/usr/include"]  # for other libraries
+
+
+def _installed_clang() -> list[str]:
+    found = clang_on_path()
+    if found is None:
+        raise Error(
+            "reading C needs clang, and none is installed", hint=f"run {INSTALL}, or put clang on PATH"
+        )
+    return [found]
+
+
+def _mistakes(complaints: str, source: Source, lacking_headers_for: str) -> list[Diagnostic]:
+    found = []
+    for name, line, column, message in _COMPLAINT.findall(complaints):
+        location, hint = None, ""
+        if name:
+            location = locate(source if name == source.name else Source(name), int(line), int(column))
+        if lacking_headers_for and re.fullmatch(r"'(?:bits/|gnu/|asm/|sys/|std).*' file not found", message):
+            hint = f"this clang lacks the C library's headers for {lacking_headers_for}; run {INSTALL}"
+        found.append(Diagnostic(message, location, hint))
+    return found or [Diagnostic(f"clang failed on {source.name}: {complaints.strip()[:500]}")]

@@ -1,0 +1,92 @@
+"""The text formats: telling them apart, and handing each to its reader or writer."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import Final
+
+from irnb.frontend.causes import reading
+from irnb.frontend.languages import languages_shown
+from irnb.ir.diagnostics import Error, Source, did_you_mean
+from irnb.ir.module import Module
+
+READ: Final = ("ir", "sea", "llvm", "place", "c")
+WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot")
+
+# A file named .ir may hold the linear text or the sea text, so its content decides.
+_EXTENSIONS: Final = {".ll": "llvm", ".place": "place", ".c": "c", ".i": "c", ".sea": "sea"}
+_BINARY: Final = {
+    "BC\udcc0\udcde": ("LLVM bitcode", "turn it into text with llvm-dis"),
+    "\x7fELF": ("machine code", "give its source"),
+    "PK\x03\x04": ("a zip archive or a word processor's document", "unpack it, or save it as plain text"),
+    "{\\rtf": ("a word processor's document", "save it as plain text"),
+    '{\n "cells": [': ("a notebook", "open it with jupyter lab"),
+}
+
+
+def detect(source: Source) -> str:
+    """The format that the source's file extension names, or else the one that its text shows."""
+    named = _EXTENSIONS.get(PurePath(source.name).suffix.lower())
+    if named is not None:
+        return named
+    return next(languages_shown(source.text, READ), "ir")
+
+
+def read(source: Source, format_: str | None = None, target: str = "x86_64") -> Module:
+    """The verified module that the source holds. Only C depends on `target`."""
+    for magic, (what, hint) in _BINARY.items():
+        if source.text.startswith(magic):
+            raise Error(f"{source.name} is {what}, not a program's text", hint=hint)
+    language = detect(source) if format_ is None else "llvm" if format_ == "llvm-bytes" else format_
+    if language not in READ:
+        raise _unknown(format_, "read", READ)
+    with reading(source, language):
+        return _read(source, language, target)
+
+
+def _read(source: Source, language: str, target: str) -> Module:
+    match language:
+        case "ir":
+            from irnb.frontend.linear import read_linear
+
+            return read_linear(source)
+        case "sea":
+            from irnb.frontend.sea import read_sea
+
+            return read_sea(source)
+        case "llvm":
+            from irnb.frontend.llvm import read_llvm
+
+            return read_llvm(source)
+        case "place":
+            from irnb.frontend.place import read_place
+
+            return read_place(source)
+        case _:
+            from irnb.frontend.c import read_c
+
+            return read_c(source, target)
+
+
+def write(module: Module, format_: str) -> str:
+    match format_:
+        case "ir":
+            return str(module)
+        case "sea":
+            from irnb.frontend.sea import write_sea
+
+            return write_sea(module)
+        case "llvm" | "llvm-bytes":
+            from irnb.frontend.llvm import write_llvm
+
+            return write_llvm(module, byte_type=format_ == "llvm-bytes")
+        case "dot":
+            from irnb.frontend.dot import write_dot
+
+            return write_dot(module)
+    raise _unknown(format_, "write", WRITTEN)
+
+
+def _unknown(format_: object, verb: str, known: tuple[str, ...]) -> Error:
+    hint = did_you_mean(str(format_).lower(), known) or "the formats are " + ", ".join(known)
+    return Error(f"irnb cannot {verb} the format {format_!r}", hint=hint)

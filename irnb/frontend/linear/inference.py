@@ -1,0 +1,129 @@
+"""The types that the linear text leaves out, found by unification over one function.
+
+The first type to reach a register wins, annotations before all else. Conflicts are not
+reported here: the verifier finds them, and words them better.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from irnb.frontend.linear.statements import Operand, Statement
+from irnb.frontend.linear.syntax import Syntax, is_real
+from irnb.ir import ops
+from irnb.ir.function import Function
+from irnb.ir.types import F64, I1, I32, I64, PTR, VOID, AggregateType, Type
+from irnb.ir.values import Symbol
+
+
+class _Cell:
+    __slots__ = ("parent", "type")
+
+    def __init__(self, type_: Type | None = None) -> None:
+        self.type = type_
+        self.parent: _Cell | None = None
+
+    def root(self) -> _Cell:
+        cell = self
+        while cell.parent is not None:
+            cell.parent = cell.parent.parent or cell.parent
+            cell = cell.parent
+        return cell
+
+    def assume(self, type_: Type | None) -> None:
+        root = self.root()
+        root.type = root.type or type_
+
+    def unify(self, other: _Cell) -> None:
+        a, b = self.root(), other.root()
+        if a.type is None and a is not b:
+            a.parent = b
+        elif b.type is None and a is not b:
+            b.parent = a
+
+
+class Inference:
+    def __init__(self, text: Syntax, func: Function, statements: Sequence[Statement]) -> None:
+        self._text, self._func = text, func
+        self._cells: dict[object, _Cell] = {param.name: _Cell(param.type) for param in func.params}
+        for statement in statements:
+            if statement.result is not None:
+                self._cell(statement.result).assume(statement.result.type)
+        for statement in statements:
+            self._constrain(statement)
+        members = [s for s in statements if s.op in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE)]
+        while len(waiting := [s for s in members if not self._constrain_member(s)]) < len(members):
+            members = waiting
+        for only_reals in (True, False):
+            for statement in statements:
+                self._default(statement, only_reals)
+
+    def type_of(self, operand: Operand) -> Type | None:
+        return self._cell(operand).root().type
+
+    def _cell(self, operand: Operand) -> _Cell:
+        is_reg = operand.token.kind == "reg"
+        key = self._text.name(operand.token) if is_reg else id(operand)
+        cell = self._cells.get(key)
+        if cell is None:
+            known = None if is_reg else operand.value.type if operand.value else operand.type
+            cell = self._cells[key] = _Cell(known)
+        return cell
+
+    def _constrain(self, statement: Statement) -> None:
+        op, cells = statement.op, [self._cell(operand) for operand in statement.operands]
+        result = self._cell(statement.result) if statement.result else _Cell()
+        for operand, cell in zip(statement.operands, cells, strict=True):
+            cell.assume(operand.type)
+        if op.result is not None:
+            result.assume(op.result.fixed)
+        if op.operands is not None:
+            variables = {op.result.variable: result} if op.result else {}
+            for slot, cell in zip(op.operands, cells, strict=False):
+                if slot.fixed:
+                    cell.assume(slot.fixed)
+                else:
+                    variables.setdefault(slot.variable, cell).unify(cell)
+        elif op is ops.PHI:
+            for cell in cells:
+                result.unify(cell)
+        elif op is ops.CALL:
+            cells[0].assume(PTR)
+            target = statement.operands[0].value
+            callee = self._text.module.functions.get(target.name) if isinstance(target, Symbol) else None
+            if callee is not None and not statement.flags & ops.INDIRECT:
+                result.assume(None if callee.signature.result is VOID else callee.signature.result)
+                for param, cell in zip(callee.signature.params, cells[1:], strict=False):
+                    cell.assume(param.type)
+        elif statement.place is not None:
+            cells[0].assume(PTR)
+            (cells[-1] if op is ops.PLACE_WRITE else result).assume(statement.place.type)
+        elif op is ops.BR:
+            cells[0].assume(I1)
+        elif op is ops.RET and cells and self._func.signature.result is not VOID:
+            cells[0].assume(self._func.signature.result)
+
+    def _constrain_member(self, statement: Statement) -> bool:
+        """False if it must wait until the aggregate's type is known."""
+        operands = statement.operands
+        if len(operands) != len(statement.op.operands or ()) or statement.result is None:
+            return True
+        whole = self.type_of(operands[0])
+        if isinstance(whole, AggregateType):
+            digits = "0" if statement.op is ops.INDEX_GET else operands[-1].token.text
+            if digits.isascii() and digits.isdigit() and int(digits[:20]) < len(whole):
+                part = operands[1] if statement.op is ops.INSERTVALUE else statement.result
+                self._cell(part).assume(whole.member(int(digits[:20])))
+        return whole is not None
+
+    def _default(self, statement: Statement, only_reals: bool) -> None:
+        """A number that nothing else types is an i32 or f64. In a store that would be a guess."""
+        slots = statement.op.operands or ()
+        for position, operand in enumerate(statement.operands):
+            if operand.token.kind != "number" or statement.op is ops.STORE:
+                continue
+            slot = slots[position] if position < len(slots) else ops.Slot()
+            if is_real(operand.token) or slot.kind == "float":
+                self._cell(operand).assume(F64)
+            elif not only_reals:
+                self._cell(operand).assume(slot.default or (I64 if statement.place else I32))

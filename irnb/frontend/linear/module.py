@@ -1,0 +1,247 @@
+"""The top level of the linear text: layout, structs, globals and function headers.
+
+Anything may be used before it is defined, so bodies are read last.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from irnb.frontend.linear.body import read_body
+from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
+from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
+from irnb.ir.function import ATTRIBUTES, Function
+from irnb.ir.layout import ABIS, Layout
+from irnb.ir.module import Global, Initializer, Module
+from irnb.ir.signature import PLAIN, Param, Signature
+from irnb.ir.tokens import END, NEWLINE, Token
+from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, array_of
+from irnb.ir.values import Const
+from irnb.ir.verifier import verify_global
+
+_ITEMS = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
+_ITEM_STARTS = {*_ITEMS, *ATTRIBUTES}
+
+
+class ModuleReader(Syntax):
+    def __init__(self, source: Source, tokens: list[Token] | None = None) -> None:
+        super().__init__(source, tokens)
+        self._bodies: list[tuple[Function, int, int]] = []
+        self._end = 0  # where the item being read must stop
+        self._unreadable: set[str] = set()  # symbols whose declaration has a mistake
+
+    def read(self) -> Module:
+        """The module that the text spells, verified; else an `Error` with every mistake."""
+        starts = self.item_starts()
+        for start in starts:
+            self._attempt(start, self._prepare)
+        for start, end in zip(starts, [*starts[1:], len(self.tokens) - 1], strict=False):
+            self._end = end
+            self._attempt(start, self._item)
+        for func, start, end in self._bodies:
+            self.read_function(func, start, end)
+        if not self._unreadable:
+            for variable in self.module.globals.values():
+                self.mistakes += verify_global(variable, self.module)
+        if self.mistakes:
+            unique = {(d.message, d.line, d.column): d for d in self.mistakes}
+            raise Error(in_source_order(unique.values()))
+        return self.module
+
+    def read_function(self, func: Function, start: int, end: int) -> None:
+        self.position = start
+        read_body(self, func, end, self._unreadable)
+
+    def item_starts(self) -> list[int]:
+        """Where each top-level item begins: at the first token, and at keywords that open a line."""
+        starts: list[int] = []
+        line_is_fresh = True
+        for position, token in enumerate(self.tokens[:-1]):
+            if token.kind != NEWLINE and line_is_fresh:
+                is_keyword = token.text in _ITEM_STARTS and self.tokens[position + 1].text not in (
+                    ":",
+                    "{",
+                    "=",
+                )
+                if is_keyword or not starts:
+                    starts.append(position)
+            line_is_fresh = token.kind == NEWLINE
+        return starts
+
+    def _attempt(self, start: int, step: Callable[[], None]) -> None:
+        self.position = start
+        try:
+            step()
+        except Error as error:
+            self.mistakes += error.diagnostics
+            names = [token for token in self.tokens[start : start + 12] if token.kind == "symbol"]
+            self._unreadable.update(token.text[1:] for token in names[:1])
+
+    def _prepare(self) -> None:
+        """Take note of what other items depend on, wherever it stands."""
+        start = self.position
+        if self.accept("abi"):
+            token = self.take()
+            if token.text not in ABIS:
+                raise self.error(token, f"unknown ABI {token}", "the ABIs are " + ", ".join(ABIS))
+            self.module.abi, self.module.layout = token.text, Layout(*ABIS[token.text])
+        elif self.next.text == "layout":
+            self._layout()
+        elif self.next.text in ("struct", "packed"):
+            self.accept("packed")
+            self.expect("struct")
+            token = self.label("a struct's name")
+            if self.struct_positions.setdefault(self.name(token), start) != start:
+                raise self.error(token, f"struct {self.name(token)} is defined twice")
+
+    def _layout(self) -> None:
+        token = self.take()
+        self.expect("pointer")
+        size = self.count()
+        self.expect(",")
+        self.expect("align")
+        layout = Layout(size, self.alignment())
+        if size not in (4, 8) or layout.max_align not in (4, 8):
+            raise self.error(token, "pointers take 4 or 8 bytes, and scalars align to 4 or 8")
+        if self.module.abi and layout != self.module.layout:
+            raise self.error(token, f"this is not the layout of the {self.module.abi} ABI")
+        self.module.layout = layout
+
+    def _item(self) -> None:
+        if self.next.text in ("abi", "layout"):
+            self._prepare()
+        elif self.next.text in ("struct", "packed"):
+            self.accept("packed")
+            self.take()
+            self.struct_named(self.label("a struct's name"))
+            while self.position < self._end and self.tokens[self._end - 1].kind == NEWLINE:
+                self._end -= 1
+            if self.tokens[self._end - 1].text != "}":
+                raise self.error(self.tokens[self._end - 1], "expected a new item after the struct")
+            return
+        else:
+            words = []
+            while self.next.text in ATTRIBUTES or self.next.text == "extern":
+                words.append(self.take())
+            if self.accept("func"):
+                self._function(words)
+            elif self.next.text in ("global", "const"):
+                self._global(words)
+            else:
+                raise self._not_an_item()
+        self.skip_newlines()
+        if self.position < self._end:
+            raise self._not_an_item()
+
+    def _not_an_item(self) -> Error:
+        hint = did_you_mean(self.next.text, _ITEMS)
+        if self.next.kind == "reg" or self.peek(1).text == ":":
+            hint = "instructions go inside a function: func @name(%x: i32) -> i32 { ... }"
+        return self.expected("func, extern, global, const or struct", hint)
+
+    def _function(self, words: list[Token]) -> None:
+        token = self.expect_kind("symbol", "the function's name, such as @main")
+        external = any(word.text == "extern" for word in words)
+        names: list[str] = []
+        self.expect("(")
+        listed = self.separated(lambda: self._param(names, external), ")")
+        variadic = bool(listed) and listed[-1] is None
+        params = [param for param in listed if param is not None]
+        if len(params) + variadic != len(listed):
+            raise self.error(token, "... must come after the last parameter")
+        result, passing = VOID, PLAIN
+        if self.accept("->"):
+            result, passing = self.result_type(), self.passing()
+        signature = Signature(tuple(params), result, variadic, passing)
+        if external:
+            self.end_line()
+        else:
+            after_header = self.position
+            self.skip_newlines()
+            if not self.accept("{"):
+                self.position = after_header
+                raise self.expected("'{'", "a function with no body is declared with extern func")
+        attributes = {word.text for word in words} - {"extern"}
+        func = self.module.add_function(self.name(token), signature, names, attributes, self.location(token))
+        if not external:
+            self._bodies.append((func, self.position, self._end))
+            self.position = self._end
+
+    def _param(self, names: list[str], external: bool) -> Param | None:
+        if self.accept("..."):
+            return None
+        mode = self.take().text if self.next.text in ("inout", "borrow") else ""
+        if self.next.kind == ("local" if mode else "reg"):
+            token = self.take()
+            if self.name(token) in names:
+                raise self.error(token, f"there are two parameters named {token.text}")
+            names.append(self.name(token))
+            self.expect(":")
+        elif not external:
+            raise self.expected(f"a parameter, such as {f'{mode} $p: Point' if mode else '%x: i32'}")
+        type_ = self.type()
+        if mode:
+            return Param(PTR, PLAIN, "inout" if mode == "inout" else "borrow", type_)
+        return Param(type_, self.passing())
+
+    def _global(self, words: list[Token]) -> None:
+        for word in words:
+            if word.text not in ("extern", "internal", "weak"):
+                raise self.error(word, f"{word} is for functions")
+        external, internal = (any(w.text == text for w in words) for text in ("extern", "internal"))
+        constant = self.take().text == "const"
+        weak = next((word for word in words if word.text == "weak"), None)
+        if weak is not None and (external or internal or constant):
+            raise self.error(weak, "a weak global cannot be extern, internal or const")
+        token = self.expect_kind("symbol", "the global's name, such as @count")
+        type_ = self.type() if self.accept(":") else None
+        align = self.alignment() if self.accept("align") else 0
+        init: Initializer = None
+        if not external and self.accept("="):
+            if type_ is None and self.next.kind == "string":
+                init = self.string(self.take()) + b"\0"
+                type_ = array_of(I8, len(init))
+            elif type_ is not None:
+                init = self._initializer(type_)
+            elif self.next.kind == "stray":
+                raise self.expected("a string")
+        if type_ is None:
+            raise self.error(token, f"{token.text} needs a type", f"write {token.text}: i32 = 0")
+        self.end_line()
+        name, location = self.name(token), self.location(token)
+        self.module.add_global(
+            Global(name, type_, init, constant, external, internal, align, location, weak is not None)
+        )
+
+    def _initializer(self, type_: Type) -> Initializer:
+        token = self.next
+        if self.accept("zero"):
+            return None
+        if token.kind == "symbol" and type_ in (PTR, self.module.layout.intptr):
+            return self.address()
+        if token.kind == "string" and isinstance(type_, ArrayType) and type_.element is I8:
+            data = self.string(self.take())
+            if len(data) > type_.length:
+                raise self.error(token, f"this string has {len(data)} bytes, too many for {type_}")
+            return data
+        if isinstance(type_, AggregateType):
+            return self._members(type_)
+        if token.kind == "number" or token.text in WORD_LITERALS:
+            value = self.literal(self.take(), type_)
+            if isinstance(value, Const):
+                return value
+        raise self.error(
+            token, f"{token} cannot initialize {type_}" if token.kind != END else "expected a value"
+        )
+
+    def _members(self, type_: AggregateType) -> Initializer:
+        opener, closer = "[]" if isinstance(type_, ArrayType) else "{}"
+        numbers = iter(range(len(type_)))
+
+        def member() -> Initializer:
+            if (number := next(numbers, None)) is None:
+                raise self.error(self.next, f"this is one member too many for {type_}")
+            return self._initializer(type_.member(number))
+
+        self.expect(opener)
+        return tuple(self.separated(member, closer))

@@ -1,0 +1,160 @@
+"""Calls, to functions and to intrinsics."""
+
+from __future__ import annotations
+
+from typing import Final, Literal
+
+from irnb.frontend.llvm.computations import ComputationReader, lane_count
+from irnb.frontend.llvm.intrinsics import Intrinsic, find_intrinsic, is_remark
+from irnb.frontend.llvm.prototypes import Argument
+from irnb.frontend.llvm.scanner import name_of
+from irnb.frontend.llvm.types import Kind, LlvmType
+from irnb.ir import ops
+from irnb.ir.diagnostics import Source
+from irnb.ir.instructions import Call, Phi
+from irnb.ir.signature import PLAIN
+from irnb.ir.types import F32, F64, I64, PTR, VOID
+from irnb.ir.values import Reg, Symbol, Value, const
+
+_SQUARE_ROOTS: Final = {"sqrt": F64, "sqrtf": F32}
+
+
+class CallReader(ComputationReader):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.defined: set[str] = set()  # the functions that have a body, read yet or not
+        self.opcodes |= dict.fromkeys(("call", "tail", "musttail", "notail"), self._call)
+
+    def _call(self, word: str) -> Value | None:
+        if word != "call":
+            self.expect("call")
+        self.leading_attributes()
+        start = self.position
+        result = self.type()
+        if result.refusal:
+            self.require_value(result, start)
+        if self.next == "(":
+            self.skip_group()  # the callee's type, which says no more than the arguments do
+        if self.next == "asm":
+            raise self.unsupported("inline assembly")
+        is_intrinsic = self.next.startswith(("@llvm.", '@"llvm.'))
+        value = (
+            self._intrinsic(result)
+            if is_intrinsic
+            else self._function(result, ops.TAIL * (word == "musttail"))
+        )
+        self._trailing_attributes(is_intrinsic)
+        return value
+
+    def _trailing_attributes(self, is_intrinsic: bool) -> None:
+        """Only the end of the line tells an attribute that we do not know from the next opcode."""
+        line = self.line_of(self.position - 1)
+        while (word := self.next)[0] in '#"[' or (word[0].isalpha() and word not in self.opcodes):
+            if word[0] != "#" and (word[-1] == ":" or self.line_of(self.position) != line):
+                break
+            if word != "[":
+                self.attribute()
+            elif is_intrinsic:
+                self.skip_group()  # what llvm.assume assumes
+            else:
+                raise self.unsupported("operand bundles")
+
+    def _arguments(self) -> tuple[list[Argument], list[Value]]:
+        self.expect("(")
+        arguments, values = [], []
+        for _ in self.listed(")"):
+            if self.next == "...":
+                raise self.unsupported("passing on the unnamed arguments")
+            arguments.append(self.argument(self.value_type()))
+            values.append(self.operand(arguments[-1].type))
+        return arguments, values
+
+    def _function(self, result: LlvmType, flags: int) -> Value | None:
+        at = self.at
+        target = self.operand(self.simple("ptr"))
+        arguments, values = self._arguments()
+        callee = self.module.functions.get(target.name) if isinstance(target, Symbol) else None
+        order = self.arranged(arguments)
+        args = [const(I64, 0) if n is None else at.to_passed(values[n], arguments[n].type) for n in order]
+        passing = [PLAIN if n is None else arguments[n].passing for n in order]
+        if callee is not None:  # what only the declaration says holds too
+            for n, (arg, param) in enumerate(zip(args, callee.signature.params, strict=False)):
+                if passing[n] is PLAIN and arg.type is param.type:
+                    passing[n] = param.passing
+        reg = None if result.passed is VOID else Reg(result.passed, "")
+        call = Call(at.func, [target, *args], reg, tuple(passing), flags, at.location)
+        if callee is None or not call.matches(callee.signature):
+            call.flags |= ops.INDIRECT
+        elif callee.name in _SQUARE_ROOTS and callee.name not in self.defined:
+            if [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
+                return self._square_root(call)
+        at.insert(call)
+        return None if reg is None else at.from_passed(reg, result)
+
+    def _square_root(self, call: Call) -> Value:
+        """C calls the library for the sake of errno, which only a negative operand sets."""
+        at, x = self.at, call.args[1]
+        before, root = at.block, at.value(ops.FSQRT, x)
+        negative, after = (at.func.new_block(name, at.location) for name in ("sqrt.negative", "sqrt.done"))
+        at.branch(at.value(ops.FOLT, x, 0.0), negative, after)
+        at.block = negative
+        at.insert(call)
+        at.jump(after)
+        at.block = after
+        phi = at.insert(Phi(at.func, Reg(x.type, ""), at.location))
+        phi.add_input(before, root)
+        phi.add_input(negative, call.reg)
+        return phi.reg
+
+    def _intrinsic(self, result: LlvmType) -> Value | None:
+        start, name = self.position, name_of(self.next)
+        intrinsic = find_intrinsic(name)
+        if intrinsic is None and not is_remark(name):
+            raise self.unsupported(f"the intrinsic @{name}")
+        self.position += 1
+        if intrinsic is None:
+            if self.next != "(":
+                raise self.expected("'('")
+            self.skip_group()
+            return None
+        if name.startswith("llvm.load.relative") and self.relative_tables:
+            return self._table_entry()
+        arguments, values = self._arguments()
+        value = self._expand(intrinsic, [argument.type for argument in arguments], values, result)
+        if value is False or (VOID if value is None else value.type) is not result.value:
+            raise self.error(f"@{name} does not have these types", back=self.position - start)
+        return value
+
+    def _expand(
+        self, intrinsic: Intrinsic, types: list[LlvmType], values: list[Value], result: LlvmType
+    ) -> Value | Literal[False] | None:
+        """False if the types do not fit. On vectors, it works on each lane."""
+        at = self.at
+        if result.kind is not Kind.VECTOR:
+            return intrinsic.fits(types, result) and intrinsic.expand(at, result.value, *values)
+        lane = result.member(0)
+        if any(lane_count(type_) not in (0, result.length) for type_ in types):
+            return False
+        if not intrinsic.fits([t.member(0) if t.kind is Kind.VECTOR else t for t in types], lane):
+            return False
+        columns = [
+            at.parts(v) if t.kind is Kind.VECTOR else [v] * result.length
+            for t, v in zip(types, values, strict=True)
+        ]
+        lanes = [intrinsic.expand(at, lane.value, *row) for row in zip(*columns, strict=True)]
+        return bool(lanes) and at.pack(result.value, [each for each in lanes if each is not None])
+
+    def _table_entry(self) -> Value:
+        """The table has become one of pointers, whose entries may be further apart."""
+        at = self.at
+        self.expect("(")
+        self.argument(self.value_type())
+        if self.next[0] != "@" or name_of(self.next) not in self.relative_tables:
+            raise self.unsupported("llvm.load.relative on anything but a table of relative addresses")
+        table = self.address()
+        self.expect(",")
+        offset = self.operand(self.argument(self.value_type()).type)
+        self.expect(")")
+        layout = self.module.layout
+        offset = at.value(ops.MUL, at.convert(offset, layout.intptr, signed=True), layout.pointer_size // 4)
+        return at.value(ops.LOAD, at.value(ops.PTRADD, table, offset), type=PTR)

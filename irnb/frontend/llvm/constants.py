@@ -1,0 +1,263 @@
+"""Literals, and the initializers of globals with the address arithmetic in them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Final
+
+from irnb.frontend.llvm.scanner import name_of, unquote
+from irnb.frontend.llvm.types import Kind, LlvmType, TypeReader
+from irnb.ir import floats
+from irnb.ir.diagnostics import Source, did_you_mean
+from irnb.ir.module import Initializer
+from irnb.ir.types import I1, PTR, FloatType, Type
+from irnb.ir.values import Const, Symbol, const_bits, fits, symbol, to_signed
+
+BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
+# Promises that we may ignore, apart from the two that `ops` has flags for.
+HINTS: Final = frozenset(
+    "nsw nuw exact disjoint nneg samesign inbounds nusw fast nnan ninf nsz arcp contract afn reassoc".split()
+)
+_CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc")
+_DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf)")
+_HEXADECIMAL = re.compile(r"[usf]?0x[0-9a-fA-F]+")
+_BRACKETS = {"[": "]", "{": "}", "<": ">"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Sum:
+    """What a linker could work out: a number, plus one address and minus another."""
+
+    number: int
+    plus: str | None = None
+    minus: str | None = None
+
+
+class ConstantReader(TypeReader):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.symbols: set[str] = set()
+        self.aliases: dict[str, int] = {}  # where the text of each one's target starts
+        self.mentioned: set[str] = set()
+        self.relative_tables: set[str] = set()
+        self.label_numbers: dict[str, dict[str, int]] = {}
+        self.owner = ""  # the global whose initializer is being read
+
+    def literal(self, type_: LlvmType) -> int:
+        """The bits of a number, `true`, `false` or `null`."""
+        word, value = self.next, type_.value
+        if isinstance(value, FloatType):
+            return self._float(value.bits)
+        if value is PTR or type_.kind not in (Kind.SCALAR, Kind.WIDE):
+            if value is PTR and self.accept("null"):
+                return 0
+            raise self.expected(f"a value of type {type_.text}")
+        if value is I1 and word in ("true", "false"):
+            return self.take() == "true"
+        if word[0] in "us" and _HEXADECIMAL.fullmatch(word):
+            number = int(self.take()[1:], 16)
+            number = to_signed(number, number.bit_length()) if word[0] == "s" and number else number
+        elif word[-1].isdigit():
+            number = self.integer()
+        else:
+            raise self.expected(f"a value of type {type_.text}")
+        bits = int(type_.text[1:])
+        if not fits(number, bits):
+            raise self.error(f"{word} does not fit in {type_.text}", back=1)
+        return number & (1 << bits) - 1
+
+    def _float(self, bits: int) -> int:
+        word = self.next
+        if _DECIMAL.fullmatch(word):
+            return floats.to_bits(float(self.take()), bits)
+        if _HEXADECIMAL.fullmatch(word) and word[0] == "f" and len(word) <= 3 + bits // 4:
+            return int(self.take()[1:], 16)
+        if _HEXADECIMAL.fullmatch(word) and word[0] == "0" and len(word) <= 18:
+            return floats.to_bits(
+                floats.from_bits(int(self.take(), 16), 64), bits
+            )  # a float too has 16 digits
+        raise self.expected("a floating-point number")
+
+    def address(self) -> Symbol:
+        """A name with an @."""
+        name = name_of(self.next)
+        if name in self.aliases:
+            self.position += 1
+            with self.nested(), self.looking_at(self.aliases[name]):
+                target = self._sum(
+                    self.simple("ptr") if self.words[self.position + 1] == "(" else self.type()
+                )
+                if target.plus is None or target.minus:
+                    raise self.error(f"the alias @{name} must stand for an address")
+            return symbol(target.plus, target.number)
+        if name not in self.symbols:
+            raise self.error(f"{self.next} is not declared", did_you_mean(name, self.symbols, "@"))
+        self.position += 1
+        self.mentioned.add(name)
+        return symbol(name)
+
+    def label_number(self, function: str, label: str) -> int:
+        """What stands for the address of a block: a small number, which `indirectbr` switches on."""
+        numbers = self.label_numbers.setdefault(function, {})
+        return numbers.setdefault(label, len(numbers) + 1)
+
+    def block_address(self) -> int:
+        self.expect("blockaddress")
+        self.expect("(")
+        if self.next[0] != "@" or name_of(self.next) not in self.symbols:
+            raise self.expected("a function")
+        function = name_of(self.take())
+        self.expect(",")
+        if self.next[0] != "%":
+            raise self.expected("a label")
+        number = self.label_number(function, name_of(self.take()))
+        self.expect(")")
+        return number
+
+    def skip_hints(self) -> None:
+        while self.next in HINTS or self.next == "inrange":
+            if self.take() == "inrange" and self.next == "(":
+                self.skip_group()
+
+    def members(self, type_: LlvmType) -> Iterator[LlvmType]:
+        """Stop at the value of each member of an aggregate constant."""
+        start = self.position
+        packed = self.next == "<" and self.words[start + 1] == "{"
+        self.position += packed
+        if self.next != {Kind.ARRAY: "[", Kind.VECTOR: "<"}.get(type_.kind, "{"):
+            raise self.expected(f"a value of type {type_.text}")
+        count = 0
+        for index in self.listed(_BRACKETS[self.take()]):
+            if index >= type_.length:
+                raise self.error(f"{type_.text} has only {type_.length} members")
+            member, at = type_.member(index), self.position
+            if self.type().storage is not member.storage:
+                raise self.error(f"this member must be {member.text}", back=self.position - at)
+            yield member
+            count += 1
+        if packed:
+            self.expect(">")
+        if count < type_.length:
+            raise self.error(f"{type_.text} has {type_.length} members, not {count}", back=1)
+
+    def byte_string(self, type_: LlvmType) -> bytes:
+        data = unquote(self.next)
+        if type_.text != f"[{len(data)} x i8]":
+            raise self.error(f"this string is [{len(data)} x i8], not {type_.text}")
+        self.position += 1
+        return data
+
+    def initializer(self, type_: LlvmType) -> Initializer:
+        """A constant, shaped as `type_.storage`."""
+        word = self.next
+        if word in BLANKS:
+            self.position += 1
+            return None
+        if word.startswith('c"'):
+            return self.byte_string(type_)
+        if type_.kind is Kind.WIDE:
+            return self.literal(type_).to_bytes(type_.size, "little")
+        if type_.kind is Kind.SCALAR:
+            self.require_value(type_, self.position)
+            return self._scalar(type_)
+        parts: list[Initializer] = []
+        with self.nested():
+            if self.accept("splat"):
+                self.expect("(")
+                parts = [self.initializer(self.value_type())] * type_.length
+                self.expect(")")
+                return tuple(parts)
+            padded = type_.kind is Kind.STRUCT and type_.value is not type_.storage
+            for member in self.members(type_):
+                parts += [self.initializer(member), None] if padded else [self.initializer(member)]
+        return tuple(parts)
+
+    def _scalar(self, type_: LlvmType) -> Const | Symbol:
+        start = self.position
+        found = self._sum(type_)
+        if found.plus is None and found.minus is None:
+            return const_bits(type_.value, found.number)
+        if found.plus is not None and found.minus == self.owner and type_.text == "i32":
+            self.relative_tables.add(self.owner)  # which the caller turns into a table of pointers
+        elif found.plus is None or found.minus or not self._holds_address(type_.value):
+            raise self.unsupported(
+                "this arithmetic on addresses in an initializer", back=self.position - start
+            )
+        return symbol(found.plus, to_signed(found.number & (1 << 64) - 1, 64))
+
+    def _holds_address(self, type_: Type) -> bool:
+        return type_ is PTR or type_ is self.module.layout.intptr
+
+    def _sum(self, type_: LlvmType) -> _Sum:
+        word = self.next
+        if word[0] == "@" and type_.value is PTR:
+            target = self.address()
+            return _Sum(target.offset, target.name)
+        if word == "blockaddress":
+            return _Sum(self.block_address())
+        if word in ("dso_local_equivalent", "no_cfi"):
+            self.position += 1
+            return self._sum(type_) if self.next[0] == "@" else _Sum(self.literal(type_))
+        if word in BLANKS:
+            self.position += 1
+            return _Sum(0)
+        if word not in ("getelementptr", "add", "sub", *_CASTS):
+            if word.isalpha() and self.words[self.position + 1] == "(":
+                raise self.unsupported(f"{word} in an initializer")
+            return _Sum(self.literal(type_))
+        self.position += 1
+        self.skip_hints()
+        self.expect("(")
+        with self.nested():
+            found = self._element_sum() if word == "getelementptr" else self._operation(word)
+        self.expect(")")
+        return found
+
+    def _operation(self, word: str) -> _Sum:
+        source = self.value_type()
+        left = self._sum(source)
+        if word in _CASTS:
+            self.expect("to")
+            result = self.value_type().value
+            if not source.value.bits or not result.bits:
+                raise self.unsupported(f"this {word} in an initializer", back=1)
+            if left.plus is None and left.minus is None:
+                return _Sum(left.number & source.value.mask & result.mask)
+            if left.minus is None and not self._holds_address(result):
+                raise self.unsupported("a part of an address in an initializer", back=1)
+            return left
+        self.expect(",")
+        right = self._sum(self.value_type())
+        if word == "sub":
+            right = _Sum(-right.number, right.minus, right.plus)
+        if (left.plus and right.plus) or (left.minus and right.minus):
+            raise self.unsupported("this arithmetic on addresses in an initializer", back=1)
+        plus, minus = left.plus or right.plus, left.minus or right.minus
+        return _Sum(left.number + right.number, *(() if plus == minus else (plus, minus)))
+
+    def _element_sum(self) -> _Sum:
+        type_ = self.type()
+        self.expect(",")
+        base = self._sum(self.value_type())
+        offset, first = 0, True
+        while self.accept(","):
+            self.skip_hints()
+            index_type = self.value_type()
+            index = to_signed(self.literal(index_type), index_type.value.bits or 128)
+            if first:
+                offset, first = index * type_.size, False
+            else:
+                self.check_index(type_, index)
+                offset, type_ = offset + type_.offset(index), type_.member(index)
+        return _Sum(base.number + offset, base.plus, base.minus)
+
+    def check_index(self, type_: LlvmType, index: int | None) -> None:
+        """An index of `getelementptr`, which is None if it is not a constant."""
+        if type_.kind is Kind.STRUCT:
+            if index is None or not 0 <= index < type_.length:
+                raise self.error(f"{type_.text} has no such field", back=1)
+        elif type_.kind not in (Kind.ARRAY, Kind.VECTOR):
+            self.require_value(type_, self.position - 1)
+            raise self.error(f"{type_.text} has no members to index", back=1)

@@ -1,0 +1,167 @@
+"""A cursor that also makes and takes apart aggregates, and computes on integers of any width."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import lcm
+
+from irnb.frontend.llvm import wide
+from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.ir import ops
+from irnb.ir.cursor import Cursor
+from irnb.ir.function import Block
+from irnb.ir.instructions import Instr
+from irnb.ir.types import F64, I1, I32, I64, AggregateType, ArrayType, IntType, StructType, Type
+from irnb.ir.values import Poison, Reg, Value, const, const_bits, poison
+
+_SCAFFOLDING = (ops.INSERTVALUE, ops.FIELD_GET, ops.INDEX_GET)
+
+
+class Emitter(Cursor):
+    """The registers that it makes have no name until `finish`, so that the text's names go first."""
+
+    __slots__ = ("_parts", "_scaffolding")
+
+    def __init__(self, block: Block) -> None:
+        super().__init__(block)
+        self._parts: dict[Value, Sequence[Value]] = {}
+        self._scaffolding: list[Instr] = []
+
+    def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0, name: str = "") -> Value:
+        reg = Reg(type_, "")
+        instr = Instr(self.func, op, args, reg, flags, self.location)
+        self.block.insert_before(self.anchor, instr)
+        if op in _SCAFFOLDING:
+            self._scaffolding.append(instr)
+        return reg
+
+    def finish(self) -> None:
+        """Drop the aggregates that were only ever taken apart again, and number the registers."""
+        for instr in reversed(self._scaffolding):
+            if not instr.reg.uses and not instr.reg.name:
+                instr.erase()
+        for instr in self.func.instructions():
+            if instr.result is not None and not instr.result.name:
+                instr.result.name = self.func.reg_names.claim()
+
+    # Aggregates
+
+    def pack(self, type_: Type, parts: Sequence[Value]) -> Value:
+        whole: Value = poison(type_)
+        for index, part in enumerate(parts):
+            whole = self.make(ops.INSERTVALUE, [whole, part, const(I32, index)], type_)
+        self._parts[whole] = parts
+        return whole
+
+    def part(self, whole: Value, index: int) -> Value:
+        type_ = whole.type
+        assert isinstance(type_, AggregateType)
+        if whole in self._parts:
+            return self._parts[whole][index]
+        if isinstance(whole, Poison):
+            return poison(type_.member(index))
+        if isinstance(type_, ArrayType):
+            return self.make(ops.INDEX_GET, [whole, const(I64, index)], type_.element)
+        return self.make(ops.FIELD_GET, [whole, const(I32, index)], type_.member(index))
+
+    def parts(self, whole: Value) -> list[Value]:
+        """The members of an aggregate, or a scalar by itself."""
+        if isinstance(whole.type, AggregateType):
+            return [self.part(whole, index) for index in range(len(whole.type))]
+        return [whole]
+
+    def joined(self, type_: Type, parts: Sequence[Value]) -> Value:
+        return self.pack(type_, parts) if isinstance(type_, AggregateType) else parts[0]
+
+    def zero(self, type_: Type) -> Value:
+        if isinstance(type_, AggregateType):
+            return self.pack(type_, [self.zero(type_.member(index)) for index in range(len(type_))])
+        return const_bits(type_, 0)
+
+    def load(self, address: Value, type_: LlvmType, flags: int) -> Value:
+        if type_.value is type_.storage:
+            return self.make(ops.LOAD, [address], type_.value, flags)
+        numbers = range(type_.length)
+        parts = [self.load(self.offset(address, type_.offset(n)), type_.member(n), flags) for n in numbers]
+        return self.pack(type_.value, parts)
+
+    def store(self, address: Value, value: Value, type_: LlvmType, flags: int) -> None:
+        if type_.value is type_.storage:
+            self.insert(Instr(self.func, ops.STORE, [address, value], None, flags, self.location))
+            return
+        for n, part in enumerate(self.parts(value)):
+            self.store(self.offset(address, type_.offset(n)), part, type_.member(n), flags)
+
+    def to_passed(self, value: Value, type_: LlvmType) -> Value:
+        if type_.value is type_.passed:
+            return value
+        if type_.kind is Kind.VECTOR:  # a lane that is poison must not spoil the others
+            lanes = [self.value(ops.FREEZE, lane) for lane in self.parts(value)]
+            [bits] = self.regroup(lanes, integer_type(width(value.type)))
+            return self.pack(type_.passed, [self.bitcast(self.resize(bits, I64), F64)])
+        parts = [self.to_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
+        return self.pack(type_.passed, parts)
+
+    def from_passed(self, value: Value, type_: LlvmType) -> Value:
+        if type_.value is type_.passed:
+            return value
+        if type_.kind is Kind.VECTOR:
+            bits = self.resize(self.bitcast(self.part(value, 0), I64), integer_type(width(type_.value)))
+            return self.pack(type_.value, self.regroup([bits], type_.member(0).value))
+        parts = [self.from_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
+        return self.pack(type_.value, parts)
+
+    def bitcast(self, value: Value, type_: Type) -> Value:
+        return value if value.type is type_ else self.make(ops.BITCAST, [value], type_)
+
+    def regroup(self, lanes: Sequence[Value], lane: Type) -> list[Value]:
+        """The same bits as lanes of another type, lowest first. Poison spoils only those that it overlaps."""
+        old, new = lanes[0].type.bits, lane.bits
+        if old == new:
+            return [self.bitcast(each, lane) for each in lanes]
+        common = integer_type(lcm(old, new))
+        group, found = common.bits // old, []
+        for start in range(0, len(lanes), group):
+            bits = [
+                self.resize(self.bitcast(x, integer_type(old)), common) for x in lanes[start : start + group]
+            ]
+            whole = bits[0]
+            for n in range(1, group):
+                whole = self.value(ops.OR, whole, self.value(ops.SHL, bits[n], n * old))
+            for low in range(0, common.bits, new):
+                piece = self.value(ops.LSHR, whole, low) if low else whole
+                found.append(self.bitcast(self.resize(piece, integer_type(new)), lane))
+        return found
+
+    # Integers of any width
+
+    def number(self, type_: Type, value: int) -> Value:
+        if isinstance(type_, StructType):
+            return self.pack(type_, [const(limb, value >> 64 * n) for n, limb in enumerate(type_.fields)])
+        return const(type_, value)
+
+    def compute(self, op: ops.Op, first: Value, *rest: Value | int) -> Value:
+        """An operation whose operands have one type, and whose result has that type or is an i1."""
+        type_ = first.type
+        args = [first, *(self.number(type_, x) if isinstance(x, int) else x for x in rest)]
+        assert op.result is not None
+        if type_.bits:
+            return self.make(op, args, op.result.fixed or type_)
+        return wide.compute(self, op, *args)
+
+    def choose(self, condition: Value, if_true: Value, if_false: Value | int) -> Value:
+        type_ = if_true.type
+        other = self.number(type_, if_false) if isinstance(if_false, int) else if_false
+        if type_.bits or if_true not in self._parts:
+            return self.make(ops.SELECT, [condition, if_true, other], type_)
+        pairs = zip(self.parts(if_true), self.parts(other), strict=True)
+        return self.pack(type_, [self.choose(condition, a, b) for a, b in pairs])
+
+    def negate(self, condition: Value) -> Value:
+        return self.make(ops.XOR, [condition, const(I1, 1)], I1)
+
+    def convert(self, value: Value, type_: Type, signed: bool = False) -> Value:
+        """An integer cut or extended to `type_`."""
+        if isinstance(value.type, IntType) and isinstance(type_, IntType):
+            return self.resize(value, type_, signed)
+        return wide.from_words(self, wide.words(self, value, signed, (width(type_) + 63) // 64), type_)

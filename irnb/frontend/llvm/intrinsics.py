@@ -1,0 +1,320 @@
+"""LLVM's intrinsics, as our own instructions or as calls to the C library.
+
+The table gives each one's operands and result as letters: `i` an integer of any width, `f` a
+float, `p` a pointer, `-` nothing and `.` anything. A capital has the type of the first operand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Final, TypeAlias
+
+from irnb.frontend.llvm import wide
+from irnb.frontend.llvm.emitter import Emitter
+from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.ir import floats, ops
+from irnb.ir.signature import PLAIN, Param, Signature
+from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, IntType, Type, struct_of
+from irnb.ir.values import FALSE, TRUE, Const, Value, const, symbol
+
+# Takes the emitter, the type of the result, and the operands.
+_Expander: TypeAlias = Callable[..., Value | None]
+
+# These say something about the program, but do nothing. Their operands are not even read.
+_REMARKS: Final = (
+    "lifetime.", "dbg.", "assume", "experimental.noalias.", "invariant.end", "prefetch", "donothing",
+    "sideeffect", "fake.use", "var.annotation", "va_end", "pseudoprobe", "codeview.",
+)  # fmt: skip
+_LIBRARY: Final = {
+    **dict.fromkeys("floor ceil trunc round roundeven rint nearbyint".split(), "f>F"),
+    **dict.fromkeys("sin cos tan asin acos atan sinh cosh tanh exp exp2 exp10 log log2 log10".split(), "f>F"),
+    **dict.fromkeys("pow atan2".split(), "fF>F"),
+    "fma": "fFF>F",
+    "ldexp": "fi>F",
+}
+_EXACT: Final = frozenset("floor ceil trunc round roundeven fma".split())  # errno stays as it is
+
+
+@dataclass(frozen=True, slots=True)
+class Intrinsic:
+    shape: str
+    expand: _Expander
+
+    def fits(self, operands: Sequence[LlvmType], result: LlvmType) -> bool:
+        letters, types = self.shape.replace(">", ""), [*operands, result]
+        return len(letters) == len(types) and all(
+            _is_a(letter, type_, types[0]) for letter, type_ in zip(letters, types, strict=True)
+        )
+
+
+def _is_a(letter: str, type_: LlvmType, first: LlvmType) -> bool:
+    match letter:
+        case "i":
+            return type_.kind is Kind.WIDE or isinstance(type_.value, IntType)
+        case "f":
+            return isinstance(type_.value, FloatType)
+        case "p":
+            return type_.value is PTR
+        case "-":
+            return type_.text == "void"
+    return letter == "." or type_.value is first.value
+
+
+def is_remark(name: str) -> bool:
+    return name.removeprefix("llvm.").startswith(_REMARKS)
+
+
+def find_intrinsic(name: str) -> Intrinsic | None:
+    """The name goes on with the types that it is used at, as in llvm.sadd.with.overflow.i32."""
+    parts = name.split(".")[1:5]
+    stems = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
+    return next((_TABLE[stem] for stem in stems if stem in _TABLE), None)
+
+
+def call_library(
+    at: Emitter, name: str, args: Sequence[Value], result: Type, pure: bool = False
+) -> Value | None:
+    module = at.func.module
+    if name not in module:
+        signature = Signature(tuple(Param(arg.type) for arg in args), result)
+        module.add_function(name, signature, attributes=["pure"] * pure)
+    call = at.call(symbol(name), args, result, (PLAIN,) * len(args))
+    if call.callee is None or not call.matches(call.callee.signature):
+        call.set_flags(ops.INDIRECT)
+    if call.result is not None:
+        call.result.name = ""
+    return call.result
+
+
+def _math(name: str, at: Emitter, result: Type, *args: Value) -> Value:
+    value = call_library(at, name + "f" * (args[0].type is F32), args, result, name in _EXACT)
+    assert value is not None
+    return value
+
+
+def _to_long(name: str, at: Emitter, result: Type, x: Value) -> Value:
+    return at.convert(_math(name, at, integer_type(64), x), result, signed=True)
+
+
+def _with_second_result(name: str, second: Type | None, at: Emitter, result: Type, x: Value) -> Value:
+    """C gives the second result through a pointer."""
+    room = at.func.new_local(second or x.type, name, frozen=True)
+    parts = [_math(name, at, x.type, x, room), at.value(ops.LOAD, room, type=room.content)]
+    return at.pack(struct_of(part.type for part in parts), parts)
+
+
+def _sincos(at: Emitter, result: Type, x: Value) -> Value:
+    return at.pack(struct_of([x.type] * 2), [_math(name, at, x.type, x) for name in ("sin", "cos")])
+
+
+def _powi(at: Emitter, result: Type, x: Value, power: Value) -> Value:
+    wider = at.value(ops.FPEXT, x) if result is F32 else x
+    value = _math("pow", at, F64, wider, at.value(ops.SITOFP, at.convert(power, I32, signed=True), type=F64))
+    return at.value(ops.FPTRUNC, value) if result is F32 else value
+
+
+def _plain(op: ops.Op, at: Emitter, result: Type, *args: Value) -> Value:
+    return at.compute(op, *args[: len(op.operands or ())])
+
+
+def _first(at: Emitter, result: Type, value: Value, *hints: Value) -> Value:
+    return value
+
+
+def _effect(op: ops.Op, at: Emitter, result: Type, *args: Value) -> None:
+    at.effect(op, *args)
+
+
+def _block(
+    op: ops.Op, at: Emitter, result: Type, to: Value, what: Value, size: Value, volatile: Value
+) -> None:
+    at.effect(op, to, what, size, flags=ops.VOLATILE if volatile is TRUE else 0)
+
+
+def _with_overflow(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> Value:
+    return at.pack(struct_of([a.type, I1]), [at.compute(op, a, b), at.compute(test, a, b)])
+
+
+def _saturating(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> Value:
+    if test in (ops.UADDO, ops.USUBO):
+        limit = at.number(result, -(op is ops.ADD))
+    else:
+        top = width(result) - 1
+        limit = at.compute(ops.XOR, at.compute(ops.ASHR, a, top), (1 << top) - 1)
+    return at.choose(at.compute(test, a, b), limit, at.compute(op, a, b))
+
+
+def _three_way(less: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> Value:
+    return at.compute(ops.SUB, *(at.convert(at.compute(less, x, y), result) for x, y in ((b, a), (a, b))))
+
+
+def _funnel(rotate: ops.Op, at: Emitter, result: Type, high: Value, low: Value, count: Value) -> Value:
+    bits = width(result)
+    if high is low and result.bits:
+        return at.compute(rotate, high, count)
+    if bits == 1:
+        return high if rotate is ops.ROTL else low
+    if isinstance(count, Const):
+        count = const(result, count.bits % bits)
+    else:
+        count = (
+            at.compute(ops.AND, count, bits - 1)
+            if bits.bit_count() == 1
+            else at.compute(ops.UREM, count, bits)
+        )
+    rest = at.compute(ops.SUB, at.number(result, bits - 1), count)  # and one more, as a step of its own
+    if rotate is ops.ROTL:
+        high, low = at.compute(ops.SHL, high, count), at.compute(ops.LSHR, at.compute(ops.LSHR, low, 1), rest)
+    else:
+        high, low = at.compute(ops.SHL, at.compute(ops.SHL, high, 1), rest), at.compute(ops.LSHR, low, count)
+    return at.compute(ops.OR, high, low)
+
+
+def _reverse_bits(at: Emitter, result: Type, x: Value) -> Value:
+    size = (width(result) + 7) // 8
+    x = at.convert(x, integer_type(8 * size))
+    x = at.compute(ops.BSWAP, x) if size > 1 else x
+    for step, pattern in ((4, b"\x0f"), (2, b"\x33"), (1, b"\x55")):
+        mask = int.from_bytes(pattern * size)
+        up = at.compute(ops.SHL, at.compute(ops.AND, x, mask), step)
+        x = at.compute(ops.OR, up, at.compute(ops.AND, at.compute(ops.LSHR, x, step), mask))
+    return at.convert(at.compute(ops.LSHR, x, 8 * size - width(result)), result)
+
+
+def _raw(at: Emitter, x: Value) -> Value:
+    return at.bitcast(x, integer_type(x.type.bits))
+
+
+def _copy_sign(at: Emitter, result: Type, x: Value, y: Value) -> Value:
+    sign = at.value(ops.AND, _raw(at, y), 1 << result.bits - 1)
+    return at.bitcast(at.value(ops.OR, _raw(at, at.value(ops.FABS, x)), sign), result)
+
+
+def _extreme(better: ops.Op, spreads_nan: bool, at: Emitter, result: Type, a: Value, b: Value) -> Value:
+    """IEEE 754's minimum and maximum, for which -0.0 is less than 0.0."""
+    tie = at.bitcast(at.value(ops.OR if better is ops.FOLT else ops.AND, _raw(at, a), _raw(at, b)), result)
+    chosen = at.choose(at.value(ops.FOEQ, a, b), tie, at.choose(at.value(better, a, b), a, b))
+    nan = a if spreads_nan else b
+    return at.choose(at.value(ops.FUNO, nan, nan), a, chosen)
+
+
+def _classify(at: Emitter, result: Type, x: Value, classes: Value) -> Value:
+    """Each class is one range of bit patterns."""
+    bits, fraction = x.type.bits, 23 if x.type is F32 else 52
+    sign, infinity = 1 << bits - 1, floats.to_bits(float("inf"), bits)
+    quiet = infinity | 1 << fraction - 1
+    wanted = classes.bits if isinstance(classes, Const) else 0
+    positive = [(0, 1), (1, 1 << fraction), (1 << fraction, infinity), (infinity, infinity + 1)]
+    spans = [span for n, span in enumerate(positive) if wanted >> 6 + n & 1]
+    spans += [(sign + low, sign + high) for n, (low, high) in enumerate(positive) if wanted >> 5 - n & 1]
+    for n, (low, high) in enumerate([(infinity + 1, quiet), (quiet, sign)]):
+        spans += [(low, high), (sign + low, sign + high)] * (wanted >> n & 1)
+    merged: list[tuple[int, int]] = []
+    for low, high in sorted(spans):
+        merged.append((merged.pop()[0] if merged and merged[-1][1] == low else low, high))
+    raw = _raw(at, x)
+    tests = [at.value(ops.ULE, at.value(ops.SUB, raw, low), high - low - 1) for low, high in merged]
+    return reduce(lambda a, b: at.value(ops.OR, a, b), tests) if tests else FALSE
+
+
+def _clamped_to_int(signed: bool, at: Emitter, result: Type, x: Value) -> Value:
+    top = 1 << width(result) - signed
+    least = -top if signed else 0
+    if result.bits:
+        value = at.value(ops.FPTOSI if signed else ops.FPTOUI, x, type=result)
+    else:
+        value = wide.from_float(at, x, result)
+    value = at.choose(at.value(ops.FOGE, x, top), at.number(result, top - 1), value)
+    value = at.choose(at.value(ops.FOLE, x, least), at.number(result, least), value)
+    return at.choose(at.value(ops.FORD, x, x), value, 0)
+
+
+def _mask_pointer(at: Emitter, result: Type, pointer: Value, mask: Value) -> Value:
+    intptr = at.func.module.layout.intptr
+    address = at.value(ops.PTRTOINT, pointer, type=intptr)
+    masked = at.value(ops.AND, address, at.convert(mask, intptr, signed=True))
+    return at.value(ops.PTRADD, pointer, at.value(ops.SUB, masked, address))
+
+
+def _load_relative(at: Emitter, result: Type, table: Value, offset: Value) -> Value:
+    return at.value(ops.PTRADD, table, at.value(ops.LOAD, at.value(ops.PTRADD, table, offset), type=I32))
+
+
+def _trap(at: Emitter, result: Type, *kind: Value) -> None:
+    at.trap()
+    at.block = at.func.new_block("trapped", at.location)
+
+
+def _family(names: str, shape: str, expand: _Expander) -> dict[str, Intrinsic]:
+    """Intrinsics that have the names of our opcodes."""
+    return {name: Intrinsic(shape, partial(expand, ops.TABLE[name])) for name in names.split()}
+
+
+def _checked(suffix: str, shape: str, expand: _Expander, *opcodes: ops.Op) -> dict[str, Intrinsic]:
+    """The signed and the unsigned intrinsic for each opcode, which need its test for overflow."""
+    return {
+        f"{sign}{op}.{suffix}": Intrinsic(shape, partial(expand, op, ops.TABLE[f"{sign}{op}o"]))
+        for sign in "su"
+        for op in opcodes
+    }
+
+
+def _object_size(at: Emitter, result: Type, pointer: Value, wants_least: Value, *hints: Value) -> Value:
+    return at.number(result, -1 if wants_least is FALSE else 0)  # which means that it is not known
+
+
+_TABLE: Final[dict[str, Intrinsic]] = {
+    **{name: Intrinsic(shape, partial(_math, name)) for name, shape in _LIBRARY.items()},
+    **_family("smin smax umin umax", "iI>I", _plain),
+    **_family("abs ctlz cttz", "i.>I", _plain),
+    **_family("ctpop bswap", "i>I", _plain),
+    **_family("memcpy memmove memset", "p.i.>-", _block),
+    **_checked("with.overflow", "iI>.", _with_overflow, ops.ADD, ops.SUB, ops.MUL),
+    **_checked("sat", "iI>I", _saturating, ops.ADD, ops.SUB),
+    **dict.fromkeys(("lround", "llround"), Intrinsic("f>i", partial(_to_long, "llround"))),
+    **dict.fromkeys(("lrint", "llrint"), Intrinsic("f>i", partial(_to_long, "llrint"))),
+    "scmp": Intrinsic("iI>i", partial(_three_way, ops.SLT)),
+    "ucmp": Intrinsic("iI>i", partial(_three_way, ops.ULT)),
+    "fshl": Intrinsic("iII>I", partial(_funnel, ops.ROTL)),
+    "fshr": Intrinsic("iII>I", partial(_funnel, ops.ROTR)),
+    "bitreverse": Intrinsic("i>I", _reverse_bits),
+    "sqrt": Intrinsic("f>F", partial(_plain, ops.FSQRT)),
+    "fabs": Intrinsic("f>F", partial(_plain, ops.FABS)),
+    "fmuladd": Intrinsic("fFF>F", lambda at, _, a, b, c: at.value(ops.FADD, at.value(ops.FMUL, a, b), c)),
+    "copysign": Intrinsic("fF>F", _copy_sign),
+    "canonicalize": Intrinsic("f>F", lambda at, _, x: at.value(ops.FMUL, x, 1.0)),
+    "minnum": Intrinsic("fF>F", partial(_extreme, ops.FOLT, False)),
+    "maxnum": Intrinsic("fF>F", partial(_extreme, ops.FOGT, False)),
+    "minimumnum": Intrinsic("fF>F", partial(_extreme, ops.FOLT, False)),
+    "maximumnum": Intrinsic("fF>F", partial(_extreme, ops.FOGT, False)),
+    "minimum": Intrinsic("fF>F", partial(_extreme, ops.FOLT, True)),
+    "maximum": Intrinsic("fF>F", partial(_extreme, ops.FOGT, True)),
+    "powi": Intrinsic("fi>F", _powi),
+    "frexp": Intrinsic("f>.", partial(_with_second_result, "frexp", I32)),
+    "modf": Intrinsic("f>.", partial(_with_second_result, "modf", None)),
+    "sincos": Intrinsic("f>.", _sincos),
+    "is.fpclass": Intrinsic("fi>i", _classify),
+    "fptosi.sat": Intrinsic("f>i", partial(_clamped_to_int, True)),
+    "fptoui.sat": Intrinsic("f>i", partial(_clamped_to_int, False)),
+    "expect": Intrinsic("iI>I", _first),
+    "expect.with.probability": Intrinsic("iIf>I", _first),
+    "annotation": Intrinsic("ippi>I", _first),
+    "ptr.annotation": Intrinsic("pppip>p", _first),
+    "threadlocal.address": Intrinsic("p>p", _first),
+    "launder.invariant.group": Intrinsic("p>p", _first),
+    "strip.invariant.group": Intrinsic("p>p", _first),
+    "invariant.start": Intrinsic("ip>p", lambda at, _, size, pointer: pointer),
+    "is.constant": Intrinsic(".>i", lambda at, _, x: const(I1, isinstance(x, Const))),
+    "objectsize": Intrinsic("piii>i", _object_size),
+    "ptrmask": Intrinsic("pi>p", _mask_pointer),
+    "load.relative": Intrinsic("pi>p", _load_relative),
+    "stacksave": Intrinsic(">p", lambda at, _: at.value(ops.STACK_SAVE)),
+    "stackrestore": Intrinsic("p>-", partial(_effect, ops.STACK_RESTORE)),
+    "va_start": Intrinsic("p>-", partial(_effect, ops.VA_START)),
+    "va_copy": Intrinsic("pp>-", partial(_effect, ops.VA_COPY)),
+    "trap": Intrinsic(">-", _trap),
+    "debugtrap": Intrinsic(">-", _trap),
+    "ubsantrap": Intrinsic("i>-", _trap),
+}

@@ -1,0 +1,161 @@
+"""How LLVM spells our names, types and constants."""
+
+from __future__ import annotations
+
+import re
+from typing import Final
+
+from irnb.ir import floats
+from irnb.ir.module import Global, Initializer, Module
+from irnb.ir.names import encode
+from irnb.ir.signature import Passing
+from irnb.ir.types import F32, F64, I1, PTR, ArrayType, ByteType, IntType, StructType, Type
+from irnb.ir.values import Const, Poison, Symbol, Value
+
+# The opcodes that LLVM names as we do.
+BINARY: Final = "add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()
+CASTS: Final = "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp ptrtoint inttoptr".split()
+
+_BARE = re.compile(r"[-A-Za-z$._][-A-Za-z$._0-9]*")
+_BYTES: Final = [chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in range(256)]
+_MOST_ZEROS: Final = 4096  # bytes at the end of a global that are worth spelling one by one
+
+
+def quoted(data: bytes) -> str:
+    return '"' + "".join([_BYTES[byte] for byte in data]) + '"'
+
+
+def spell(name: str) -> str:
+    return name if _BARE.fullmatch(name) else quoted(encode(name.replace("\0", "\\0")))
+
+
+def spell_symbol(name: str) -> str:
+    return "@" + spell("\1" + name if name.startswith("llvm.") else name)  # that prefix is reserved
+
+
+def spell_passing(passing: Passing, type_: Type) -> str:
+    """The attributes that follow the type of a parameter or argument, each after a space."""
+    if passing.byval is not None:
+        return f" byval([{passing.byval} x i8]) align {passing.align}"
+    if passing.sret:
+        return " sret(i8)"
+    return f" {passing.extend}" if passing.extend and isinstance(type_, IntType) else ""
+
+
+class Spelling:
+    """`structs` and `intrinsics` collect the definitions and declarations that the text so far needs."""
+
+    def __init__(self, module: Module, byte_type: bool) -> None:
+        self.module, self.layout, self.byte_type = module, module.layout, byte_type
+        self.structs: dict[str, str] = {}
+        self.intrinsics: dict[str, str] = {}
+        self._types: dict[Type, str] = {F32: "float", F64: "double"}
+        self._fields: dict[StructType, list[int]] = {}
+
+    def type(self, type_: Type) -> str:
+        if type_ not in self._types:
+            if isinstance(type_, ArrayType):
+                self._types[type_] = f"[{type_.length} x {self.type(type_.element)}]"
+            elif isinstance(type_, StructType):
+                self._types[type_] = self._struct(type_)
+            elif isinstance(type_, ByteType) and not self.byte_type:
+                self._types[type_] = f"i{type_.bits}"
+            else:
+                self._types[type_] = type_.text
+        return self._types[type_]
+
+    def _struct(self, type_: StructType) -> str:
+        members: list[str] = []
+        self._fields[type_] = []
+        for field, gap in zip(type_.fields, self._gaps(type_), strict=True):
+            self._fields[type_].append(len(members))
+            members += [self.type(field), f"[{gap} x i8]"] if gap else [self.type(field)]
+        body = _braced(members, type_.packed)
+        if not type_.name or "%" + spell(type_.name) in self.structs:
+            return body
+        self.structs["%" + spell(type_.name)] = body
+        return "%" + spell(type_.name)
+
+    def _gaps(self, type_: StructType) -> list[int]:
+        """The padding to spell out after each field.
+
+        A module without an ABI names no data layout, and LLVM's default aligns an i64 to only 4.
+        """
+        layout = self.layout
+        if self.module.abi is not None or layout.align(type_) < 8:
+            return [0] * len(type_)
+        starts = [*(layout.offset(type_, n) for n in range(len(type_))), layout.size(type_)]
+        return [starts[n + 1] - starts[n] - layout.size(field) for n, field in enumerate(type_.fields)]
+
+    def member_number(self, whole: Type, index: int) -> int:
+        self.type(whole)
+        return self._fields[whole][index] if isinstance(whole, StructType) else index
+
+    def constant(self, value: Value) -> str:
+        if isinstance(value, Symbol):
+            name = spell_symbol(value.name)
+            intptr = self.layout.intptr
+            return f"getelementptr (i8, ptr {name}, {intptr} {value.offset})" if value.offset else name
+        if isinstance(value, Poison):
+            return "poison"
+        assert isinstance(value, Const)
+        if value.type is PTR:
+            return f"inttoptr (i64 {value.signed} to ptr)" if value.bits else "null"
+        if isinstance(number := value.value, float):
+            short = f"{number:e}"
+            exact = short[-1].isdigit() and float(short) == number
+            return short if exact else f"0x{floats.to_bits(number, 64):016X}"
+        return repr(value) if value.type is I1 else str(number)
+
+    def global_(self, variable: Global) -> str:
+        start = f"{spell_symbol(variable.name)} = "
+        kind = "constant" if variable.constant else "global"
+        align = max(variable.align, self.layout.align(variable.type))
+        if variable.external:
+            return f"{start}external {kind} {self.type(variable.type)}, align {align}"
+        zeros = self.layout.size(variable.type) - len(variable.contents(self.layout).data)
+        if variable.init is not None and zeros > _MOST_ZEROS:
+            content = self._flat(variable, zeros)
+        else:
+            content = self._initializer(variable.init, variable.type)
+        linkage = "internal " if variable.internal else "weak " * variable.weak
+        return f"{start}{linkage}{kind} {content}, align {align}"
+
+    def _initializer(self, init: Initializer, type_: Type) -> str:
+        """The type, then the value."""
+        text = self.type(type_)
+        if init is None:
+            return f"{text} zeroinitializer"
+        if isinstance(init, Symbol) and type_ is not PTR:
+            return f"{text} ptrtoint (ptr {self.constant(init)} to {text})"
+        if isinstance(init, Value):
+            return f"{text} {self.constant(init)}"
+        if isinstance(init, bytes):
+            return f"{text} c" + quoted(init.ljust(self.layout.size(type_), b"\0"))
+        assert isinstance(type_, ArrayType | StructType)
+        given = [*init, *[None] * (len(type_) - len(init))]
+        members = [self._initializer(member, type_.member(n)) for n, member in enumerate(given)]
+        if isinstance(type_, ArrayType):
+            return f"{text} [{', '.join(members)}]"
+        padded = []
+        for member, gap in zip(members, self._gaps(type_), strict=True):
+            padded += [member, f"[{gap} x i8] zeroinitializer"] if gap else [member]
+        return f"{text} {_braced(padded, type_.packed)}"
+
+    def _flat(self, variable: Global, zeros: int) -> str:
+        """LLVM cannot leave out the end of an array, so this is a struct of bytes, addresses and zeros."""
+        contents, done = variable.contents(self.layout), 0
+        members: list[tuple[str, str]] = []
+        for offset, target in (*contents.addresses, (len(contents.data), None)):
+            members.append((f"[{offset - done} x i8]", "c" + quoted(contents.data[done:offset])))
+            members.append(
+                ("ptr", self.constant(target)) if target else (f"[{zeros} x i8]", "zeroinitializer")
+            )
+            done = offset + self.layout.pointer_size
+        types, values = [type_ for type_, _ in members], [" ".join(member) for member in members]
+        return f"{_braced(types, True)} {_braced(values, True)}"
+
+
+def _braced(members: list[str], packed: bool) -> str:
+    body = "{ " + ", ".join(members) + " }" if members else "{}"
+    return f"<{body}>" if packed else body

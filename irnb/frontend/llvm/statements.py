@@ -1,0 +1,294 @@
+"""A function's blocks and instructions as LLVM text.
+
+Where LLVM has no byte type, a `bN` is an `iN`, which is poison as a whole or not at all. We let
+it be poison only where every bit of ours is: so memory is frozen a byte at a time as it is read,
+and both sides of a `bitinsert` are frozen before they are mixed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Final
+
+from irnb.frontend.llvm.spelling import BINARY, CASTS, Spelling, quoted, spell, spell_passing
+from irnb.ir import ops
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Call, Instr, Phi, Terminator
+from irnb.ir.names import Namer, encode
+from irnb.ir.signature import Signature
+from irnb.ir.types import F32, PTR, VOID, AggregateType, ByteType, FloatType, Type
+from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const_bits
+
+_INTRINSICS: Final = {
+    **{name: name for name in ("smin", "smax", "umin", "umax", "ctpop", "fabs", "abs", "ctlz", "cttz")},
+    "fsqrt": "sqrt",
+    "rotl": "fshl",
+    "rotr": "fshr",
+}
+_OVERFLOWS: Final = frozenset({ops.SADDO, ops.UADDO, ops.SSUBO, ops.USUBO, ops.SMULO, ops.UMULO})
+
+
+class BodyWriter:
+    """Operands pass between its methods as text with the type in front, such as `i32 %x`."""
+
+    def __init__(self, func: Function, spelling: Spelling, variadic: list[Signature]) -> None:
+        self.func, self.spelling, self.layout = func, spelling, func.module.layout
+        self._variadic = variadic
+        self._namer = Namer()  # LLVM has one scope for registers, locals and labels
+        self._names: dict[Value | Block, str] = {}
+        self._lines: list[str] = []
+        self._room: list[str] = []
+        self._hint = ""
+        results = [instr.result for instr in func.instructions() if instr.result is not None]
+        named: list[Variable | Block] = [*func.params, *results, *func.blocks, *func.locals]
+        for each in named:
+            self._names[each] = self._fresh(
+                ("bb" if isinstance(each, Block) else "v") * each.name.isdigit() + each.name
+            )
+
+    def _fresh(self, hint: str) -> str:
+        return "%" + spell(self._namer.claim(hint or "v"))
+
+    def name(self, value: Value | Block) -> str:
+        return self.spelling.constant(value) if isinstance(value, Constant) else self._names[value]
+
+    def _typed(self, value: Value) -> str:
+        return f"{self.spelling.type(value.type)} {self.name(value)}"
+
+    def write(self) -> str:
+        for local in self.func.locals:
+            self._reserve(self.name(local), local.content, local.align)
+        for block in self.func.blocks:
+            self._lines.append(f"{self.name(block)[1:]}:")
+            for instr in block.instrs:
+                self._hint = instr.result.name if instr.result else ""
+                text = self._instruction(instr)
+                self._lines.append(f"  {self.name(instr.result)} = {text}" if instr.result else f"  {text}")
+        self._lines[1:1] = self._room
+        return "\n".join(self._lines)
+
+    def _reserve(self, name: str, type_: Type, align: int = 0) -> None:
+        align = max(align, self.layout.align(type_))
+        self._room.append(f"  {name} = alloca {self.spelling.type(type_)}, align {align}")
+
+    def _step(self, type_: str, text: str) -> str:
+        """Write an instruction on the way to the result."""
+        name = self._fresh(f"t.{self._hint}")
+        self._lines.append(f"  {name} = {text}")
+        return f"{type_} {name}"
+
+    def _intrinsic(self, name: str, result: str, *args: str) -> str:
+        params = ", ".join(arg.partition(" ")[0] for arg in args)
+        self.spelling.intrinsics[name] = f"declare {result} @llvm.{name}({params})"
+        return f"call {result} @llvm.{name}({', '.join(args)})"
+
+    def _instruction(self, instr: Instr) -> str:
+        """The last of the instructions that stand for it. Any others have been written."""
+        op, type_ = instr.op, self.spelling.type(instr.type)
+        if isinstance(instr, Terminator):
+            return self._terminator(instr)
+        if isinstance(instr, Phi):
+            edges = instr.parent.preds
+            inputs = [f"[ {self.name(v)}, {self.name(b)} ]" for b, v in instr.inputs for _ in range(edges[b])]
+            return f"phi {type_} {', '.join(inputs)}"
+        if isinstance(instr, Call):
+            return self._call(instr)
+        args = [self._typed(arg) for arg in instr.args]
+        if op.name in BINARY:
+            return (
+                f"{op}{ops.spell_flags(instr.flags).replace('.', ' ')} {args[0]}, {self.name(instr.args[1])}"
+            )
+        if op in ops.INT_COMPARISONS:
+            return f"icmp {op} {args[0]}, {self.name(instr.args[1])}"
+        if op in ops.FLOAT_COMPARISONS:
+            return f"fcmp {op.name[1:]} {args[0]}, {self.name(instr.args[1])}"
+        if op.name in CASTS:
+            return f"{op} {args[0]} to {type_}"
+        if op in (ops.FNEG, ops.FREEZE, ops.SELECT):
+            return f"{op} {', '.join(args)}"
+        if op.name in _INTRINSICS:
+            args = [args[0], *args] if op in (ops.ROTL, ops.ROTR) else args
+            never_poison = ["i1 false"] * (op in (ops.ABS, ops.CTLZ, ops.CTTZ))
+            return self._intrinsic(f"{_INTRINSICS[op.name]}.{instr.type}", type_, *args, *never_poison)
+        if op in _OVERFLOWS:
+            operand = instr.args[0].type
+            pair = f"{{ {operand}, i1 }}"
+            both = self._step(pair, self._intrinsic(f"{op.name[:-1]}.with.overflow.{operand}", pair, *args))
+            return f"extractvalue {both}, 1"
+        return self._other(instr, type_, args)
+
+    def _other(self, instr: Instr, type_: str, args: list[str]) -> str:
+        op, bits, intptr = instr.op, instr.type.bits, self.layout.intptr
+        volatile = " volatile" if instr.flags & ops.VOLATILE else ""
+        match op:
+            case ops.SMULH | ops.UMULH:
+                a, b = (self._resize(arg, 2 * bits, op is ops.SMULH) for arg in args)
+                return self._top(self._apply("mul", a, b), bits)
+            case ops.BSWAP:
+                whole = self._resize(args[0], bits + bits % 16)
+                kind = whole.partition(" ")[0]
+                swapped = self._intrinsic(f"bswap.{kind}", kind, whole)
+                return self._top(self._step(kind, swapped), bits) if bits % 16 else swapped
+            case ops.BITCAST:
+                return self._reinterpret(args[0], type_)
+            case ops.BITEXTRACT | ops.BITINSERT:
+                return self._bit_field(instr, type_, args)
+            case ops.INSERTVALUE:
+                index = instr.args[2]
+                assert isinstance(index, Const)
+                number = self.spelling.member_number(instr.type, index.bits)
+                return f"insertvalue {args[0]}, {args[1]}, {number}"
+            case ops.FIELD_GET | ops.INDEX_GET:
+                return self._member(instr, type_, args)
+            case ops.PTRADD:
+                return f"getelementptr i8, {args[0]}, {args[1]}"
+            case ops.LOAD:
+                return self._load(args[0], instr.type, volatile)
+            case ops.STORE:
+                return f"store{volatile} {args[1]}, {args[0]}, align 1"
+            case ops.MEMCPY | ops.MEMMOVE | ops.MEMSET:
+                name = f"{op}.p0{'' if op is ops.MEMSET else '.p0'}.{intptr}"
+                size = self._resize(args[2], intptr.bits)
+                return self._intrinsic(
+                    name, "void", args[0], args[1], size, f"i1 {str(bool(volatile)).lower()}"
+                )
+            case ops.ALLOCA:
+                return f"alloca i8, {args[0]}, align 16"
+            case ops.STACK_SAVE | ops.STACK_RESTORE:
+                return self._intrinsic(op.name.replace("_", ""), type_, *args)
+            case ops.VA_START | ops.VA_COPY:
+                return self._intrinsic(op.name, type_, *args)
+        assert op is ops.VA_ARG, f"{op} has no LLVM spelling"
+        if instr.type is F32:  # LLVM takes only what C promotes to; this float is in the low half
+            raw = self._step("i64", f"bitcast {self._step('double', f'va_arg {args[0]}, double')} to i64")
+            return f"bitcast {self._resize(raw, 32)} to float"
+        if instr.type is PTR or isinstance(instr.type, FloatType):
+            return f"va_arg {args[0]}, {type_}"
+        slot = "i32" if bits <= 32 else "i64"
+        return self._reinterpret(self._resize(self._step(slot, f"va_arg {args[0]}, {slot}"), bits), type_)
+
+    # Integers
+
+    def _apply(self, opcode: str, a: str, b: str | int) -> str:
+        return self._step(
+            a.partition(" ")[0], f"{opcode} {a}, {b if isinstance(b, int) else b.partition(' ')[2]}"
+        )
+
+    def _resize(self, operand: str, bits: int, signed: bool = False) -> str:
+        have = int(operand.partition(" ")[0][1:])
+        if have == bits:
+            return operand
+        return self._step(
+            f"i{bits}", f"{'trunc' if have > bits else 'sext' if signed else 'zext'} {operand} to i{bits}"
+        )
+
+    def _top(self, operand: str, bits: int) -> str:
+        return f"trunc {self._apply('lshr', operand, int(operand.partition(' ')[0][1:]) - bits)} to i{bits}"
+
+    def _reinterpret(self, operand: str, type_: str) -> str:
+        source = operand.partition(" ")[0]
+        opcode = {("p", "i"): "ptrtoint", ("i", "p"): "inttoptr"}.get((source[0], type_[0]), "bitcast")
+        return f"{opcode} {operand} to {type_}"
+
+    # Bytes, aggregates and memory
+
+    def _bit_field(self, instr: Instr, type_: str, args: list[str]) -> str:
+        if self.spelling.byte_type:
+            operands = ", ".join([*args[:-1], self._resize(args[-1], 32)])
+            return (
+                f"bitextract {type_}, {operands}" if instr.op is ops.BITEXTRACT else f"bitinsert {operands}"
+            )
+        bits = instr.args[0].type.bits
+        offset = self._resize(args[-1], bits)
+        if instr.op is ops.BITEXTRACT:
+            field = self._resize(self._apply("lshr", args[0], offset), self.layout.bits(instr.type))
+            return self._reinterpret(field, type_)
+        width = self.layout.bits(instr.args[1].type)
+        raw = (
+            args[1] if args[1][0] == "i" else self._step(f"i{width}", self._reinterpret(args[1], f"i{width}"))
+        )
+        field = self._apply("shl", self._resize(self._frozen(raw), bits), offset)
+        mask = self._apply("shl", f"i{bits} {(1 << width) - 1 if width < bits else -1}", offset)
+        kept = self._apply("and", self._frozen(args[0]), self._apply("xor", mask, -1))
+        return f"or {kept}, {field.partition(' ')[2]}"
+
+    def _frozen(self, operand: str) -> str:
+        return self._step(operand.partition(" ")[0], f"freeze {operand}")
+
+    def _load(self, address: str, type_: Type, volatile: str = "") -> str:
+        text = self.spelling.type(type_)
+        plain = f"load{volatile} {text}, {address}, align 1"
+        if self.spelling.byte_type:
+            return plain
+        if isinstance(type_, ByteType):
+            size = self.layout.stored_size(type_)
+            array = f"[{size} x i8]"
+            raw = self._step(array, f"load{volatile} {array}, {address}, align 1")
+            number = f"i{8 * size} 0"
+            for n in range(size):
+                byte = self._resize(self._frozen(self._step("i8", f"extractvalue {raw}, {n}")), 8 * size)
+                number = self._apply("or", number, self._apply("shl", byte, 8 * n)) if n else byte
+            return f"{'trunc' if type_.bits % 8 else 'bitcast'} {number} to {text}"
+        for path, offset, leaf in self._bytes_in(type_):
+            whole = self._step(text, plain)
+            part = self._load(self._step("ptr", f"getelementptr i8, {address}, i64 {offset}"), leaf, volatile)
+            plain = f"insertvalue {whole}, {self._step(self.spelling.type(leaf), part)}{path}"
+        return plain
+
+    def _bytes_in(self, type_: Type, path: str = "", start: int = 0) -> Iterator[tuple[str, int, Type]]:
+        if isinstance(type_, ByteType):
+            yield path, start, type_
+        elif isinstance(type_, AggregateType) and type_.leaves:
+            for n in range(len(type_)):
+                further = f"{path}, {self.spelling.member_number(type_, n)}"
+                yield from self._bytes_in(type_.member(n), further, start + self.layout.offset(type_, n))
+
+    def _member(self, instr: Instr, type_: str, args: list[str]) -> str:
+        whole, index = instr.args[0].type, instr.args[1]
+        assert isinstance(whole, AggregateType)
+        if isinstance(index, Const) and index.bits < len(whole):
+            return f"extractvalue {args[0]}, {self.spelling.member_number(whole, index.bits)}"
+        room = self._fresh("indexed")  # LLVM indexes values only with constants
+        self._reserve(room, whole)
+        self._lines.append(f"  store {args[0]}, ptr {room}")
+        element = self._step("ptr", f"getelementptr {type_}, ptr {room}, {self._resize(args[1], 64)}")
+        return f"load {type_}, {element}"
+
+    # Calls and terminators
+
+    def _call(self, call: Call) -> str:
+        spelling, target = self.spelling, call.args[0]
+        named = self.func.module.functions.get(target.name) if isinstance(target, Symbol) else None
+        candidates = [named.signature] if named else self._variadic
+        signature = next((each for each in candidates if call.matches(each)), None)
+        result = signature.result if signature else call.type
+        callee_type = spelling.type(result)
+        if signature is not None:
+            callee_type = (spell_passing(signature.result_passing, result) + " " + callee_type).lstrip()
+            if signature.variadic:
+                callee_type += f" ({', '.join([*(spelling.type(p.type) for p in signature.params), '...'])})"
+        args = ", ".join(
+            f"{spelling.type(arg.type)}{spell_passing(passing, arg.type)} {self.name(arg)}"
+            for arg, passing in zip(call.args[1:], call.passing, strict=True)
+        )
+        unused = f"{self._fresh('unused')} = " if call.result is None and result is not VOID else ""
+        tail = "tail " if call.flags & ops.TAIL else ""
+        return f"{unused}{tail}call {callee_type} {self.name(target)}({args})"
+
+    def _terminator(self, instr: Terminator) -> str:
+        args = [self._typed(arg) for arg in instr.args]
+        labels = [f"label {self.name(target)}" for target in instr.targets]
+        match instr.op:
+            case ops.JMP | ops.BR:
+                return "br " + ", ".join(args + labels)
+            case ops.SWITCH:
+                type_ = instr.args[0].type
+                keys = (self._typed(const_bits(type_, key)) for key in instr.cases)
+                cases = "".join(f"    {key}, {label}\n" for key, label in zip(keys, labels[1:], strict=True))
+                return f"switch {args[0]}, {labels[0]} [\n{cases}  ]"
+            case ops.RET:
+                return f"ret {args[0] if args else 'void'}"
+            case ops.TRAP:
+                remark = f"  ; {quoted(encode(instr.message))}" if instr.message else ""
+                self._lines.append(f"  {self._intrinsic('trap', 'void')}{remark}")
+        return "unreachable"

@@ -1,0 +1,195 @@
+"""The sea text, written: reading it back gives a program that does the same."""
+
+import math
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import irnb
+from irnb.frontend.runs import find_runs
+from irnb.ir.evaluate import evaluate
+from irnb.ir.source import read_source
+from irnb.ir.types import AggregateType, IntType
+from irnb.ir.values import Const, const_bits
+from irnb.research.generator import ENTRY, generate
+from tests.backend.test_opcodes import NUMERIC, samples, typings
+from tests.support import run_everywhere
+
+TESTS = Path(__file__).parents[2]
+PROGRAMS = sorted([*(TESTS / "programs").rglob("*.ir"), *Path(__file__).parent.glob("programs/*.sea")])
+
+
+def through_sea(module):
+    return irnb.parse(irnb.dump(module, "sea"))
+
+
+def values(text, *args):
+    return {result.value for result in run_everywhere(through_sea(irnb.parse(text)), "f", *args).values()}
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_run_lines_hold_after_writing_and_reading(path):
+    module = irnb.load(path)
+    before = str(module)
+    copies = [through_sea(module), through_sea(irnb.optimize(module))]
+    assert str(module) == before
+    for run in find_runs(read_source(path)):
+        signature, expected = module[run.name].signature, irnb.run(module, run.name, *run.args)
+        types = [signature.result, *(param.type for param in signature.params)]
+        if irnb.POISON not in (expected.value, *run.args) and not any(
+            isinstance(t, AggregateType) for t in types
+        ):
+            for copy in copies:
+                result = irnb.run(copy, run.name, *run.args)
+                assert run.accepts(result.value, signature.result), run.text
+                assert result.stdout == expected.stdout
+
+
+@pytest.mark.parametrize("op", NUMERIC, ids=str)
+def test_every_opcode_at_every_width(op):
+    """Operands come from memory with junk above them; results are stored in a row."""
+    rng, lines, inputs, expected = random.Random(op.name), [], [], []
+    if len(op.name) % 2:
+        lines.append("%careful: i8 = freeze poison")
+    for operands, result in typings(op):
+        pools = [samples(type_, rng) for type_ in operands]
+        for _ in range(3 if op.result.variable == "R" else 10):
+            args = [rng.choice(pool) for pool in pools]
+            if not isinstance(answer := evaluate(op, result, args), Const):
+                continue
+            n, first = len(expected), len(inputs)
+            for k, arg in enumerate(args, start=first):
+                inputs.append((rng.getrandbits(64) << arg.type.bits | arg.bits) % 2**64)
+                narrow = isinstance(arg.type, IntType) and arg.type.bits < 64
+                lines += [
+                    f"%p{k} = ptradd %in, {8 * k}",
+                    f"%w{k}: {'i64' if narrow else arg.type} = load %p{k}",
+                ]
+                source = f"{'trunc' if narrow else 'copy'} %w{k}" if rng.random() < 0.8 else f"copy {arg}"
+                lines.append(f"%a{k}: {arg.type} = {source}")
+            names = ", ".join(f"%a{k}" for k in range(first, len(inputs)))
+            lines += [
+                f"%r{n}: {result} = {op} {names}",
+                f"%q{n} = ptradd %out, {8 * n}",
+                f"store %q{n}, %r{n}",
+            ]
+            expected.append((answer, args))
+    module = irnb.parse("func @f(%in: ptr, %out: ptr) {\n" + "\n".join(lines) + "\nret\n}")
+    out = np.zeros(len(expected), np.uint64)
+    irnb.run(through_sea(module), "f", np.array(inputs, np.uint64), out)
+    for bits, (answer, args) in zip(out.tolist(), expected, strict=True):
+        both_nan = math.isnan(answer.value) and math.isnan(const_bits(answer.type, bits).value)
+        assert bits == answer.bits or both_nan, f"{op} {args[0].type} {args}"
+
+
+def test_aggregates_travel_by_address():
+    text = """
+    struct Pair { a: i24, b: [f32; 2] }
+    func @shift(%p: Pair, %by: i24) -> Pair {
+      %a = field_get %p, 0
+      %sum = add %a, %by
+      %q = insertvalue %p, %sum, 0
+      ret %q
+    }
+    func @f(%x: i24) -> i24 {
+      local $p: Pair
+      place_write $p.a, %x
+      %p = place_read $p
+      %once = call @shift(%p, 1)
+      %twice = call @shift(%once, 2)
+      %a = field_get %twice, 0
+      ret %a
+    }"""
+    assert values(text, 0x7FFFFE) == {-0x7FFFFF}
+
+
+@pytest.mark.parametrize(
+    ("callee", "call"),
+    [
+        ("extern func @g({i64, i64})", "call @g(%p)"),
+        ("func @g(%n: i32, ...) {\nret\n}", "call @g(1, %p)"),
+        ("func @g(%n: i32, ...) {\nret\n}", "%g = copy @g\ncall %g(i32 1, %p)"),
+    ],
+)
+def test_an_aggregate_that_must_follow_the_abi_is_refused(callee, call):
+    module = irnb.parse(f"{callee}\nfunc @f(%p: {{i64, i64}}) {{\n{call}\nret\n}}")
+    with pytest.raises(irnb.Error, match="as @g expects it"):
+        irnb.dump(module, "sea")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_programs_do_the_same(seed):
+    program = generate(seed * 11)
+    module = program.module()
+    copy = through_sea(irnb.optimize(module) if seed % 2 else module)
+    for args in program.inputs:
+        expected, result = (irnb.run(each, ENTRY, *args) for each in (module, copy))
+        assert (result.value, result.stdout) == (expected.value, expected.stdout)
+
+
+@pytest.mark.parametrize("name", ["initializers", "varargs", "vla-loop"])
+def test_c_programs_print_the_same(name):
+    path = TESTS / "frontend" / "c" / f"{name}.c"
+    printed = irnb.run(through_sea(irnb.load(path)), "main", target="x86_64").stdout
+    assert printed == path.with_suffix(".out").read_text(encoding="utf-8")
+
+
+def test_poison_that_freeze_or_bytes_would_stop_is_not_made():
+    text = """
+    func @f(%x: i8, %far: i8, %huge: f64) -> i8 {
+      %shifted = shl %x, %far
+      %converted: i8 = fptosi %huge
+      %either = or %shifted, %converted
+      %low: b16 = bitinsert b16 poison, %x, 0
+      %both = bitinsert %low, %either, 8
+      %back: i8 = bitextract %both, 0
+      ret %back
+    }"""
+    assert values(text, 5, 9, 1e9) == {5}
+
+
+def test_alignment_and_library_calls_survive_whatever_the_module_defines():
+    text = """
+    global @pad: i8 = 1
+    global @".line": [i8; 3] align 256 = "abc"
+    func @sqrt(%x: f64) -> f64 {
+      ret 0.0
+    }
+    func @f(%x: f64) -> i64 {
+      local $room: [i8; 3] align 128
+      memcpy $room, @".line", 3
+      %last = place_read $room[2]
+      %a: i64 = ptrtoint @".line"
+      %b: i64 = ptrtoint $room
+      %both = or %a, %b
+      %misaligned = and %both, 127
+      %root = fsqrt %x
+      %whole: i64 = fptosi %root
+      %letter: i64 = zext %last
+      %sum = add %whole, %letter
+      %all = add %sum, %misaligned
+      ret %all
+    }"""
+    assert values(text, 16.0) == {4 + ord("c")}
+
+
+@pytest.mark.parametrize("header", ["abi x86", "abi aarch64", "layout pointer 4, align 4"])
+def test_the_abi_is_kept(header):
+    module = irnb.parse(header + "\nfunc @f(%p: ptr) -> ptr {\n%q = ptradd %p, i32 -4\nret %q\n}")
+    copy = through_sea(module)
+    assert (copy.abi, copy.layout) == (module.abi, module.layout)
+    assert irnb.run(copy, "f", 12).value == 8
+
+
+def test_the_text_keeps_to_the_order_that_its_own_compiler_needs():
+    """Only PHI, MERGE, LOOP_BEGIN and START name what comes later, and a loop is entered first."""
+    text = irnb.dump(irnb.load(TESTS / "programs" / "gcd.ir"), "sea")
+    known = set()
+    for names, op, operands in re.findall(r"^\t(.*) = (\w*)(.*);$", text, re.MULTILINE):
+        used = re.findall(r"\b[cdl]_\d+", operands)
+        assert known.issuperset({"PHI": used[:2], "LOOP_BEGIN": used[:1], "START": []}.get(op, used))
+        known.update(re.findall(r"[cdl]_\d+", names))
+    assert re.search(r"MOD\(d_\d+, d_\d+, l_\d+\)", text), "the division is tied to its guard"

@@ -1,0 +1,97 @@
+"""Whole C programs print what gcc's build of them prints, however they come in and wherever they run."""
+
+import csv
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import irnb
+from irnb.frontend import c
+from irnb.ir.source import read_source
+from irnb.runtime.engines import host_target
+from tests.support import TARGETS, tool
+
+CONFORMANCE = sorted((Path(__file__).parent / "c").glob("*.c"))
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks" / "programs"
+with (BENCHMARKS / "sizes.tsv").open() as table:
+    SMALL = {row["name"]: row["small"] for row in csv.DictReader(table, delimiter="\t")}
+
+each_program = pytest.mark.parametrize("path", CONFORMANCE, ids=lambda path: path.stem)
+each_way_in = pytest.mark.parametrize("by_clang", [False, True], ids=["plain", "clang-O2"])
+
+
+def read(path, target, by_clang):
+    if by_clang:
+        return irnb.parse(c.compile_c(read_source(path), target, (*c.OPTIMIZED, "-g")))
+    return irnb.load(path, target=target)
+
+
+def check(module, target, by_clang, expected, argv=(), interpret=True):
+    """To save time, x86 has one pipeline for each way in. benchmarks/corpus.py can run the others."""
+    for pipeline in [("O0", "O2")[by_clang]] if target == "x86" else ("O0", "O2"):
+        optimized = irnb.optimize(module, pipeline)
+        executable = irnb.compile(optimized, target)
+        assert executable.run("main", argv=argv).stdout == expected, pipeline
+        if target == host_target():
+            assert executable.run("main", argv=argv, native=True).stdout == expected, pipeline
+        if interpret:
+            assert irnb.run(optimized, "main", argv=argv).stdout == expected, pipeline
+
+
+@each_program
+@each_way_in
+@pytest.mark.parametrize("target", TARGETS)
+def test_conformance(path, by_clang, target):
+    if (path.stem, target) == ("wide-integers", "x86"):
+        with pytest.raises(irnb.Error, match="__int128 is not supported on this target"):
+            read(path, target, by_clang)
+        return
+    module = read(path, target, by_clang)
+    check(module, target, by_clang, path.with_suffix(".out").read_text(encoding="utf-8"))
+    assert str(irnb.parse(str(module))) == str(module)
+
+
+@pytest.mark.parametrize("name", SMALL)
+@each_way_in
+@pytest.mark.parametrize("target", TARGETS)
+def test_benchmarks(name, by_clang, target):
+    expected = (BENCHMARKS / f"{name}.small.out").read_text()
+    check(
+        read(BENCHMARKS / f"{name}.c", target, by_clang),
+        target,
+        by_clang,
+        expected,
+        [SMALL[name]],
+        interpret=False,
+    )
+
+
+@each_program
+def test_the_text_of_an_installed_clang(path):
+    """An older release than ziglang's, with its defaults: numbered values, optnone, lifetime markers."""
+    clang = tool(*(f"clang-{version}" for version in range(15, 23)), "clang")
+    for options in (("-O0", "-g"), c.OPTIMIZED):
+        command = [clang, "-S", "-emit-llvm", "-w", "-ffp-contract=off", *options, path, "-o", "-"]
+        module = irnb.parse(subprocess.run(command, capture_output=True, check=True).stdout)
+        printed = irnb.run(module, "main", argv=[], target=host_target()).stdout
+        assert printed == path.with_suffix(".out").read_text(encoding="utf-8"), options
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("registers", [5, 8])
+def test_setjmp_with_few_registers(target, registers):
+    path = Path(__file__).parent / "c" / "setjmp-pressure.c"
+    module = irnb.optimize(irnb.load(path, target=target))
+    assert not any(".tail" in str(instr) for instr in module["pressed"].instructions())
+    printed = irnb.compile(module, target, registers=registers).run("main", argv=[]).stdout
+    assert printed == path.with_suffix(".out").read_text()
+
+
+def test_complex_numbers_come_out_as_with_gcc(tmp_path):
+    path, built = Path(__file__).with_name("complex-numbers.c"), tmp_path / "complex"
+    subprocess.run([tool("gcc"), "-ffp-contract=off", path, "-lm", "-o", built], check=True)
+    expected = subprocess.run([built], capture_output=True, text=True, check=True).stdout
+    for target in TARGETS:
+        assert irnb.run(irnb.load(path, target=target), target=target).stdout == expected, target
+    assert irnb.run(irnb.optimize(irnb.load(path))).stdout == expected
