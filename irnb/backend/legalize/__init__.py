@@ -1,0 +1,66 @@
+"""Rewrite a function into the part of the IR that the selectors know.
+
+What is left afterwards:
+
+- Only the low bits of a narrow value count; the rest of its register is junk. So `add`, `mul`,
+  `shl` and the like stay at any width, and operations that junk would disturb are 32 or 64 wide.
+- Loads and stores move 1, 2, 4 or 8 bytes, and there are no places.
+- Aggregates exist only at calls and returns: `PACK` builds one, and `LEAF` takes one apart.
+- A `switch` is a jump table: its cases count up from 0, and its operand is one of them.
+- On a 32-bit target, no integer is wider than that but at calls and returns, like an aggregate.
+"""
+
+from __future__ import annotations
+
+from irnb.backend.legalize.arithmetic import expand_arithmetic
+from irnb.backend.legalize.calls import lower_frame, pass_by_value, return_through_memory
+from irnb.backend.legalize.folding import FoldingCursor
+from irnb.backend.legalize.loops import add_preheaders
+from irnb.backend.legalize.memory import expand_memory
+from irnb.backend.legalize.pairs import split_pairs
+from irnb.backend.legalize.returns import split_early_returns
+from irnb.backend.legalize.switches import lower_switches
+from irnb.backend.target import Target
+from irnb.ir.edges import remove_unreachable
+from irnb.ir.function import Function
+from irnb.ir.instructions import Instr
+from irnb.ir.types import int_type
+from irnb.passes.aggregates import split_aggregates
+from irnb.passes.base import SSA, Log
+from irnb.passes.lower_places import lower_places
+from irnb.passes.manager import convert
+
+
+def legalize(func: Function, target: Target) -> None:
+    convert(func, SSA)
+    remove_unreachable(func)
+    lower_places(func, Log())
+    return_through_memory(func, target.convention)
+    pass_by_value(func, target.convention)
+    lower_frame(func, target.convention)
+    split_aggregates(func)
+    lower_switches(func)
+    for block in func.blocks:
+        instr = block.first
+        while instr is not None:
+            before = instr.prev
+            if _expand(instr, target):  # what took its place may need expanding too
+                instr = block.first if before is None else before.next
+            else:
+                instr = instr.next
+    split_early_returns(func)
+    if target.convention.word == 4:
+        split_pairs(func)
+    add_preheaders(func)
+
+
+def _expand(instr: Instr, target: Target) -> bool:
+    if not instr.args or instr.op.operands is None or target.is_native(instr):
+        return False
+    word = int_type(8 * target.convention.word)
+    if instr.op.meaning is None:
+        return expand_memory(instr, word)
+    value = expand_arithmetic(FoldingCursor(instr), instr, word)
+    if value is not None:
+        instr.replace_with(value)
+    return value is not None

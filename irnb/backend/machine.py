@@ -1,0 +1,217 @@
+"""The machine IR: target instructions over structured operands, in SSA until allocation.
+
+Registers are numbers. 0-31 are the target's integer registers, 32-63 its float registers, and
+the rest are virtual.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Final, TypeAlias
+
+from irnb.ir.instructions import Instr
+from irnb.ir.values import Const, Symbol
+
+FIRST_FLOAT: Final = 32
+FIRST_VIRTUAL: Final = 64
+
+# When an operand's register is in use: plain ints, since the allocator's inner loops test them.
+USE: Final = 0  # read before any result is written, so it may share a register with one
+LATE: Final = 1  # still read after a result is written
+DEF: Final = 2
+EARLY: Final = 3  # written before the operands have all been read
+
+# Whether the result must end up where operand 1 was, as on x86.
+FREE: Final = 0
+TIED: Final = 1
+COMMUTES: Final = 2  # or where operand 2 was
+
+# The instructions that every target has. A `BRANCH` goes to the first successor if its
+# condition holds and else to the second; a `TABLE` goes to the successor that its operand picks.
+COPY: Final = "copy"
+CALL: Final = "call"
+JUMP: Final = "jump"
+BRANCH: Final = "branch"
+TABLE: Final = "table"
+RETURN: Final = "return"
+TAIL_CALL: Final = "tail_call"
+TRAP: Final = "trap"
+PROLOGUE: Final = "prologue"  # on an edge from a block that has no frame
+
+
+class Area(Enum):
+    FRAME = "frame"
+    INCOMING = "incoming"  # the caller's stack arguments
+    OUTGOING = "outgoing"  # those of the call being made
+
+
+@dataclass(eq=False, slots=True)
+class Slot:
+    """Stack memory. `offset` is within its area; for `FRAME` it is settled after allocation."""
+
+    size: int = 8
+    align: int = 8
+    area: Area = Area.FRAME
+    offset: int = 0
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SlotAddress:
+    slot: Slot
+
+
+Fixed: TypeAlias = Const | Symbol | SlotAddress  # a value that can be made again anywhere
+Where: TypeAlias = int | Slot | Fixed
+
+NO_REGISTER: Final = -1
+
+
+class R:
+    """One mention of a register, `size` bytes of which count. Allocation fills in `where`.
+
+    If it is `flexible`, that may be a stack slot. With `NO_REGISTER`, `where` is given from the
+    start: a constant to copy from, or either end of a move that the allocator added.
+    """
+
+    __slots__ = ("flexible", "id", "role", "size", "where")
+
+    def __init__(self, id_: int, size: int = 8, role: int = USE, flexible: bool = False) -> None:
+        self.id = id_
+        self.size = size
+        self.role = role
+        self.flexible = flexible
+        self.where: Where = id_
+
+    def __repr__(self) -> str:
+        return f"v{self.id}" if self.id >= FIRST_VIRTUAL else str(self.where)
+
+
+def at(where: Where, role: int = USE) -> R:
+    """An operand that the allocator has no say in."""
+    operand = R(NO_REGISTER, 8, role)
+    operand.where = where
+    return operand
+
+
+@dataclass(slots=True)
+class Mem:
+    """`size` bytes at `base + index * scale + offset`.
+
+    The base is a register, a stack slot, a symbol, or bytes that are put in read-only memory.
+    `extend` is "sxtw" or "uxtw" for an AArch64 index of 32 bits, and "pre" or "post" for a base that steps.
+    """
+
+    base: R | Slot | Symbol | bytes | None
+    offset: int = 0
+    index: R | None = None
+    scale: int = 1
+    size: int = 0
+    extend: str = ""
+
+
+Operand: TypeAlias = R | Mem | Symbol | int | str
+
+
+class MInstr:
+    """`regs` lists every register mention, those that the assembly leaves implicit included.
+
+    `origin` is the IR instruction that it came from, and `rule` says how it was chosen.
+    """
+
+    __slots__ = ("op", "operands", "origin", "regs", "rule", "tie")
+
+    def __init__(
+        self,
+        op: str,
+        operands: Sequence[Operand],
+        origin: Instr | None = None,
+        rule: str = "",
+        tie: int = FREE,
+        implicit: Sequence[R] = (),
+    ) -> None:
+        self.op = op
+        self.operands = operands
+        self.origin = origin
+        self.rule = rule
+        self.tie = tie
+        self.regs: list[R] = []
+        regs = self.regs
+        for operand in operands:
+            if isinstance(operand, R):
+                regs.append(operand)
+            elif isinstance(operand, Mem):
+                if isinstance(operand.base, R):
+                    regs.append(operand.base)
+                if operand.index is not None:
+                    regs.append(operand.index)
+        regs += implicit
+
+    def __repr__(self) -> str:
+        return f"{self.op} {', '.join(map(str, self.operands))}"
+
+
+@dataclass(slots=True)
+class MPhi:
+    """Each input is a virtual register, a `Fixed`, or None for poison."""
+
+    result: int
+    inputs: dict[MBlock, int | Fixed | None]
+
+
+@dataclass(eq=False, slots=True)
+class MLoop:
+    """The blocks of a loop are neighbours in the function's order."""
+
+    first: MBlock
+    last: MBlock
+    parent: MLoop | None
+
+
+@dataclass(eq=False, slots=True)
+class MBlock:
+    """`succs` has an entry for each way out, so a block may appear in it twice.
+
+    A block that the allocator put on an edge names the `edge_from` block that phis know it by.
+    """
+
+    name: str
+    frequency: float = 1.0
+    loop: MLoop | None = None
+    phis: list[MPhi] = field(default_factory=list)
+    instrs: list[MInstr] = field(default_factory=list)
+    succs: list[MBlock] = field(default_factory=list)
+    preds: list[MBlock] = field(default_factory=list)
+    edge_from: MBlock | None = None
+    has_frame: bool = True
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(eq=False, slots=True)
+class MFunction:
+    name: str
+    blocks: list[MBlock] = field(default_factory=list)
+    is_float: list[bool] = field(default_factory=lambda: [n >= FIRST_FLOAT for n in range(FIRST_VIRTUAL)])
+    names: dict[int, str] = field(default_factory=dict)  # the IR register behind a virtual one
+    constants: dict[int, Fixed] = field(default_factory=dict)  # registers that only ever hold one
+    confined: dict[int, tuple[int, ...]] = field(default_factory=dict)  # to only some of their kind
+    homes: dict[int, Slot] = field(default_factory=dict)  # of parameters that may be spilled in place
+    slots: list[Slot] = field(default_factory=list)
+    word: int = 8  # the bytes in an integer register
+    most_frameless: int = 80  # instructions; any more may well want the saved registers
+    outgoing_size: int = 0
+    makes_calls: bool = False
+    moves_stack: bool = False  # by alloca, so that slots need a base register of their own
+    reentered: bool = False  # by longjmp, so that no two values may share a slot
+
+    def new_register(self, is_float: bool = False) -> int:
+        self.is_float.append(is_float)
+        return len(self.is_float) - 1
+
+    def new_slot(self, size: int = 8, align: int = 8, name: str = "") -> Slot:
+        self.slots.append(Slot(size, align, name=name))
+        return self.slots[-1]

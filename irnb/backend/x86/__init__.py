@@ -1,0 +1,4 @@
+"""What the two x86 targets share. `amd64` is x86_64, and `i386` is 32-bit x86.
+
+Both compute with SSE2, popcnt, lzcnt and tzcnt, and never AVX.
+"""
