@@ -1,0 +1,142 @@
+"""The functions of the `irnb` namespace. Each imports what it needs, so that starting is quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from irnb.ir.collector import collector_paused
+from irnb.ir.diagnostics import Diagnostic, Error
+from irnb.ir.module import Module
+from irnb.ir.source import make_source, read_source
+from irnb.runtime.process import Limits, Result
+
+if TYPE_CHECKING:
+    from irnb.passes.manager import Pipeline, Trace
+    from irnb.runtime.executable import Executable
+
+_DEFAULTS = Limits()
+# For as long as a module lives and is not edited: its executables, by target and registers.
+_COMPILED: WeakKeyDictionary[Module, tuple[object, dict[str, Executable]]] = WeakKeyDictionary()
+
+
+def parse(text: str | bytes, format: str | None = None, *, target: str = "x86_64") -> Module:  # noqa: A002
+    """Read and verify a module. With no `format`, the text shows which it is. C takes `target`'s ABI."""
+    from irnb.frontend import formats
+
+    with collector_paused():
+        return formats.read(make_source(text), format, target)
+
+
+def load(path: str | os.PathLike[str], *, target: str = "x86_64") -> Module:
+    """Read and verify a module from a file. C takes `target`'s ABI."""
+    from irnb.frontend import formats
+
+    with collector_paused():
+        return formats.read(read_source(path), None, target)
+
+
+def dump(module: Module, format: str = "ir") -> str:  # noqa: A002
+    """The module as text."""
+    from irnb.frontend import formats
+
+    return formats.write(_module(module), format)
+
+
+def verify(module: Module) -> list[Diagnostic]:
+    """Every violation in the module; an empty list when it is sound."""
+    from irnb.ir import verifier
+
+    return verifier.verify(_module(module))
+
+
+def optimize(module: Module, passes: Pipeline = "O2") -> Module:
+    """An optimized copy. `passes` is "O0", "O1", "O2", "ssa,fold,dce", or a list."""
+    from irnb.passes import incremental
+
+    with collector_paused():
+        return incremental.optimize(_sound(module), passes)
+
+
+def trace(module: Module, passes: Pipeline = "O2") -> Trace:
+    """As `optimize`, but keeping the module after each pass, and what that pass changed."""
+    from irnb.passes import incremental
+
+    with collector_paused():
+        return incremental.trace(_sound(module), passes)
+
+
+def compile(module: Module, target: str = "x86_64", *, registers: int | None = None) -> Executable:  # noqa: A001
+    """Machine code for the module as it is. `registers` limits the allocator to so many of each kind."""
+    from irnb.ir import cache, deferred
+    from irnb.runtime.executable import Executable
+
+    with collector_paused():
+        if not cache.enabled():
+            return Executable(_sound(module).copy(), target, registers)
+        fingerprint = deferred.fingerprint(_sound(module))
+        if module not in _COMPILED or _COMPILED[module][0] != fingerprint:
+            _COMPILED[module] = fingerprint, {}
+        executables, key = _COMPILED[module][1], repr((target, registers))
+        # One that has handed out functions has globals with a past, which a fresh compile must not see.
+        if key not in executables or executables[key]._instance is not None:
+            executables[key] = Executable(module.copy(), target, registers)
+        return executables[key]
+
+
+def run(
+    module: Module,
+    name: str = "main",
+    /,
+    *args: object,
+    target: str | None = None,
+    argv: Sequence[str] | None = None,
+    stdin: str | bytes = "",
+    externs: Mapping[str, Callable[..., object]] | None = None,
+    native: bool = False,
+    libraries: Sequence[str | os.PathLike[str]] = (),
+    max_instructions: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int = _DEFAULTS.memory,
+    max_output: int = _DEFAULTS.output,
+) -> Result:
+    """Call a function of the module as it is.
+
+    `target` is "interp" (the default), or a CPU to emulate. With `native`, the code runs on this
+    machine's CPU in a child process, with the real C library and any further shared `libraries`.
+
+    An integer may be given signed or unsigned. A NumPy array or bytearray passes as a pointer,
+    and shows the writes afterwards. `argv` gives a C `main` its command line, and `stdin` its
+    input. `externs` gives external functions, by name, as Python callables.
+
+    Unless told otherwise, a run stops after 30 million IR or 2 billion machine instructions, or
+    after 60 seconds.
+    """
+    from irnb.runtime import engines
+    from irnb.runtime.calling import callable_function, run_function
+
+    if target is None:
+        target = engines.host_target() if native else "interp"
+    limits = Limits(max_instructions, max_memory, max_output, max_seconds)
+    world = engines.make_world(_sound(module), stdin, externs, libraries)
+    engines.check_choice(target, native, limits, world)
+    callable_function(module, name)
+    program = module if target == "interp" else compile(module, target)
+    return run_function(engines.start(program, limits, world, native), name, args, argv)
+
+
+def _module(module: object) -> Module:
+    if not isinstance(module, Module):
+        hint = "read text with irnb.parse first" if isinstance(module, str) else ""
+        raise Error(f"expected a module, not {type(module).__name__}", hint=hint)
+    return module
+
+
+def _sound(module: Module) -> Module:
+    from irnb.ir import deferred, verifier
+
+    deferred.mark_sound(_module(module))
+    verifier.check(module)
+    return module

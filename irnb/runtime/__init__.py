@@ -1,0 +1,1 @@
+"""Running programs: on the interpreter, or as machine code."""

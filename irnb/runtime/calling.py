@@ -1,0 +1,197 @@
+"""A call from Python: its arguments go in, and a `Result` comes out."""
+
+from __future__ import annotations
+
+import numbers
+from array import array
+from collections.abc import Sequence
+
+from irnb.ir import floats
+from irnb.ir.diagnostics import Error, Trap
+from irnb.ir.function import Function
+from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
+from irnb.ir.module import Module
+from irnb.ir.names import encode, spell
+from irnb.ir.signature import Param
+from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
+from irnb.ir.values import fits, to_signed
+from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
+
+
+def run_function(
+    process: Process, name: str, args: Sequence[object], argv: Sequence[str] | None = None
+) -> Result:
+    """`argv`, without the program's name, takes the place of `args` for a C `main`. It closes the process."""
+    try:
+        call = PythonCall(process, name, args, argv)
+        try:
+            value = call.value(process.call(call.func.name, call.data))
+        except Exit as exited:
+            value, process.exited = exited.status, True
+        except Trap as trap:
+            trap.stdout = process.stdout.decode("utf-8", "replace")
+            raise
+        call.write_back()
+        return process.result(value)
+    except Fault as fault:
+        raise trap_at(None, fault) from None
+    finally:
+        process.close()
+
+
+def callable_function(module: Module, name: str) -> Function:
+    func = module[name]
+    if func.is_external:
+        raise Error(f"@{spell(func.name)} is only declared, so it cannot be run")
+    return func
+
+
+def to_python(datum: Datum | None, type_: Type) -> object:
+    """Integers come back signed, an i1 as a bool, and bytes with any poison bit as `POISON`."""
+    if isinstance(datum, tuple):
+        assert isinstance(type_, AggregateType)
+        return tuple(to_python(member, type_.member(n)) for n, member in enumerate(datum))
+    if not isinstance(datum, int):
+        return datum
+    if isinstance(type_, ByteType) and datum >> HIGH:
+        return POISON
+    return bool(datum) if type_ is I1 else to_signed(datum & LOW_MASK, type_.bits)
+
+
+class PythonCall:
+    """`data` is the arguments, with what they point at placed in the process."""
+
+    def __init__(
+        self, process: Process, name: str, args: Sequence[object], argv: Sequence[str] | None = None
+    ) -> None:
+        self.process, self.func = process, callable_function(process.module, name)
+        self.types = [param.type for param in self.func.signature.params]
+        self.buffers: list[tuple[memoryview, int]] = []  # to be written back
+        self.allocated: list[int] = []
+        self._placed: dict[int, int] = {}
+        self._result_room = 0
+        self.data = (
+            self._command_line(argv or []) if self._wants_command_line(args, argv) else self._arguments(args)
+        )
+
+    def value(self, returned: Datum | None) -> object:
+        if not self._result_room:
+            return to_python(returned, self.func.signature.result)
+        type_ = self.func.signature.params[0].pointee
+        return to_python(self.process.load(self._result_room, type_), type_)
+
+    def write_back(self) -> None:
+        for view, pointer in self.buffers:
+            view[:] = self.process.snapshot(pointer, len(view))
+
+    def _wants_command_line(self, args: Sequence[object], argv: Sequence[str] | None) -> bool:
+        is_main = len(self.types) >= 2 and isinstance(self.types[0], IntType) and set(self.types[1:]) == {PTR}
+        if argv is not None and (args or (self.types and not is_main)):
+            raise Error("argv is for a function like main(i32, ptr), and takes the place of other arguments")
+        return is_main and not args and (argv is not None or self.func.name == "main")
+
+    def _command_line(self, argv: Sequence[str]) -> list[Datum]:
+        if isinstance(argv, str):
+            raise Error("argv is a list of strings", hint=f"write argv=[{argv!r}]")
+        size = self.process.layout.size(PTR)
+        words = [self._place(encode(str(word)) + b"\0") for word in (self.func.name, *argv)]
+        table = self._place(bytes(size * (len(words) + 1)))
+        for n, word in enumerate(words):
+            self.process.store(table + n * size, PTR, word)
+        return [len(words), table, *[table + len(words) * size] * (len(self.types) - 2)]
+
+    def _arguments(self, args: Sequence[object]) -> list[Datum]:
+        params, data = list(self.func.signature.params), []
+        has_result_place = bool(params) and params[0].mode == "inout" and self.func.params[0].name == "return"
+        if has_result_place and len(args) != len(params):
+            self._result_room = self._place(bytes(self.process.layout.size(params.pop(0).pointee)))
+            data.append(self._result_room)
+        if len(args) != len(params):
+            wanted = f"{len(params)} argument{'s' * (len(params) != 1)}"
+            raise Error(f"@{spell(self.func.name)} takes {wanted}, not {len(args)}")
+        return [
+            *data,
+            *(
+                self._argument(arg, param, n + 1)
+                for n, (arg, param) in enumerate(zip(args, params, strict=True))
+            ),
+        ]
+
+    def _argument(self, arg: object, param: Param, position: int) -> Datum:
+        """A place may be given as memory, or as the value that it is to hold."""
+        if not param.mode:
+            return self._datum(arg, param.type, position)
+        size = self.process.layout.size(param.pointee)
+        if isinstance(arg, str | numbers.Number) or not (
+            hasattr(arg, "nbytes") or isinstance(arg, bytes | bytearray | array)
+        ):
+            pointer = self._place(bytes(size))
+            self.process.store(pointer, param.pointee, self._datum(arg, param.pointee, position))
+            return pointer
+        placed = self._datum(arg, PTR, position)
+        if (given := memoryview(arg).nbytes) < size:  # type: ignore[arg-type]
+            raise Error(
+                f"argument {position} of @{spell(self.func.name)} is {param.pointee}, of {size} bytes,"
+                f" but has only {given}"
+            )
+        return placed
+
+    def _datum(self, arg: object, type_: Type, position: int) -> Datum:
+        if arg is POISON:
+            return all_poison(type_)
+        if getattr(arg, "shape", None) == () and type_ is not PTR:  # a NumPy scalar
+            arg = arg.item()  # type: ignore[attr-defined]
+        if isinstance(type_, AggregateType):
+            if isinstance(arg, list | tuple) and len(arg) == len(type_):
+                return tuple(self._datum(member, type_.member(n), position) for n, member in enumerate(arg))
+        elif isinstance(type_, FloatType):
+            if isinstance(arg, numbers.Integral):
+                return floats.from_integer(int(arg), type_.bits)
+            if isinstance(arg, float):
+                return arg if type_.bits == 64 else floats.round32(arg)
+        elif isinstance(arg, numbers.Integral):
+            if fits(int(arg), width := self.process.layout.bits(type_)):
+                return int(arg) & ((1 << width) - 1)
+        elif type_ is PTR and (pointer := self._pointer(arg)) is not None:
+            return pointer
+        shown = (
+            f"an integer of {arg.bit_length()} bits"
+            if isinstance(arg, int) and arg.bit_length() > 99
+            else repr(arg)[:60]
+        )
+        hint = "pass a NumPy array, bytearray, bytes, str or None" if type_ is PTR else ""
+        if type_ is PTR and isinstance(arg, tuple):
+            hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
+        raise Error(
+            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {shown}", hint=hint
+        )
+
+    def _pointer(self, arg: object) -> int | None:
+        if arg is None:
+            return 0
+        if isinstance(arg, str | bytes):
+            return self._place((encode(arg) if isinstance(arg, str) else arg) + b"\0")
+        try:
+            view = memoryview(arg)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            return None
+        if not view.c_contiguous or "O" in view.format:
+            raise Error(
+                "an array must hold plain numbers, next to each other", hint="use numpy.ascontiguousarray"
+            )
+        return self._copy(arg, view)
+
+    def _copy(self, arg: object, view: memoryview) -> int:
+        if id(arg) not in self._placed:  # the same array twice is the same pointer twice
+            self._placed[id(arg)] = self._place(view.tobytes())
+            if view.nbytes and not view.readonly:
+                self.buffers.append((view.cast("B"), self._placed[id(arg)]))
+        return self._placed[id(arg)]
+
+    def _place(self, data: bytes) -> int:
+        pointer = self.process.allocate(len(data))
+        if not pointer:
+            raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
+        self.process.write(pointer, data)
+        self.allocated.append(pointer)
+        return pointer

@@ -1,0 +1,122 @@
+"""The interpreter under the debugger. Looking at memory never exposes an object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence, Set
+from itertools import islice
+
+from irnb.ir import floats
+from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw
+from irnb.ir.module import Module
+from irnb.ir.names import spell
+from irnb.ir.types import I1, PTR, AggregateType, ByteType, Type
+from irnb.ir.values import Reg, to_signed
+from irnb.runtime.calling import PythonCall
+from irnb.runtime.debugger.subject import Point, Slot, Subject
+from irnb.runtime.interpreter.machine import Frame, Interpreter
+from irnb.runtime.interpreter.memory import Object
+from irnb.runtime.process import Limits, World
+
+_FRAMES_SHOWN, _MEMBERS_SHOWN, _MOST_ROWS = 12, 12, 400
+
+
+class Interpreted(Subject):
+    def __init__(
+        self, module: Module, name: str, args: Sequence[object], world: World, output: bytearray
+    ) -> None:
+        self.machine = machine = Interpreter(module, Limits(instructions=0), world)
+        machine.stepwise = True
+        super().__init__(machine, PythonCall(machine, name, args), output)
+        machine.begin(self.call.func.name, self.call.data)
+        self._frame = machine.frames[-1]
+        assert machine.next_run is not None
+        self._run = machine.next_run
+
+    def point(self) -> Point:
+        return Point(self._frame.program.func.name, self._run.instrs[0].id)
+
+    def is_at(self, breakpoints: Set[Point]) -> bool:
+        name = self._frame.program.func.name
+        return any((name, instr.id) in breakpoints for instr in self._run.instrs)
+
+    def next_size(self) -> int:
+        return self._run.size
+
+    def _advance(self, count: int, breakpoints: Set[Point]) -> bool:
+        machine, stop = self.machine, self.machine.executed + count
+        while machine.executed + self._run.size <= stop:
+            machine.advance(self._run.size)
+            if machine.next_run is None:
+                return True
+            self._frame, self._run = machine.frames[-1], machine.next_run
+            if breakpoints and self.is_at(breakpoints):
+                break
+        return False
+
+    def _returned(self) -> Datum | None:
+        return self.machine.returned
+
+    def _registers(self) -> tuple[Slot, ...]:
+        """A register that nothing has written yet is left out."""
+        program, values = self._frame.program, self._frame.values
+        written = {instr.result for run in program.runs if run.count for instr in run.instrs}
+        defined = dict.fromkeys(
+            [*program.func.params, *(instr.result for instr in program.func.instructions())]
+        )
+        return tuple(
+            Slot(str(reg), self._shown(values[program.places[reg]], reg.type), str(reg.type))
+            for reg in defined
+            if isinstance(reg, Reg) and reg in program.places
+            if values[program.places[reg]] is not POISON or reg in written or reg in program.func.params
+        )
+
+    def _stack(self) -> tuple[Slot, ...]:
+        frames = self.machine.frames
+        depths = range(len(frames), max(0, len(frames) - _FRAMES_SHOWN), -1)
+        slots = (slot for depth in depths for slot in self._frame_slots(frames[depth - 1], depth))
+        return tuple(islice(slots, _MOST_ROWS))
+
+    def _frame_slots(self, frame: Frame, depth: int) -> Iterator[Slot]:
+        waits_at = frame.waiting.last if frame.waiting and frame is not self._frame else None
+        yield Slot(f"#{depth}", "@" + spell(frame.program.func.name), f"at {waits_at}" if waits_at else "")
+        for place, local, name, _ in frame.program.locals:
+            pointer = frame.values[place]
+            if isinstance(pointer, int) and (found := self.machine.objects.get(pointer >> HIGH)):
+                leaves = islice(self.machine.layout.leaves(local.content), _MEMBERS_SHOWN)
+                shown = ", ".join(self._shown(self._peek(found, *leaf), leaf[1]) for leaf in leaves)
+                shown += ", …" * (local.content.leaves > _MEMBERS_SHOWN)
+                is_aggregate = isinstance(local.content, AggregateType)
+                yield Slot(f"#{depth} {name}", f"({shown})" if is_aggregate else shown, str(local.content))
+
+    def _peek(self, found: Object, offset: int, type_: Type) -> Datum:
+        span, mask = slice(offset, offset + self.machine.layout.stored_size(type_)), type_.mask
+        bits = int.from_bytes(found.data[span], "little") & mask
+        spoiled = int.from_bytes(found.poison[span], "little") & mask if found.poison else 0
+        stored = found.pointers.get(offset, 0)
+        return (
+            stored
+            if type_ is PTR and stored & LOW_MASK == bits and not spoiled
+            else from_raw(bits | spoiled << HIGH, type_)
+        )
+
+    def _shown(self, datum: Datum, type_: Type) -> str:
+        if isinstance(datum, tuple) and isinstance(type_, AggregateType):
+            members = [
+                self._shown(member, type_.member(n)) for n, member in enumerate(datum[:_MEMBERS_SHOWN])
+            ]
+            return "(" + ", ".join(members) + ", …" * (len(datum) > _MEMBERS_SHOWN) + ")"
+        if isinstance(datum, float):
+            return floats.shortest(datum, type_.bits)
+        if not isinstance(datum, int):
+            return "poison"
+        if type_ is PTR:
+            found = self.machine.objects.get(datum >> HIGH)
+            if found is None:
+                return f"{datum & LOW_MASK:#x}{', dead' * bool(datum >> HIGH)}" if datum else "null"
+            offset = to_signed(datum - found.pointer & LOW_MASK, 64)
+            name = f"heap {found.base:#x}" if found.is_heap else found.name
+            return f"{name} {offset:+}" if offset else name
+        if isinstance(type_, ByteType):  # a digit with a poison bit in it is a question mark
+            shifts = range((type_.bits - 1) // 4 * 4, -1, -4)
+            return "0x" + "".join("?" if datum >> HIGH + n & 15 else f"{datum >> n & 15:x}" for n in shifts)
+        return str(bool(datum)).lower() if type_ is I1 else str(to_signed(datum, type_.bits))

@@ -1,0 +1,142 @@
+"""Both sides of the gate for 32-bit x86, where arguments are on the stack.
+
+In the mailbox, edx:eax is the first of the integer words, and st0 the first of the float words.
+The second of those says whether the gate is to load st0 on its way back.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Final
+
+from irnb.backend.encoder import encoder_for
+from irnb.backend.legalize.library import LIBRARY
+from irnb.ir import floats
+from irnb.ir.instructions import Call
+from irnb.ir.types import F32, PTR, FloatType, Type
+from irnb.ir.values import Symbol
+from irnb.runtime.emulator.gate import (
+    CALLED,
+    FLOATS,
+    GATE,
+    INTS,
+    MAILBOX,
+    PC,
+    SP,
+    STUB_SIZE,
+    STUBS,
+    stub_address,
+)
+from irnb.runtime.emulator.host import CALLED_BACK, Host
+from irnb.runtime.libc.table import Outcome, bind
+from irnb.runtime.process import Arguments
+
+if TYPE_CHECKING:
+    from irnb.runtime.emulator.machine import Emulator
+
+_HAS_FLOAT: Final = FLOATS + 1
+
+
+def _cell(word: int, offset: int = 0) -> str:
+    return f"ptr [{MAILBOX + 8 * word + offset:#x}]"
+
+
+@cache
+def _gate() -> bytes:
+    saved = {"esp": _cell(SP), "eax": _cell(INTS), "edx": _cell(INTS, 4)}
+    lines = [
+        f"pop dword {_cell(PC)}",
+        *(f"mov dword {cell}, {name}" for name, cell in saved.items()),
+        f"fst qword {_cell(FLOATS)}",
+        f"mov dword {_cell(_HAS_FLOAT)}, 0",
+        "int 0x80",
+        *(f"mov {name}, dword {cell}" for name, cell in saved.items()),
+        f"cmp dword {_cell(_HAS_FLOAT)}, 0",
+        f"fld qword {_cell(FLOATS)}",
+        f"jmp dword {_cell(PC)}",
+    ]
+    *start, load, leave = encoder_for("x86").encode(lines)
+    return b"".join([*start, bytes([0x74, len(load)]), load, leave]).ljust(STUBS - GATE, b"\0")  # with a `je`
+
+
+def _stub(number: int) -> bytes:
+    """`mov dword ptr [CALLED], number`, and `jmp GATE`."""
+    distance = GATE - stub_address(number) - 15
+    return struct.pack("<2sIIci", b"\xc7\x05", MAILBOX + 8 * CALLED, number, b"\xe9", distance).ljust(
+        STUB_SIZE, b"\0"
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class _Site:
+    """What one call passes: the bytes of each scalar, and whether the first is an `sret` address."""
+
+    sizes: Sequence[int] = ()
+    has_sret: bool = False
+
+
+class CdeclHost(Host):
+    def code(self) -> bytes:
+        return _gate() + b"".join(map(_stub, range(len(self.names))))
+
+    def _handler(self, name: str) -> Callable[[], None]:
+        emulator, words = self._emulator, self.words
+        declared = emulator.module.functions.get(name)
+        is_single = declared.signature.result is F32 if declared else name.endswith("f")
+        known: dict[int, tuple[_Site, Callable[[Arguments], Outcome]]] = {}
+
+        def handle() -> None:
+            if words[PC] not in known:
+                site = self._site(name)
+                known[words[PC]] = site, bind(emulator, name, site.has_sret)
+            site, call = known[words[PC]]
+            outcome = call(_Stacked(emulator, words[SP], site.sizes))
+            words[SP] += 4 * site.has_sret
+            self._answer(outcome, is_single)
+
+        return handle
+
+    def _site(self, name: str) -> _Site:
+        """Arguments are told apart by the types that the call gave them.
+
+        So `printf("%d", n)` may have an i64 for `n`, as it may on the interpreter and in registers.
+        """
+        emulator, call = self._emulator, self._emulator.caller()
+        if not isinstance(call, Call):
+            return _Site()
+        if isinstance(callee := call.args[0], Symbol) and callee.name.removeprefix(LIBRARY) != name:
+            return _Site()
+        leaves = [leaf for arg in call.args[1:] for _, leaf in emulator.layout.leaves(arg.type)]
+        sizes = [emulator.target.convention.stack_size(leaf) for leaf in leaves]
+        return _Site(sizes, bool(call.passing) and call.passing[0].sret)
+
+    def _answer_real(self, value: float, is_single: bool) -> None:
+        self.words[FLOATS] = floats.to_bits(floats.round32(value) if is_single else value, 64)
+        self.words[_HAS_FLOAT] = 1
+
+    def result_bits(self, type_: Type) -> Iterator[int]:
+        if isinstance(type_, FloatType):
+            yield floats.to_bits(floats.from_bits(self.returned[FLOATS], 64), type_.bits)
+        else:
+            yield self.returned[INTS] & (0xFFFF_FFFF if type_ is PTR else type_.mask)
+
+    def _pass_back(self, pointers: Sequence[int]) -> None:
+        self.words[SP] -= 4
+        pushed = [CALLED_BACK, *pointers]
+        self._emulator.write(self.words[SP], struct.pack(f"<{len(pushed)}I", *pushed))
+
+
+class _Stacked(Arguments):
+    def __init__(self, emulator: Emulator, address: int, sizes: Sequence[int]) -> None:
+        self._emulator, self._address, self._sizes = emulator, address, iter(sizes)
+
+    def integer(self, type_: Type) -> int:
+        size = next(self._sizes, 0) or self._emulator.target.convention.stack_size(type_)
+        self._address += size
+        return int.from_bytes(self._emulator.read(self._address - size, size), "little") & type_.mask
+
+    def real(self, type_: Type) -> float:
+        return floats.from_bits(self.integer(type_), type_.bits)

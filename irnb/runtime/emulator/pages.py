@@ -1,0 +1,87 @@
+"""The hook that fills unicorn's TLB.
+
+With its own TLB, unicorn checks every store for self-modifying code. A hook that calls data pages
+not executable avoids that, but it runs on each miss, so in Python it would make a large heap slow.
+Where the host allows, the hook is therefore a few instructions of host code.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import platform
+import sys
+from functools import cache
+from typing import Protocol
+
+import unicorn
+
+from irnb.backend.encoder import encoder_for
+from irnb.runtime.flat import EXECUTE, READ, WRITE
+
+
+class _TlbEntry(Protocol):
+    paddr: int
+    perms: int
+
+
+class PageHook:
+    """Addresses from `data_start` up hold no code. `last_miss` tells where a fault was."""
+
+    def __init__(self, engine: unicorn.Uc, data_start: int) -> None:
+        self._shared = (ctypes.c_uint64 * 2)(0, data_start)
+        engine.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
+        if not self._add_host_code(engine):
+            engine.hook_add(unicorn.UC_HOOK_TLB_FILL, self._on_miss)
+
+    @property
+    def last_miss(self) -> int:
+        return int(self._shared[0])
+
+    def _on_miss(self, _: object, address: int, access: int, entry: _TlbEntry, __: object) -> bool:
+        is_data = address >= self._shared[1] and access != unicorn.UC_MEM_FETCH
+        entry.paddr, entry.perms = address, READ | WRITE if is_data else READ | WRITE | EXECUTE
+        self._shared[0] = address
+        return True
+
+    def _add_host_code(self, engine: unicorn.Uc) -> bool:
+        code = _host_code()
+        library = getattr(sys.modules.get("unicorn.unicorn_py3.unicorn"), "uclib", None)
+        if code is None or library is None:
+            return False
+        status = library.uc_hook_add(
+            engine._uch,
+            ctypes.byref(ctypes.c_size_t()),
+            unicorn.UC_HOOK_TLB_FILL,
+            ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(code))),
+            ctypes.c_void_p(ctypes.addressof(self._shared)),
+            ctypes.c_uint64(1),
+            ctypes.c_uint64(0),
+        )
+        return bool(status == unicorn.UC_ERR_OK)
+
+
+@cache
+def _host_code() -> mmap.mmap | None:
+    """`_on_miss` for a System V x86_64 host: rsi is the address, rcx the entry, r8 the shared words."""
+    if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 1 << 32:
+        return None
+    lines = [
+        "mov qword ptr [r8], rsi",
+        "mov qword ptr [rcx], rsi",
+        f"mov eax, {READ | WRITE}",
+        f"mov edi, {READ | WRITE | EXECUTE}",
+        "cmp rsi, qword ptr [r8 + 8]",
+        "cmovb eax, edi",
+        f"cmp edx, {unicorn.UC_MEM_FETCH:#x}",
+        "cmove eax, edi",
+        "mov dword ptr [rcx + 8], eax",
+        "mov eax, 1",
+        "ret",
+    ]
+    try:
+        page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, READ | WRITE | EXECUTE)
+    except OSError:
+        return None
+    page.write(b"".join(encoder_for("x86_64").encode(lines)))
+    return page

@@ -1,0 +1,104 @@
+"""The three ways to run a program: interpreted, emulated, or natively."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from irnb.ir.diagnostics import Error
+from irnb.ir.module import Module
+from irnb.ir.names import encode
+from irnb.runtime.externs import check_externs
+from irnb.runtime.process import Limits, Process, World
+
+if TYPE_CHECKING:
+    from irnb.runtime.executable import Executable
+
+_X86_FEATURES = {"popcnt": "popcnt", "abm": "lzcnt", "bmi1": "tzcnt"}  # by the kernel's names
+
+
+def host_target() -> str:
+    machine = platform.machine().lower()
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
+
+
+def native_obstacle(target: str) -> str | None:
+    """Why this host cannot run a target's code itself, if it cannot."""
+    if target != host_target():
+        what = "the interpreter" if target == "interp" else f"{target} code"
+        return f"{what} cannot run natively on this machine, which is {host_target()}"
+    if sys.platform != "linux" or sys.maxsize < 1 << 32 or platform.libc_ver()[0] != "glibc":
+        return "native code needs 64-bit Linux with glibc"
+    if target == "x86_64" and (lacking := lacking_features(_cpu_description())):
+        return f"this CPU lacks {lacking}, which irnb's code uses"
+    return None
+
+
+def lacking_features(description: str) -> str:
+    """An older CPU would silently run lzcnt and tzcnt as other instructions."""
+    flags = set(description.split())
+    return " and ".join(name for flag, name in _X86_FEATURES.items() if flag not in flags)
+
+
+@cache
+def _cpu_description() -> str:
+    try:
+        return Path("/proc/cpuinfo").read_text("latin-1").partition("\n\n")[0]
+    except OSError:
+        raise Error("native code needs /proc, to learn what this CPU can do") from None
+
+
+def make_world(
+    module: Module,
+    stdin: str | bytes,
+    externs: Mapping[str, Callable[..., object]] | None,
+    libraries: Sequence[str | os.PathLike[str]] = (),
+) -> World:
+    if not isinstance(stdin, str | bytes | bytearray):
+        raise Error(f"stdin must be a string or bytes, not {type(stdin).__name__}")
+    if not isinstance(libraries, list | tuple) or not all(
+        isinstance(each, str | os.PathLike) for each in libraries
+    ):
+        raise Error("libraries must be a list of paths", hint='write libraries=["./libmine.so"]')
+    check_externs(module, {} if externs is None else externs)
+    try:
+        data = encode(stdin) if isinstance(stdin, str) else bytes(stdin)
+    except UnicodeEncodeError as error:
+        raise Error(f"stdin is not valid text: {error.reason}") from None
+    return World(data, dict(externs or {}), libraries=tuple(map(os.fspath, libraries)))
+
+
+def check_choice(target: str, native: bool, limits: Limits, world: World) -> None:
+    """Refuse options that do not go together, before any time is spent on compiling."""
+    if not native:
+        if world.libraries:
+            raise Error("libraries are loaded only into a native run", hint="ask for one, or use externs")
+        return
+    if target != "interp":
+        from irnb.backend.target import target_named
+
+        target = target_named(target).name
+    if (obstacle := native_obstacle(target)) is not None:
+        raise Error(obstacle, hint="the emulator runs the same code anywhere" * (target != "interp"))
+    if limits.instructions is not None:
+        raise Error("a native run does not count instructions", hint="limit it with max_seconds")
+
+
+def start(program: Module | Executable, limits: Limits, world: World, native: bool = False) -> Process:
+    """A fresh process: of a module on the interpreter, or of machine code."""
+    if isinstance(program, Module):
+        from irnb.runtime.interpreter import Interpreter
+
+        return Interpreter(program, limits, world)
+    if native:
+        from irnb.runtime.native import NativeProcess
+
+        return NativeProcess(program._module, program._target, program._image, limits, world)
+    from irnb.runtime.emulator import Emulator
+
+    return Emulator(program._module, program._target, program._counting_image, limits, world)

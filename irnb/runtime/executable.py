@@ -1,0 +1,106 @@
+"""A module compiled for one target."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from irnb.backend.incremental import compile_module, counting
+from irnb.backend.linker import Image
+from irnb.backend.listing import Disassembled, disassemble, format_image
+from irnb.backend.regalloc import LEAST_REGISTERS
+from irnb.backend.target import target_named
+from irnb.ir.diagnostics import Error
+from irnb.ir.module import Module
+from irnb.runtime import engines
+from irnb.runtime.calling import run_function
+from irnb.runtime.process import Limits, Result
+
+if TYPE_CHECKING:
+    from weakref import ref
+
+    from irnb.runtime.jit import Instance
+
+_DEFAULTS = Limits()
+
+
+class Executable:
+    """Machine code. `asm` is its listing, `code` its bytes, and `run` calls one of its functions."""
+
+    def __init__(
+        self,
+        module: Module,
+        target: str,
+        registers: int | None = None,
+        progress: Callable[[str, float], None] | None = None,
+    ) -> None:
+        """It keeps `module`, which nobody may edit afterwards."""
+        self._module, self._target = module, target_named(target)
+        self._registers = registers
+        self._instance: ref[Instance] | None = None  # set once `function` has been called
+        if module.abi is not None or module.layout.pointer_size != 8:
+            from irnb.frontend.llvm.abi import check_abi
+
+            check_abi(module, self.target)
+        if registers is not None and (not isinstance(registers, int) or registers < LEAST_REGISTERS):
+            raise Error(f"the allocator needs at least {LEAST_REGISTERS} registers, not {registers!r}")
+        self._codes, self._spills = compile_module(module, self._target, registers, progress)
+        self._image = Image(module, self._codes, self._target.encoding)
+
+    def __repr__(self) -> str:
+        return f"<{self.target} executable: {self._image.code_size} bytes of code>"
+
+    @property
+    def target(self) -> str:
+        return self._target.name
+
+    @cached_property
+    def asm(self) -> str:
+        return format_image(self._image)
+
+    @cached_property
+    def code(self) -> bytes:
+        """The functions, one after another, as they would be at address 0."""
+        return self._image.link(0, lambda _: 0)[0][: self._image.code_size]
+
+    def run(
+        self,
+        name: str = "main",
+        /,
+        *args: object,
+        argv: Sequence[str] | None = None,
+        stdin: str | bytes = "",
+        externs: Mapping[str, Callable[..., object]] | None = None,
+        native: bool = False,
+        libraries: Sequence[str | os.PathLike[str]] = (),
+        max_instructions: int | None = None,
+        max_seconds: float | None = None,
+        max_memory: int = _DEFAULTS.memory,
+        max_output: int = _DEFAULTS.output,
+    ) -> Result:
+        """Call a function, in the emulator or natively. The options are those of `irnb.run`."""
+        limits = Limits(max_instructions, max_memory, max_output, max_seconds)
+        world = engines.make_world(self._module, stdin, externs, libraries)
+        engines.check_choice(self.target, native, limits, world)
+        return run_function(engines.start(self, limits, world, native), name, args, argv)
+
+    def function(self, name: str) -> Callable[..., object]:
+        """A function of the module as a Python function, which runs natively inside this process.
+
+        Nothing guards such a call: a fault ends the process, and Ctrl-C waits for it to return.
+        Where this host cannot run the code, it warns, and calls go to the emulator.
+        """
+        from irnb.runtime.jit import python_function
+
+        return python_function(self, name)
+
+    @cached_property
+    def _counting_image(self) -> Image:
+        encoding = self._target.encoding
+        return Image(self._module, counting(self._codes, encoding), encoding)
+
+    def _disassembly(self) -> dict[str, list[Disassembled]]:
+        starts, encoding = self._image.functions, self._target.encoding
+        return {code.name: disassemble(code, self.code, starts[code.name], encoding) for code in self._codes}

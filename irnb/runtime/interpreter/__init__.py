@@ -1,0 +1,5 @@
+"""The interpreter, which defines what a program means."""
+
+from irnb.runtime.interpreter.machine import Interpreter
+
+__all__ = ["Interpreter"]

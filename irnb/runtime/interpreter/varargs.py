@@ -1,0 +1,74 @@
+"""Variadic arguments, laid out as the ABI does it, since clang expands `va_arg` itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from irnb.ir.layout import VA_LIST_SIZE, align_up
+from irnb.ir.meaning import Datum
+from irnb.ir.signature import Passing
+from irnb.ir.types import I32, PTR, Type
+from irnb.runtime.libc.varargs import VA_LISTS
+from irnb.runtime.process import Fault, Process, scalars
+
+Argument: TypeAlias = tuple[Datum, Type, Passing]
+
+
+@dataclass(frozen=True, slots=True)
+class Unnamed:
+    """Where a call's saved registers and first unnamed stack argument are, and the registers named."""
+
+    saved: int
+    stack: int
+    ints: int = 0
+    floats: int = 0
+
+
+def lay_out(process: Process, args: list[Argument], named: int, room: Callable[[int], int]) -> Unnamed:
+    if process.abi not in VA_LISTS:
+        return _all_on_the_stack(process, args[named:], room)
+    from irnb.backend.target import target_named
+
+    convention, shapes = target_named(process.abi).convention, [arg[1:] for arg in args]
+    whole, fixed = (convention.assign(part, process.layout) for part in (shapes, shapes[:named]))
+    slots = {register: 8 * n for n, register in enumerate(convention.int_arguments)}
+    slots |= {register: 8 * len(slots) + 16 * n for n, register in enumerate(convention.float_arguments)}
+    saved, stack = room(convention.save_area_size), room(whole.stack)
+    for (datum, _, passing), pieces in zip(args[named:], whole.pieces[named:], strict=True):
+        for piece, scalar in zip(pieces, scalars(datum), strict=True):
+            address = stack + piece.offset if piece.register is None else saved + slots[piece.register]
+            _put(process, address, (scalar, piece.type, passing))
+    return Unnamed(saved, stack + fixed.stack, fixed.ints, fixed.floats)
+
+
+def _all_on_the_stack(process: Process, args: list[Argument], room: Callable[[int], int]) -> Unnamed:
+    offsets = [0]
+    for _, type_, passing in args:
+        size = process.layout.size(type_) if passing.byval is None else passing.byval
+        offsets.append(offsets[-1] + align_up(size, process.layout.pointer_size))
+    stack = room(offsets[-1])
+    for offset, arg in zip(offsets, args, strict=False):
+        _put(process, stack + offset, arg)
+    return Unnamed(0, stack)
+
+
+def _put(process: Process, address: int, arg: Argument) -> None:
+    datum, type_, passing = arg
+    if passing.byval is None:
+        process.store(address, type_, datum)
+    elif isinstance(datum, int):
+        process.copy(address, datum, passing.byval)
+    else:
+        raise Fault("an address is poison")
+
+
+def start(process: Process, va_list: int, unnamed: Unnamed) -> None:
+    process.fill(va_list, 0, VA_LIST_SIZE[process.abi])
+    fields = VA_LISTS.get(process.abi)
+    process.store(va_list + (fields.stack if fields else 0), PTR, unnamed.stack)
+    if fields is not None:
+        for bank, used in ((fields.ints, unnamed.ints), (fields.floats, unnamed.floats)):
+            process.store(va_list + bank.base, PTR, unnamed.saved + bank.origin)
+            process.store(va_list + bank.offset, I32, bank.first + bank.step * used & I32.mask)

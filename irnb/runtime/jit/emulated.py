@@ -1,0 +1,68 @@
+"""Calls from Python to code that this host cannot run. One emulator keeps the globals and the heap."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Final
+
+from irnb.ir.diagnostics import Trap
+from irnb.ir.function import Function
+from irnb.runtime import engines
+from irnb.runtime.calling import PythonCall
+from irnb.runtime.process import Exit, Fault, Limits, Process, World, trap_at
+
+if TYPE_CHECKING:
+    from irnb.runtime.executable import Executable
+
+_AS_IF_NATIVE: Final = Limits(instructions=1 << 62, output=1 << 62)
+
+
+class EmulatedInstance:
+    def __init__(self, executable: Executable) -> None:
+        self._executable = executable
+        self._process: Process | None = None
+        self._lock = threading.Lock()
+
+    def function(self, func: Function) -> Callable[..., object]:
+        def call(*args: object) -> object:
+            with self._lock:
+                return self._call(func.name, args)
+
+        return call
+
+    def _call(self, name: str, args: Sequence[object]) -> object:
+        if self._process is None or self._process.closed:
+            self._process = engines.start(self._executable, _AS_IF_NATIVE, World(echo=_printer()))
+            weakref.finalize(self, self._process.close)
+        process = self._process
+        call = PythonCall(process, name, args)
+        try:
+            value = call.value(process.call(name, call.data))
+            call.write_back()
+            for pointer in call.allocated:
+                process.free(pointer)
+        except BaseException as problem:
+            process.close()  # it stopped anywhere, so the next call starts afresh
+            if isinstance(problem, Exit):
+                raise Trap(f"the program called exit({problem.status})") from None
+            if isinstance(problem, Fault):
+                raise trap_at(None, problem) from None
+            raise
+        process.stdout.clear()
+        process.stderr.clear()
+        return value
+
+
+def _printer() -> Callable[[int, bytes], None]:
+    decoders = {n: codecs.getincrementaldecoder("utf-8")("replace") for n in (1, 2)}
+
+    def echo(descriptor: int, data: bytes) -> None:
+        stream = sys.stdout if descriptor == 1 else sys.stderr
+        encoding = stream.encoding or "utf-8"
+        stream.write(decoders[descriptor].decode(data).encode(encoding, "replace").decode(encoding))
+
+    return echo

@@ -1,0 +1,61 @@
+"""An image in this process's memory. No page of it is ever both writable and executable."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import weakref
+from collections.abc import Callable
+from functools import cache
+
+from irnb.backend.linker import PAGE, Image
+from irnb.ir.diagnostics import Error
+from irnb.ir.layout import align_up
+from irnb.ir.names import encode
+from irnb.runtime.flat import EXECUTE, READ
+from irnb.runtime.native import observers
+
+# Addresses that GDB or perf knows must not change hands. perf's map cannot say so, and GDB leaves
+# its breakpoints in code that it has been told to forget.
+_OBSERVED: list[mmap.mmap] = []
+
+
+class Loaded:
+    """The memory goes when this object does."""
+
+    def __init__(self, image: Image, resolve: Callable[[str], int]) -> None:
+        try:
+            self._memory = mmap.mmap(-1, image.size + image.align, mmap.MAP_PRIVATE)
+        except OSError:
+            raise Error(f"this machine cannot set aside {image.size >> 20} MB") from None
+        start = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
+        self.base = base = align_up(start, image.align)
+        for section, data in zip(image.sections, image.link(base, resolve), strict=True):
+            ctypes.memmove(base + section.start, data, len(data))
+        for section, permissions in ((image.text, READ | EXECUTE), (image.constants, READ)):
+            size = align_up(section.size, PAGE)
+            if size and _system().mprotect(base + section.start, size, permissions):
+                raise Error(f"cannot make memory executable: {os.strerror(ctypes.get_errno())}")
+        if observers.wants_perf() or observers.wants_gdb():
+            _OBSERVED.append(self._memory)
+        if observers.wants_perf():
+            observers.write_perf_map(image, base, os.getpid())
+        if observers.wants_gdb():
+            gdb = observers.gdb(image.encoding.name)
+            gdb.add(image, base)
+            weakref.finalize(self, gdb.remove, base)
+
+
+def find_symbol(name: str) -> int:
+    """Among the C library and whatever else is loaded globally; 0 if it is not there."""
+    return int(_system().dlsym(_system()._handle, encode(name)) or 0)
+
+
+@cache
+def _system() -> ctypes.CDLL:
+    ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+    library = ctypes.CDLL(None, use_errno=True)
+    library.mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+    library.dlsym.argtypes, library.dlsym.restype = [ctypes.c_void_p, ctypes.c_char_p], ctypes.c_void_p
+    return library

@@ -1,0 +1,102 @@
+"""errno.h. The numbers are Linux's, whatever the host."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from irnb.ir.types import I32
+from irnb.ir.values import to_signed
+from irnb.runtime.libc.table import export
+from irnb.runtime.process import Process
+
+ENOENT: Final = 2
+EBADF: Final = 9
+ENOMEM: Final = 12
+EEXIST: Final = 17
+EINVAL: Final = 22
+ENOTTY: Final = 25
+ENOSPC: Final = 28
+ESPIPE: Final = 29
+EDOM: Final = 33
+ERANGE: Final = 34
+EOVERFLOW: Final = 75
+
+# What strerror gives on Linux, from 0 up. Other hosts number their errors differently.
+_MESSAGES: Final = (
+    "Success|Operation not permitted|No such file or directory|No such process|Interrupted system call|"
+    "Input/output error|No such device or address|Argument list too long|Exec format error|"
+    "Bad file descriptor|No child processes|Resource temporarily unavailable|Cannot allocate memory|"
+    "Permission denied|Bad address|Block device required|Device or resource busy|File exists|"
+    "Invalid cross-device link|No such device|Not a directory|Is a directory|Invalid argument|"
+    "Too many open files in system|Too many open files|Inappropriate ioctl for device|Text file busy|"
+    "File too large|No space left on device|Illegal seek|Read-only file system|Too many links|Broken pipe|"
+    "Numerical argument out of domain|Numerical result out of range|Resource deadlock avoided|"
+    "File name too long|No locks available|Function not implemented|Directory not empty|"
+    "Too many levels of symbolic links||No message of desired type|Identifier removed|"
+    "Channel number out of range|Level 2 not synchronized|Level 3 halted|Level 3 reset|"
+    "Link number out of range|Protocol driver not attached|No CSI structure available|Level 2 halted|"
+    "Invalid exchange|Invalid request descriptor|Exchange full|No anode|Invalid request code|Invalid slot||"
+    "Bad font file format|Device not a stream|No data available|Timer expired|Out of streams resources|"
+    "Machine is not on the network|Package not installed|Object is remote|Link has been severed|"
+    "Advertise error|Srmount error|Communication error on send|Protocol error|Multihop attempted|"
+    "RFS specific error|Bad message|Value too large for defined data type|Name not unique on network|"
+    "File descriptor in bad state|Remote address changed|Can not access a needed shared library|"
+    "Accessing a corrupted shared library|.lib section in a.out corrupted|"
+    "Attempting to link in too many shared libraries|Cannot exec a shared library directly|"
+    "Invalid or incomplete multibyte or wide character|Interrupted system call should be restarted|"
+    "Streams pipe error|Too many users|Socket operation on non-socket|Destination address required|"
+    "Message too long|Protocol wrong type for socket|Protocol not available|Protocol not supported|"
+    "Socket type not supported|Operation not supported|Protocol family not supported|"
+    "Address family not supported by protocol|Address already in use|Cannot assign requested address|"
+    "Network is down|Network is unreachable|Network dropped connection on reset|"
+    "Software caused connection abort|Connection reset by peer|No buffer space available|"
+    "Transport endpoint is already connected|Transport endpoint is not connected|"
+    "Cannot send after transport endpoint shutdown|Too many references: cannot splice|Connection timed out|"
+    "Connection refused|Host is down|No route to host|Operation already in progress|"
+    "Operation now in progress|Stale file handle|Structure needs cleaning|Not a XENIX named type file|"
+    "No XENIX semaphores available|Is a named type file|Remote I/O error|Disk quota exceeded|"
+    "No medium found|Wrong medium type|Operation canceled|Required key not available|Key has expired|"
+    "Key has been revoked|Key was rejected by service|Owner died|State not recoverable|"
+    "Operation not possible due to RF-kill|Memory page has hardware error"
+).split("|")
+
+
+def _cell(process: Process) -> int:
+    return process.reserve("errno", bytes(4))
+
+
+@export("__errno_location", "")
+def errno_location(process: Process) -> int:
+    return process.state(_cell)
+
+
+def get_errno(process: Process) -> int:
+    return to_signed(int.from_bytes(process.read(process.state(_cell), 4), "little"), 32)
+
+
+def set_errno(process: Process, number: int) -> None:
+    process.store(process.state(_cell), I32, number)
+
+
+def failure(process: Process, number: int, result: int = -1) -> int:
+    """Set errno, and give what the failing function returns."""
+    set_errno(process, number)
+    return result
+
+
+def describe(number: int) -> bytes:
+    return ((0 <= number < len(_MESSAGES) and _MESSAGES[number]) or f"Unknown error {number}").encode()
+
+
+def _messages(_: Process) -> dict[int, int]:
+    return {}
+
+
+@export("strerror", "i32")
+def strerror(process: Process, number: int) -> int:
+    """Each known message has its own memory, and the unknown ones share theirs."""
+    messages, key = process.state(_messages), number if 0 <= number < len(_MESSAGES) else -1
+    if key not in messages:
+        messages[key] = process.reserve("a message of strerror", bytes(64))
+    process.write(messages[key], describe(number)[:63] + b"\0")
+    return messages[key]

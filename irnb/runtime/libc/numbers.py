@@ -1,0 +1,118 @@
+"""Numbers from text: strtol, strtod and their kin, and the readers that scanf shares."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+
+from irnb.ir import floats
+from irnb.ir.types import PTR
+from irnb.runtime.libc.errors import EINVAL, ERANGE, failure, set_errno
+from irnb.runtime.libc.strings import match_prefix
+from irnb.runtime.libc.table import export
+from irnb.runtime.process import Process
+
+_ALPHABET = b"0123456789abcdefghijklmnopqrstuvwxyz"
+_MOST_DIGITS = 65  # more than any 64-bit number has, in any base
+_SMALLEST_NORMAL = {32: 2.0**-126, 64: 2.0**-1022}
+REAL = re.compile(
+    rb"\s*(?:([-+]?)(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+    rb"|inf(?:inity)?|nan(?:\(\w*\))?))?",
+    re.IGNORECASE,
+)
+
+
+@cache
+def integer_pattern(base: int, takes_binary: bool = False) -> re.Pattern[bytes]:
+    """Spaces, and then perhaps a sign and the digits with their prefix."""
+    forms = [rb"0x[\da-f]+"] * (base in (0, 16)) + [rb"0b[01]+"] * (takes_binary and base in (0, 2))
+    forms += [rb"[%s]+" % _ALPHABET[:base]] if base else [rb"0[0-7]*", rb"\d+"]
+    return re.compile(rb"\s*(?:([-+]?)(%s))?" % b"|".join(forms), re.IGNORECASE)
+
+
+def integer_value(process: Process, match: re.Match[bytes], base: int, bits: int, is_signed: bool) -> int:
+    """One that is out of range sets errno, and gives the nearest."""
+    digits = match[2].lower()
+    for prefix, meant in ((b"0x", 16), (b"0b", 2)):
+        if digits.startswith(prefix) and base in (0, meant):
+            digits, base = digits[2:], meant
+    value = int(digits.lstrip(b"0")[:_MOST_DIGITS] or b"0", base or (8 if digits.startswith(b"0") else 10))
+    is_negative = match[1] == b"-"
+    most = (1 << bits - 1) - (not is_negative) if is_signed else (1 << bits) - 1
+    if value > most:
+        return failure(process, ERANGE, -most if is_signed and is_negative else most)
+    return -value if is_negative else value
+
+
+def real_value(process: Process, match: re.Match[bytes], bits: int) -> float:
+    text, sign = match[2].decode().lower(), -1.0 if match[1] == b"-" else 1.0
+    if text[0] in "in":
+        return math.copysign(float(text[:3]), sign)
+    is_hexadecimal = text.startswith("0x")
+    try:
+        value = float.fromhex(text) if is_hexadecimal else float(text)
+    except OverflowError:
+        value = math.inf
+    if bits == 32 and 0 < value < math.inf:
+        # Rounding to odd first makes the second rounding right.
+        if not floats.to_bits(value, 64) & 1 and (exact := _exactly(text)) != value:
+            value = math.nextafter(value, math.inf if exact > value else 0)
+    rounded = value if bits == 64 else floats.round32(value)
+    is_zero = not text.partition("p" if is_hexadecimal else "e")[0].strip("0x.")
+    if math.isinf(rounded) or (
+        rounded < _SMALLEST_NORMAL[bits] and not is_zero and (not rounded or _exactly(text) != rounded)
+    ):
+        set_errno(process, ERANGE)
+    return math.copysign(rounded, sign)
+
+
+def _exactly(text: str) -> Fraction:
+    if not text.startswith("0x"):
+        return Fraction(Decimal(text))
+    mantissa, _, exponent = text[2:].partition("p")
+    whole, _, fraction = mantissa.partition(".")
+    return int(whole + fraction, 16) * Fraction(2) ** (int(Decimal(exponent or 0)) - 4 * len(fraction))
+
+
+def _read(process: Process, pattern: re.Pattern[bytes], string: int, end: int) -> re.Match[bytes] | None:
+    match = match_prefix(pattern, lambda size: process.c_string(string, size))
+    if end:
+        process.store(end, PTR, string + (match.end() if match[2] else 0))
+    return match if match[2] else None
+
+
+def _integer_reader(is_signed: bool, bits: int | None, takes_binary: bool = False) -> Callable[..., int]:
+    def read(process: Process, string: int, end: int = 0, base: int = 10) -> int:
+        if base == 1 or not 0 <= base <= 36:
+            return failure(process, EINVAL, 0)
+        match = _read(process, integer_pattern(base, takes_binary), string, end)
+        return (
+            integer_value(process, match, base, bits or process.layout.bits(PTR), is_signed) if match else 0
+        )
+
+    return read
+
+
+def _real_reader(bits: int) -> Callable[..., float]:
+    def read(process: Process, string: int, end: int = 0) -> float:
+        match = _read(process, REAL, string, end)
+        return real_value(process, match, bits) if match else 0.0
+
+    return read
+
+
+for _name, _is_signed, _bits in (
+    ("strtol", True, None), ("strtoll", True, 64), ("strtoimax", True, 64),
+    ("strtoul", False, None), ("strtoull", False, 64), ("strtoumax", False, 64),
+):  # fmt: skip
+    export(_name, "ptr ptr i32")(_integer_reader(_is_signed, _bits))
+    export("__isoc23_" + _name, "ptr ptr i32")(_integer_reader(_is_signed, _bits, takes_binary=True))
+export("atoi atol", "ptr")(_integer_reader(True, None))
+export("atoll", "ptr")(_integer_reader(True, 64))
+export("strtod", "ptr ptr")(_real_reader(64))
+export("strtof", "ptr ptr")(_real_reader(32))
+export("atof", "ptr")(_real_reader(64))

@@ -1,0 +1,194 @@
+"""The formats of printf, as glibc prints them in the C locale."""
+
+from __future__ import annotations
+
+import math
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from irnb.ir import floats
+from irnb.ir.meaning import LOW_MASK
+from irnb.ir.names import quote_bytes
+from irnb.ir.types import F64, I8, I16, I32, I64, PTR, Type
+from irnb.ir.values import to_signed
+from irnb.runtime.libc.errors import describe, get_errno
+from irnb.runtime.process import Arguments, Fault, Process
+
+_CONVERSION = re.compile(
+    rb"%(?:(\d{1,9})\$)?([-+ #0']*)(\*(?:\d{1,9}\$)?|\d{1,10})?(?:\.(\*(?:\d{1,9}\$)?|\d{0,10}))?"
+    rb"(hh|ll|[hlLqjzZt])?(.?)",
+    re.DOTALL,
+)
+_DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X", "b": "b"}
+_REALS = "aAeEfFgG"
+_FIXED_SIZES = {"": I32, "hh": I8, "h": I16, "ll": I64, "L": I64, "q": I64, "j": I64}
+
+
+@dataclass(frozen=True, slots=True)
+class _Argument:
+    """A width or precision that is given by an argument."""
+
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Conversion:
+    kind: str
+    flags: str
+    width: int | _Argument
+    precision: int | _Argument | None
+    length: str
+    argument: int
+
+
+def integer_type(length: str, process: Process) -> Type:
+    """The integer that a length modifier such as `hh` stands for."""
+    return _FIXED_SIZES.get(length) or process.layout.intptr
+
+
+def format_text(process: Process, template: int, arguments: Arguments) -> bytes:
+    pieces, wanted = _parse(process.c_string(template), process.layout.intptr)
+    values = [arguments.real(type_) if type_ is F64 else arguments.integer(type_) for type_ in wanted]
+    text = bytearray()
+    for piece in pieces:
+        if isinstance(piece, bytes):
+            text += piece
+        elif piece.kind == "n":
+            type_ = integer_type(piece.length, process)
+            process.store(int(values[piece.argument]), type_, len(text) & type_.mask)
+        else:
+            text += _convert(process, piece, values, len(text))
+    return bytes(text)
+
+
+@lru_cache(maxsize=512)
+def _parse(template: bytes, long: Type) -> tuple[list[bytes | _Conversion], list[Type]]:
+    """The pieces of a format, and the type of each argument that it reads."""
+    pieces: list[bytes | _Conversion] = []
+    wanted: dict[int, Type] = {}
+
+    def claim(position: str, type_: Type) -> int:
+        number = int(position) - 1 if position else len(wanted)
+        wanted[number] = type_
+        return number
+
+    def amount(text: str) -> int | _Argument:
+        return _Argument(claim(text[1:-1], I32)) if text.startswith("*") else int(text or 0)
+
+    end = 0
+    for match in _CONVERSION.finditer(template):
+        pieces.append(template[end : match.start()])
+        end = match.end()
+        position, flags, width, precision, length, kind = (g.decode("latin-1") for g in match.groups(b""))
+        if kind == "%":
+            pieces.append(b"%")
+            continue
+        if not kind or kind not in "diuoxXbcspnm" + _REALS or (kind in _REALS and length == "L"):
+            raise Fault(f"printf has no conversion {quote_bytes(match[0])}")
+        amounts = amount(width), None if match[4] is None else amount(precision)
+        type_: Type = F64 if kind in _REALS else PTR if kind in "spn" else I32
+        if kind in _DIGITS and not length.startswith("h"):
+            type_ = _FIXED_SIZES.get(length, long)
+        pieces.append(
+            _Conversion(kind, flags, *amounts, length, -1 if kind == "m" else claim(position, type_))
+        )
+    pieces.append(template[end:])
+    if sorted(wanted) != list(range(len(wanted))):
+        raise Fault(f"the format {quote_bytes(template)} leaves out one of its numbered arguments")
+    return [piece for piece in pieces if piece], [wanted[number] for number in range(len(wanted))]
+
+
+def _convert(process: Process, conversion: _Conversion, values: list[int | float], so_far: int) -> bytes:
+    kind, flags, width, precision = conversion.kind, conversion.flags, conversion.width, conversion.precision
+    if isinstance(width, _Argument):
+        width = to_signed(int(values[width.number]), 32)
+        flags, width = flags + "-" * (width < 0), abs(width)
+    if isinstance(precision, _Argument):
+        precision = to_signed(int(values[precision.number]), 32)
+        precision = None if precision < 0 else precision
+    if so_far + max(width, 0 if kind == "s" else precision or 0) > process.limits.memory:
+        raise Fault("the text that printf is to make does not fit in the run's memory", "raise max_memory")
+
+    value = 0 if kind == "m" else values[conversion.argument]
+    if isinstance(value, float):
+        prefix, digits = _real(value, kind, flags, precision)
+        fills = math.isfinite(value)
+    elif kind in _DIGITS or (kind == "p" and value & LOW_MASK):
+        if kind == "p":
+            kind, flags, value = "x", flags + "#", value & LOW_MASK
+        else:
+            type_ = integer_type(conversion.length, process)
+            value = to_signed(value & type_.mask, type_.bits) if kind in "di" else value & type_.mask
+        prefix, digits = _integer(value, kind, flags, precision)
+        fills = precision is None
+    else:
+        text = _text(process, conversion, value, precision)
+        return text.ljust(width) if "-" in flags else text.rjust(width)
+    if "-" in flags:
+        return (prefix + digits).ljust(width).encode()
+    if fills and "0" in flags:
+        digits = digits.rjust(width - len(prefix), "0")
+    return (prefix + digits).rjust(width).encode()
+
+
+def _sign(is_negative: bool, flags: str) -> str:
+    return "-" if is_negative else "+" if "+" in flags else " " if " " in flags else ""
+
+
+def _integer(value: int, kind: str, flags: str, precision: int | None) -> tuple[str, str]:
+    """What comes before any padding with zeros, and what comes after."""
+    digits = format(abs(value), _DIGITS[kind]) if value or precision != 0 else ""
+    digits = digits.rjust(precision or 0, "0")
+    if kind in "di":
+        return _sign(value < 0, flags), digits
+    if "#" in flags and kind == "o" and not digits.startswith("0"):
+        return "", "0" + digits
+    return "0" + kind if "#" in flags and kind in "xXb" and value else "", digits
+
+
+def _real(value: float, kind: str, flags: str, precision: int | None) -> tuple[str, str]:
+    prefix = _sign(math.copysign(1.0, value) < 0, flags)
+    if not math.isfinite(value):
+        digits = repr(abs(value))
+    elif kind in "aA":
+        prefix, digits = prefix + "0x", _hexadecimal(abs(value), precision, "#" in flags)
+    else:
+        digits = format(abs(value), f"{'#' * ('#' in flags)}.{6 if precision is None else precision}{kind}")
+    return (prefix.upper(), digits.upper()) if kind.isupper() else (prefix, digits)
+
+
+def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
+    biased, fraction = divmod(floats.to_bits(value, 64), 1 << 52)
+    exponent = max(biased, 1) - 1023 if value else 0
+    mantissa, places = (biased > 0) << 52 | fraction, 13
+    if precision is not None and precision < places:
+        unit, places = 1 << 4 * (places - precision), precision
+        mantissa, rest = divmod(mantissa, unit)
+        mantissa += 2 * rest > unit or (2 * rest == unit and mantissa & 1)
+    digits = f"{mantissa:0{places + 1}x}"
+    after = digits[1:].rstrip("0") if precision is None else digits[1:].ljust(precision, "0")
+    return f"{digits[0]}{'.' * bool(after or keeps_point)}{after}p{exponent:+}"
+
+
+def _text(process: Process, conversion: _Conversion, value: int, precision: int | None) -> bytes:
+    if conversion.kind == "p":
+        return b"(nil)"
+    if conversion.kind == "c":
+        return _narrow(value) if conversion.length == "l" else bytes([value & 0xFF])
+    if conversion.kind == "m":
+        return describe(get_errno(process))[:precision]
+    if not value:
+        return b"(null)" if precision is None or precision >= 6 else b""
+    if conversion.length != "l":
+        return process.c_string(value, precision)
+    text = bytearray()
+    while len(text) != precision and (wide := process.read(value + 4 * len(text), 4)) != bytes(4):
+        text += _narrow(int.from_bytes(wide, "little"))
+    return bytes(text)
+
+
+def _narrow(wide: int) -> bytes:
+    if wide > 0x7F:
+        raise Fault(f"printf cannot print the wide character U+{wide:04X}: irnb has only the C locale")
+    return bytes([wide])

@@ -1,0 +1,197 @@
+"""The code around a native call. It is IR, which irnb compiles like any other.
+
+It writes what happens to a report in memory that the parent shares. After a fault nothing of the
+child can be trusted, least of all its Python, so the signal handler is here too.
+"""
+
+from __future__ import annotations
+
+import struct
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import lru_cache
+from string import Template
+from typing import Final
+
+from irnb.backend.driver import draft_function
+from irnb.backend.linker import Image
+from irnb.backend.target import target_named
+from irnb.frontend.linear import read_linear
+from irnb.ir import ops
+from irnb.ir.cursor import Cursor
+from irnb.ir.diagnostics import Source
+from irnb.ir.layout import Layout
+from irnb.ir.signature import Param, Signature
+from irnb.ir.types import I8, PTR, VOID, StructType, struct_of
+from irnb.ir.values import Value
+
+REPORT_SIZE: Final = 4096
+SHIMS: Final = {"exit": "shim.exit", "atexit": "shim.atexit"}  # glibc's atexit is not in its shared library
+_FRAMES = 64
+_SI_KERNEL = 0x80
+_WORDS = struct.Struct(f"<12q{_FRAMES}Q")
+# Where a signal's context keeps the pc, the sp and the link register.
+_CONTEXT = {"x86_64": {"pc": 168, "sp": 160, "link": 160}, "aarch64": {"pc": 440, "sp": 432, "link": 424}}
+
+_TEXT = Template("""
+; In words: state, status, started (2), ended (2), stack top, signal, address, pc, sp, link, frames.
+extern global @report: i64
+extern func @clock_gettime(i32, ptr) -> i32
+extern func @exit(i32)
+extern func @raise(i32) -> i32
+extern func @prctl(i32, i64) -> i32
+extern func @__cxa_atexit(ptr, ptr, ptr) -> i32
+extern func @fflush(ptr) -> i32
+extern func @backtrace(ptr, i32) -> i32
+extern func @enter(ptr, ptr)
+
+func @start(%function: ptr, %frame: ptr) {
+  local $$top: i64
+entry:
+  store @report+48, $$top
+  call @clock_gettime(1, @report+16)
+  call @enter(%function, %frame)
+  call @finish($returned, 0)
+  ret
+}
+
+func @finish(%state: i64, %status: i32) {
+entry:
+  call @clock_gettime(1, @report+32)
+  %wide: i64 = sext %status
+  store @report+8, %wide
+  store @report, %state
+  call @exit(%status)
+  ret
+}
+
+func @shim.exit(%status: i32) {
+entry:
+  call @finish($exited, %status)
+  ret
+}
+
+func @shim.atexit(%function: ptr) -> i32 {
+entry:
+  %result = call @__cxa_atexit(%function, null, null)
+  ret %result
+}
+
+func @handler(%signal: i32, %info: ptr, %context: ptr) {
+entry:
+  %at.address = ptradd %info, 16
+  %address: ptr = load %at.address
+  %at.pc = ptradd %context, $pc
+  %pc: ptr = load %at.pc
+  %at.sp = ptradd %context, $sp
+  %sp: ptr = load %at.sp
+  %at.link = ptradd %context, $link
+  %link: ptr = load %at.link
+  %at.code = ptradd %info, 8
+  %code: i32 = load %at.code
+  %wide: i64 = sext %signal
+  store @report+8, %code
+  store @report+64, %address
+  store @report+72, %pc
+  store @report+80, %sp
+  store @report+56, %wide
+  call @fflush(null)
+  ; The report is whole by now, since what follows may fault again. The signal is raised once
+  ; more, to end the process when the handler returns, and without a core dump.
+  call @prctl(4, 0)
+  call @raise(%signal)
+  %lost = eq %pc, %address
+  br %lost, nowhere, unwind
+nowhere:
+  %caller: ptr = $link_to_caller %link
+  store @report+88, %caller
+  ret
+unwind:
+  ; This code has no unwind tables. So the handler must leave the stack first, and the unwinder
+  ; stops at just the right place: the program's call to the library.
+  call.tail @backtrace(@report+96, $frames)
+  ret
+}
+""")
+
+
+class State(IntEnum):
+    RUNNING = 0
+    RETURNED = 1
+    EXITED = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """Times are on the monotonic clock. `callers` are return addresses, innermost first."""
+
+    state: int
+    status: int
+    started: float
+    ended: float
+    stack_used: int
+    signal: int
+    address: int
+    pc: int
+    sp: int
+    callers: tuple[int, ...]
+
+    @property
+    def is_general_fault(self) -> bool:
+        """x86 gives no address for one that is beyond its 48 bits. `status` is then the signal's code."""
+        return self.status & 0xFF == _SI_KERNEL
+
+
+def read_report(data: bytes) -> Report:
+    state, status, s0, n0, s1, n1, top, signal, address, pc, sp, link, *frames = _WORDS.unpack_from(data)
+    times = s0 + n0 / 1e9, s1 + n1 / 1e9
+    return Report(
+        state,
+        status,
+        *times,
+        top - sp,
+        signal,
+        address & PTR.mask,
+        pc & PTR.mask,
+        sp,
+        (link, *filter(None, frames)),
+    )
+
+
+def frame_type(signature: Signature) -> StructType:
+    """The arguments of the call, and last its result."""
+    return struct_of(
+        [*(param.type for param in signature.params), I8 if signature.result is VOID else signature.result]
+    )
+
+
+def call_from_frame(
+    at: Cursor, function: Value, frame: Value, signature: Signature, layout: Layout
+) -> tuple[Value | None, Value]:
+    """Call with the arguments that a frame holds. It gives the result, and the frame's place for that."""
+    type_ = frame_type(signature)
+    *places, result = (at.offset(frame, layout.offset(type_, n)) for n in range(len(type_)))
+    args = [at.value(ops.LOAD, place, type=type_.member(n)) for n, place in enumerate(places)]
+    return at.call(function, args, signature.result, signature.passing(len(args))).result, result
+
+
+@lru_cache(maxsize=32)
+def harness(target_name: str, signature: Signature) -> Image:
+    target = target_named(target_name)
+    text = _TEXT.substitute(
+        _CONTEXT[target.name],
+        frames=_FRAMES,
+        returned=int(State.RETURNED),
+        exited=int(State.EXITED),
+        link_to_caller="load" if target.name == "x86_64" else "copy",
+    )
+    module = read_linear(Source("<harness>", text))
+    del module.functions["enter"]
+    enter = module.add_function("enter", Signature((Param(PTR), Param(PTR))))
+    (function, frame), at = enter.params, Cursor(enter.new_block("entry"))
+    result, place = call_from_frame(at, function, frame, signature, module.layout)
+    if result is not None:
+        at.effect(ops.STORE, place, result)
+    at.ret()
+    drafts = [draft_function(func, target)[0] for func in module]
+    return Image(module, [draft.assemble() for draft in drafts], target.encoding)

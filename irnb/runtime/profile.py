@@ -1,0 +1,132 @@
+"""How often each block, instruction and line of a program runs. The counts are exact."""
+
+from __future__ import annotations
+
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from irnb.ir import verifier
+from irnb.ir.instructions import Instr
+from irnb.ir.module import Module
+from irnb.runtime.calling import run_function
+from irnb.runtime.flat import READ, WRITE
+from irnb.runtime.process import Limits, Result, World
+
+if TYPE_CHECKING:
+    from irnb.runtime.executable import Executable
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """Counts by function name. A `Counter` gives 0 for what never ran.
+
+    On the interpreter, `blocks` counts entries by block name, and `instructions` executions by
+    instruction id. For machine code, `lines` has a count for each of `Code.lines`, `instructions`
+    sums them by the id of their origin, and `blocks` is empty. `source` sums `instructions` by
+    source name and line.
+    """
+
+    result: Result
+    blocks: dict[str, Counter[str]] = field(default_factory=dict)
+    instructions: dict[str, Counter[int]] = field(default_factory=dict)
+    lines: dict[str, list[int]] = field(default_factory=dict)
+    source: Counter[tuple[str, int]] = field(default_factory=Counter)
+
+    def add(self, function: str, instr: Instr, count: int) -> None:
+        if count:
+            self.instructions[function][instr.id] += count
+            if instr.location is not None:
+                self.source[instr.location.source.name, instr.location.line] += count
+
+
+def profile(
+    program: Module | Executable,
+    name: str,
+    args: Sequence[object] = (),
+    *,
+    argv: Sequence[str] | None = None,
+    limits: Limits | None = None,
+    world: World | None = None,
+) -> Profile:
+    """Run a module on the interpreter, or an executable in the emulator. A fault raises `Trap`."""
+    limits = limits or Limits()
+    if not isinstance(program, Module):
+        return _profile_code(program, name, args, argv, limits, world)
+    from irnb.runtime.interpreter import Interpreter
+
+    verifier.check(program)
+    machine = Interpreter(program, limits, world)
+    found = Profile(run_function(machine, name, args, argv))
+    for func in program:
+        found.blocks[func.name], found.instructions[func.name] = Counter(), Counter()
+    for func, translated in machine.programs.items():
+        found.blocks[func.name].update(
+            {b.name: run.count for b, run in translated.starts.items() if run.count}
+        )
+        for run in translated.runs:
+            for instr in run.instrs:
+                found.add(func.name, instr, run.count)
+    return found
+
+
+def _profile_code(
+    executable: Executable,
+    name: str,
+    args: Sequence[object],
+    argv: Sequence[str] | None,
+    limits: Limits,
+    world: World | None,
+) -> Profile:
+    """The counting build is made once more, with a counter in memory for each straight run too."""
+    from irnb.backend.assembler import with_counters
+    from irnb.backend.linker import Image
+    from irnb.runtime.emulator.machine import COUNTERS, Emulator
+
+    target, lengths = executable._target, []
+
+    def count(amount: int, checks_budget: bool) -> list[str | bytes]:
+        lengths.append(amount)
+        return [
+            *_increment(target.name, COUNTERS + 8 * (len(lengths) - 1)),
+            *target.encoding.count(amount, checks_budget),
+        ]
+
+    encoding = copy(target.encoding)
+    encoding.count = count  # type: ignore[method-assign]
+    drafts = [with_counters(code, encoding) for code in executable._codes]
+    image = Image(executable._module, [draft.assemble() for draft in drafts], encoding)
+    machine = Emulator(executable._module, target, image, limits, world)
+    counters = machine.map(COUNTERS, 8 * len(lengths), READ | WRITE)
+    found = Profile(run_function(machine, name, args, argv))
+    totals = struct.unpack_from(f"<{len(lengths)}Q", counters)
+    counts = (total for total, length in zip(totals, lengths, strict=True) for _ in range(length))
+    for code in executable._codes:
+        found.lines[code.name], found.instructions[code.name] = [], Counter()
+        for line, times in zip(code.lines, counts, strict=False):
+            found.lines[code.name].append(times)
+            if line.origin is not None:
+                found.add(code.name, line.origin, times)
+    return found
+
+
+def _increment(target: str, address: int) -> list[str | bytes]:
+    """Add one to a counter, keeping the flags and every register that the fuel's code keeps."""
+    if target == "x86":
+        low, high = (f"dword ptr [{address + n:#x}]" for n in (0, 4))
+        return ["pushfd", f"add {low}, 1", f"adc {high}, 0", "popfd"]
+    if target == "x86_64":
+        operand = b"\x1c\x25" + address.to_bytes(4, "little")  # r11 and an absolute address
+        return [b"\x4c\x8b" + operand, "lea r11, [r11 + 1]", b"\x4c\x89" + operand]
+    return [
+        "stp x16, x17, [sp, #-16]",
+        f"movz x16, #{address & 0xFFFF:#x}",
+        f"movk x16, #{address >> 16:#x}, lsl #16",
+        "ldr x17, [x16]",
+        "add x17, x17, #1",
+        "str x17, [x16]",
+        "ldp x16, x17, [sp, #-16]",
+    ]
