@@ -1,0 +1,179 @@
+"""What each access will ask of memory: coalescing, bank conflicts, and loads that could be one."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from irnb.gpu import warps
+from irnb.gpu.analyses.affine import FAR
+from irnb.gpu.analyses.facts import Facts
+from irnb.gpu.descriptor import KernelOpKind as Kind
+from irnb.gpu.lanes import Array
+from irnb.gpu.records import Record, Site, site_of
+from irnb.gpu.shapes import LOADS, WARP, WRITES
+from irnb.gpu.tree import Body, Node
+from irnb.ir.diagnostics import Error
+
+_WIDEST_LOAD = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Access(Site):
+    """`addresses` are the costliest warp's words, by lane, from a nearby multiple of 32; [] if unknown."""
+
+    kind: str
+    binding_slot: int
+    buffer: str
+    addresses: list[int | None]
+
+
+@dataclass(frozen=True, slots=True)
+class CoalesceSite(Access):
+    """`throughput` is the fewest sectors that could serve, over those that do. `stride` counts words."""
+
+    pattern: str
+    stride: int | None
+    sectors_per_warp: float
+    throughput: float
+
+
+@dataclass(frozen=True, slots=True)
+class CoalesceReport(Record):
+    sites: list[CoalesceSite]
+    waste_score: float
+
+
+@dataclass(frozen=True, slots=True)
+class BankSite(Access):
+    """`conflict` is no_conflict, broadcast_safe, conflict or unknown."""
+
+    conflict: str
+    way_count: int | None
+    severity: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class BankConflictReport(Record):
+    sites: list[BankSite]
+    bank_count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Chain(Record):
+    binding_slot: int
+    buffer: str
+    sites: list[Site]
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class VecPackReport(Record):
+    chains: list[Chain]
+    total_ops_eliminated: int
+
+
+def _shown(row: Array | None) -> list[int | None]:
+    if row is None or row.max() - (least := row[row != warps.IDLE].min()) >= FAR:
+        return []
+    return [None if word is None else word - int(least & -WARP) for word in warps.lane_list(row)]
+
+
+def coalesce(facts: Facts) -> CoalesceReport:
+    sites = [_coalescing(facts, node) for node in facts.accesses if not node.buffer.shared]
+    return CoalesceReport(sites, sum(1 - site.throughput for site in sites))
+
+
+def _coalescing(facts: Facts, node: Node) -> CoalesceSite:
+    words, lanes = facts.affine.words(node), min(WARP, facts.tree.threads)
+    row, pattern, mean = None, warps.Pattern("scattered"), float(lanes)
+    throughput = -(-lanes // warps.SECTOR_WORDS) / lanes
+    if words is not None:
+        table = warps.by_warp(words, len(words))
+        touched, fewest = warps.sectors(table)
+        row = table[warps.costliest(table, touched)]
+        pattern, mean, throughput = (
+            warps.pattern_of(row),
+            float(touched.mean()),
+            float(fewest.sum() / touched.sum()),
+        )
+    return CoalesceSite(
+        **site_of(node),
+        kind=node.verb,
+        binding_slot=node.buffer.binding.slot,
+        buffer=node.buffer.name,
+        addresses=_shown(row),
+        pattern=pattern.name,
+        stride=pattern.stride if abs(pattern.stride or 0) < FAR // 2 else None,
+        sectors_per_warp=mean,
+        throughput=throughput,
+    )
+
+
+def bank_conflict(facts: Facts, bank_count: int = warps.BANKS) -> BankConflictReport:
+    if not isinstance(bank_count, int) or not 1 <= bank_count <= 1024:
+        raise Error(f"bank_count is from 1 to 1024, not {bank_count!r}")
+    sites = [_conflicts(facts, node, bank_count) for node in facts.accesses if node.buffer.shared]
+    return BankConflictReport(sites, bank_count)
+
+
+def _conflicts(facts: Facts, node: Node, banks: int) -> BankSite:
+    words, shown, ways, conflict = facts.affine.words(node), [], None, "unknown"
+    if words is not None:
+        table = warps.by_warp(words, len(words))
+        if all(map(_shown, table)):
+            counts = warps.ways(table, banks)
+            row = table[warps.costliest(table, counts)]
+            shown, ways = _shown(row), int(counts.max())
+            safe = "broadcast_safe" if warps.pattern_of(row).name == "broadcast" else "no_conflict"
+            conflict = "conflict" if ways > 1 else safe
+    severity = (
+        None
+        if (ways or 1) == 1
+        else "mild"
+        if (ways or 0) < 5
+        else "severe"
+        if (ways or 0) < 16
+        else "critical"
+    )
+    return BankSite(
+        **site_of(node),
+        kind=node.verb,
+        binding_slot=node.buffer.binding.slot,
+        buffer=node.buffer.name,
+        addresses=shown,
+        conflict=conflict,
+        way_count=ways,
+        severity=severity,
+    )
+
+
+def vec_pack(facts: Facts) -> VecPackReport:
+    chains = []
+    for body in facts.tree.body.bodies():
+        for run in _runs(facts, body):
+            for start in range(0, len(run) - 1, _WIDEST_LOAD):
+                loads, buffer = run[start : start + _WIDEST_LOAD], run[0].buffer
+                sites = [Site(**site_of(load)) for load in loads]
+                chains.append(Chain(buffer.binding.slot, buffer.name, sites, len(loads)))
+    return VecPackReport(chains, sum(chain.width - 1 for chain in chains))
+
+
+def _runs(facts: Facts, body: Body) -> Iterator[list[Node]]:
+    """Loads of consecutive words, with no write to their buffer, and no barrier, among them."""
+    groups: dict[Hashable, dict[int, Node]] = defaultdict(dict)
+    writes: dict[object, int] = defaultdict(int)
+    for node in body.nodes:
+        if node.kind in LOADS:
+            base, offset = facts.affine.split(node)
+            groups[node.buffer, writes[node.buffer], writes[None], base].setdefault(offset, node)
+        for each in (node, *node.inside()):
+            writes[each.memory] += each.kind in WRITES or each.kind is Kind.BARRIER
+    for loads in groups.values():
+        for first in sorted(loads):
+            if first - 1 not in loads:
+                run = [loads[first]]
+                while first + len(run) in loads:
+                    run.append(loads[first + len(run)])
+                yield run

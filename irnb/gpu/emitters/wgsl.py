@@ -1,0 +1,269 @@
+"""WGSL, the shading language of WebGPU. The entry point is `main`, and slot n is binding n of group 0."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+
+from irnb.gpu import arithmetic
+from irnb.gpu.advice import advise
+from irnb.gpu.analyses.facts import Facts
+from irnb.gpu.analyses.uniformity import Level
+from irnb.gpu.arithmetic import BOOL, I32, SIGN, U32
+from irnb.gpu.descriptor import AtomicOp, KernelDescriptor
+from irnb.gpu.descriptor import KernelOpKind as Kind
+from irnb.gpu.emitters import concerns
+from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
+from irnb.gpu.guards import guard
+from irnb.gpu.records import Site, site_of
+from irnb.gpu.rewrites.pipeline import run_all
+from irnb.gpu.shapes import IFS, LOADS, STORES
+from irnb.gpu.text.words import AXES
+from irnb.gpu.tree import Body, Buffer, Node, Tree
+from irnb.gpu.verifier import resolve
+from irnb.ir import floats, ops
+
+__all__ = ["audit", "audit_optimized", "emit", "emit_optimized"]
+
+_MARKS = {
+    ops.TABLE[name]: mark
+    for mark, names in {
+        "+": "add fadd",
+        "-": "sub fsub",
+        "*": "mul fmul",
+        "/": "udiv sdiv fdiv",
+        "%": "urem srem",
+        "&": "and",
+        "|": "or",
+        "^": "xor",
+        "<<": "shl",
+        ">>": "lshr ashr",
+        "==": "eq foeq",
+        "!=": "ne fune",
+        "<": "ult slt folt",
+        "<=": "ule sle fole",
+        ">": "ugt sgt fogt",
+        ">=": "uge sge foge",
+    }.items()
+    for name in names.split()
+}
+_FUNCTIONS = {
+    **dict.fromkeys((ops.UMIN, ops.SMIN), "min"),
+    **dict.fromkeys((ops.UMAX, ops.SMAX), "max"),
+    **dict.fromkeys((ops.ABS, ops.FABS), "abs"),
+    **dict.fromkeys((ops.UITOFP, ops.SITOFP), "f32"),
+    **{op: op.name[:-1] for op in (arithmetic.FLOOR, arithmetic.CEIL, arithmetic.TRUNCATE)},
+    **{op: op.name[:-1] for op in (arithmetic.SIN, arithmetic.COS, arithmetic.FMA)},
+    arithmetic.ROUND: "round",
+    arithmetic.REVERSE: "reverseBits",
+    ops.FPTOUI: "u32",
+    ops.FPTOSI: "i32",
+    ops.FSQRT: "sqrt",
+    ops.CTPOP: "countOneBits",
+    ops.CTLZ: "countLeadingZeros",
+    ops.CTTZ: "countTrailingZeros",
+}
+_LONGEST = 60  # an expression that is longer gets a name
+
+
+def emit(descriptor: KernelDescriptor) -> str:
+    """The kernel as it is, in WGSL."""
+    return emit_tree(resolve(descriptor))
+
+
+def emit_optimized(descriptor: KernelDescriptor) -> str:
+    """The kernel after `run_all`, which is verified first."""
+    return emit(run_all(descriptor))
+
+
+def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
+    """The kernel against WebGPU's default limits, and its rule that barriers be provably uniform."""
+    facts = Facts(descriptor)
+    tree = facts.tree
+    limits = concerns.workgroup_limits(tree, 256, (256, 256, 64), 16 << 10) + concerns.binding_limits(
+        tree, 8, 64 << 10
+    )
+    limits.append(Limit("highest binding", max((b.binding.slot for b in tree.bound), default=0), 999))
+    limits.append(Limit("nested braces", concerns.nesting(facts), 127))
+    advice = list(
+        concerns.barrier_advice(
+            facts, Level.UNKNOWN, "a browser refuses a barrier that it cannot prove uniform"
+        )
+    )
+    for node in facts.nodes:
+        if node.is_literal and not math.isfinite(node.literal.value):
+            advice.append(
+                advise(
+                    "floats", "WGSL may assume that no infinity or NaN occurs", Site(**site_of(node)), 1, 1
+                )
+            )
+    return concerns.audit_for(facts, "wgsl", "WebGPU by default allows", limits, advice)
+
+
+def audit_optimized(descriptor: KernelDescriptor) -> EmitterAuditReport:
+    """As `audit`, after `run_all`."""
+    return audit(run_all(descriptor))
+
+
+def emit_tree(tree: Tree) -> str:
+    return _Writer(guard(tree)).text()
+
+
+class _Writer:
+    """Every name ends in a number of its own, so none is a keyword or is taken twice."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        nodes = list(tree.body.walk())
+        self.uses = Counter(arg for node in nodes for arg in node.args)
+        self.atomic = {node.buffer for node in nodes if node.kind is Kind.ATOMIC}
+        self.writes_storage = any(not buffer.shared for buffer in tree.written())
+        self.texts: dict[Node | Buffer, str] = {}
+        self.lines: list[str] = []
+        self.names = 0
+        self.needs_zero = False
+
+    def text(self) -> str:
+        tree = self.tree
+        head = [f"// {identifier(tree.name, 'kernel')}", *map(self._declaration, tree.buffers)]
+        self._body(tree.body, "  ")
+        if self.needs_zero:
+            head.append("var<private> zero: u32;  // WGSL refuses a constant that is not finite")
+        head += [
+            f"\n@compute @workgroup_size({', '.join(map(str, tree.size))})",
+            "fn main(@builtin(local_invocation_id) local_id: vec3<u32>,",
+            "        @builtin(workgroup_id) group_id: vec3<u32>) {",
+        ]
+        return "\n".join([*head, *self.lines, "}", ""])
+
+    def _name(self, thing: Node | Buffer, hint: object) -> str:
+        self.texts[thing] = f"{identifier(str(hint or ''), 'v')}_{self.names}"
+        self.names += 1
+        return self.texts[thing]
+
+    def _declaration(self, buffer: Buffer) -> str:
+        element = f"atomic<{buffer.scalar}>" if buffer in self.atomic else buffer.scalar
+        type_ = f"array<{element}, {buffer.words}>" if buffer.count else f"array<{element}>"
+        name, space = (
+            self._name(buffer, buffer.name),
+            "storage, read_write" if buffer.writable else "storage, read",
+        )
+        if buffer.shared:
+            return f"var<workgroup> {name}: {type_};"
+        if buffer.uniform:  # the elements of a uniform array are 16 bytes apart
+            space, type_ = "uniform", f"array<vec4<{element}>, {-(-buffer.words // 4)}>"
+        return f"@group(0) @binding({buffer.binding.slot}) var<{space}> {name}: {type_};"
+
+    def _operand(self, node: Node) -> str:
+        if not node.is_literal:
+            return self.texts[node]
+        value = node.literal.value
+        if node.type is BOOL:
+            return str(value).lower()
+        if not math.isfinite(value):
+            self.needs_zero = True
+            return f"bitcast<f32>(zero | {node.number:#x}u)"
+        if node.type is I32 and node.number == SIGN:
+            return f"i32({value})"
+        text = (
+            f"{value}u"
+            if node.type is U32
+            else f"{value}i"
+            if node.type is I32
+            else floats.shortest(value, 32) + "f"
+        )
+        return f"({text})" if text[0] == "-" else text
+
+    def _bare(self, node: Node) -> str:
+        """An operand without its outermost brackets. Only an infix operation starts with one."""
+        text = self._operand(node)
+        return text[1:-1] if text[0] == "(" else text
+
+    def _body(self, body: Body, indent: str) -> None:
+        for node in body.nodes:
+            if not node.bodies:
+                self.lines += [indent + line for line in self._statement(node)]
+                continue
+            if node.kind in IFS:
+                opener = f"if {self._operand(node.args[0])} {{"
+            else:
+                index, (low, high) = self._name(node, node.detail), map(self._operand, node.args)
+                opener = f"for (var {index} = {low}; {index} < {high}; {index}++) {{"
+            for child in node.bodies:
+                self.lines.append(indent + opener)
+                self._body(child, indent + "  ")
+                opener = "} else {"
+            self.lines.append(indent + "}")
+
+    def _statement(self, node: Node) -> list[str]:
+        match node.kind:
+            case _ if node.primitive is not None:
+                text = self.texts[node] = self._expression(node, node.primitive)
+                if self.uses[node] == 1 and not node.name and len(text) < _LONGEST:
+                    return []
+                return self._let(node, self._bare(node))
+            case Kind.LOCAL_INVOCATION_ID | Kind.WORKGROUP_ID:
+                self.texts[node] = (
+                    f"{'group' if node.kind is Kind.WORKGROUP_ID else 'local'}_id.{AXES[node.number]}"
+                )
+            case Kind.BUFFER_LENGTH:
+                self.texts[node] = f"arrayLength(&{self.texts[node.buffer]})"
+            case Kind.LOOP_INDEX:
+                self.texts[node] = self.texts[node.owner]
+            case Kind.LOOP_CARRIER:
+                return self._let(node, self.texts[node.owner])
+            case Kind.LOOP_CARRIER_INIT:
+                return [f"var {self._name(node, node.detail)} = {self._bare(node.args[0])};"]
+            case Kind.LOOP_CARRIER_END:
+                return [f"{self.texts[node.owner]} = {self._bare(node.args[0])};"]
+            case Kind.BARRIER:
+                return ["storageBarrier();"] * self.writes_storage + ["workgroupBarrier();"]
+            case Kind.RETURN:
+                return ["return;"]
+            case _:
+                return self._access(node)
+        return []
+
+    def _let(self, node: Node, text: str) -> list[str]:
+        return [f"let {self._name(node, node.name)} = {text};"]
+
+    def _expression(self, node: Node, op: ops.Op) -> str:
+        if op in _MARKS:
+            mark = "!=" if op is ops.XOR and node.type is BOOL else _MARKS[op]
+            return f"({self._operand(node.args[0])} {mark} {self._operand(node.args[1])})"
+        # Brackets stay, or `f(a < b, c > d)` would be read as a template.
+        args = [self._operand(arg) for arg in (node.args[::-1] if op is ops.SELECT else node.args)]
+        if op is ops.FNEG:
+            return f"(-{args[0]})"
+        function = (
+            "select" if op is ops.SELECT else f"bitcast<{node.type}>" if op is ops.BITCAST else _FUNCTIONS[op]
+        )
+        return f"{function}({', '.join(args)})"
+
+    def _access(self, node: Node) -> list[str]:
+        buffer, index, values = node.buffer, node.args[0], [self._operand(arg) for arg in node.args[1:]]
+        place = f"{self.texts[buffer]}[{self._bare(index)}]"
+        if buffer.uniform:
+            word = self._operand(index)
+            parts = divmod(index.number, 4) if index.is_literal else (f"{word} >> 2u", f"{word} & 3u")
+            place = f"{self.texts[buffer]}[{parts[0]}][{parts[1]}]"
+        if node.kind in LOADS:
+            return self._let(node, f"atomicLoad(&{place})" if buffer in self.atomic else place)
+        if node.kind in STORES:
+            value = self._bare(node.args[1])
+            return [
+                f"atomicStore(&{place}, {values[0]});" if buffer in self.atomic else f"{place} = {value};"
+            ]
+        if node.detail is not AtomicOp.COMPARE_EXCHANGE:
+            return self._let(
+                node, f"atomic{str(node.detail).removeprefix('atomic_').title()}(&{place}, {values[0]})"
+            )
+        old = self._name(node, "old")
+        return [
+            f"var {old}: {node.type};",
+            "loop {  // the weak form may fail though the values are equal",
+            f"  let attempt = atomicCompareExchangeWeak(&{place}, {values[0]}, {values[1]});",
+            f"  {old} = attempt.old_value;",
+            f"  if attempt.exchanged || {old} != {values[0]} {{ break; }}",
+            "}",
+        ]

@@ -1,0 +1,47 @@
+"""Reports as plain data."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import TypedDict
+
+from irnb.gpu.text.printer import describe
+from irnb.gpu.tree import Node
+from irnb.gpu.verifier import spell_site
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self)
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Site(Record):
+    """An op: the child indices that lead to its body, its place there, and its line if it came from text."""
+
+    body_path: list[int]
+    op_index: int
+    line: int | None
+    text: str
+
+    def __str__(self) -> str:
+        where = spell_site(tuple(self.body_path), self.op_index) if self.line is None else f"line {self.line}"
+        return f"{where}: {self.text}"
+
+
+class SiteFields(TypedDict):
+    body_path: list[int]
+    op_index: int
+    line: int | None
+    text: str
+
+
+def site_of(node: Node) -> SiteFields:
+    """The fields of `Site`, or of a subclass, for a node of a tree that has not been edited."""
+    line = node.location.line if node.location else None
+    return {"body_path": list(node.path), "op_index": node.index, "line": line, "text": describe(node)}

@@ -1,0 +1,189 @@
+"""Passes that look at one value at a time: rules, folding, and the merging of equal values.
+
+let a = i * 8 + 0        let a = i << 3
+let b = 8 * i      =>    out[a] = a
+out[a] = b
+"""
+
+from __future__ import annotations
+
+import math
+from collections import ChainMap
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from irnb.gpu.arithmetic import F32, IR_TYPES, PRIMITIVES, constant, fold, integer_range, primitive_of
+from irnb.gpu.descriptor import BinOp, UnOp
+from irnb.gpu.descriptor import KernelOpKind as Kind
+from irnb.gpu.rewrites.edit import Edit
+from irnb.gpu.shapes import ARITHMETIC, PURE
+from irnb.gpu.tree import Body, Node, literal_node
+from irnb.gpu.typecheck import INTEGERS
+from irnb.ir import ops
+from irnb.ir.source import read_source
+from irnb.ir.types import Type
+from irnb.ir.values import Const, Value
+from irnb.passes.rules.matcher import RuleSet
+from irnb.passes.rules.syntax import read_rules
+
+if TYPE_CHECKING:
+    from irnb.ir.instructions import Instr
+
+
+def strength_reduce(edit: Edit) -> None:
+    edit.simplify(edit.tree.body, _Rules(edit, rule_file("strength")).apply)
+
+
+def identity_elim(edit: Edit) -> None:
+    rules = _Rules(edit, rule_file("identities"))
+
+    def visit(node: Node, body: Body) -> bool:
+        if node.kind in (Kind.COPY, Kind.CAST) and node.type is node.args[0].type:
+            edit.replace(node, node.args[0], "a copy")
+            return True
+        return rules.apply(node, body)
+
+    edit.simplify(edit.tree.body, visit)
+
+
+def const_fold(edit: Edit) -> None:
+    def visit(node: Node, body: Body) -> bool:
+        if node.kind not in ARITHMETIC or not all(arg.is_literal for arg in node.args):
+            return False
+        result = fold(node)
+        if node.kind is Kind.FMA and not math.isfinite(result.value):
+            return False
+        if node.kind is Kind.CAST and node.args[0].type is F32 and node.type in INTEGERS:
+            least, limit = integer_range(node.type)
+            if not least - 1 < node.args[0].literal.value < limit:
+                return False
+        body.nodes.append(literal_node(result.type, result.bits, node.location))
+        edit.replace(node, body.nodes[-1], "constant")
+        return True
+
+    edit.simplify(edit.tree.body, visit)
+
+
+def canonicalize(edit: Edit) -> None:
+    """Earlier values go first and literals last, so that a + b and b + a read alike."""
+    order = {node: position for position, node in enumerate(edit.tree.body.walk())}
+
+    def rank(node: Node) -> tuple[bool, int]:
+        return node.is_literal, node.number if node.is_literal else order[node]
+
+    for node in order:
+        if commutes(node) and rank(node.args[0]) > rank(node.args[1]):
+            edit.note(node, "operands in order")
+            node.args.reverse()
+
+
+def cse(edit: Edit) -> None:
+    def merge(body: Body, known: ChainMap[Hashable, Node]) -> None:
+        for node in edit.refill(body):
+            if node.kind in PURE and (first := known.setdefault(value_key(node), node)) is not node:
+                edit.replace(node, first, "computed before")
+                continue
+            body.nodes.append(node)
+            for child in node.bodies:
+                merge(child, known.new_child())
+
+    merge(edit.tree.body, ChainMap())
+
+
+def commutes(node: Node) -> bool:
+    return node.kind is Kind.BIN_OP and (op := primitive_of(node)).swapped is op
+
+
+def value_key(node: Node, args: list[Node] | None = None) -> Hashable:
+    """Pure nodes with one key have one value."""
+    operands = node.args if args is None else args
+    operation = node.link or (primitive_of(node) if commutes(node) else node.detail)
+    ordered = frozenset(operands) if commutes(node) else tuple(operands)
+    return node.kind, operation, node.type, node.number, node.memory, ordered
+
+
+@cache
+def rule_file(name: str) -> RuleSet:
+    return RuleSet(read_rules(read_source(Path(__file__).with_name(f"{name}.rules"))))
+
+
+@dataclass(slots=True)
+class _Definition:
+    """As much of an instruction as the matcher reads."""
+
+    op: ops.Op
+    args: list[Value]
+    flags: int = 0
+
+
+class _View(Value):
+    """A node, as the main IR's matcher sees a value."""
+
+    __slots__ = ("node",)
+
+    def __init__(self, node: Node) -> None:
+        self.node, self.type, self.instr, self.uses = node, IR_TYPES[node.type], None, None
+
+
+def _table_op(node: Node) -> ops.Op | None:
+    """The opcode by which rules name this node, where one opcode is all that it does."""
+    if node.kind is Kind.SELECT:
+        return ops.SELECT
+    if node.kind is Kind.UN_OP:
+        return ops.FNEG if node.detail is UnOp.NEGATE and node.type is F32 else None
+    if node.kind is not Kind.BIN_OP or (
+        node.type is F32 and node.detail in (BinOp.MIN, BinOp.MAX, BinOp.MOD)
+    ):
+        return None
+    return primitive_of(node)
+
+
+class _Rules:
+    """Applies rules whose replacements have the type of the value that they replace."""
+
+    def __init__(self, edit: Edit, rules: RuleSet) -> None:
+        self.edit, self.rules = edit, rules
+        self.views: dict[Node, Value] = {}
+        self.at: tuple[Node, Body]
+
+    def apply(self, node: Node, body: Body) -> bool:
+        op = _table_op(node)
+        if op is None:
+            return False
+        view, args = self._view(node), [self._view(arg) for arg in node.args]
+        view.instr = cast("Instr", _Definition(op, args))
+        self.at = node, body
+        rewrite = self.rules.for_op(op)
+        if rewrite is None or (match := rewrite(self, args, view.type, 0)) is None:
+            return False
+        self.edit.replace(node, self._node(match[1]), match[0].name)
+        return True
+
+    def can_pin(self) -> bool:
+        return True
+
+    def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0) -> Value:
+        old, body = self.at
+        detail = next(each for each in BinOp if PRIMITIVES[each].get(old.type) is op)
+        operands = [self._node(arg) for arg in args]
+        body.nodes.append(Node(Kind.BIN_OP, operands, old.type, detail, location=old.location))
+        return self._view(body.nodes[-1])
+
+    def _view(self, node: Node) -> Value:
+        if node not in self.views:
+            self.views[node] = constant(node.literal) if node.is_literal else _View(node)
+        return self.views[node]
+
+    def _node(self, value: Value) -> Node:
+        if isinstance(value, _View):
+            return value.node
+        assert isinstance(value, Const)
+        old, body = self.at
+        for arg in old.args:
+            if arg.is_literal and arg.type is old.type and arg.number == value.bits:
+                return arg
+        body.nodes.append(literal_node(old.type, value.bits, old.location))
+        return body.nodes[-1]

@@ -1,0 +1,60 @@
+"""Runs a kernel on NumPy arrays, and watches it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from irnb.gpu import warps
+from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.lanes import Array
+from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
+from irnb.gpu.simulator.machine import DivergentBarrier, Machine
+from irnb.gpu.simulator.races import Race
+from irnb.gpu.simulator.traffic import MeasuredAccess
+from irnb.gpu.verifier import resolve
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Simulation:
+    """The buffers after a dispatch, and what it showed. `instructions` counts ops over all threads."""
+
+    kernel: KernelDescriptor
+    buffers: dict[str, Array]
+    races: list[Race]
+    divergent_barriers: list[DivergentBarrier]
+    accesses: list[MeasuredAccess]
+    instructions: int
+
+    def __repr__(self) -> str:
+        lines = [f"{self.kernel.id}: {self.instructions:,} instructions"]
+        lines += [str(fault) for fault in (*self.races, *self.divergent_barriers)]
+        return "\n".join(lines + [f"{access}: {measured_cost(access)}" for access in self.accesses])
+
+
+def simulate(
+    descriptor: KernelDescriptor,
+    buffers: Buffers = None,
+    workgroups: Workgroups = 1,
+    *,
+    max_instructions: int | None = None,
+    max_memory: int = MOST_MEMORY,
+) -> Simulation:
+    """Run a dispatch on copies of `buffers`, looking for races and measuring every access."""
+    tree = resolve(descriptor)
+    launch = Launch(tree, buffers, workgroups, max_memory)
+    machine = Machine(tree, launch, max_instructions, observe=True)
+    machine.run()
+    accesses = [meter.result() for meter in machine.meters.values()]
+    divergent = list(machine.divergent.values())
+    return Simulation(
+        descriptor, launch.results(), machine.detector.races, divergent, accesses, machine.instructions
+    )
+
+
+def measured_cost(access: MeasuredAccess) -> str:
+    dropped = f"; {access.out_of_range:,} out of range" * bool(access.out_of_range)
+    if access.pattern is None:
+        return "reached no memory" + dropped
+    if access.way_count is not None:
+        return warps.spell_conflict(access.way_count) + dropped
+    return warps.spell_traffic(access.pattern, access.stride, access.sectors_per_warp or 0) + dropped
