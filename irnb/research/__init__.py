@@ -1,0 +1,1 @@
+"""The research bench: the prover, differential testing, blame, reduction and experiments."""

@@ -1,0 +1,218 @@
+"""A rule at particular types and constants, as two functions that the interpreter can run."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from irnb.ir import ops
+from irnb.ir.cursor import Cursor
+from irnb.ir.diagnostics import Error, Trap
+from irnb.ir.layout import Layout
+from irnb.ir.meaning import Datum, all_poison, constant_of, datum_of
+from irnb.ir.module import Module
+from irnb.ir.signature import Param, Signature
+from irnb.ir.types import F32, F64, I32, PTR, ByteType, Type, byte_type, int_type
+from irnb.ir.values import Value, const_bits
+from irnb.passes.rules.matcher import RuleSet
+from irnb.passes.rules.terms import TYPE_CHECKS, Apply, Literal, Name, Rule, Sort, Term
+from irnb.research.generator.numbers import interesting
+from irnb.research.latitude import Chooser
+from irnb.research.outcome import Outcome, is_determined, stopped
+from irnb.research.prover.replay import confirm, visible
+from irnb.research.verdict import Counterexample
+from irnb.runtime import engines
+from irnb.runtime.process import Limits, World
+
+FUNCTION = "rule"
+_MOST_TYPINGS = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """`types` has one for each of the rule's sorts."""
+
+    rule: Rule
+    types: tuple[Type, ...]
+    pointer_bits: int = 64
+
+    def __str__(self) -> str:
+        sorts = zip(self.rule.sorts, self.types, strict=True)
+        shown = [type_ for sort, type_ in sorts if sort.fixed is None] or list(dict.fromkeys(self.types))
+        return "/".join(map(str, shown)) + " with 32-bit pointers" * (self.pointer_bits == 32)
+
+    def type_of(self, term: Term) -> Type:
+        sort: Sort = term.sort
+        return sort.fixed or self.types[self.rule.sorts.index(sort)]
+
+    @property
+    def names(self) -> dict[str, Name]:
+        return {term.name: term for term in self.rule.left.walk() if isinstance(term, Name)}
+
+    def is_possible(self) -> bool:
+        """Whether every literal and field fits, and every cast goes the right way."""
+        rule = self.rule
+        for root in (rule.left, rule.right, *rule.conditions):
+            for term in root.walk():
+                if isinstance(term, Literal) and term.at(self.type_of(term)) is None:
+                    return False
+                if (
+                    isinstance(term, Apply)
+                    and term.op in (ops.BITEXTRACT, ops.BITINSERT)
+                    and root is rule.left
+                ):
+                    field = self.type_of(term if term.op is ops.BITEXTRACT else term.args[1])
+                    if (self.pointer_bits if field is PTR else field.bits) > self.type_of(term.args[0]).bits:
+                        return False
+                if isinstance(term, Apply) and (check := TYPE_CHECKS.get(term.op)):
+                    source, result = self.type_of(term.args[0]), self.type_of(term)
+                    if not check(source, result):
+                        other = result if source is PTR else source if result is PTR else None
+                        is_raw_pointer = isinstance(other, ByteType) and other.bits == self.pointer_bits
+                        if not (is_raw_pointer and root is rule.left):
+                            return False
+        return True
+
+
+def instances(rule: Rule, widths: Sequence[int]) -> list[Instance]:
+    """Those at which the rule can match. The first are the best for a counterexample."""
+    named = [sort.fixed.bits for sort in rule.sorts if sort.fixed and sort.fixed is not PTR]
+    ordered = sorted({*widths, *(w for w in named if w > 1)}, key=lambda width: (width < 8, width))
+    everything = [*map(int_type, ordered), F32, F64, *map(byte_type, ordered), PTR]
+    offsets, raw = _offset_sorts(rule), _raw_sorts(rule)
+    choices = [
+        [sort.fixed or I32]
+        if sort.fixed or sort in offsets
+        else [
+            type_
+            for type_ in everything
+            if isinstance(type_, sort.kinds) and not (type_ is PTR and sort in raw)
+        ]
+        for sort in rule.sorts
+    ]
+    if math.prod(map(len, choices)) > _MOST_TYPINGS:
+        raise Error(
+            f"{rule.name} leaves too many types open to check", rule.location, "name some, as in x: i32"
+        )
+    has_pointer = any(term.sort.fixed is PTR for term in rule.right.walk())
+    found = [
+        Instance(rule, types, pointer_bits)
+        for types in itertools.product(*choices)
+        for pointer_bits in ((64, 32) if has_pointer or PTR in types else (64,))
+    ]
+    return sorted(filter(Instance.is_possible, found), key=lambda each: each.pointer_bits == 32)
+
+
+def _offset_sorts(rule: Rule) -> set[Sort]:
+    """Those of bit offsets and nothing else. Unless the rule names another type, they are i32."""
+    fields = [t for t in rule.left.walk() if isinstance(t, Apply) and t.op in (ops.BITEXTRACT, ops.BITINSERT)]
+    within = {term for field in fields for term in field.args[-1].walk()}
+    others = {term.sort for term in rule.left.walk() if term not in within}
+    return {field.args[-1].sort for field in fields} - others
+
+
+def _raw_sorts(rule: Rule) -> set[Sort]:
+    """Those that are turned into bits. A pointer loses its object there, so it is tried only if named."""
+    terms = [term for root in (rule.left, rule.right) for term in root.walk() if isinstance(term, Apply)]
+    casts = [term for term in terms if term.op in (ops.BITCAST, ops.BITEXTRACT, ops.BITINSERT)]
+    return {each.sort for cast in casts for each in (cast, *cast.args)}
+
+
+class _Maker:
+    def __init__(self, at: Cursor) -> None:
+        self.make = at.make
+
+    def can_pin(self) -> bool:
+        return True
+
+
+class Replayer:
+    """The second function is made by the same matcher that applies the rule in a pipeline."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rules = RuleSet([rule])
+        self.fired = 0
+
+    def replay(
+        self,
+        instance: Instance,
+        data: Mapping[str, Datum],
+        choose: tuple[Chooser | None, Chooser | None] = (None, None),
+        cautious: bool = False,
+    ) -> Counterexample | None:
+        """If `cautious`, a difference counts only where the pattern leaves nothing to choose."""
+        before, after = self._module(instance, data, False), self._module(instance, data, True)
+        if before is None or after is None:
+            return None
+        self.fired += 1
+        names = instance.names
+        args = [data[name] for name, term in names.items() if not term.is_constant]
+
+        def observe(module: Module) -> Outcome:
+            try:
+                result = engines.start(module, Limits(), World()).call(FUNCTION, args)
+            except Trap as trap:
+                return stopped(module, trap)
+            return Outcome(visible(result, module[FUNCTION].signature.result))
+
+        inputs = {name: visible(data[name], instance.type_of(term)) for name, term in names.items()}
+        found = confirm(inputs, (before, after), (observe, observe), choose)
+        return None if found and cautious and not is_determined(before, observe(before), observe) else found
+
+    def sample(self, instance: Instance, count: int) -> Counterexample | None:
+        """Try boundary values, for where Z3 has no answer."""
+        random = Random(0)
+        for _ in range(count):
+            data = dict(self._draw(instance, random))
+            if (found := self.replay(instance, data, cautious=True)) is not None:
+                return found
+        return None
+
+    def _draw(self, instance: Instance, random: Random) -> Iterator[tuple[str, Datum]]:
+        for name, term in instance.names.items():
+            type_ = instance.type_of(term)
+            if not term.is_constant and random.random() < 0.03:
+                yield name, all_poison(type_)
+            elif type_ is PTR:
+                yield name, interesting(random, int_type(instance.pointer_bits)).bits
+            elif term.is_constant and random.random() < 0.3:
+                yield name, datum_of(const_bits(type_, random.randrange(type_.bits + 1)))
+            else:
+                yield name, datum_of(interesting(random, type_))
+
+    def _module(self, instance: Instance, data: Mapping[str, Datum], rewritten: bool) -> Module | None:
+        """An instruction's id is the number of those made before it, as the prover counts too."""
+        size, left = instance.pointer_bits // 8, instance.rule.left
+        module = Module(layout=Layout(size, size))
+        variables = {name: term for name, term in instance.names.items() if not term.is_constant}
+        params = tuple(Param(instance.type_of(term)) for term in variables.values())
+        func = module.add_function(FUNCTION, Signature(params, instance.type_of(left)), list(variables))
+        values: dict[str, Value] = dict(zip(variables, func.params, strict=True))
+        at = Cursor(func.new_block("entry"))
+
+        def make(term: Term) -> Value:
+            type_ = instance.type_of(term)
+            if isinstance(term, Apply):
+                assert isinstance(term.op, ops.Op)
+                return at.make(term.op, [make(arg) for arg in term.args], type_, term.flags)
+            if isinstance(term, Name):
+                made = values.get(term.name) or constant_of(data[term.name], type_)
+            else:
+                assert isinstance(term, Literal)
+                made = term.at(type_)
+            assert made is not None
+            return made
+
+        result = make(left)
+        if rewritten:
+            root = result.instr
+            rewrite = self._rules.for_op(root.op) if root else None
+            assert root is not None and rewrite is not None
+            if (found := rewrite(_Maker(at), root.args, root.type, root.flags)) is None:
+                return None
+            result = found[1]
+        at.ret(result)
+        return module

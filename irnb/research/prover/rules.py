@@ -1,0 +1,207 @@
+"""Is a rule right? At each typing, its replacement must refine its pattern wherever it fires."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import z3
+
+from irnb.ir import ops
+from irnb.ir.diagnostics import Error
+from irnb.ir.types import PTR, ByteType, Type
+from irnb.ir.values import Const, Poison
+from irnb.passes.rules.terms import Apply, Helper, Literal, Name, Rule, Term
+from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
+from irnb.research.prover.opcodes import encode
+from irnb.research.prover.replay import UNCONFIRMED
+from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock
+from irnb.research.prover.universe import Side, Universe
+from irnb.research.prover.values import (
+    FALSE,
+    TRUE,
+    Expr,
+    Scalar,
+    all_of,
+    any_of,
+    betrays,
+    negate,
+    nonzero,
+    settle,
+    spread,
+)
+from irnb.research.verdict import WIDTHS, Counterexample, Proof, Verdict
+
+_Case = Mapping[str, int | None]  # a constant's value, or None for any from its width upwards
+_SAMPLES = 150
+_GLANCE = 0.25  # seconds
+_SHIFTS = {ops.SHL, ops.LSHR, ops.ASHR}
+_PRODUCTS = {ops.MUL, ops.SMULH, ops.UMULH, ops.SMULO, ops.UMULO, *ops.DIVISIONS}
+
+
+def prove_rule(rule: Rule, widths: Sequence[int] = WIDTHS, seconds: float = 10.0) -> Proof:
+    candidates = instances(rule, widths)
+    if not candidates:
+        hint = "does each literal fit its type, and does each cast go the right way?"
+        raise Error(f"{rule.name} matches at none of the widths {_listed(widths)}", rule.location, hint)
+    replayer, proved, undecided, why = Replayer(rule), [], [], ""
+    with Z3_LOCK:
+        solver = Solver(seconds)
+        for instance in candidates:
+            found: Counterexample | bool | None
+            try:
+                found = _check(instance, solver, replayer, 1.0 if instance is candidates[-1] else 0.5)
+            except GaveUp as reason:
+                undecided.append(instance)
+                why = why or str(reason)
+                found = replayer.sample(instance, _SAMPLES) if len(undecided) <= len(WIDTHS) else None
+            if isinstance(found, Counterexample):
+                return Proof(Verdict("refuted", f"at {instance}", found))
+            if found:
+                proved.append(instance)
+    allowed = frozenset({each.types for each in proved} - {each.types for each in undecided})
+    proved = [each for each in proved if each.types in allowed]
+    if not proved:
+        reason_ = why or f"its conditions hold at none of the widths {_listed(widths)}"
+        return Proof(Verdict("unknown", f"since {reason_}"))
+    sorts = [n for n, sort in enumerate(rule.sorts) if sort.fixed is None] or range(len(rule.sorts))
+    at = tuple(sorted({types[n].bits for types in allowed for n in sorts if types[n] is not PTR}))
+    if undecided:
+        reason_ = f"to {_summary(proved)}: at {_summary(undecided)}, {why}"
+        return Proof(Verdict("bounded", reason_, widths=at), allowed)
+    return Proof(Verdict("proved", f"at {_summary(proved)}", widths=at), allowed)
+
+
+def _listed(widths: Sequence[int]) -> str:
+    return ", ".join(map(str, widths))
+
+
+def _summary(some: Sequence[Instance]) -> str:
+    ordered = sorted(
+        some, key=lambda each: [(type(t).__name__ != "IntType", t.text[0], t.bits) for t in each.types]
+    )
+    names = list(dict.fromkeys(str(Instance(each.rule, each.types)) for each in ordered))
+    if len(names) > 13:
+        return f"{len(names)} combinations of types, from {names[0]} to {names[-1]}"
+    return ", ".join(names)
+
+
+def _check(instance: Instance, solver: Solver, replayer: Replayer, share: float) -> Counterexample | bool:
+    """A counterexample; else whether the rule can fire at these types at all.
+
+    Products and shifts are far easier by known constants, so it may go through those case by case.
+    """
+    if solver.seconds_left <= 0:
+        raise GaveUp("Z3 ran out of time")
+    stop = clock() + solver.seconds_left * share
+    terms = [
+        t for root in (instance.rule.left, instance.rule.right) for t in root.walk() if isinstance(t, Apply)
+    ]
+    for test in instance.rule.conditions if any(term.op in _PRODUCTS for term in terms) else ():
+        if isinstance(test, Apply) and test.op.name == "is_pow2" and isinstance(power := test.args[0], Name):
+            powers = [{power.name: 1 << n} for n in range(instance.type_of(power).bits)]
+            return _check_cases(instance, powers, solver, replayer, stop)
+    counts = [term.args[1] for term in terms if term.op in _SHIFTS]
+    count = next((term for term in counts if isinstance(term, Name) and term.is_constant), None)
+    if count is None:
+        return _check_cases(instance, [{}], solver, replayer, stop)
+    try:
+        return _check_cases(instance, [{}], solver, replayer, min(stop, clock() + _GLANCE))
+    except GaveUp:
+        cases = [{count.name: n} for n in (*range(instance.type_of(count).bits), None)]
+        return _check_cases(instance, cases, solver, replayer, stop)
+
+
+def _check_cases(
+    instance: Instance, cases: Sequence[_Case], solver: Solver, replayer: Replayer, stop: float
+) -> Counterexample | bool:
+    can_fire = False
+    for case in cases:
+        encoding = _Encoding(instance, case)
+        fires, universe, after = settle(all_of(*encoding.fires)), encoding.universe, encoding.after.choices
+        if fires is FALSE:
+            continue
+        witness = solver.refute(universe, all_of(fires, encoding.wrong), encoding.free, after, stop)
+        if witness is not None:
+            data = {name: witness.datum(value, universe) for name, value in encoding.values.items()}
+            choose = witness.chooser(encoding.shared), witness.chooser([*encoding.shared, *after])
+            if (found := replayer.replay(instance, data, choose)) is None:
+                raise GaveUp(UNCONFIRMED)
+            return found
+        can_fire = can_fire or fires is TRUE or solver.satisfy(fires, stop - clock()) is not None
+    return can_fire
+
+
+class _Encoding:
+    """`fires` are the conditions of a match, and `wrong` is that of a mistake.
+
+    A freeze inside the pattern may have other users, so its choice is `shared`: it is made
+    already, and the rule must be right for any. The pattern's other choices are `free`.
+    """
+
+    def __init__(self, instance: Instance, case: _Case) -> None:
+        self.instance, rule = instance, instance.rule
+        self.universe = universe = Universe(instance.pointer_bits)
+        self.values: dict[str, Scalar] = {}
+        self.fires: list[Expr] = []
+        for name, term in instance.names.items():
+            type_, known = instance.type_of(term), case.get(name)
+            value = (
+                universe.new_input(type_, term.is_constant)
+                if known is None
+                else universe.literal(type_, known)
+            )
+            self.values[name] = value
+            if known is None and name in case:
+                self.fires.append(z3.UGE(value.term, type_.bits))
+        self._made: dict[Term, Scalar] = {}
+        before, self.after = Side(universe, "before"), Side(universe, "after")
+        old, old_undefined = self._encode(rule.left, before, folds=False)
+        self.shared = [c for c in before.choices if c.kind != "nan" and c.site[1] != len(self._made) - 1]
+        self.free = [choice for choice in before.choices if choice not in self.shared]
+        new, new_undefined = self._encode(rule.right, self.after, folds=True)
+        for condition in rule.conditions:
+            self.fires.append(nonzero(self._encode(condition, self.after, folds=True)[0].term))
+        self.wrong = all_of(negate(old_undefined), any_of(new_undefined, betrays(old, new)))
+
+    def _encode(self, term: Term, side: Side, folds: bool) -> tuple[Scalar, Expr]:
+        """With `folds`, constants are computed as the rule fires, and it does not if one is poison."""
+        type_ = self.instance.type_of(term)
+        if term in self._made:
+            return self._made[term], FALSE
+        if isinstance(term, Name):
+            return self.values[term.name], FALSE
+        if isinstance(term, Literal):
+            constant = term.at(type_)
+            assert isinstance(constant, Const | Poison)
+            value = self.universe.constant(constant)
+            assert isinstance(value, Scalar)
+            return value, FALSE
+        assert isinstance(term, Apply)
+        args, undefined = zip(*(self._encode(arg, side, folds) for arg in term.args), strict=True)
+        if isinstance(term.op, Helper):
+            return self._helper(term.op, type_, args[0]), FALSE
+        side.site = (FUNCTION, len(self._made))
+        value, fails = encode(side, term.op, type_, args, term.flags)
+        assert isinstance(value, Scalar)
+        if folds and term.is_constant:
+            self.fires += [
+                negate(fails),
+                negate(nonzero(value.poison) if isinstance(type_, ByteType) else value.poison),
+            ]
+            return self.universe.sound(type_, value.term), FALSE
+        self._made[term] = value
+        return value, any_of(fails, *undefined)
+
+    def _helper(self, helper: Helper, type_: Type, arg: Scalar) -> Scalar:
+        width, c = arg.type.bits, arg.term
+        if helper.measures or z3.is_bv_value(c):
+            result = helper.apply(type_, arg.type, [] if helper.measures else [c.as_long()])
+            self.fires.append(FALSE if result is None else TRUE)
+            return self.universe.literal(type_, 0 if result is None else result.bits)
+        if helper.name == "is_pow2":
+            return Scalar(type_, spread(z3.And(c != 0, c & c - 1 == 0), 1), FALSE)
+        assert helper.name == "log2", f"{helper.name} has no encoding"
+        self.fires.append(c != 0)
+        zeros = encode(self.after, ops.CTLZ, type_, [arg], 0)[0]
+        assert isinstance(zeros, Scalar)
+        return Scalar(type_, width - 1 - zeros.term, FALSE)

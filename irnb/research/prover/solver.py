@@ -1,0 +1,217 @@
+"""The search for inputs on which a change is wrong, within a time limit."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Final
+
+import z3
+
+from irnb.ir import floats
+from irnb.ir.diagnostics import Error
+from irnb.ir.meaning import HIGH, POISON, Datum
+from irnb.ir.types import PTR, ByteType, FloatType
+from irnb.research.latitude import Chooser
+from irnb.research.prover.universe import Choice, Universe
+from irnb.research.prover.values import FALSE, Expr, Scalar, all_of
+
+# Terms are built in Z3's global context, which only one thread may use at a time.
+Z3_LOCK: Final = threading.RLock()
+_MEGABYTES = 1500
+_POLISH_SECONDS = 0.5
+_QUICK_SECONDS = 0.4
+_POLL_SECONDS = 0.02
+
+# Limits are in processor time, so that a verdict does not depend on how busy the machine is.
+clock: Final = time.process_time
+
+
+class GaveUp(Exception):  # noqa: N818
+    """Z3 found neither an answer nor that there is none. The message says why."""
+
+
+@dataclass(frozen=True, slots=True)
+class Witness:
+    """Values for the unknowns of a formula."""
+
+    model: z3.ModelRef
+
+    def integer(self, term: Expr) -> int:
+        return int(self.model.eval(term, model_completion=True).as_long())
+
+    def holds(self, condition: Expr) -> bool:
+        return bool(z3.is_true(self.model.eval(condition, model_completion=True)))
+
+    def datum(self, value: Scalar, universe: Universe) -> Datum:
+        """As the interpreter holds it."""
+        if isinstance(value.type, ByteType):
+            return self.integer(value.poison) << HIGH | self.integer(value.term & ~value.poison)
+        if self.holds(value.poison):
+            return POISON
+        if isinstance(value.type, FloatType):
+            if self.holds(z3.fpIsNaN(value.term)):
+                return float("nan")
+            return floats.from_bits(self.integer(z3.fpToIEEEBV(value.term)), value.type.bits)
+        if value.type is PTR and (object_ := self.integer(value.object)):
+            return object_ << HIGH | self.integer(universe.base(value.object) + value.term)
+        return self.integer(value.term)
+
+    def chooser(self, choices: Sequence[Choice]) -> Chooser | None:
+        """How to freeze as this witness does, or None if that is with zeros."""
+        chosen: dict[tuple[str, int | str], list[int]] = {}
+        for choice in choices:
+            if choice.kind == "frozen" and z3.is_bv(choice.variable):
+                chosen.setdefault(choice.site, []).append(self.integer(choice.variable))
+
+        def choose(function: str, site: int | str, leaf: int) -> int:
+            made = chosen.get((function, site), [0])
+            return made[min(leaf, len(made) - 1)]
+
+        return choose if any(map(any, chosen.values())) else None
+
+
+class Solver:
+    """Each has a context of its own, so that earlier questions do not colour its answers."""
+
+    def __init__(self, seconds: float) -> None:
+        if not isinstance(seconds, int | float) or not seconds > 0:
+            raise Error(f"timeout must be a number of seconds above zero, not {seconds!r}")
+        self._deadline = clock() + min(seconds, 1e6)
+        self._context = z3.Context()
+        self._quick = z3.Then("simplify", "smt", ctx=self._context)
+        self._thorough = z3.Tactic("default", self._context)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - clock()
+
+    def satisfy(self, formula: Expr, seconds: float) -> Witness | None:
+        if formula is FALSE or z3.is_false(z3.simplify(formula, mul2concat=True)):
+            return None
+        # Each of Z3's two engines takes minutes over some formulas that the other settles at once.
+        stop, formula = clock() + seconds, formula.translate(self._context)
+        try:
+            return self._check(self._quick, formula, min(seconds / 3, _QUICK_SECONDS))
+        except GaveUp:
+            return self._check(self._thorough, formula, stop - clock())
+
+    def _check(self, tactic: z3.Tactic, formula: Expr, seconds: float) -> Witness | None:
+        if seconds <= 0:
+            raise GaveUp("Z3 ran out of time")
+        solver = tactic.solver()
+        solver.set(max_memory=_MEGABYTES)
+        solver.add(formula)
+        finished, overdue, stop = threading.Event(), threading.Event(), clock() + seconds
+
+        def watch() -> None:
+            while not finished.wait(_POLL_SECONDS):
+                if clock() > stop:
+                    overdue.set()
+                    solver.interrupt()
+
+        watchdog = threading.Thread(target=watch, daemon=True)
+        watchdog.start()
+        try:
+            answer = solver.check()
+        except z3.Z3Exception:
+            raise GaveUp("Z3 ran out of memory") from None
+        finally:
+            finished.set()
+            watchdog.join()
+        if answer != z3.unknown:
+            return Witness(solver.model().translate(z3.main_ctx())) if answer == z3.sat else None
+        if overdue.is_set():
+            raise GaveUp("Z3 ran out of time")
+        reason = solver.reason_unknown()
+        if "keyboard" in reason or "canceled" in reason:  # Z3 catches the signal itself
+            raise KeyboardInterrupt
+        raise GaveUp("Z3 ran out of memory" if "memory" in reason else "Z3 gave up")
+
+    def refute(
+        self,
+        universe: Universe,
+        wrong: Expr,
+        before: Sequence[Choice],
+        after: Sequence[Choice],
+        stop: float,
+        wishes: Sequence[Expr] = (),
+    ) -> Witness | None:
+        """Inputs and choices `after` that make `wrong` hold, whatever is chosen `before`.
+
+        It gives up at the time `stop`. The witness is a simple one, which
+        also fulfils as many `wishes` as it can.
+        """
+        # Two good guesses at the choices usually spare the quantifier.
+        formula = z3.And(wrong, *universe.axioms)
+        if before:
+            formula = z3.And([z3.substitute(formula, *guess) for guess in _guesses(before, after)])
+        definitions = [pair for pair in universe.definitions.values() if pair[1] is not None]
+        if definitions:
+            try:
+                if self.satisfy(formula, (stop - clock()) / 3) is None:
+                    return None
+            except GaveUp:
+                pass
+            formula, wrong = (z3.substitute_funs(each, *definitions) for each in (formula, wrong))
+        witness = self.satisfy(formula, stop - clock())
+        if witness is not None and before:
+            formula = z3.And(formula, z3.ForAll([choice.variable for choice in before], wrong))
+            witness = self.satisfy(formula, stop - clock())
+        if witness is None:
+            return None
+        zeros = [choice.variable == _zero(choice.variable) for choice in after]
+        return self._polish(formula, witness, [*wishes, all_of(*zeros), *_simplicity(universe.inputs)])
+
+    def _polish(self, formula: Expr, witness: Witness, wishes: Sequence[Expr]) -> Witness:
+        for wish in wishes:
+            try:
+                better = (
+                    witness if witness.holds(wish) else self.satisfy(z3.And(formula, wish), _POLISH_SECONDS)
+                )
+            except GaveUp:
+                break
+            if better is not None:
+                formula, witness = z3.And(formula, wish), better
+        return witness
+
+
+def _zero(variable: Expr) -> Expr:
+    if z3.is_bv(variable):
+        return z3.BitVecVal(0, variable.size())
+    return z3.K(variable.domain(), z3.BitVecVal(0, 8))
+
+
+def _guesses(before: Sequence[Choice], after: Sequence[Choice]) -> list[list[tuple[Expr, Expr]]]:
+    """Choose zeros, as the interpreter does; or choose as the other side does at the same place."""
+    unused, imitation = list(after), []
+    for choice in before:
+        alike = [c for c in unused if c.kind == choice.kind and c.variable.sort() == choice.variable.sort()]
+        twin = next((other for other in alike if other.site == choice.site), None)
+        if twin is None and alike and all(own.site != alike[0].site for own in before):
+            twin = alike[0]
+        if twin is not None:
+            unused.remove(twin)
+        imitation.append((choice.variable, _zero(choice.variable) if twin is None else twin.variable))
+    return [[(choice.variable, _zero(choice.variable)) for choice in before], imitation]
+
+
+def _simplicity(inputs: Sequence[Scalar]) -> Iterator[Expr]:
+    """Wishes that make a counterexample easy to read, the most important first."""
+    clean = [
+        value.poison == 0 if isinstance(value.type, ByteType) else z3.Not(value.poison) for value in inputs
+    ]
+    yield from [all_of(*clean), *clean[:8]]
+    for limit in (100, 4, 1):
+        small = [_is_small(value, limit) for value in inputs if value.type.bits > 7]
+        yield from [all_of(*small), *small[:4]]
+
+
+def _is_small(value: Scalar, limit: int) -> Expr:
+    term = value.term
+    if not isinstance(value.type, FloatType):
+        return z3.And(term >= -limit, term <= limit)
+    bound = z3.FPVal(limit, term.sort())
+    return z3.And(z3.fpLEQ(z3.fpAbs(term), bound), z3.fpRoundToIntegral(z3.RTZ(), term) == term)

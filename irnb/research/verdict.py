@@ -1,0 +1,69 @@
+"""What the prover says of a rule, or of two functions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from irnb.ir.types import Type
+
+WIDTHS = (1, 8, 16, 32, 64)
+Status: TypeAlias = Literal["proved", "bounded", "unknown", "refuted"]
+BEST_TO_WORST: tuple[Status, ...] = ("proved", "bounded", "unknown", "refuted")
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """Inputs, by name, and what the interpreter made of them before and after the change.
+
+    `before` and `after` are results where those differ, and otherwise say what happened.
+    """
+
+    inputs: dict[str, object]
+    before: object
+    after: object
+    note: str = ""
+
+    def __str__(self) -> str:
+        given = ", ".join(f"{name} = {show(value)}" for name, value in self.inputs.items()) or "no inputs"
+        text = f"with {given}, before: {show(self.before)}, after: {show(self.after)}"
+        return text + (f" ({self.note})" if self.note else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """`widths` are those at which a rule is proved; `unroll` is how often loops were followed."""
+
+    status: Status
+    reason: str = ""
+    counterexample: Counterexample | None = None
+    widths: tuple[int, ...] = ()
+    unroll: int | None = None
+    _function: str | None = field(default=None, kw_only=True)  # of a module's, the one that it is about
+
+    def __repr__(self) -> str:
+        return " ".join(str(part) for part in (self.status, self.reason, self.counterexample) if part)
+
+    def __bool__(self) -> bool:
+        """Only a proof is true."""
+        return self.status == "proved"
+
+
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """The verdict on a rule, and the types of its sorts at which it may therefore fire."""
+
+    verdict: Verdict
+    proved: frozenset[tuple[Type, ...]] = frozenset()
+
+
+def severity(verdict: Verdict) -> int:
+    return BEST_TO_WORST.index(verdict.status)
+
+
+def show(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, bytes | bytearray):
+        return f"bytes [{value[:32].hex(' ')}{' ...' * (len(value) > 32)}]"
+    return str(value)

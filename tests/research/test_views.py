@@ -1,0 +1,66 @@
+import re
+
+import pytest
+
+from tests.notebook.harness import Shell
+
+HALF = (
+    "func @half(%x: i32) -> i32 {\nentry:\n  %h = sdiv %x, 2\n  %r = mul %h, 4\n  ret %r\n}\n; run: half(-3)"
+)
+
+
+@pytest.fixture
+def shell():
+    with Shell() as running:
+        running.text(f"%%ir m --quiet\n{HALF}")
+        yield running
+
+
+def test_a_rule_is_checked_bound_and_usable_at_once(shell):
+    assert "proved at i8, i16, i32, i64" in shell.text("%%rule quad\nmul(x, 4) => shl(x, 2)")
+    assert "shl %h, 2" in shell.text(f"%%ir --passes quad,dce --view ir\n{HALF}")
+
+
+def test_a_refuted_rule_shows_why_and_must_be_forced(shell):
+    shown = shell.text("%%rule halve\nsdiv(x, 2) => ashr(x, 1)")
+    assert re.search(r"x +-1\s+before +0 .*\s+after +-1", shown), shown
+    assert "halve is refuted" in shell.error(f"%%ir --passes halve\n{HALF}")
+    shell.text("%%rule halve --force --quiet\nsdiv(x, 2) => ashr(x, 1)")
+    blamed = shell.text("irnb.show(irnb.blame(m, 'half', -3, passes=[halve, 'O2']))")
+    assert "halve is to blame" in blamed and "ashr %x, 1" in blamed and "sdiv %x, 2" in blamed
+    assert "The first wrong pass is halve" in shell.text(
+        "irnb.show(irnb.equivalent(irnb.trace(m, [halve, 'dce'])))"
+    )
+
+
+def test_a_mistake_in_a_rule_is_located_and_binds_nothing(shell):
+    assert "cell:3:1: unknown opcode mull" in shell.error("%%rule r\n\nmull(x, 4) => x")
+    assert "widths are whole numbers" in shell.error("%%rule r --widths 8,wide\nmul(x, 1) => x")
+    assert "r" not in shell.variables
+
+
+def test_redefining_a_pass_replaces_it(shell):
+    for opcode in ("add", "xor"):
+        shell.text(
+            "@irnb.function_pass\ndef mine(func):\n"
+            f"    i = func.entry.instrs[1]\n    i.replace_with(irnb.ir.Cursor(i).value('{opcode}', *i.args))"
+        )
+        assert f"{opcode} %h, 4" in shell.text(f"%%ir --passes mine --view ir\n{HALF}")
+    shell.text("@irnb.function_pass\ndef mine(func):\n    func.nothing")
+    assert "3 |     func.nothing" in shell.error(f"%%ir --passes mine\n{HALF}")
+
+
+def test_facts_show_in_the_table_and_on_the_graph(shell):
+    shell.text("facts = irnb.dataflow(m['half'], lambda i, s: s - {i.result} | set(i.uses()), backward=True)")
+    view = shell.ipython.ev("irnb.show(facts)")
+    table, graph = (view._answer({"pane": pane, "round": 0}) for pane in ("ir", "cfg"))
+    assert [row["cells"][1]["text"] for row in table["rows"]] == ["{%x}", "{%x}", "{%h}", "{%r}"]
+    assert "in {%x}" in str(graph)
+
+
+def test_reports_have_views(shell):
+    shell.text("import concurrent.futures as c; o = dict(executor=c.ThreadPoolExecutor(1), progress=False)")
+    shown = shell.text("irnb.show(irnb.compare([m, 'nowhere.ir'], ['O0', 'O1'], 'x86_64', **o))")
+    assert "2 of 4 rows failed" in shown and "cannot read nowhere.ir" in shown
+    assert "2 orders tried" in shell.text("irnb.show(irnb.search(m, budget=2, start='O0', **o))")
+    assert "none of 1 programs" in shell.text("irnb.show(irnb.fuzz('fold', 1, size=10, **o))")
