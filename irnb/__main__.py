@@ -1,0 +1,7 @@
+"""`python -m irnb` is the `irnb` command."""
+
+import sys
+
+from irnb.cli import main
+
+sys.exit(main())

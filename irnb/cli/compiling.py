@@ -1,0 +1,119 @@
+"""`irnb opt` and `irnb compile`, and the steps that `irnb run` shares with them."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import irnb
+from irnb.ir.collector import collector_paused
+from irnb.ir.diagnostics import Error
+from irnb.ir.module import Module
+from irnb.ir.names import encode
+from irnb.ir.source import MAX_TEXT, make_source
+
+if TYPE_CHECKING:
+    from irnb.runtime.executable import Executable
+
+_QUIET_SECONDS = 1
+_TICK_SECONDS = 0.25
+_SOURCES = (".c", ".h", ".ir", ".ll", ".place", ".sea")
+
+
+def opt(options: argparse.Namespace) -> int:
+    text = irnb.dump(optimized(options, options.target or "x86_64"), options.emit)
+    write(text if text.endswith("\n") else text + "\n")
+    return 0
+
+
+def compile_(options: argparse.Namespace) -> int:
+    target = options.target or "x86_64"
+    if options.output is None:
+        write(compiled(optimized(options, target), target).asm)
+        return 0
+    from irnb.backend.elf.objects import compile_object
+
+    path = Path(options.output)
+    if path.suffix.lower() in _SOURCES or _is_same_file(path, options.file):
+        raise Error(f"an object file would take the place of the source {path}", hint="name it FILE.o")
+    module = optimized(options, target)
+    with collector_paused(), _progress() as report:
+        data = compile_object(module, target, report)
+    if options.output == "-":
+        sys.stdout.buffer.write(data)
+        return 0
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise Error(f"cannot write {options.output}: {error.strerror}") from None
+    return 0
+
+
+def _is_same_file(path: Path, other: str) -> bool:
+    try:
+        return path.samefile(other)
+    except OSError:
+        return False
+
+
+def optimized(options: argparse.Namespace, target: str) -> Module:
+    from irnb.backend.target import target_named
+    from irnb.frontend import formats
+    from irnb.passes.manager import resolve, run_passes
+
+    passes = resolve("O" + options.level if options.passes is None else options.passes)
+    target = target_named(target).name
+    with collector_paused(), _progress() as report:
+        report("reading", 0)
+        if options.file == "-":
+            module = formats.read(make_source(sys.stdin.buffer.read(MAX_TEXT + 1), "<stdin>"), None, target)
+        else:
+            module = irnb.load(options.file, target=target)
+        run_passes(module, passes, report)
+    return module
+
+
+def compiled(module: Module, target: str) -> Executable:
+    from irnb.runtime.executable import Executable
+
+    with collector_paused(), _progress() as report:
+        return Executable(module, target, progress=report)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar on the terminal, which appears only if the work takes more than a second."""
+    if not sys.stderr.isatty():
+        yield lambda _, __: None
+        return
+    from tqdm import tqdm
+
+    layout = "{desc:<14}{percentage:3.0f}% |{bar}| {elapsed}"
+    with tqdm(total=1000, delay=_QUIET_SECONDS, leave=False, miniters=0, bar_format=layout) as bar:
+
+        def report(doing: str, fraction: float) -> None:
+            bar.set_description_str(doing, refresh=False)
+            bar.update(max(0, int(1000 * fraction) - bar.n))
+
+        def tick() -> None:
+            """One step may be long, as reading a large C file is."""
+            while not finished.wait(_TICK_SECONDS):
+                bar.update(0)
+
+        finished = threading.Event()
+        ticker = threading.Thread(target=tick, daemon=True)
+        ticker.start()
+        try:
+            yield report
+        finally:
+            finished.set()
+            ticker.join()
+
+
+def write(text: str) -> None:
+    sys.stdout.buffer.write(encode(text))

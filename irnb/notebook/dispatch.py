@@ -1,0 +1,94 @@
+"""Which view `irnb.show` gives for a thing, and which picture `irnb.draw`."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Mapping, Sequence
+
+from irnb import api
+from irnb.frontend.runs import RunLine, find_runs
+from irnb.ir.diagnostics import Error, did_you_mean
+from irnb.ir.function import Function
+from irnb.ir.module import Module
+from irnb.ir.source import make_source
+from irnb.notebook import graphs
+from irnb.notebook.compare import compare
+from irnb.notebook.explorer import explore
+from irnb.notebook.registry import VIEWS
+from irnb.notebook.sea_graph import sea_of_nodes
+from irnb.notebook.session import Session
+from irnb.passes.manager import Trace
+from irnb.runtime.executable import Executable
+from irnb_widgets import layout, stills
+from irnb_widgets.picture import Picture
+from irnb_widgets.view import View
+
+_MOST_DRAWN = 1_200  # nodes
+
+
+def view_of(
+    subject: object,
+    other: object,
+    view: str | Sequence[str] | None,
+    run: str | None,
+    columns: Mapping[str, Callable[[Function], object]],
+) -> View:
+    kinds = (f"{kind.__module__}.{kind.__qualname__}" for kind in type(subject).__mro__)
+    maker = next(filter(None, map(VIEWS.get, kinds)), None)
+    if (maker or other is not None) and (view or run or columns):
+        raise Error("view, run and columns are for one module, function, trace or executable")
+    if other is not None:
+        return compare((Session(_trace(subject)), Session(_trace(other))))
+    if maker is not None:
+        made: View = pkgutil.resolve_name(maker)(subject)
+        return made
+    if not isinstance(columns, Mapping) or not all(map(callable, columns.values())):
+        raise Error("columns is a dict from names to functions", hint='as in columns={"depth": depth}')
+    session = Session(_trace(subject), given_runs=None if run is None else _runs(run), columns=columns)
+    if isinstance(subject, Executable):
+        session.targets = [subject.target]
+        session.executables[subject.target, subject._registers] = subject
+        return explore(session, view or "ir,asm", registers=subject._registers)
+    return explore(
+        session, view or "ir,cfg", function=subject.name if isinstance(subject, Function) else None
+    )
+
+
+def _trace(subject: object) -> Trace:
+    """A module is copied, since panes that open later must show it as it is now."""
+    match subject:
+        case Trace():
+            return subject
+        case Module():
+            return api.trace(subject, [])
+        case Function():
+            return api.trace(graphs.with_body(subject).module, [])
+        case Executable():
+            return Trace(subject._module, [])
+    hint = "read text with irnb.parse first" if isinstance(subject, str) else ""
+    raise Error(
+        f"there is no view of {type(subject).__name__}",
+        hint=hint or "give a module, function, trace, executable or report",
+    )
+
+
+def _runs(call: str) -> list[RunLine]:
+    return find_runs(make_source(f"; run: {call}", "run"))
+
+
+def picture_of(subject: Function | Module, view: str | None) -> Picture:
+    makers = {"cfg": graphs.control_flow, "dom": graphs.dominators, "sea": sea_of_nodes}
+    view = str(view or "") or ("calls" if isinstance(subject, Module) else "cfg")
+    if view == "calls" and isinstance(subject, Module | Function):
+        network = graphs.calls(subject if isinstance(subject, Module) else subject.module)
+    elif view in makers:
+        network = makers[view](graphs.with_body(subject))
+    else:
+        known = [*makers, "calls"]
+        raise Error(f"cannot draw {view}", hint=did_you_mean(view, known) or f"there are {', '.join(known)}")
+    if len(network) > _MOST_DRAWN:
+        raise Error(
+            f"this graph has {len(network):,} nodes, and a picture holds at most {_MOST_DRAWN:,}",
+            hint="irnb.show draws the neighbourhood of a node",
+        )
+    return stills.graph_picture(layout.graph(network, whole=True))

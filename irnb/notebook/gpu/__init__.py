@@ -1,0 +1,1 @@
+"""`%%kernel`, and the views of GPU kernels."""

@@ -1,0 +1,130 @@
+"""A kernel's `run:` lines: simulated as written, run on each target as optimized, and judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final
+
+from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.execute import SHADER_TARGETS, KernelResult, run
+from irnb.gpu.lanes import Array
+from irnb.gpu.simulator import Simulation, simulate
+from irnb.gpu.text.runs import KernelRun, mismatch
+from irnb.gpu.verifier import resolve
+from irnb.ir.diagnostics import Diagnostic, Error
+from irnb.notebook.graphs import plural
+from irnb_widgets import specs
+from irnb_widgets.specs import Spec
+
+SIMULATOR: Final = "simulator"
+_TOLERANCE, _SHADER_TOLERANCE = 1e-5, 1e-4
+_MOST_NUMBERS, _MOST_FAULTS = 8, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`wrong` says, for each engine that gave other numbers than it should, the first of them."""
+
+    run: KernelRun
+    simulation: Simulation
+    results: dict[str, KernelResult]
+    wrong: dict[str, str]
+
+    def problems(self) -> list[Diagnostic]:
+        engines: dict[str, list[str]] = {}
+        for engine, message in self.wrong.items():
+            engines.setdefault(message, []).append(engine)
+        return [
+            Diagnostic(f"{message} ({', '.join(names)})", self.run.location)
+            for message, names in engines.items()
+        ]
+
+
+def execute(
+    line: KernelRun,
+    written: KernelDescriptor,
+    final: KernelDescriptor,
+    targets: list[str],
+    budget: int | None,
+) -> Outcome:
+    """A kernel that races, or diverges at a barrier, has no one result, so it is only simulated."""
+    engine = SIMULATOR
+    try:
+        simulation = simulate(written, line.buffers, line.workgroups, max_instructions=budget)
+        results = {SIMULATOR: KernelResult(simulation.buffers, simulation.instructions, SIMULATOR)}
+        for engine in [] if simulation.races or simulation.divergent_barriers else targets:
+            results[engine] = run(
+                final, line.buffers, line.workgroups, target=engine, max_instructions=budget
+            )
+    except Error as error:
+        first = error.diagnostics[0]
+        hint = first.hint.replace("max_instructions", "--max-instructions")
+        raise Error(
+            f"{line.call} failed on {engine}: {first.message}", first.location or line.location, hint
+        ) from None
+    wrong: dict[str, str] = {}
+    for engine, result in results.items():
+        for name, expected in line.expected.items():
+            got, tolerance = (
+                result.buffers[name],
+                _SHADER_TOLERANCE if engine in SHADER_TARGETS else _TOLERANCE,
+            )
+            if (at := mismatch(got, expected, tolerance)) is not None:
+                wrong.setdefault(
+                    engine, f"expected {name}[{at}] to be {expected.flat[at]!s}, but it is {got.flat[at]!s}"
+                )
+    return Outcome(line, simulation, results, wrong)
+
+
+def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
+    engines, rows, faults = [SIMULATOR, *targets], [], []
+    for outcome in outcomes:
+        found = faults_of(outcome.simulation)
+        kind = "bad" if outcome.wrong or found else "good" if outcome.run.expected else ""
+        rows.append(specs.row([outcome.run.call, *(_cell(outcome, engine) for engine in engines)], kind=kind))
+        faults += found
+    columns = [
+        specs.column("run", "source", least=20),
+        specs.column(SIMULATOR, least=36, title="It runs the kernel as written"),
+    ]
+    columns += [specs.column(target, least=14) for target in targets]
+    return specs.group([specs.table(columns, rows, label="results"), *faults])
+
+
+def faults_of(simulation: Simulation) -> list[Spec]:
+    texts = [str(fault) for fault in (*simulation.divergent_barriers, *simulation.races)]
+    more = [f"… and {len(texts) - _MOST_FAULTS} more"] * (len(texts) > _MOST_FAULTS)
+    return [specs.pane("Faults", specs.note("\n".join(texts[:_MOST_FAULTS] + more), "code"))] * bool(texts)
+
+
+def outputs_of(simulation: Simulation) -> str:
+    written = {buffer.name for buffer in resolve(simulation.kernel).written()}
+    return "; ".join(
+        f"{name} = {_spelled(array)}" for name, array in simulation.buffers.items() if name in written
+    )
+
+
+def _spelled(array: Array) -> str:
+    shown = [
+        f"{number:.6g}" if isinstance(number, float) else str(number)
+        for number in array.flat[:_MOST_NUMBERS].tolist()
+    ]
+    return "[" + ", ".join(shown + ["…"] * (array.size > _MOST_NUMBERS)) + "]"
+
+
+def _cell(outcome: Outcome, engine: str) -> Spec:
+    result, reference = outcome.results.get(engine), outcome.simulation
+    if result is None:
+        return specs.cell("", note="not run", title="With a fault, a kernel has no one result")
+    note = f"({result.device if result.instructions is None else plural(result.instructions, 'instr')})"
+    if engine == SIMULATOR:
+        text = outputs_of(reference)
+        return specs.cell(text, "bad" if engine in outcome.wrong else "strong", note, text)
+    pairs = ((result.buffers[name], array) for name, array in reference.buffers.items())
+    same = all(
+        mismatch(*pair, _SHADER_TOLERANCE if engine in SHADER_TARGETS else 0) is None for pair in pairs
+    )
+    title = "" if same else "What an atomic returns depends on the order of the threads"
+    return specs.cell(
+        "same" if same else "≠ differs", "bad" if engine in outcome.wrong or not same else "", note, title
+    )

@@ -1,0 +1,38 @@
+"""`%%place`, which also takes `--compare`."""
+
+from __future__ import annotations
+
+import argparse
+
+from irnb.frontend.runs import find_runs
+from irnb.ir.collector import collector_paused
+from irnb.ir.diagnostics import Error
+from irnb.notebook.cells import Cell, Options
+from irnb.notebook.programs import chosen_targets, program_options, run_program
+
+
+def place_options() -> Options:
+    options = program_options("place")
+    options.add_argument("--compare", action="store_true", help="measure the old lowering against places")
+    return options
+
+
+def place_magic(cell: Cell) -> None:
+    """The comparison takes the explorer's place, unless --view asks for that too."""
+    options = cell.parse(place_options())
+    if options.compare:
+        from irnb.notebook.places.comparison import comparison_view
+        from irnb.research.lowerings import compare_lowerings
+
+        targets, runs = chosen_targets(cell, options), []
+        try:
+            with collector_paused():
+                runs = find_runs(cell.source)
+                lowerings = compare_lowerings(cell.source, runs, targets, options.max_instructions)
+        except Error as error:
+            # Most such mistakes are the cell's own, and are best reported as they are without --compare.
+            run_program(cell, argparse.Namespace(**vars(options) | {"quiet": True, "name": None}), "place")
+            raise cell.locate(error, "--compare") from None
+        cell.present(options, lambda: comparison_view(lowerings, runs, targets))
+        options.quiet |= not options.view
+    run_program(cell, options, "place")

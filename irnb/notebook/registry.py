@@ -1,0 +1,25 @@
+"""The classes that have a view of their own, and the functions that make it. Names keep imports lazy."""
+
+from typing import Final
+
+# These also show their view when they are a cell's last value.
+REPORTS: Final = {
+    "irnb.research.rules.Rules": "irnb.notebook.research.verdicts:rules_view",
+    "irnb.research.verdict.Verdict": "irnb.notebook.research.verdicts:verdict_view",
+    "irnb.research.equivalence.StepVerdicts": "irnb.notebook.research.verdicts:steps_view",
+    "irnb.research.user_analysis.Facts": "irnb.notebook.research.dataflow:view",
+    "irnb.research.blaming.Blame": "irnb.notebook.research.reports:blame_view",
+    "irnb.research.fuzzing.Fuzzing": "irnb.notebook.research.reports:fuzzing_view",
+    "irnb.research.comparison.Comparison": "irnb.notebook.research.reports:comparison_view",
+    "irnb.research.searching.Search": "irnb.notebook.research.reports:search_view",
+}
+
+_KERNELS = (
+    "irnb.gpu.descriptor.KernelDescriptor",
+    "irnb.gpu.rewrites.pipeline.KernelTrace",
+    "irnb.gpu.simulator.Simulation",
+    "irnb.gpu.advice.PerfAuditReport",
+    "irnb.gpu.emitters.concerns.EmitterAuditReport",
+)
+
+VIEWS: Final = REPORTS | dict.fromkeys(_KERNELS, "irnb.notebook.gpu.explorer:view")

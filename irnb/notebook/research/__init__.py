@@ -1,0 +1,1 @@
+"""The `%%rule` magic, and the views of what the research bench reports."""

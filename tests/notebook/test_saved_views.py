@@ -1,0 +1,86 @@
+"""Views with no kernel behind them: reopened, untrusted, exported, and saved as a file."""
+
+import nbformat
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+import irnb
+from tests.notebook.harness import Notebook, program
+from tests.notebook.locators import LIT, node, open_pane, pane, row, step_name, until
+from tests.notebook.programs import HOSTILE, WITH_HOSTILE_NAMES
+
+GCD = program("gcd.ir")
+
+
+def check_interactive(view):
+    expect(row(view, "gcd(48, 18)")).to_contain_text("6 (")
+    row(pane(view, "IR"), "srem").hover(position={"x": 5, "y": 8})
+    expect(row(view, "idiv")).to_have_class(LIT)
+    view.get_by_label("ssa", exact=True).first.click()
+    expect(view.locator(".irnb-row.irnb-added", has_text="phi").first).to_be_visible()
+    expect(node(pane(view, "CFG"), "loop:")).to_contain_text("phi")
+
+
+def test_a_saved_notebook_shows_its_views(lab, notebook):
+    view = notebook.view("%%ir\n" + GCD)
+    saved = "book.model.cells.get(0).outputs.get(0).data['text/html'].length"
+    size = notebook._script(f"return {saved}")
+    expect(open_pane(view, "Dominators")).to_contain_text("frontier")
+    until(lambda: notebook._script(f"return {saved}") > size)
+    notebook.view("%%ir -O0\n" + WITH_HOSTILE_NAMES)
+    notebook.command("docmanager:save")
+    book = nbformat.read(lab.files / "shared.ipynb", 4)
+    nbformat.write(book, lab.files / "trusted.ipynb")
+    book.cells[0].source += "; which the signature does not cover\n"
+    nbformat.write(book, lab.files / "untrusted.ipynb")
+
+    page, complaints = lab.page()
+    page.goto(f"{lab.url}/lab/workspaces/saved/tree/trusted.ipynb?token={lab.token}")
+    reopened = Notebook(page, complaints)
+    view = reopened.cell(0).locator("[data-irnb-saved] .irnb")
+    expect(open_pane(view, "Dominators")).to_contain_text("frontier")
+    open_pane(view, "Dominators")
+    expect(open_pane(view, "Sea")).to_contain_text("Run the cell to see it")
+    check_interactive(view)
+    expect(pane(reopened.cell(1), "Output")).to_contain_text(HOSTILE)
+    # JupyterLab looks for each widget in the new kernel. Its complaint must stay out of sight.
+    missed = page.get_by_text("model not found")
+    expect(missed.first).to_be_attached()
+    expect(missed.locator("visible=true")).to_have_count(0)
+
+    reopened.command("docmanager:open", path="untrusted.ipynb")
+    still = reopened.cell(0).locator(".jp-OutputArea")
+    expect(still.locator("img")).to_be_visible()
+    expect(still.locator("pre").first).to_contain_text("idiv")
+    expect(still).not_to_contain_text("modules")
+    assert page.evaluate("window.hacked") is None
+    assert [each for each in complaints if "widget model not found" not in each] == []
+
+    # nbconvert's own template asks other hosts for MathJax and the like. Those are refused here.
+    (lab.files / "export.html").write_text(HTMLExporter().from_notebook_node(book)[0], "utf-8")
+    page.goto((lab.files / "export.html").as_uri())
+    check_interactive(page.locator(".irnb").first)
+    page.context.close()
+
+
+def test_a_trace_saves_as_one_file(lab, tmp_path):
+    view = irnb.show(irnb.trace(irnb.parse(GCD), "O1"))
+    view.save(tmp_path / "trace.html")
+    view.close()
+    page, complaints = lab.page(color_scheme="dark")
+    page.goto((tmp_path / "trace.html").as_uri())
+    view = page.locator(".irnb")
+    for title, text in {
+        "Sea": "LOOP_BEGIN",
+        "Assembly": "idiv",
+        "Registers": "rdx",
+        "Source": "Euclid",
+    }.items():
+        expect(open_pane(view, title)).to_contain_text(text)
+    view.get_by_label("input", exact=True).click()
+    page.keyboard.press("ArrowRight")
+    expect(step_name(view)).to_have_text("ssa")
+    expect(pane(view, "Sea")).to_contain_text("copy")
+    expect(view).to_have_css("color", "rgb(255, 255, 255)")
+    assert complaints == []
+    page.context.close()

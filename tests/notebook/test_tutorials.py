@@ -1,0 +1,131 @@
+"""The tutorials, copied out of the checkout, in a real kernel that has no system compiler."""
+
+import re
+import runpy
+import shutil
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import irnb
+from tests.notebook.harness import ROOT, environment
+
+FOLDER = ROOT / "notebooks"
+TUTORIALS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
+# What the prose says that the outputs will show, where that is up to the optimizer.
+CLAIMS = {
+    "01": [r"entry:\n(?: +%.*\n)*.*mul %scale, %scale", r"refuted(?s:.*)proved"],
+    "02": [r"%n +next test\n%steps +test\n%t +next test"],
+    "03": [r"always 0 +%mirrored", r"entry:.*\n(?: +%.*\n)*.*fsub %y, 0\.5"],
+    "04": [
+        r"other_field +loads: 0",
+        r"same_field +loads: 1",
+        r"\A(?!(?s:.*)64\] on line 4)(?s:.*)64\] on line 5",
+    ],
+    "05": [r"promised to true: proved.*\n.*refuted.*\n.*refuted", "widen-loads-wrongly is to blame", "bfi"],
+    "06": [r"\[rdi \+ rsi\*8 \+ 16\]", "madd", r"lea(?s:.*)cmov(?s:.*)lsl #2(?s:.*)csel", r"%\w+.* stack"],
+    "07": ["store b.*strided", "load tile.*32-way bank conflict", "data race"],
+    "08": [r"xor %(h, %key|key, %h)", "remember is to blame"],
+    "09": ["wrong results: 0", "All results agree"],
+}
+
+
+def tagged(book, tag):
+    return [cell for cell in book.cells if tag in cell.metadata.get("tags", ())]
+
+
+def printed(cell):
+    return "".join(output.text for output in cell.outputs if output.output_type == "stream")
+
+
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name, tmp_path, monkeypatch):
+    for variable, value in (environment(tmp_path) | {"PATH": str(Path(sys.executable).parent)}).items():
+        monkeypatch.setenv(variable, value)
+    shutil.copytree(FOLDER, tmp_path / "course")
+    book = nbformat.read(tmp_path / "course" / name, 4)
+    checks, again = tagged(book, "check"), []
+    assert len(tagged(book, "exercise")) == len(checks) == 2
+    for answer, check in zip(tagged(book, "answer"), checks, strict=True):
+        code = re.search(r"```\w*\n(.*)\n```", answer.source, re.DOTALL)[1]
+        again.append(nbformat.v4.new_code_cell(check.source))
+        book.cells += [nbformat.v4.new_code_cell(code), again[-1]]
+
+    where = {"metadata": {"path": tmp_path / "course"}}
+    NotebookClient(book, timeout=600, store_widget_state=False, resources=where).execute()
+
+    assert [printed(cell)[:10] for cell in checks] == ["✗ Not yet:"] * 2, list(map(printed, checks))
+    assert [printed(cell)[:8] for cell in again] == ["✓ Right."] * 2, list(map(printed, again))
+    for cell in (cell for cell in book.cells if cell.cell_type == "code"):
+        kinds = [output.get("name", output.output_type) for output in cell.outputs]
+        assert "stderr" not in kinds, printed(cell)
+        assert ("error" in kinds) == (cell in tagged(book, "raises-exception")), cell.source
+    outputs = [output for cell in book.cells for output in cell.get("outputs", ())]
+    shown = "".join(each.get("text") or each.get("data", {}).get("text/plain", "") + "\n" for each in outputs)
+    assert [claim for claim in CLAIMS[name[:2]] if not re.search(claim, shown)] == []
+
+
+def test_they_are_small_and_linked_and_only_the_tour_has_outputs():
+    assert len(TUTORIALS) == 9
+    for name in TUTORIALS:
+        book, is_tour = nbformat.read(FOLDER / name, 4), name == TUTORIALS[0]
+        nbformat.validate(book)
+        assert (FOLDER / name).stat().st_size < (250_000 if is_tour else 20_000)
+        outputs = [output for cell in book.cells for output in cell.get("outputs", ())]
+        assert bool(outputs) == is_tour
+        # GitHub runs no script, and shows no widget.
+        assert {kind for output in outputs for kind in output.get("data", ())} <= {"image/png", "text/plain"}
+        links = re.findall(
+            r"\]\((\S+\.ipynb)\)", "\n".join(c.source for c in book.cells if c.cell_type != "code")
+        )
+        assert set(links) >= set(TUTORIALS[1:]) if is_tour else set(links) <= set(TUTORIALS)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("programs/*.c")), ids=lambda path: path.stem)
+def test_the_programs_of_the_study_are_right(shell, path):
+    assert re.search(r"✓ +\w+\(.*\) == ", shell.text("%%c -O0 --target x86_64\n" + path.read_text()))
+
+
+def ir(signature, *lines):
+    return irnb.parse("\n".join([f"func {signature} {{", *lines, "}"]))
+
+
+def place(text):
+    return irnb.parse(text, "place")
+
+
+@pytest.mark.parametrize(
+    ("check", "answer", "complaint"),
+    [
+        ("collatz", lambda: [ir("@step(%n: i64) -> i64", "a:", "jmp b", "b:", "jmp b")], "budget"),
+        ("collatz", lambda: [ir("@other() -> i64", "ret 0")], "step"),
+        ("few_passes", lambda: [None, ["O2"]], "not the name of a single pass"),
+        ("frontier", lambda: [lambda graph, block: None], "TypeError"),
+        ("ssa_fib", lambda: [ir("@fib(%n: i64) -> i64", "ret %n")], "fib(2) gives 2, and should give 1"),
+        ("optimism", lambda: [ir("@f(%n: i32) -> i32", "ret %n")], "not always return the same"),
+        (
+            "no_store_in_loop",
+            lambda: [place("fn add_up(total: *i32, data: *[i32; 100]) { *total = 338350; }")],
+            "*total is 338350",
+        ),
+        (
+            "no_bounds_check",
+            lambda: [
+                place("fn lookup(borrow t: [i32; 16], h: i32) -> i32 { t[if h < 0 { 0 } else { h % 16 }] }")
+            ],
+            "the hash -1 selects slot 0",
+        ),
+        ("swap", lambda: [ir("@swap(%pair: b16) -> b16", "ret %pair")], "bit 8 of the result is poison"),
+        ("no_spills", lambda: [ir("@f(%x: i64, %y: i64) -> i64", "ret %x")], "should give"),
+        ("halve", lambda: [irnb.rule("udiv(x, 2) => lshr(x, 1)")], "still has sdiv"),
+        ("store_forwarding", lambda: [irnb.function_pass(lambda func: None)], "no longer removed"),
+        ("better_order", lambda: [{}, ["O2"]], "use each of these once"),
+    ],
+)
+def test_a_check_explains_a_wrong_answer_or_a_shortcut(check, answer, complaint, capsys):
+    runpy.run_path(FOLDER / "checks.py")[check](*answer())
+    said = capsys.readouterr().out
+    assert said.startswith("✗ Not yet:") and complaint in said

@@ -1,0 +1,41 @@
+// A line of code as coloured tokens. In "ir", each mention of a value or block is an item too.
+
+import { classes } from "./dom.js";
+import { link } from "./links.js";
+
+const QUOTED = /"(?:[^"\\]|\\.)*"/.source;
+const NUMBER = /(?<![\w.])#?-?\d[\w.]*/.source;
+const pattern = (comment, rest) =>
+  new RegExp(`(?<comment>${comment}.*)|${rest}|(?<string>${QUOTED})|(?<number>${NUMBER})|(?<word>[A-Za-z_.][\\w.]*)`, "g");
+const PATTERNS = {
+  ir: pattern(";(?!\\s*\\d+\\])", `(?<value>%(?:[\\w.]+|${QUOTED})|\\$(?:\\w+|${QUOTED}))|(?<symbol>@(?:[\\w.]+|${QUOTED}))`),
+  asm: pattern(";", "(?<symbol>\\.L[\\w.]+)"),
+  source: pattern("(?://|/\\*)", "(?<symbol>^\\s*#\\s*\\w+)"),
+};
+const TYPE = /^(?:[ibuf]\d+|ptr|void|bool|char|short|int|long|float|double|signed|unsigned)$/;
+const KEYWORD = /^(?:if|else|for|while|do|switch|case|break|continue|goto|return|struct|static|const|fn|let|mut|in|inout)$/;
+const ASSIGNED = new RegExp(`^\\s*%(?:[\\w.]+|${QUOTED})[^=]*=`);
+const LONGEST = 400;
+
+// `make` creates a token's element, and `isKey` says whether the view knows a key.
+export function tokens(text, language, make, isKey = () => false) {
+  if (!PATTERNS[language] || text.length > LONGEST) return [text];
+  const parts = [];
+  let end = 0;
+  const assigned = (language === "ir" && text.match(ASSIGNED)?.[0].length) || 0;
+  let hasOpcode = language === "source";
+  for (const match of text.matchAll(PATTERNS[language])) {
+    const [word] = match;
+    let kind = Object.keys(match.groups).find((name) => match.groups[name] !== undefined);
+    let key = kind === "value" ? word : null;
+    if (language === "ir" && hasOpcode && isKey(`${word}:`)) [kind, key] = ["target", `${word}:`];
+    else if (kind === "word" && (match.index < assigned || TYPE.test(word))) kind = "type";
+    else if (kind === "word" && language === "source" && KEYWORD.test(word)) kind = "opcode";
+    else if (kind === "word" && !hasOpcode && text[match.index + word.length] !== ":") [kind, hasOpcode] = ["opcode", true];
+    if (kind === "word") continue;
+    const token = make({ class: classes(`token-${kind}`) }, word);
+    parts.push(text.slice(end, match.index), key ? link(token, { key, isMention: true, exact: kind === "target" }) : token);
+    end = match.index + word.length;
+  }
+  return [...parts, text.slice(end)];
+}

@@ -1,0 +1,227 @@
+"""The widget behind every view, and the copy of it that is saved in the notebook.
+
+A view is displayed as two outputs. The first is HTML that needs no kernel: text and pictures,
+and a script that replaces them by the interactive view if the notebook is trusted. The second is
+the widget, which hides the first for as long as it lives.
+"""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import json
+import os
+import re
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+
+import anywidget
+import traitlets
+from IPython.core.getipython import get_ipython
+from IPython.display import display, update_display
+
+from irnb_widgets import lifetime, specs, stills
+from irnb_widgets.bundle import bundle, components
+from irnb_widgets.picture import Picture
+from irnb_widgets.specs import Spec
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_MOST_SAVED = 1_000_000  # bytes of the parts that were opened later
+_TYPE = re.compile(r'"type":"([\w-]+)"')
+# JupyterLab: no error from a widget whose kernel is gone, and no gap where the hidden copy is.
+_STYLE = (
+    ".jp-OutputArea-child:has([data-irnb-saved])+.jp-OutputArea-child:not(:has(.irnb-live)),"
+    ".jp-OutputArea-child:has([data-irnb-saved]):has(+.jp-OutputArea-child .irnb-live){display:none}"
+    ".jp-RenderedHTMLCommon:has(>[data-irnb-saved]){padding-right:0}"
+)
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<title>{title}</title><link rel="icon" href="data:,">
+<style>
+:root {{ color-scheme: light dark; --jp-layout-color0: Canvas; --jp-content-font-color0: CanvasText; }}
+body {{ max-width: 1400px; margin: 16px auto; padding: 0 16px; }}
+</style>
+{body}
+</html>
+"""
+
+
+class View(anywidget.AnyWidget):
+    """`selection` is the key of the selected item, or "". `state` holds what its controls have set.
+
+    Python may observe both, and assign to both.
+    """
+
+    selection = traitlets.Unicode("").tag(sync=True)
+    state: traitlets.Dict[str, object] = traitlets.Dict().tag(sync=True)
+    _esm = traitlets.Unicode().tag(sync=True)
+    _name = traitlets.Unicode().tag(sync=True)
+    _packed = traitlets.Unicode().tag(sync=True)
+
+    def __init__(
+        self,
+        spec: Spec,
+        *,
+        state: Mapping[str, object] | None = None,
+        answer: Callable[[Spec], Spec] | None = None,
+        uses: Iterable[str] = (),
+        saved: Iterable[Spec] = (),
+        every: Callable[[], Iterable[Spec]] = tuple,
+        pictures: Callable[[], Sequence[Picture]] | None = None,
+        title: str = "View",
+    ) -> None:
+        """`answer` serves the requests of lazy specs and of components, which `uses` must then name.
+
+        What first shows is saved in the notebook, with the answers to `saved`; `save` adds those
+        to `every`. `pictures` replaces those that are made from the spec.
+        """
+        self._answer, self._every, self._pictures, self._title = answer, every, pictures, title
+        self._spec, self._first_state = spec, dict(state or {})
+        parts = _Parts(self._respond)
+        self._still = stills.visible(spec, self._first_state, parts.get)
+        for request in saved:
+            parts.get(request)
+        text = _json({"spec": spec, "parts": parts.grouped()})
+        self._script = bundle(components() & {"note", *uses, *_TYPE.findall(text)})
+        self._opened: list[str] = []
+        self._is_displayed = False
+        super().__init__(
+            state=dict(self._first_state),
+            _esm=self._script + "\nexport default { render: ({ model, el }) => host.live(el, kit, model) };",
+            _name=uuid.uuid4().hex,
+            _packed=_pack(text),
+        )
+        self.on_msg(self._receive)
+        lifetime.adopt(self)
+
+    def __repr__(self) -> str:
+        return stills.text_of(self._still)
+
+    def _start_from_here(self) -> None:
+        """Make the state of the moment the one in which the copies without a kernel open."""
+        if self.state != self._first_state and self.comm is not None:
+            self._first_state, parts = dict(self.state), _Parts(self._respond)
+            self._still = stills.visible(self._spec, self._first_state, parts.get)
+            self._opened.append(_pack(_json({"parts": parts.grouped()})))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that needs no kernel, or the first picture as .svg, .png or .pdf."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".html", ".htm", ".svg", ".png", ".pdf"):
+            raise ValueError(f"a view is saved as .html, .svg, .png or .pdf, not as {os.fspath(path)}")
+        self._start_from_here()
+        if not suffix.startswith(".htm"):
+            pictures = self._still_pictures()
+            if not pictures:
+                raise ValueError("this view shows no picture, so it can only be saved as .html")
+            pictures[0].save(path)
+            return
+        parts = _Parts(self._respond)
+        for request in self._every():
+            parts.get(request)
+        body = self._html([*self._opened, _pack(_json({"parts": parts.grouped()}))])
+        Path(path).write_text(_PAGE.format(title=escape(self._title), body=body), "utf-8", "replace")
+
+    def close(self) -> None:
+        if getattr(self, "comm", None) is not None:
+            self.layout.close()
+            # IPython's history may keep a view for long, but need not keep what is behind it.
+            self._answer, self._every, self._pictures, self._opened = None, tuple, None, []
+        super().close()
+
+    def _respond(self, request: Spec) -> Spec:
+        return self._answer(request) if self._answer else specs.note("This view has been closed.")
+
+    def _receive(self, _: object, message: Spec, __: object) -> None:
+        if message.get("save"):
+            if self._is_displayed:
+                update_display(self._saved_output(), raw=True, display_id=self._name)
+            return
+        try:
+            text = _json(self._respond(message["request"]))
+        except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001  # there is no cell to show it in
+            self.send({"id": message["id"], "error": _clean(str(error) or type(error).__name__)})
+            return
+        self.send({"id": message["id"], "answer": _pack(text)})
+        if message["keep"] and sum(map(len, self._opened)) < _MOST_SAVED:
+            self._opened.append(_pack(f'{{"parts":[[[{_json(message["request"])}],{text}]]}}'))
+
+    def _ipython_display_(self) -> None:
+        self._start_from_here()
+        if not hasattr(get_ipython(), "kernel"):
+            display({"text/plain": _clean(repr(self))}, raw=True)
+            return
+        self._is_displayed = True
+        display(self._saved_output(), raw=True, display_id=self._name)
+        if self.comm is not None:
+            model = {"model_id": self.model_id, "version_major": 2, "version_minor": 1}
+            display({"text/plain": "", _WIDGET: model}, raw=True)
+
+    def _saved_output(self) -> dict[str, str]:
+        html = (
+            f"<style>{_STYLE}</style>{self._html(self._opened, time.time_ns() // 10**6 if self.comm else 0)}"
+        )
+        return {"text/plain": _clean(repr(self)), "text/html": html}
+
+    def _still_pictures(self) -> Sequence[Picture]:
+        return self._pictures() if self._pictures else list(stills.pictures_of(self._still))
+
+    def _html(self, chunks: list[str], made: int = 0) -> str:
+        """`made` is the time in milliseconds, if a live widget is about to follow."""
+        images = [base64.b64encode(picture.svg().encode()).decode() for picture in self._still_pictures()]
+        still = f'<pre style="white-space:pre;overflow-x:auto">{escape(_clean(repr(self)))}</pre>' + "".join(
+            f'<img alt="{escape(self._title)}" src="data:image/svg+xml;base64,{image}">' for image in images
+        )
+        opening = {"state": self._first_state, "selection": self.selection, "made": made}
+        data = _json({"chunks": [self._packed, *chunks], **opening}).replace("<", "\\u003c")
+        here = "document.currentScript?.previousElementSibling"
+        elsewhere = f"""[...document.querySelectorAll('[data-irnb-saved="{self._name}"]')].pop()"""
+        script = f"(() => {{\n{self._script}\nhost.saved({here} ?? {elsewhere}, kit, {data});\n}})();"
+        return f'<div data-irnb-saved="{self._name}">{still}</div><script>{script}</script>'
+
+
+def display_static(view: View) -> None:
+    """Show a view as text and pictures alone, which is all that GitHub renders, and close it."""
+    view._start_from_here()
+    display({"text/plain": _clean(repr(view))}, raw=True)
+    for picture in view._still_pictures() if hasattr(get_ipython(), "kernel") else ():
+        images = {"image/svg+xml": picture.svg(), "image/png": base64.b64encode(picture.png()).decode()}
+        size = {"width": round(picture.width), "height": round(picture.height)}
+        display({**images, "text/plain": "<picture>"}, metadata={"image/png": size}, raw=True)
+    view.close()
+
+
+class _Parts:
+    """Answers by request. Requests that get the very same object share one copy of it."""
+
+    def __init__(self, answer: Callable[[Spec], Spec]) -> None:
+        self._answer = answer
+        self._found: dict[str, tuple[Spec, Spec]] = {}
+
+    def get(self, request: Spec) -> Spec:
+        if (key := _json(request)) not in self._found:
+            self._found[key] = (request, self._answer(request))
+        return self._found[key][1]
+
+    def grouped(self) -> list[tuple[list[Spec], Spec]]:
+        groups: dict[int, tuple[list[Spec], Spec]] = {}
+        for request, spec in self._found.values():
+            groups.setdefault(id(spec), ([], spec))[0].append(request)
+        # Neighbours that are alike compress best.
+        return sorted(groups.values(), key=lambda group: (group[1]["type"], group[1].get("label", "")))
+
+
+def _json(data: object) -> str:
+    return json.dumps(data, separators=(",", ":"), allow_nan=False)
+
+
+def _pack(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+
+
+def _clean(text: str) -> str:
+    """Without the lone surrogates that stand for undecodable bytes, which no message can carry."""
+    return text.encode("utf-8", "replace").decode()
