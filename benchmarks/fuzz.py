@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("format", choices=READERS)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=int, default=600, help="of wall time (default: %(default)s)")
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU time (default: %(default)s)")
     options = parser.parse_args()
     package, tests = READERS[options.format]
     corpus = options.folder / "corpus"
@@ -62,13 +62,13 @@ def main() -> None:
         (corpus / f"seed-{number}").write_bytes(_bytes(seed))
     faults: dict[str, int] = {}
     runs = accepted = 0
-    deadline = time.monotonic() + options.seconds
+    deadline = time.process_time() + options.seconds
 
     def test(data: bytes) -> None:
         nonlocal runs, accepted
-        if time.monotonic() > deadline:
-            print(f"{options.format}: {runs:,} inputs, {accepted:,} accepted, {len(faults)} kinds of fault;")
-            print(f"{options.seconds} s, {time.process_time():.0f} s of CPU", flush=True)
+        if time.process_time() > deadline:
+            counts = f"{runs:,} inputs, {accepted:,} accepted, {len(faults)} kinds of fault"
+            print(f"{options.format}: {counts} in {options.seconds} s of CPU", flush=True)
             os._exit(bool(faults))  # libFuzzer has no other way out that runs our code first
         runs += 1
         signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
