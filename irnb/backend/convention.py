@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from irnb.backend.va_list import VA_LISTS
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.layout import Layout, align_up
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, ArrayType, ByteType, FloatType, IntType, Type
-from irnb.ir.values import Value
+from irnb.ir.values import Value, const
 
 
 def is_wide(type_: Type) -> bool:
@@ -38,7 +38,7 @@ class Assignment:
     stack: int
 
 
-class Convention(ABC):
+class Convention:
     abi: str
     word = 8  # the bytes in an integer register, and in an address
     int_arguments: tuple[int, ...]
@@ -104,29 +104,32 @@ class Convention(ABC):
         """A variadic function keeps its argument registers: integers in 8 bytes, floats in 16."""
         return 8 * len(self.int_arguments) + 16 * len(self.float_arguments)
 
-    @abstractmethod
     def start_va_list(
         self, at: Cursor, va_list: Value, saved: Value, stack: Value, named: Assignment
     ) -> None:
         """Emit `va_start`, given the save area and the first unnamed stack argument."""
+        fields = VA_LISTS.get(self.abi)
+        values = {fields.stack if fields else 0: stack}
+        for bank, used in ((fields.ints, named.ints), (fields.floats, named.floats)) if fields else ():
+            values[bank.base] = at.offset(saved, bank.origin)
+            values[bank.offset] = const(I32, bank.first + bank.step * used)
+        for offset in sorted(values):
+            at.effect(ops.STORE, at.offset(va_list, offset), values[offset])
 
-    @abstractmethod
     def next_va_address(self, at: Cursor, va_list: Value, type_: Type) -> Value:
         """Emit code that steps a `va_list`, and gives the address of the argument passed over."""
-
-    def step_va_list(
-        self,
-        at: Cursor,
-        is_saved: Value,
-        field: Value,
-        offset: Value,
-        saved: Value,
-        stack_field: Value,
-        is_float: bool,
-    ) -> Value:
-        """Take the argument at `saved + offset` if `is_saved`, and else the next on the stack."""
+        fields = VA_LISTS.get(self.abi)
+        stack_field = at.offset(va_list, fields.stack if fields else 0)
         stack = at.value(ops.LOAD, stack_field, type=PTR)
-        further = at.value(ops.ADD, offset, 16 if is_float else 8)
-        at.effect(ops.STORE, field, at.value(ops.SELECT, is_saved, further, offset))
-        at.effect(ops.STORE, stack_field, at.value(ops.SELECT, is_saved, stack, at.offset(stack, 8)))
-        return at.value(ops.SELECT, is_saved, at.value(ops.PTRADD, saved, offset), stack)
+        beyond = at.offset(stack, self.stack_size(type_))
+        if fields is None:
+            at.effect(ops.STORE, stack_field, beyond)
+            return stack
+        bank = fields.bank(type_)
+        offset_field = at.offset(va_list, bank.offset)
+        offset = at.value(ops.LOAD, offset_field, type=I32)
+        base = at.value(ops.LOAD, at.offset(va_list, bank.base), type=PTR)
+        is_saved, further = at.value(ops.SLT, offset, bank.end), at.value(ops.ADD, offset, bank.step)
+        at.effect(ops.STORE, offset_field, at.value(ops.SELECT, is_saved, further, offset))
+        at.effect(ops.STORE, stack_field, at.value(ops.SELECT, is_saved, stack, beyond))
+        return at.value(ops.SELECT, is_saved, at.value(ops.PTRADD, base, offset), stack)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from irnb.backend.va_list import VA_LISTS
 from irnb.ir.layout import VA_LIST_SIZE, align_up
 from irnb.ir.meaning import Datum
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, Type
-from irnb.runtime.libc.varargs import VA_LISTS
 from irnb.runtime.process import Fault, Process, scalars
 
 Argument: TypeAlias = tuple[Datum, Type, Passing]

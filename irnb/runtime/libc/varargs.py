@@ -2,51 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Final
-
+from irnb.backend.va_list import VA_LISTS
 from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
 from irnb.ir.meaning import Datum
-from irnb.ir.types import I32, PTR, FloatType, Type
+from irnb.ir.types import I32, PTR, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.process import Arguments, Fault, Process
-
-
-@dataclass(frozen=True, slots=True)
-class Bank:
-    """The saved registers of one kind.
-
-    The field at `base` points `origin` bytes into the save area. The field at `offset` is added to
-    it, and goes by `step` from `first` until `end`.
-    """
-
-    base: int
-    origin: int
-    offset: int
-    first: int
-    step: int
-    end: int
-
-
-@dataclass(frozen=True, slots=True)
-class Fields:
-    stack: int
-    ints: Bank
-    floats: Bank
-
-
-# For any other ABI, a va_list is a plain pointer to the stack.
-VA_LISTS: Final = {
-    "x86_64": Fields(8, Bank(16, 0, 0, 0, 8, 48), Bank(16, 0, 4, 48, 16, 176)),
-    "aarch64": Fields(0, Bank(8, 64, 24, -64, 8, 0), Bank(16, 192, 28, -128, 16, 0)),
-}
 
 
 def next_address(process: Process, va_list: int, type_: Type) -> int:
     """Step the list at an address past one argument, and say where that is."""
     fields = VA_LISTS.get(process.abi)
     if fields is not None:
-        bank = fields.floats if isinstance(type_, FloatType) else fields.ints
+        bank = fields.bank(type_)
         offset = to_signed(process.load_integer(va_list + bank.offset, I32), 32)
         if offset < bank.end:
             process.store(va_list + bank.offset, I32, offset + bank.step & I32.mask)

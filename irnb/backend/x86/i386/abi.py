@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from irnb.backend.convention import Assignment, Convention
+from irnb.backend.convention import Convention
 from irnb.backend.x86 import registers as r
-from irnb.ir import ops
-from irnb.ir.cursor import Cursor
 from irnb.ir.layout import Layout
 from irnb.ir.signature import Passing
-from irnb.ir.types import PTR, AggregateType, Type
-from irnb.ir.values import Value
+from irnb.ir.types import AggregateType, Type
 
 ST0: Final = r.XMM[-1] + 1  # the top of the x87's stack, which the allocator never sees
 
@@ -26,16 +23,6 @@ class Cdecl(Convention):
 
     def results(self, type_: Type, layout: Layout) -> list[int] | None:
         return None if isinstance(type_, AggregateType) and type_.leaves else super().results(type_, layout)
-
-    def start_va_list(
-        self, at: Cursor, va_list: Value, saved: Value, stack: Value, named: Assignment
-    ) -> None:
-        at.effect(ops.STORE, va_list, stack)
-
-    def next_va_address(self, at: Cursor, va_list: Value, type_: Type) -> Value:
-        address = at.value(ops.LOAD, va_list, type=PTR)
-        at.effect(ops.STORE, va_list, at.offset(address, self.stack_size(type_)))
-        return address
 
 
 def popped_by_callee(passing: Sequence[Passing]) -> int:
