@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     cut = words.index("--") if "--" in words else len(words)
     parser = _parser()
     options = parser.parse_args(words[:cut])
-    options.args = [*getattr(options, "args", []), *words[cut + 1 :]]
+    options.args = words[cut + 1 :]
     if options.args and options.command not in (running.run, lab.lab):
         parser.error("only run and lab take arguments after --")
     try:
@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         made.set_defaults(command=body)
         if body not in (lab.lab, doctor.doctor):
             made.add_argument(
-                "file", metavar="FILE", help="a .ir, .ll, .place or .c file; - for standard input"
+                "file", metavar="FILE", help="a .ir, .sea, .ll, .place or .c file; - for standard input"
             )
             made.add_argument(
                 "-O", dest="level", choices="012", default="2", help="the pipeline (default: -O2)"

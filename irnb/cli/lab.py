@@ -8,13 +8,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import irnb
 from irnb.ir.diagnostics import Error
-
-if TYPE_CHECKING:
-    pass
 
 _FIRST_TUTORIAL = "*tour*.ipynb"
 

@@ -6,7 +6,7 @@ import argparse
 import math
 import os
 import sys
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import irnb
 from irnb.cli.compiling import compiled, optimized, write
@@ -15,9 +15,6 @@ from irnb.ir.diagnostics import Error
 from irnb.ir.names import decode, encode, spell
 from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
 from irnb.runtime.process import Limits, World
-
-if TYPE_CHECKING:
-    pass
 
 _WORDS = {"true": 1, "false": 0, "null": 0, "poison": irnb.POISON}
 

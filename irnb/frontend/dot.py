@@ -94,12 +94,10 @@ def _sea(func: Function, prefix: str) -> list[str]:
         for n, node in enumerate(nodes)
     ]
     for edge in edges:
-        ends = (
-            (edge.target, edge.source) if edge.is_back else (edge.source, edge.target)
-        )  # so that loops read down
-        lines.append(
-            f"{prefix}{ends[0]} -> {prefix}{ends[1]} [{_EDGE_STYLES[edge.kind]}{', dir=back' * edge.is_back}]"
-        )
+        # A back edge is laid out the other way round, so that loops read down.
+        upper, lower = (edge.target, edge.source) if edge.is_back else (edge.source, edge.target)
+        style = _EDGE_STYLES[edge.kind] + ", dir=back" * edge.is_back
+        lines.append(f"{prefix}{upper} -> {prefix}{lower} [{style}]")
     return lines
 
 

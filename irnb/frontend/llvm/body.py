@@ -15,7 +15,7 @@ from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
-from irnb.ir.types import I32, VOID, AggregateType, IntType
+from irnb.ir.types import I32, VOID, AggregateType
 from irnb.ir.values import Reg, Value, const, poison
 
 _REFUSED: Final = {
@@ -331,7 +331,7 @@ class BodyReader(CallReader):
 
     def _switch(self, word: str) -> None:
         at, type_ = self.at, self.value_type()
-        if type_.kind is not Kind.WIDE and not isinstance(type_.value, IntType):
+        if not type_.is_integer:
             raise self.error(f"switch takes an integer, not {type_.text}", back=1)
         value = self.operand(type_)
         self.expect(",")

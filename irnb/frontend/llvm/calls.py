@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, Literal
 
-from irnb.frontend.llvm.computations import ComputationReader, lane_count
+from irnb.frontend.llvm.computations import ComputationReader
 from irnb.frontend.llvm.intrinsics import Intrinsic, find_intrinsic, is_remark
 from irnb.frontend.llvm.prototypes import Argument
 from irnb.frontend.llvm.scanner import name_of
@@ -133,9 +133,9 @@ class CallReader(ComputationReader):
         if result.kind is not Kind.VECTOR:
             return intrinsic.fits(types, result) and intrinsic.expand(at, result.value, *values)
         lane = result.member(0)
-        if any(lane_count(type_) not in (0, result.length) for type_ in types):
+        if any(type_.lane_count not in (0, result.length) for type_ in types):
             return False
-        if not intrinsic.fits([t.member(0) if t.kind is Kind.VECTOR else t for t in types], lane):
+        if not intrinsic.fits([type_.lane for type_ in types], lane):
             return False
         columns = [
             at.parts(v) if t.kind is Kind.VECTOR else [v] * result.length

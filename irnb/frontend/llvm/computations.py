@@ -12,7 +12,7 @@ from irnb.frontend.llvm.spelling import BINARY, CASTS
 from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Source
-from irnb.ir.types import I1, I8, I32, PTR, FloatType, IntType, Type, array_of, struct_of
+from irnb.ir.types import I1, I8, I32, PTR, FloatType, Type, array_of, struct_of
 from irnb.ir.values import Const, Poison, Symbol, Value, const, poison, symbol
 
 _PREDICATES: Final = {
@@ -22,18 +22,6 @@ _PREDICATES: Final = {
 _EXACT: Final = {ops.SDIV: ops.ASHR, ops.UDIV: ops.LSHR}
 _DYNAMIC_ALIGN: Final = 16  # what `alloca` gives
 _NEAR: Final = 1 << 30  # the furthest from its symbol that a constant address goes
-
-
-def _is_integer(type_: LlvmType) -> bool:
-    return type_.kind is Kind.WIDE or isinstance(type_.value, IntType)
-
-
-def _lane(type_: LlvmType) -> LlvmType:
-    return type_.members[0] if type_.kind is Kind.VECTOR else type_
-
-
-def lane_count(type_: LlvmType) -> int:
-    return type_.length if type_.kind is Kind.VECTOR else 0
 
 
 class ComputationReader(OperandReader):
@@ -89,7 +77,7 @@ class ComputationReader(OperandReader):
         bracketed = self.accept("(")
         start = self.position
         type_ = self.value_type()
-        if not admits(_lane(type_)):
+        if not admits(type_.lane):
             hint = "bytes have no arithmetic: bitcast them, or take a field with bitextract" * (
                 type_.text[0] == "b"
             )
@@ -110,9 +98,7 @@ class ComputationReader(OperandReader):
         op, is_exact = ops.TABLE[word], self.words[self.position] == "exact"
         flags = self._flags()
         is_float = word[0] == "f"
-        type_, a, b = self._two(
-            lambda t: isinstance(t.value, FloatType) if is_float else _is_integer(t), word
-        )
+        type_, a, b = self._two(lambda t: isinstance(t.value, FloatType) if is_float else t.is_integer, word)
         if is_exact and op in _EXACT and isinstance(b, Const) and b.signed > 0 and b.bits.bit_count() == 1:
             op, b = _EXACT[op], const(b.type, b.bits.bit_length() - 1)  # as in a difference of pointers
         if type_.kind is Kind.SCALAR:
@@ -127,7 +113,7 @@ class ComputationReader(OperandReader):
             raise self.expected("a comparison", "those are " + ", ".join(sorted(_PREDICATES[word])))
         self.position += 1
         type_, a, b = self._two(
-            lambda t: isinstance(t.value, FloatType) if is_float else _is_integer(t) or t.value is PTR, word
+            lambda t: isinstance(t.value, FloatType) if is_float else t.is_integer or t.value is PTR, word
         )
         if op is None:
             return self.lanewise(type_, lambda _: const(I1, predicate == "true"), a)
@@ -152,7 +138,7 @@ class ComputationReader(OperandReader):
         self.expect(",")
         self.value_type()
         if_false = self.operand(type_)
-        if chooser.kind is Kind.VECTOR and lane_count(type_) != chooser.length:
+        if chooser.kind is Kind.VECTOR and type_.lane_count != chooser.length:
             raise self.error("a vector of conditions chooses between vectors of its length", back=1)
         return self.lanewise(chooser, self.at.choose, condition, if_true, if_false)
 
@@ -165,10 +151,10 @@ class ComputationReader(OperandReader):
         result = self.value_type()
         if word == "bitcast":
             return self._bitcast(value, source, result)
-        if lane_count(source) != lane_count(result):
+        if source.lane_count != result.lane_count:
             raise self._bad_cast(word, source, result)
         op = ops.TABLE["ptrtoint" if word == "ptrtoaddr" else word]
-        return self.lanewise(source, lambda x: self._convert(op, x, _lane(source), _lane(result)), value)
+        return self.lanewise(source, lambda x: self._convert(op, x, source.lane, result.lane), value)
 
     def _bad_cast(self, word: str, source: LlvmType, result: LlvmType) -> Error:
         return self.error(f"{word} cannot go from {source.text} to {result.text}", back=1)
@@ -177,7 +163,7 @@ class ComputationReader(OperandReader):
         at, intptr = self.at, self.module.layout.intptr
         if Kind.WIDE not in (source.kind, result.kind):
             return at.make(op, [value], result.value)  # which the verifier checks
-        if op in (ops.TRUNC, ops.ZEXT, ops.SEXT) and _is_integer(source) and _is_integer(result):
+        if op in (ops.TRUNC, ops.ZEXT, ops.SEXT) and source.is_integer and result.is_integer:
             return at.convert(value, result.value, op is ops.SEXT)
         if op in (ops.SITOFP, ops.UITOFP) and isinstance(result.value, FloatType):
             return wide.to_float(at, value, result.value, op is ops.SITOFP)
@@ -197,7 +183,7 @@ class ComputationReader(OperandReader):
             result.value
         ):
             raise self._bad_cast("bitcast", source, result)
-        return at.joined(result.value, at.regroup(at.parts(value), _lane(result).value))
+        return at.joined(result.value, at.regroup(at.parts(value), result.lane.value))
 
     # Memory
 

@@ -13,10 +13,10 @@ from typing import Final, TypeAlias
 
 from irnb.frontend.llvm import wide
 from irnb.frontend.llvm.emitter import Emitter
-from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.frontend.llvm.types import LlvmType, integer_type, width
 from irnb.ir import floats, ops
 from irnb.ir.signature import PLAIN, Param, Signature
-from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, IntType, Type, struct_of
+from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, Type, struct_of
 from irnb.ir.values import FALSE, TRUE, Const, Value, const, symbol
 
 # Takes the emitter, the type of the result, and the operands.
@@ -52,7 +52,7 @@ class Intrinsic:
 def _is_a(letter: str, type_: LlvmType, first: LlvmType) -> bool:
     match letter:
         case "i":
-            return type_.kind is Kind.WIDE or isinstance(type_.value, IntType)
+            return type_.is_integer
         case "f":
             return isinstance(type_.value, FloatType)
         case "p":

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Final
 
+from irnb.frontend.callees import implied_attributes
 from irnb.frontend.llvm.abi import abi_of, refuse_ties
 from irnb.frontend.llvm.body import BodyReader, Definition, Parameter
 from irnb.frontend.llvm.prototypes import Argument, extension, function_attributes
@@ -26,7 +27,6 @@ from irnb.ir.values import Symbol
 _KEYWORDS: Final = (
     "define", "declare", "target", "source_filename", "attributes", "module", "uselistorder_bb",
 )  # fmt: skip
-_RETURN_TWICE = re.compile(r"_*(?:sig)?setjmp|vfork|getcontext")
 _STARTS_THREADS: Final = ("pthread_create", "thrd_create")
 _RUN_BY_LOADER: Final = (".init", ".fini", ".ctors", ".dtors", ".preinit")
 
@@ -263,8 +263,8 @@ class _ModuleReader(BodyReader):
         attributes = function_attributes(found, is_defined)
         if any(param.passing.byval is not None or param.passing.sret for param in params):
             attributes -= {"pure", "readonly"}
-        if not is_defined and _RETURN_TWICE.fullmatch(name):
-            attributes.add("returns_twice")
+        if not is_defined:
+            attributes |= implied_attributes(name)
         hints = ["padding" if n is None else names[n] for n in order]
         func = self.module.add_function(name, signature, hints, attributes, location)
         if not is_defined:

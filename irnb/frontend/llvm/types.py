@@ -73,6 +73,19 @@ class LlvmType:
     refusal: str = ""
     depth: int = 0
 
+    @property
+    def is_integer(self) -> bool:
+        return self.kind is Kind.WIDE or isinstance(self.value, IntType)
+
+    @property
+    def lane(self) -> LlvmType:
+        """The element of a vector. Anything else is its own."""
+        return self.members[0] if self.kind is Kind.VECTOR else self
+
+    @property
+    def lane_count(self) -> int:
+        return self.length if self.kind is Kind.VECTOR else 0
+
     def member(self, index: int) -> LlvmType:
         return self.members[index if self.offsets else 0]
 

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
+from irnb.frontend.callees import pointed_to
 from irnb.frontend.llvm.spelling import Spelling, spell_passing, spell_symbol
 from irnb.frontend.llvm.statements import BodyWriter
 from irnb.ir import ops, verifier
 from irnb.ir.dominance import reverse_postorder
 from irnb.ir.function import Function
-from irnb.ir.instructions import Call
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
 from irnb.ir.signature import Signature
-from irnb.ir.values import Symbol
 from irnb.passes.manager import run_passes
 
 _X86_SPACES: Final = "p270:32:32-p271:32:32-p272:64:64"
@@ -35,7 +34,9 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     verifier.check(module)
     module = module.copy()
     run_passes(module, "ssa,lower-places")
-    spelling, variadic = Spelling(module, byte_type), _variadic_by_pointer(module)
+    spelling = Spelling(module, byte_type)
+    # LLVM must be told when a call through a pointer is variadic, and our calls do not say.
+    variadic = [func.signature for func in pointed_to(module) if func.signature.variadic]
     variables = [spelling.global_(variable) for variable in module.globals.values()]
     functions = [_function(func, spelling, variadic) for func in module.functions.values()]
     kept = [f"ptr {spell_symbol(func.name)}" for func in module if "keep" in func.attributes]
@@ -60,17 +61,6 @@ def _target(module: Module) -> str:
         return ""
     pointer, widest = 8 * module.layout.pointer_size, 8 * module.layout.max_align
     return f'target datalayout = "e-p:{pointer}:{pointer}-i64:{widest}-f64:{widest}"'
-
-
-def _variadic_by_pointer(module: Module) -> list[Signature]:
-    """LLVM must be told when a call through a pointer is variadic, and our calls do not say."""
-    taken = {
-        target.name for g in module.globals.values() for _, target in g.contents(module.layout).addresses
-    }
-    for func in module:
-        for instr in func.instructions():
-            taken |= {arg.name for arg in instr.args[isinstance(instr, Call) :] if isinstance(arg, Symbol)}
-    return [f.signature for f in module.functions.values() if f.signature.variadic and f.name in taken]
 
 
 def _function(func: Function, spelling: Spelling, variadic: list[Signature]) -> str:

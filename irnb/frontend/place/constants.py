@@ -1,16 +1,13 @@
-"""The values of literals, and of the arithmetic on them that makes an index constant."""
+"""The arithmetic on literals that makes an index constant."""
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
-from decimal import Decimal
 from typing import Final
 
 from irnb.frontend.place import syntax as s
-from irnb.frontend.place.types import Type, limits, settle, wrap
-from irnb.ir import floats
+from irnb.frontend.place.types import limits, settle, wrap
 
 
 def _quotient(a: int, b: int) -> int:
@@ -62,14 +59,3 @@ def constant_value(root: s.Expr) -> int | None:
                 return None
         values[node] = wrap(value, type_)
     return values[root]
-
-
-def float_value(digits: str, type_: Type) -> float:
-    """The nearest float. Rounding to odd on the way to an f32 keeps it from being rounded twice."""
-    value = float(digits)
-    if type_.lowered.bits == 64 or not value or math.isinf(value):
-        return value
-    exact = Decimal(digits)
-    if exact != Decimal(value) and not floats.to_bits(value, 64) & 1:
-        value = math.nextafter(value, math.inf if exact > Decimal(value) else -math.inf)
-    return floats.round32(value)

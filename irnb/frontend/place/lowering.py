@@ -14,9 +14,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from irnb.frontend.decimals import nearest_float
 from irnb.frontend.place import arithmetic
 from irnb.frontend.place import syntax as s
-from irnb.frontend.place.constants import float_value
 from irnb.frontend.place.emitter import Emitter
 from irnb.frontend.place.printing import print_value
 from irnb.frontend.place.stackless import finish, stackless
@@ -128,10 +128,10 @@ class _Lowering:
                 if into is None:
                     return self.memory.read(path)
                 self.memory.copy(into, path, fresh=True)
-            case s.Number(value=number):
-                return const(
-                    node.type.lowered, number if isinstance(number, int) else float_value(number, node.type)
-                )
+            case s.Number(value=int(number)):
+                return const(node.type.lowered, number)
+            case s.Number(value=str(digits)):
+                return const(node.type.lowered, nearest_float(digits, node.type.lowered.bits))
             case s.Truth():
                 return TRUE if node.value else FALSE
             case s.Binary(operator="&&" | "||"):
@@ -215,9 +215,8 @@ class _Lowering:
             await self.value(node.element)
             return
         first, element = room.element(0), _NOTHING
-        built = (
-            not first.type.lowered.bits
-        )  # an aggregate is built in the first element, and copied from there
+        # An aggregate is built in the first element, and copied from there.
+        built = not first.type.lowered.bits
         if built:
             await self.value(node.element, first)
         if not first.type.is_large:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 from typing import Final
 
+from irnb.frontend.decimals import nearest_float
 from irnb.frontend.place import syntax as s
-from irnb.frontend.place.constants import constant_value, float_value
+from irnb.frontend.place.constants import constant_value
 from irnb.frontend.place.declarations import Declarations
 from irnb.frontend.place.types import (
     BOOL,
@@ -148,10 +149,11 @@ class Rules:
                 self.report(node.at, f"{type_} is unsigned, so it cannot be negated", "subtract it from 0")
             case s.Number(value=int(value)) if value not in (span := limits(type_)):
                 hint = f"{type_} goes from {span.start} to {span.stop - 1}"
-                if type_ is I32 and (wider := "i64" if value < 1 << 63 else "u64"):
+                if type_ is I32:
+                    wider = "i64" if value < 1 << 63 else "u64"
                     hint += f"; for a wider type, write {s.text_at(node.at).removesuffix('i32')}{wider}"
                 self.report(node.at, f"{s.text_at(node.at)} does not fit in {type_}", hint)
-            case s.Number(value=str(digits)) if math.isinf(float_value(digits, type_)):
+            case s.Number(value=str(digits)) if math.isinf(nearest_float(digits, type_.lowered.bits)):
                 self.report(node.at, f"{s.text_at(node.at)} is too large for {type_}")
 
     # Projections
@@ -231,16 +233,16 @@ class Rules:
     def writable(self, place: s.Expr, action: str) -> None:
         """`action` is what is done to it, with {} for the place: "assign to {}"."""
         holder, cannot = s.owner(place), "cannot " + action.format(s.text_at(place.at))
-        variable, through = None, ""
+        variable, pointer = None, ""
         if isinstance(holder, s.Name):
             variable = holder.variable
         elif not isinstance(holder, s.Star):
             self._not_a_place(place, cannot)
         elif isinstance(holder.base, s.Name) and holder.base.variable is not None:
-            variable, through = holder.base.variable.point_into, f"{holder.base.name} points into it, and "
+            variable, pointer = holder.base.variable.point_into, holder.base.name
         if variable is not None and not variable.mutable:
             reason, hint = _READ_ONLY[variable.role]
-            through = through.replace("into it", f"into {variable.name}")
+            through = f"{pointer} points into {variable.name}, and " if pointer else ""
             self.report(place.at, f"{cannot}: {through}{variable.name} {reason}", hint.format(variable.name))
 
     def addressable(self, place: s.Expr, action: str) -> s.Variable | None:

@@ -15,7 +15,7 @@ from irnb.frontend.sea.computations import Computations
 from irnb.frontend.sea.skeleton import Region, Skeleton
 from irnb.frontend.sea.symbols import Symbols
 from irnb.frontend.sea.syntax import FunctionText, Node
-from irnb.frontend.sea.vocabulary import BOOL, Role
+from irnb.frontend.sea.vocabulary import ALLOCA_ALIGN, BOOL, Role
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.diagnostics import Error
@@ -25,7 +25,6 @@ from irnb.ir.instructions import Phi
 from irnb.ir.types import I8, PTR, array_of
 from irnb.ir.values import Const, Value, const_bits, poison
 
-_ALLOCA_ALIGN = 16
 _VARIABLE_ACCESSES = ("VLOAD", "VLOAD_v", "VSTORE", "VSTORE_v", "VADDR")
 
 
@@ -222,7 +221,7 @@ class _Body:
         if self._frees:
             self._unfreed += (node,)
         if at.block is self.func.entry and isinstance(size, Const):
-            return self.func.new_local(array_of(I8, size.bits), node.name, _ALLOCA_ALIGN, frozen=True)
+            return self.func.new_local(array_of(I8, size.bits), node.name, ALLOCA_ALIGN, frozen=True)
         if self._frees:
             self._marks[node] = at.value(ops.STACK_SAVE)
         return at.value(ops.ALLOCA, size, name=node.name)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from irnb.frontend.callees import pointed_to
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.diagnostics import Error
@@ -23,11 +24,11 @@ from irnb.ir.values import Symbol, Value
 
 def pass_aggregates_by_address(module: Module) -> None:
     calls = [instr for func in module for instr in func.instructions() if isinstance(instr, Call)]
-    pointed_to = [func for func in _pointed_to(module) if func.is_external or func.signature.variadic]
+    reachable = [func for func in pointed_to(module) if func.is_external or func.signature.variadic]
     for call in calls:
         target = call.args[0]
         named = module.functions.get(target.name) if isinstance(target, Symbol) else None
-        for callee in [named] if named else pointed_to:
+        for callee in [named] if named else reachable:
             if _needs_the_abi(call, callee):
                 message = f"the sea text cannot pass a struct or array as @{spell(callee.name)} expects it"
                 raise Error(message, call.location, "pass its address instead")
@@ -39,19 +40,6 @@ def pass_aggregates_by_address(module: Module) -> None:
 
 def _is_aggregate(type_: Type) -> bool:
     return isinstance(type_, AggregateType)
-
-
-def _pointed_to(module: Module) -> list[Function]:
-    """The functions that a call through a pointer might reach."""
-    values: list[Value] = [
-        target
-        for variable in module.globals.values()
-        for _, target in variable.contents(module.layout).addresses
-    ]
-    for func in module:
-        values += [arg for instr in func.instructions() for arg in instr.args[isinstance(instr, Call) :]]
-    names = {value.name for value in values if isinstance(value, Symbol)}
-    return [func for func in module.functions.values() if func.name in names]
 
 
 def _needs_the_abi(call: Call, callee: Function) -> bool:

@@ -220,7 +220,7 @@ class Computations:
         for base, other in (node.inputs, node.inputs[::-1])[: 1 + (node.op == "ADD")]:
             pointer, distance = self.values[base], self.values[other]
             is_number = isinstance(distance, Const) or distance.type is not PTR
-            if pointer.type is PTR and not isinstance(pointer, Const) and base.op != "VAR":
+            if pointer.type is PTR and not isinstance(pointer, Const):
                 if is_number and distance not in self._from_address:
                     offset = self.operand(node, other, self.intptr)
                     if node.op == "SUB" and isinstance(offset, Const):

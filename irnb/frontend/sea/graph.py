@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from irnb.frontend.sea.expansions import Expansions
 from irnb.frontend.sea.script import Ref, Script, Statement, container, quote, sea_type
-from irnb.frontend.sea.vocabulary import ADDRESS, SIGNED, UNSIGNED, Prototype, SeaType
+from irnb.frontend.sea.vocabulary import ADDRESS, ALLOCA_ALIGN, SIGNED, UNSIGNED, Prototype, SeaType
 from irnb.ir import ops
 from irnb.ir.dominance import dominator_tree, reverse_postorder
 from irnb.ir.function import Block, Function
@@ -18,7 +18,6 @@ from irnb.ir.signature import Passing, Signature
 from irnb.ir.types import I1, VOID, Type
 from irnb.ir.values import Const, Local, Poison, Symbol, Value
 
-_ALLOCA_ALIGN = 16
 _ON_ADDRESSES = {ops.STACK_RESTORE: "BLOCK_END", ops.VA_START: "VA_START", ops.VA_COPY: "VA_COPY"}
 
 
@@ -122,7 +121,7 @@ class _Graph:
         if local.content.bits and local.align <= size:
             type_ = container(8) if local.content is I1 else sea_type(local.content)
             self._variables[local] = script.node("VAR", type_, start, quote(encode(local.name)))
-        elif local.align <= _ALLOCA_ALIGN:
+        elif local.align <= ALLOCA_ALIGN:
             self.refs[local] = script.chained("ALLOCA", ADDRESS, script.constant(ADDRESS, size))
         else:
             room = script.chained("ALLOCA", ADDRESS, script.constant(ADDRESS, size + local.align))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
+from irnb.frontend.callees import implied_attributes
 from irnb.frontend.sea.syntax import DataText, FunctionText, Literal, Reference, Syntax
 from irnb.frontend.sea.vocabulary import ADDRESS, Prototype, SeaType, data_align
 from irnb.ir.function import Function
@@ -10,8 +13,6 @@ from irnb.ir.signature import PLAIN, Param, Passing, Signature
 from irnb.ir.tokens import Token
 from irnb.ir.types import I8, PTR, VOID, Type, array_of, struct_of
 from irnb.ir.values import Const, Symbol, const_bits, symbol
-
-_RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork")
 
 
 def promoted(type_: SeaType) -> Passing:
@@ -44,9 +45,7 @@ class Symbols:
     def declare_function(self, name: str, prototype: Prototype, token: Token) -> None:
         if name not in self.module:
             passing = [promoted(type_) for type_ in prototype.params]
-            self._add_function(
-                name, token, prototype, passing, [], ("returns_twice",) * (name in _RETURN_TWICE)
-            )
+            self._add_function(name, token, prototype, passing, [], implied_attributes(name))
 
     def _add_function(
         self,
@@ -55,7 +54,7 @@ class Symbols:
         prototype: Prototype,
         passing: list[Passing],
         names: list[str],
-        attributes: tuple[str, ...],
+        attributes: Collection[str],
     ) -> Function:
         self.prototypes[name] = prototype
         params = tuple(Param(type_.ours, how) for type_, how in zip(prototype.params, passing, strict=True))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Final, TypeAlias
 
+from irnb.frontend.decimals import nearest_float
 from irnb.frontend.sea.vocabulary import (
     ADDRESS,
     OPERAND_KINDS,
@@ -19,7 +18,6 @@ from irnb.frontend.sea.vocabulary import (
     SeaType,
     Shape,
 )
-from irnb.ir import floats
 from irnb.ir.diagnostics import Error, Source, did_you_mean
 from irnb.ir.names import decode
 from irnb.ir.signature import PLAIN, Passing
@@ -210,7 +208,7 @@ class Syntax(Tokens):
                 raise self.error(token, f"{token.text[:40]} is not a character of type {type_}")
             return const(ours, int.from_bytes(letters, signed=True))
         if type_.is_float and "x" not in token.text.lower():  # in hexadecimal, a float is its bits
-            return const(ours, _nearest(sign + token.text, ours.bits))
+            return const(ours, nearest_float(sign + token.text, ours.bits))
         value = self.integer(token)
         if not fits(value, 64):
             raise self.error(token, f"{token} does not fit in {type_}")
@@ -378,12 +376,3 @@ class Syntax(Tokens):
             gives_value = found.type is not None and (found.shape.typed or found.op in ("CALL", "constant"))
             if not (found.shape.role in _CONTROL_ROLES if kind == "c" else gives_value):
                 self.report(token, f"{node.op} takes {OPERAND_KINDS[kind]} here, but {token.text} is not one")
-
-
-def _nearest(text: str, width: int) -> float:
-    """A decimal number, such that rounding it on to an f32 does not round twice."""
-    value = float(text)
-    if width == 32 and math.isfinite(value) and value and not floats.to_bits(value, 64) & 1:
-        if (exact := Decimal(text)) != Decimal(value):  # round to odd, which keeps it off a tie
-            return math.nextafter(value, math.inf if exact > Decimal(value) else -math.inf)
-    return value

@@ -43,6 +43,7 @@ TYPES: Final = {
     )
 }
 
+ALLOCA_ALIGN: Final = 16
 MOST_ALIGN: Final = 4096
 
 
