@@ -131,6 +131,10 @@ class Block:
 
     def insert_before(self, anchor: Instr | None, instr: Instr) -> None:
         """Insert a detached instruction before `anchor`, or at the end for None."""
+        if instr.block is not None:  # the list would become a ring, which no walk ever leaves
+            raise Error(f"{instr} is in block {instr.block} already", instr.location, "detach() it first")
+        if anchor is not None and anchor.block is not self:
+            raise Error(f"{anchor} is not in block {self}", anchor.location)
         before = self.last if anchor is None else anchor.prev
         instr.block, instr.prev, instr.next = self, before, anchor
         if before is None:
@@ -237,6 +241,10 @@ class Function:
     def is_external(self) -> bool:
         return not self.blocks
 
+    @property
+    def is_linear(self) -> bool:
+        return self.form is Form.LINEAR
+
     def instructions(self) -> Iterator[Instr]:
         """Every instruction, floating ones last. The loop may edit the function."""
         return chain(chain.from_iterable(map(attrgetter("instrs"), self.blocks[:])), list(self.floating))
@@ -291,7 +299,7 @@ class Function:
         doomed = [instr for block in dead for instr in block.instrs]
         for instr in doomed:
             instr.erase()
-        if self.form is not Form.LINEAR:
+        if not self.is_linear:
             for instr in doomed:
                 if instr.result is not None:
                     instr.result.replace_all_uses(poison(instr.result.type))

@@ -173,6 +173,8 @@ class Instr:
             if arg.uses is not None:
                 arg.uses.pop(self, None)
         self.args = []
+        if self.func.is_linear and self.result is not None and self.result.instr is self:
+            self.result.instr = None  # the register may live on, as a parameter or by another definition
 
     def replace_with(self, new: Value | Instr) -> None:
         """Give way to a value, which its users then read, or to an instruction not yet placed."""

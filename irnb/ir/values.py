@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 class Value:
     """An operand.
 
-    `instr` is the definition of a register that has only one, and None for a parameter or any
-    other kind of value. `uses` counts the operands of each instruction that are this value;
-    constants, which functions share, have None.
+    `instr` is a register's definition, and None for a parameter or any other kind of value. In the
+    linear form it is any one of the definitions, or None. `uses` counts the operands of each
+    instruction that are this value; constants, which functions share, have None.
     """
 
     __slots__ = ("instr", "type", "uses")

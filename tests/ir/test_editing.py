@@ -104,3 +104,15 @@ def test_results_can_be_replaced_and_a_phi_has_its_own_way():
         replace(new)
         old.replace_all_uses(new)
     assert "%z = add %q, 1" in str(func) and irnb.run(module, "f", 4).value == 5
+
+
+def test_a_wrong_move_is_refused_before_it_breaks_the_block(module):
+    func = module["f"]
+    add, mul, _ = func.entry.instrs
+    with pytest.raises(irnb.Error, match="detach"):
+        func.entry.insert_before(add, mul)
+    mul.detach()
+    with pytest.raises(irnb.Error, match="not in block exit"):
+        func["exit"].insert_before(add, mul)
+    func.entry.insert_before(func.entry.terminator, mul)
+    assert str(module) == str(irnb.parse(TEXT))
