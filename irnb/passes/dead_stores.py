@@ -11,16 +11,18 @@ freed, or gone with the frame. This is liveness on demand, as in LLVM's DSE.
 from __future__ import annotations
 
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Final
 
-from irnb.analysis.accesses import Access
+from irnb.analysis.accesses import WRITES, Access
 from irnb.analysis.addresses import Span
 from irnb.analysis.alias import Aliases, Origin
 from irnb.analysis.effects import FREES
 from irnb.ir import ops
 from irnb.ir.dominance import reverse_postorder
 from irnb.ir.function import Block
+from irnb.ir.layout import Layout
+from irnb.ir.types import Type
 from irnb.ir.values import Constant, Poison, Value
 from irnb.passes.base import Log
 from irnb.passes.memory import Touched
@@ -100,7 +102,8 @@ class _Sweeper:
         homes = span.homes() if is_exact else []
         size = span.size if span.size is not None and span.size <= _LARGEST_TRACKED else 0
         # A bit for each byte that is not yet overwritten. A block is searched again for new ones.
-        pending = [(start, position + 1, (1 << size) - 1 or 1)]
+        written = (1 << size) - 1 & ~_skipped(self.in_block[start][position], aliases.layout)
+        pending = [(start, position + 1, written or 1)]
         searched: dict[Block, int] = {}
         while pending:
             block, first, alive = pending.pop()
@@ -119,7 +122,7 @@ class _Sweeper:
                     if same_base or aliases.may_read(access, span):
                         return _Fate.LIVE
                 elif is_exact and other.base is span.base:
-                    alive &= ~_overwritten(span, other, size)
+                    alive &= ~_overwritten(span, other, _skipped(access, aliases.layout), size)
                     if not alive:
                         break
             else:
@@ -141,12 +144,28 @@ def _writes_poison(write: Access) -> bool:
     return write.type is not None and not write.type.bits % 8 and isinstance(write.value, Poison)
 
 
-def _overwritten(span: Span, other: Span, size: int) -> int:
-    """A bit for each of the span's first `size` bytes that `other` covers; all if it covers all."""
-    if other.position_of(span) is not None:
+def _skipped(write: Access, layout: Layout) -> int:
+    """A bit for each byte of its span that a write leaves as it was: the padding of an aggregate."""
+    is_aggregate = write.instr.op in WRITES and not write.value.type.bits
+    return _padding(write.value.type, layout) if is_aggregate else 0
+
+
+@lru_cache(maxsize=32)
+def _padding(type_: Type, layout: Layout) -> int:
+    digits = bytearray(b"1" * layout.size(type_))
+    for offset, leaf in layout.leaves(type_):
+        digits[offset : offset + layout.stored_size(leaf)] = b"0" * layout.stored_size(leaf)
+    return int(digits[::-1] or b"0", 2)
+
+
+def _overwritten(span: Span, other: Span, skipped: int, size: int) -> int:
+    """A bit for each of the span's first `size` bytes that `other` writes; all if it writes all."""
+    if not skipped and other.position_of(span) is not None:
         return -1
     start = span.distance(other)
     if start is None or other.size is None:
         return 0
     first, last = max(start, 0), min(start + other.size, size)
-    return (1 << last) - (1 << first) if first < last else 0
+    if first >= last:
+        return 0
+    return (1 << last) - (1 << first) & ~(skipped << start if start >= 0 else skipped >> -start)

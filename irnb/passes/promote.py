@@ -4,7 +4,8 @@
     =>
     ret %a
 
-The phis come from Cytron et al., as in `ssa`.
+The phis come from Cytron et al., as in `ssa`. A function that calls setjmp keeps its locals: a
+longjmp comes back along an edge that the graph does not have, and so would meet no phi.
 """
 
 from __future__ import annotations
@@ -39,7 +40,7 @@ def promote(func: Function, log: Log) -> None:
             func.remove_local(local)
         elif (type_ := _accessed_as(local)) is not None:
             slots[local] = _Slot(type_)
-    if not slots:
+    if not slots or func.calls_returns_twice():
         return
     remove_unreachable(func)
     for block in func.blocks:

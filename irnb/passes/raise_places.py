@@ -34,11 +34,15 @@ def raise_places(func: Function, log: Log) -> None:
 
 @dataclass(frozen=True, slots=True)
 class _Term:
-    """`index` times `stride` bytes, where the index is known to be below `bound`."""
+    """`index` times `stride` bytes, where the index is known to be below `bound`.
+
+    Unless a branch has `checked` the index, that follows from its type, and it may be poison.
+    """
 
     index: Value
     stride: int
     bound: int
+    checked: bool
 
 
 class _Raiser:
@@ -153,6 +157,8 @@ class _Raiser:
                 terms.insert(0, self._term(distance, instr.parent))
             else:
                 return instr
+        if op is ops.ADDRESS_OF and not all(term.checked for term in terms):
+            return instr  # a poison address does no harm until it is used, but a poison index does
         root = self.bases.get(address)
         found = None if root is None else self._steps(root, offset, terms, accessed)
         if root is None or found is None:
@@ -166,10 +172,9 @@ class _Raiser:
         index, stride = distance, 1
         if (product := distance.instr) and product.op is ops.MUL and isinstance(product.args[1], Const):
             index, stride = product.args[0], product.args[1].bits
-        bound = self._bound(index, block)
-        if index.instr and index.instr.op is ops.ZEXT:
-            index = index.instr.args[0]
-        return _Term(index, stride, min(bound, self._bound(index, block)))
+        narrow = index.instr.args[0] if index.instr and index.instr.op is ops.ZEXT else index
+        bound = min(self._bound(index, block), self._bound(narrow, block))
+        return _Term(narrow, stride, bound, bool(self.checks.get(index) or self.checks.get(narrow)))
 
     def _steps(
         self, type_: Type, offset: int, terms: list[_Term], accessed: Type | None

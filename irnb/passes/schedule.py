@@ -16,7 +16,7 @@ from collections import Counter
 from irnb.ir import ops
 from irnb.ir.dominance import operands_first
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Instr, Phi
+from irnb.ir.instructions import Call, Instr, Phi
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import Log
 
@@ -31,6 +31,9 @@ def schedule(func: Function, log: Log) -> None:
         if len(body) < 2:
             continue
         order = _Scheduler(block, body).run()
+        if isinstance(call := body[-1], Call) and call.is_tail:  # not even dead code may follow it
+            order.remove(call)
+            order.append(call)
         if order != body:
             log.note(block, "reordered")
             last = block.terminator

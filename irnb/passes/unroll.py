@@ -30,6 +30,7 @@ _MOST_INSTRUCTIONS = 120
 
 
 def unroll_loops(func: Function, log: Log) -> None:
+    remove_unreachable(func)
     twins: dict[Reg, dict[Block, Value]] = defaultdict(dict)
     touched: set[Block] = set()
     for loop in loop_forest(func).loops:

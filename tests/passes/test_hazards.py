@@ -1,0 +1,94 @@
+"""Programs on which a pass is easily wrong. Each runs that pass alone, where a pipeline would hide it."""
+
+import pytest
+
+import irnb
+from tests.support import check_runs, opcodes
+
+PADDED = """struct S {{ a: i8, b: i32 }}
+func @f(%x: i8) -> i8 {{
+  local $pair: [S; 2] frozen
+  %byte = ptradd $pair, {offset}
+  store %byte, %x
+  %second = ptradd $pair, 8
+  %whole: S = freeze poison
+  store %second, %whole
+  store %second, %whole
+  %again: S = load.volatile %second
+  %read: i8 = load %byte
+  ret %read
+}}
+; run: f(7) == {result}"""
+
+
+@pytest.mark.parametrize(("offset", "result", "stores"), [(8, 0, 1), (9, 7, 2), (11, 7, 2), (12, 0, 1)])
+def test_storing_a_struct_does_not_overwrite_its_padding(offset, result, stores):
+    text = PADDED.format(offset=offset, result=result)
+    check_runs(text, pipelines=("dse",))
+    assert opcodes(irnb.optimize(irnb.parse(text), "dse")["f"]).count("store") == stores
+
+
+def test_unrolling_a_loop_that_an_unreachable_block_jumps_into():
+    text = """func @f(%x: i32) -> i32 {
+    entry: jmp head
+    head:
+      %i = phi [entry: 0], [latch: %next]
+      jmp latch
+    dead: jmp latch
+    latch:
+      %k = phi [head: %x], [dead: 3]
+      %next = add %i, 1
+      %more = slt %next, 3
+      br %more, head, done
+    done: ret %k
+    }
+    ; run: f(5) == 5"""
+    check_runs(text, pipelines=("unroll",))
+
+
+def test_a_register_outlives_a_definition_that_is_erased():
+    @irnb.function_pass(form="linear")
+    def undo(func):
+        func.entry.instrs[0].erase()
+
+    module = irnb.parse("func @f(%x: i32) -> i32 {\n%x = add %x, 1\nret %x\n}")
+    assert irnb.run(irnb.optimize(module, [undo]), "f", 4).value == 4
+    assert irnb.run(irnb.optimize(module, [undo, "O2"]), "f", 4).value == 4
+
+
+def test_nothing_is_scheduled_after_a_tail_call():
+    text = "func @f(%x: i32) -> i32 {\n%dead = add %x, 1\n%r = call.tail @f(%x)\nret %r\n}"
+    assert opcodes(irnb.optimize(irnb.parse(text), "schedule")["f"]) == ["add", "call", "ret"]
+
+
+def test_a_poison_address_does_not_become_an_undefined_place():
+    text = """func @f(%x: i8) -> i8 {
+      local $a: [i8; 256]
+      %y = add.nuw %x, 200
+      %i: i64 = zext %y
+      %p = ptradd $a, %i
+      %fits = ult %x, 56
+      %q = select %fits, %p, $a
+      store %q, %x
+      %read: i8 = load %q
+      ret %read
+    }
+    ; run: f(100) == 100"""
+    check_runs(text, pipelines=("raise-places",))
+
+
+def test_a_variable_keeps_its_value_across_a_longjmp():
+    """In SSA `kept` would be `fresh`, which the second round overwrites."""
+    text = """#include <setjmp.h>
+    static jmp_buf back;
+    int f(int n) {
+      for (int kept;; n = 0) {
+        int fresh = 2 * n;
+        if (!fresh) longjmp(back, 1);
+        kept = fresh;
+        if (setjmp(back)) return kept;
+      }
+    }"""
+    module = irnb.parse(text, "c")
+    for pipeline in ("O1", "O2"):
+        assert irnb.run(irnb.optimize(module, pipeline), "f", 4).value == 8
