@@ -89,6 +89,10 @@ def test_every_mistake_is_reported_at_once():
         ("global @g: " + "[" * 300 + "i8" + "; 1]" * 300, "nested more than 200 deep"),
         ("global @g: [i64; 1000000000000]", "larger than 1 GiB"),
         ("abi mips", "unknown ABI"),
+        ("abi x86\nabi aarch64", "already has the x86 ABI"),
+        ("layout pointer 4, align 4\nlayout pointer 8, align 8", "already has another layout"),
+        ("struct A { x: i8 }\nfucn @f() {\nret\n}", "did you mean func?"),
+        ("struct A { x: i8 }\nstrcut B { y: i8 }", "did you mean struct?"),
     ],
 )
 def test_mistakes_outside_instructions(text, words):
@@ -176,3 +180,30 @@ def test_damaged_text_gives_only_our_errors(name):
         else:
             assert irnb.verify(module) == []
     assert refused > 30
+
+
+def test_a_length_is_written_as_any_other_number():
+    module = irnb.parse("global @a: [[i8; 0x10]; 1_000]")
+    assert str(module.globals["a"].type) == "[[i8; 16]; 1000]"
+
+
+def test_setjmp_returns_twice_without_being_declared_so():
+    module = irnb.parse("""
+        extern func @setjmp(ptr) -> i32
+        extern func @longjmp(ptr, i32)
+        global @buffer: [i64; 64]
+        func @f() -> i32 {
+          local $n: i32
+          store $n, i32 0
+          %came = call @setjmp(@buffer)
+          %is_first = eq %came, 0
+          br %is_first, first, second
+        first:
+          store $n, i32 5
+          call @longjmp(@buffer, 1)
+          unreachable
+        second:
+          %seen = load $n
+          ret %seen
+        }""")
+    assert irnb.run(module, "f").value == irnb.run(irnb.optimize(module), "f").value == 5

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
 from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
@@ -27,6 +28,7 @@ class ModuleReader(Syntax):
     def __init__(self, source: Source, tokens: list[Token] | None = None) -> None:
         super().__init__(source, tokens)
         self._bodies: list[tuple[Function, int, int]] = []
+        self._stated_layout: Layout | None = None
         self._end = 0  # where the item being read must stop
         self._unreadable: set[str] = set()  # symbols whose declaration has a mistake
 
@@ -84,6 +86,8 @@ class ModuleReader(Syntax):
             token = self.take()
             if token.text not in ABIS:
                 raise self.error(token, f"unknown ABI {token}", "the ABIs are " + ", ".join(ABIS))
+            if self.module.abi not in (None, token.text):
+                raise self.error(token, f"this module already has the {self.module.abi} ABI")
             self.module.abi, self.module.layout = token.text, Layout(*ABIS[token.text])
         elif self.next.text == "layout":
             self._layout()
@@ -105,20 +109,20 @@ class ModuleReader(Syntax):
             raise self.error(token, "pointers take 4 or 8 bytes, and scalars align to 4 or 8")
         if self.module.abi and layout != self.module.layout:
             raise self.error(token, f"this is not the layout of the {self.module.abi} ABI")
-        self.module.layout = layout
+        if self._stated_layout not in (None, layout):
+            raise self.error(token, "this module already has another layout")
+        self.module.layout = self._stated_layout = layout
 
     def _item(self) -> None:
         if self.next.text in ("abi", "layout"):
             self._prepare()
         elif self.next.text in ("struct", "packed"):
+            start = self.position
             self.accept("packed")
             self.take()
-            self.struct_named(self.label("a struct's name"))
-            while self.position < self._end and self.tokens[self._end - 1].kind == NEWLINE:
-                self._end -= 1
-            if self.tokens[self._end - 1].text != "}":
-                raise self.error(self.tokens[self._end - 1], "expected a new item after the struct")
-            return
+            name = self.struct_named(self.label("a struct's name")).name
+            self.position = start
+            self.struct_declaration(name)  # again, for where it ends
         else:
             words = []
             while self.next.text in ATTRIBUTES or self.next.text == "extern":
@@ -162,6 +166,8 @@ class ModuleReader(Syntax):
                 self.position = after_header
                 raise self.expected("'{'", "a function with no body is declared with extern func")
         attributes = {word.text for word in words} - {"extern"}
+        if external:
+            attributes |= implied_attributes(self.name(token))
         func = self.module.add_function(self.name(token), signature, names, attributes, self.location(token))
         if not external:
             self._bodies.append((func, self.position, self._end))

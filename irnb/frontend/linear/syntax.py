@@ -19,7 +19,7 @@ from irnb.ir.values import Constant, Symbol, const, const_bits, fits, poison, sy
 
 LEXER: Final = Lexer(
     {
-        "mark": r"->|\.\.\.?|[=,:(){}\[\]*]|;(?=[ \t]*\d+[ \t]*\])",
+        "mark": r"->|\.\.\.?|[=,:(){}\[\]*]|;(?=[ \t]*\d\w*+[ \t]*\])",
         "comment": r";[^\n]*",
         "reg": rf"%(?:{BARE_NAME}|{STRING})",
         "symbol": rf"@(?:{BARE_NAME}|{STRING})",
@@ -170,7 +170,7 @@ class Syntax(Tokens):
         resume, self.position = self.position, self.struct_positions[name]
         self._open_structs.add(name)
         try:
-            self.module.structs[name] = self._struct_declaration(name)
+            self.module.structs[name] = self.struct_declaration(name)
         except Error as error:
             self._broken_structs[name] = error.diagnostics
             raise
@@ -179,7 +179,7 @@ class Syntax(Tokens):
             self._open_structs.remove(name)
         return self.module.structs[name]
 
-    def _struct_declaration(self, name: str) -> StructType:
+    def struct_declaration(self, name: str) -> StructType:
         packed = self.accept("packed")
         self.expect("struct")
         token = self.take()
