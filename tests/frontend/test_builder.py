@@ -110,6 +110,14 @@ def test_calls_and_memory():
     assert out.tolist() == [0, 1, 2]
 
 
+def test_a_narrow_distance_moves_a_pointer_as_in_c():
+    b = Builder()
+    b.data("table", "i8", range(200))
+    with b.function("f", x="i8", returns="i32") as x:
+        b.ret(b.load(b.address("table") - x + (x < 0), "i8").to("i32", signed=False))
+    assert values(b, "f", -128) == {129}
+
+
 def test_op_reaches_the_rest_of_the_table():
     b = Builder()
     with b.function("f", x="i8", returns="i32") as x:
@@ -223,6 +231,9 @@ def constant_condition(b, x):
         (lambda b, x: x // 2, "rounds down"),
         (lambda b, x: x + 0.5, "0.5 is not a constant of type i32"),
         (lambda b, x: x + 2**32, "not a constant of type i32"),
+        (lambda b, x: x < 2**31, "does not fit in a signed i32"),
+        (lambda b, x: 200 / x.to("i8"), "does not fit in a signed i8"),
+        (lambda b, x: b.range(x.to("i8"), 128).__enter__(), "does not fit in a signed i8"),
         (lambda b, x: x + "1", "not str"),
         (lambda b, x: x + x.to("i64"), "add needs one type"),
         (lambda b, x: x.to("int"), "is not the type of a value"),

@@ -18,10 +18,12 @@ from irnb.frontend.builder.expressions import (
     apply,
     constant,
     exactly,
+    require_signed,
     scalar,
     value_of,
 )
 from irnb.frontend.builder.flow import Flow, Loop
+from irnb.frontend.callees import implied_attributes
 from irnb.ir import ops
 from irnb.ir.cursor import op_named
 from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
@@ -89,7 +91,7 @@ class Builder:
         """Declare a function of the C library, or one that is called before it is defined."""
         signature = self._signature(name, params, returns, variadic)
         if name not in self._module:
-            self._module.add_function(name, signature, location=self._locate())
+            self._module.add_function(name, signature, (), implied_attributes(name), self._locate())
 
     def data(self, name: str, type: TypeName, values: Iterable[int | float]) -> None:  # noqa: A002
         """Define a global array, which `address(name)` points to."""
@@ -274,6 +276,7 @@ class Builder:
             raise self._error(
                 "range takes integers, and a step that is a Python int of their width other than 0"
             )
+        require_signed(flow, [start, stop], type_)
         counter = Variable(flow, exactly(flow, start, type_, "the counter"), "i")
         end = Expr(flow, exactly(flow, stop, type_, "the counter"))
 

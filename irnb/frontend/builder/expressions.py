@@ -10,7 +10,7 @@ from irnb.frontend.builder.flow import Cell, Flow
 from irnb.ir import ops
 from irnb.ir.cursor import type_operands
 from irnb.ir.diagnostics import Error, did_you_mean
-from irnb.ir.types import F64, I1, PTR, SCALARS, VOID, ByteType, FloatType, IntType, Type
+from irnb.ir.types import F64, I1, I64, PTR, SCALARS, VOID, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Const, Value, const, fits
 
 Operand: TypeAlias = "Expr | int | float"
@@ -34,6 +34,7 @@ _ON_FLOATS = {
     ops.ABS: ops.FABS,
 }
 _UNSIGNED = {ops.SLT: ops.ULT, ops.SLE: ops.ULE, ops.SGT: ops.UGT, ops.SGE: ops.UGE}
+_READ_THE_SIGN = {*_UNSIGNED, ops.SDIV, ops.SREM, ops.ASHR}
 
 
 def scalar(name: TypeName, fail: Callable[[str, str], Error]) -> Type:
@@ -84,6 +85,15 @@ def exactly(flow: Flow, operand: object, type_: Type, role: str) -> Value:
             f"{role} is {type_}, but this value is {value.type}", f'convert it with .to("{type_}")'
         )
     return value
+
+
+def require_signed(flow: Flow, operands: Sequence[object], type_: Type) -> None:
+    """200 has the bits of an i8, but `x < 200` would compare with -56."""
+    if isinstance(type_, IntType) and type_ is not I1:
+        for number in operands:
+            if isinstance(number, numbers.Integral) and type_.mask >> 1 < int(number) <= type_.mask:
+                hint = 'convert to a wider type with .to(...), or use an unsigned opcode: b.op("ult", x, n)'
+                raise flow.error(f"{number} does not fit in a signed {type_}", hint)
 
 
 def apply(
@@ -179,10 +189,15 @@ class Expr:
 
     def _apply(self, op: ops.Op, *operands: Operand) -> Expr:
         pointers = [isinstance(operand, Expr) and operand.type is PTR for operand in operands]
-        if op is ops.ADD and sum(pointers) == 1:
-            return self._made(ops.PTRADD, operands if pointers[0] else operands[::-1])
-        if op is ops.SUB and pointers == [True, False] and isinstance(operands[1], Expr | numbers.Real):
-            return self._made(ops.PTRADD, [operands[0], -operands[1]])
+        if (op is ops.ADD and sum(pointers) == 1) or (op is ops.SUB and pointers == [True, False]):
+            base, distance = operands if pointers[0] else operands[::-1]
+            if isinstance(distance, Expr) and isinstance(distance.type, IntType):
+                distance = distance.to(I64)  # so that true is 1, and negating cannot wrap
+            if op is ops.SUB and isinstance(distance, Expr | numbers.Real):
+                distance = -distance
+            return self._made(ops.PTRADD, [base, distance])
+        if op in _READ_THE_SIGN:
+            require_signed(self._flow, operands, self.type)
         table = (
             _ON_FLOATS if isinstance(self.type, FloatType) else _UNSIGNED if self.type in (PTR, I1) else {}
         )
