@@ -16,7 +16,7 @@ from irnb.ir.cursor import Cursor, Operand, type_operands
 from irnb.ir.diagnostics import Error
 from irnb.ir.instructions import Instr
 from irnb.ir.types import F64, I1, I8, PTR, FloatType, Type
-from irnb.ir.values import Const, Value, const, const_bits
+from irnb.ir.values import Const, Value, const, const_bits, fits
 from irnb.passes.fold import value_key
 
 
@@ -59,6 +59,7 @@ _OVERFLOWS = {
 _SHIFTS = {"SHL": ops.SHL, "SHR": ops.LSHR, "SAR": ops.ASHR, "ROL": ops.ROTL, "ROR": ops.ROTR}
 _COUNTS = {"CTPOP": ops.CTPOP, "CTLZ": ops.CTLZ, "CTTZ": ops.CTTZ}
 # fmt: on
+_CONVERT = "convert it with SEXT, ZEXT or TRUNC"
 
 
 class Computations:
@@ -134,10 +135,18 @@ class Computations:
         args = [self.operand(node, source, to) for source in node.inputs]
         for source in node.inputs:
             given = source.value_type
-            if self.integer_type(given) is not to and source.literal is None and type_ is not ADDRESS:
+            is_exempt = type_ is ADDRESS or (source.literal is not None and self._fits(source, to))
+            if self.integer_type(given) is not to and not is_exempt:
                 message = f"{node.op} gives {type_}, but {source.name} is {given}"
-                raise self.syntax.error(node.token, message, "convert it with SEXT, ZEXT or TRUNC")
+                raise self.syntax.error(node.token, message, _CONVERT)
         return args
+
+    def _fits(self, node: Node, to: Type) -> bool:
+        """Whether an integer or address loses nothing as a `to`."""
+        value, type_ = self.values[node], node.value_type
+        if isinstance(value, Const):
+            return fits(value.signed if type_.signed else value.bits, to.bits)
+        return self.integer_type(type_).bits <= to.bits
 
     def _unsuited(self, node: Node, type_: SeaType) -> Error:
         return self.syntax.error(node.token, f"{node.op} does not work on {type_}")
@@ -196,6 +205,9 @@ class Computations:
                 _COMPARISONS[node.op](type_),
                 [self.operand(node, source, to) for source in node.inputs],
             )
+            if not self._fits(second := node.inputs[1], self.integer_type(type_)):
+                message = f"{node.op} compares {type_}, but {second.name} is {second.value_type}"
+                raise self.syntax.error(node.token, message, _CONVERT)
         if op is None:
             raise self._unsuited(node, type_)
         return self.make(op, *args, name=node.name)

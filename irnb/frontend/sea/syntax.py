@@ -210,7 +210,7 @@ class Syntax(Tokens):
         if type_.is_float and "x" not in token.text.lower():  # in hexadecimal, a float is its bits
             return const(ours, nearest_float(sign + token.text, ours.bits))
         value = self.integer(token)
-        if not fits(value, 64):
+        if not fits(value, 64 if ours.bits == 1 else ours.bits):
             raise self.error(token, f"{token} does not fit in {type_}")
         return const_bits(ours, bool(value) if ours.bits == 1 else value)
 
