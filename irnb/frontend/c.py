@@ -36,6 +36,12 @@ _ALWAYS: Final = (
     *("-U_FORTIFY_SOURCE", "-fdebug-compilation-dir=.", "-w", "-ferror-limit=100"),
     *("-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
 )
+# Older C, whose meaning is plain, though newer clangs make errors of it. A call of an undeclared
+# function, or an integer for a pointer, stays an error: it is more often a slip that gives nonsense.
+_OLDER_C: Final = (
+    *("-Wno-implicit-int", "-Wno-return-type", "-Wno-return-mismatch"),
+    *("-Wno-incompatible-pointer-types", "-Wno-incompatible-function-pointer-types"),
+)
 _EXHAUSTED = re.compile(rb"LLVM ERROR: out of memory|bad_alloc")
 _COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3|cabsf?|cargf?)\(")
 _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: (.*)", re.M)
@@ -61,7 +67,7 @@ def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED)
         hint = did_you_mean(str(target), TRIPLES) or "the targets are " + ", ".join(TRIPLES)
         raise Error(f"unknown target {target!r}", hint=hint)
     bundled = _bundled_clang(target)
-    command = [*(bundled or _installed_clang()), "-target", TRIPLES[target], *_ALWAYS, *options]
+    command = [*(bundled or _installed_clang()), "-target", TRIPLES[target], *_ALWAYS, *_OLDER_C, *options]
     name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
     folder = Path(source.name).parent
     try:

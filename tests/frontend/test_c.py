@@ -65,6 +65,15 @@ def test_what_is_refused_is_shown_in_the_c(text, named):
     assert (found.line, found.location.source.text) == (2, text)
 
 
+def test_older_c_is_read_unless_it_would_give_nonsense():
+    text = """#include <stdlib.h>
+        int compare(const int *a, const int *b) { return *a - *b; }
+        order(p) void **p; { if (!p) return; qsort(*p, 3, sizeof(int), compare); }
+        main() { int a[] = {3, 1, 2}, *p = a; order(&p); return a[0] * 100 + a[1] * 10 + a[2]; }"""
+    assert irnb.run(irnb.parse(text, "c"), "main").value == 123
+    assert "undeclared function 'atof'" in mistakes('double f(void) { return atof("1"); }')[0].message
+
+
 def test_headers_are_found_beside_the_file(tmp_path):
     folder = tmp_path / 'a "é" folder'
     folder.mkdir()

@@ -209,6 +209,30 @@ def test_unsupported_definitions(text, named):
     assert message.startswith(f"irnb does not support {named}")
 
 
+def test_nans_by_name_and_a_phi_of_one_lane():
+    check_runs("""
+        @preferred = global double -qnan
+        define i64 @wide() { %x = load i64, ptr @preferred ret i64 %x }
+        define i32 @narrow(i32 %which) {
+        entry:
+          %first = icmp eq i32 %which, 0
+          %quiet = select i1 %first, float +nan(0x1), float +nan(0x2)
+          %third = icmp eq i32 %which, 2
+          %x = select i1 %third, float -snan(0x1), float %quiet
+          %lanes = bitcast float %x to <1 x i32>
+          br label %done
+        done:
+          %same = phi <1 x i32> [ %lanes, %entry ]
+          %bits = extractelement <1 x i32> %same, i32 0
+          ret i32 %bits
+        }
+        ; run: wide() == 0xfff8000000000000
+        ; run: narrow(0) == 0x7fc00001
+        ; run: narrow(1) == 0x7fc00002
+        ; run: narrow(2) == 0xff800001
+    """)
+
+
 def test_long_double_may_take_up_room():
     check_runs("""
         %most = type { i8, x86_fp80, i32 }

@@ -26,6 +26,7 @@ _REFUSED: Final = {
     "callbr": "inline assembly",
     "addrspacecast": "address spaces",
 }
+_SPLIT: Final = (Kind.WIDE, Kind.VECTOR)  # these get a phi for each limb or lane
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,7 +273,7 @@ class BodyReader(CallReader):
             if self.next != "," or self.words[self.position + 1] != "[":
                 break
             self.position += 1
-        is_split = type_.kind in (Kind.WIDE, Kind.VECTOR)
+        is_split = type_.kind in _SPLIT
         types = [type_.member(n).value for n in range(type_.length)] if is_split else [type_.value]
         phis = [Phi(at.func, Reg(each, ""), at.location) for each in types]
         for phi in phis:
@@ -304,7 +305,7 @@ class BodyReader(CallReader):
                 self.position = start + 1
                 value = self.operand(choice.type)
                 self.expect(",")
-                parts = at.parts(value) if len(choice.phis) > 1 else [value]
+                parts = at.parts(value) if choice.type.kind in _SPLIT else [value]
                 for phi, part in zip(choice.phis, parts, strict=True):
                     phi.add_input(at.block, part)
             self.position = end

@@ -23,6 +23,7 @@ HINTS: Final = frozenset(
 _CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf)")
 _HEXADECIMAL = re.compile(r"[usf]?0x[0-9a-fA-F]+")
+_NAN = re.compile(r"[-+][qs]?nan")
 _BRACKETS = {"[": "]", "{": "}", "<": ">"}
 
 
@@ -75,10 +76,24 @@ class ConstantReader(TypeReader):
         if _HEXADECIMAL.fullmatch(word) and word[0] == "f" and len(word) <= 3 + bits // 4:
             return int(self.take()[1:], 16)
         if _HEXADECIMAL.fullmatch(word) and word[0] == "0" and len(word) <= 18:
-            return floats.to_bits(
-                floats.from_bits(int(self.take(), 16), 64), bits
-            )  # a float too has 16 digits
+            double = floats.from_bits(int(self.take(), 16), 64)  # a float too has 16 digits
+            return floats.to_bits(double, bits)
+        if _NAN.fullmatch(word):
+            return self._nan(bits)
         raise self.expected("a floating-point number")
+
+    def _nan(self, bits: int) -> int:
+        """`+qnan`, `+nan(0x1)` or `+snan(0x1)`. The payload leaves out the quiet bit."""
+        word, quiet, payload = self.take(), 1 << (22 if bits == 32 else 51), 0
+        signals = word[1] == "s"
+        if word[1] != "q":
+            self.expect("(")
+            payload = int(self.next, 16) if self.next[0] == "0" and _HEXADECIMAL.fullmatch(self.next) else -1
+            if not signals <= payload < quiet:
+                raise self.expected("the payload of a NaN")
+            self.position += 1
+            self.expect(")")
+        return floats.to_bits(float(word[0] + "inf"), bits) | (0 if signals else quiet) | payload
 
     def address(self) -> Symbol:
         """A name with an @."""

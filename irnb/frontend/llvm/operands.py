@@ -105,5 +105,7 @@ class OperandReader(PrototypeReader, ABC):
                 return at.pack(type_.value, [self.operand(member) for member in self.members(type_)])
         if type_.kind is Kind.WIDE:
             return at.number(type_.value, self.literal(type_))
-        value = self._literals[word, type_] = const_bits(type_.value, self.literal(type_))
+        value = const_bits(type_.value, self.literal(type_))
+        if self.words[self.position - 1] == word:  # all but a NaN with its payload
+            self._literals[word, type_] = value
         return value
