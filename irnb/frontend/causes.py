@@ -29,16 +29,12 @@ _LOOKALIKES: Final = {
 }
 _INVISIBLE: Final = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _COMMENT: Final = re.compile(r"(//|#|^;) ")
+_FILE_NAME: Final = re.compile(r"\s*+[\w/\\:.~ -]{1,4096}\.(?:ir|sea|ll|c|place|rules|kernel|json)\s*+")
 # What came along with a copy, if the first mistake is on its line.
 _LEFTOVERS: Final = (
     (r"```|~~~", "this is the fence of a Markdown code block", "delete it, and the one at the end"),
     (r"#include *<(?:iostream|vector|string|cstd\w+|bits/stdc\+\+\.h)>", "this is C++", "irnb reads only C"),
     (r"%%[a-z]+", "this is a cell magic", "it belongs only on the first line of a notebook's cell"),
-    (
-        r"[\w/\\:. -]+\.(?:ir|sea|ll|c|place|rules|kernel|json)$",
-        "this is the name of a file",
-        "load reads files",
-    ),
     (r".*?\x1b\[", "this line holds a terminal's colour codes", "save the text without colours"),
 )
 
@@ -102,8 +98,12 @@ def _with_comment(mistake: Diagnostic, language: str) -> Diagnostic:
 
 
 def _leftover(at: Location | None) -> Diagnostic | None:
+    if at is None:
+        return None
+    if _FILE_NAME.fullmatch(at.source.text):  # the whole text, since a line may well be `point.c`
+        return Diagnostic("this is the name of a file", at, "load reads files")
     for pattern, message, hint in _LEFTOVERS:
-        if at is not None and re.match(pattern, _line(at).lstrip()):
+        if re.match(pattern, _line(at).lstrip()):
             return Diagnostic(message, at, hint)
     return None
 

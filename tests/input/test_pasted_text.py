@@ -176,6 +176,8 @@ def test_text_and_paths_that_were_confused():
         irnb.parse(sample("kernel"))
     with pytest.raises(irnb.Error, match="name of a file"):
         irnb.parse("programs/gcd.ir")
+    with pytest.raises(irnb.Error, match="P has no field c"):
+        irnb.parse("struct P { a: i32 }\nfn f(p: P) -> i32 {\n    p.c\n}", "place")
 
 
 def test_a_run_line_can_point_at_an_array(shell):
