@@ -84,6 +84,12 @@ def test_arguments_and_results_are_spelled_as_in_the_ir(command, cat):
     assert command("run", cat, "--entry", "spin", "--", "-0.1", "false") == (0, "-0.1\n", "")
 
 
+def test_a_struct_goes_in_and_an_unsigned_result_comes_out(command, tmp_path):
+    path = tmp_path / "f.place"
+    path.write_text("struct P { n: u32, up: bool }\nfn f(p: P) -> u32 { if p.up { p.n } else { p.n - 1 } }")
+    assert command("run", path, "--entry", "f", "--", "(0, false)") == (0, "4294967295\n", "")
+
+
 def test_opt_and_compile(command):
     module = irnb.optimize(irnb.load(PROGRAMS / "gcd.ir"))
     for format_ in ("ir", "sea", "llvm", "dot"):

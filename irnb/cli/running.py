@@ -6,17 +6,16 @@ import argparse
 import math
 import os
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
-import irnb
 from irnb.cli.compiling import compiled, optimized, write
+from irnb.frontend.runs import UNREADABLE, read_literal
 from irnb.ir import floats
 from irnb.ir.diagnostics import Error
 from irnb.ir.names import decode, encode, spell
 from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
 from irnb.runtime.process import Limits, World
-
-_WORDS = {"true": 1, "false": 0, "null": 0, "poison": irnb.POISON}
 
 
 def run(options: argparse.Namespace) -> int:
@@ -46,6 +45,8 @@ def run(options: argparse.Namespace) -> int:
     if options.entry == "main" or process.exited:
         return value & 0xFF if isinstance(value, int) else 0
     if signature.result is not VOID:
+        if signature.result_passing.extend == "zeroext" and type(value) is int:
+            value &= signature.result.mask
         write(_shown(value, signature.result) + "\n")
     return 0
 
@@ -58,18 +59,13 @@ def _arguments(words: list[str], types: list[Type]) -> list[object]:
 
 
 def _argument(word: str, type_: Type) -> object:
-    import ast
-
     if type_ is PTR:
         return None if word == "null" else word
-    try:
-        if isinstance(type_, AggregateType):
-            return ast.literal_eval(word)
-        if word in _WORDS:
-            return _WORDS[word]
+    with suppress(ValueError):
         return float(word) if isinstance(type_, FloatType) else int(word, 10 if word.isdigit() else 0)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return word
+    with suppress(*UNREADABLE):
+        return read_literal(word)
+    return word
 
 
 def _shown(value: object, type_: Type) -> str:

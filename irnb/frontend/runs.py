@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from irnb.frontend.causes import with_odd_character
 from irnb.ir import floats
@@ -17,6 +17,8 @@ from irnb.ir.meaning import POISON
 from irnb.ir.source import SPACE, plain_spaces
 from irnb.ir.types import AggregateType, FloatType, Type
 from irnb.ir.values import fits
+
+UNREADABLE: Final = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 
 _Run = TypeVar("_Run")
 # Strings and characters are matched so as to be passed over. Test files of LLVM have RUN: lines of their own.
@@ -65,7 +67,7 @@ def read_runs(source: Source, read: Callable[[str, Location], _Run], form: str) 
         location = Location(source, number, comment.end() + 1, len(text))
         try:
             runs.append(read(text, location))
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        except UNREADABLE:
             mistakes.append(with_odd_character(Diagnostic("this run line cannot be read", location, form)))
         except Error as error:
             mistakes += [replace(each, location=location) for each in error.diagnostics]
@@ -76,14 +78,23 @@ def read_runs(source: Source, read: Callable[[str, Location], _Run], form: str) 
 
 def split_call(text: str) -> tuple[ast.Call, ast.expr | None]:
     """The call and what follows its `==`, from the text after the callee's name."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        call, expected = ast.parse("f" + text, mode="eval").body, None
+    call, expected = _parse("f" + text), None
     if isinstance(call, ast.Compare) and [type(op) for op in call.ops] == [ast.Eq]:
         expected, call = call.comparators[0], call.left
     if not isinstance(call, ast.Call) or call.keywords:
         raise ValueError
     return call, expected
+
+
+def read_literal(text: str) -> object:
+    """One argument, as a run line spells it; else one of the `UNREADABLE` exceptions."""
+    return _literal(_parse(text))
+
+
+def _parse(text: str) -> ast.expr:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text, mode="eval").body
 
 
 def _read(text: str, location: Location) -> RunLine:
