@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import re
 from array import array
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from irnb.ir.names import encode, spell
 from irnb.ir.signature import Param
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import fits, to_signed
+from irnb.runtime.buffers import Member, blocks_of, contents
 from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
 
 
@@ -69,6 +71,7 @@ class PythonCall:
         self.buffers: list[tuple[memoryview, int]] = []  # to be written back
         self.allocated: list[int] = []
         self._placed: dict[int, int] = {}
+        self._blocks = blocks_of(args)
         self._result_room = 0
         self.data = (
             self._command_line(argv or []) if self._wants_command_line(args, argv) else self._arguments(args)
@@ -175,17 +178,21 @@ class PythonCall:
             view = memoryview(arg)  # type: ignore[arg-type]
         except (TypeError, ValueError):
             return None
-        if not view.c_contiguous or "O" in view.format:
+        if not view.c_contiguous or "O" in re.sub(":[^:]*:", "", view.format):  # fields' names aside
             raise Error(
                 "an array must hold plain numbers, next to each other", hint="use numpy.ascontiguousarray"
             )
         return self._copy(arg, view)
 
     def _copy(self, arg: object, view: memoryview) -> int:
-        if id(arg) not in self._placed:  # the same array twice is the same pointer twice
-            self._placed[id(arg)] = self._place(view.tobytes())
-            if view.nbytes and not view.readonly:
-                self.buffers.append((view.cast("B"), self._placed[id(arg)]))
+        """Arrays that overlap are placed together, so the same one twice is the same pointer twice."""
+        if id(arg) not in self._placed:
+            block = self._blocks.get(id(arg)) or [Member(arg, view)]
+            start = self._place(contents(block))
+            for member in block:
+                self._placed[id(member.arg)] = start + member.offset
+                if member.view.nbytes and not member.view.readonly:
+                    self.buffers.append((member.view.cast("B"), start + member.offset))
         return self._placed[id(arg)]
 
     def _place(self, data: bytes) -> int:
