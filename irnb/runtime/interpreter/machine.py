@@ -68,7 +68,7 @@ class Interpreter(Memory):
             module, module.abi or ("x86" if module.layout.pointer_size == 4 else "x86_64"), limits, world
         )
         self.frames: list[Frame] = []
-        self._stack_top = self._stack = (1 << 31) if self.layout.pointer_size == 4 else 1 << 47
+        self._stack = self.stack_top
         self.programs: dict[Function, Program] = {}
         self.next_run: Run | None = None
         self.returned: Datum | None = None
@@ -335,7 +335,7 @@ class Interpreter(Memory):
         self.frames.append(frame)
         self._stack = (self._stack - _FRAME_OVERHEAD) & -16
         self.used += 8 * len(frame.values)
-        if self._stack_top - self._stack > STACK_SIZE:
+        if self.stack_top - self._stack > STACK_SIZE:
             raise Fault(STACK_OVERFLOW, STACK_HINT)
         if self.used > self.limits.memory:
             raise Fault(
@@ -372,7 +372,7 @@ class Interpreter(Memory):
 
     def _on_stack(self, name: str, size: int, align: int) -> Object:
         self._stack = base = (self._stack - size - 1) & -align
-        if self._stack_top - base > STACK_SIZE:
+        if self.stack_top - base > STACK_SIZE:
             raise Fault(STACK_OVERFLOW, STACK_HINT)
         made = self.create(name, size, align, base)
         self.frames[-1].objects.append(made)
@@ -420,12 +420,15 @@ def _defined(datum: Datum | None, what: str) -> int:
 
 
 def _check_signature(given: list[Type], result: Type, callee: Function) -> None:
-    """Check a call through a pointer. Extra arguments, and an unused result, do no harm."""
+    """Check a call through a pointer. Extra arguments, and an unused scalar result, do no harm.
+
+    An aggregate may be returned through a hidden first argument, of which both sides must know.
+    """
     signature = callee.signature
     wanted = [param.type for param in signature.params]
-    if given[: len(wanted)] != wanted or (
-        VOID not in (result, signature.result) and result is not signature.result
-    ):
+    results = (result, signature.result)
+    is_harmless = VOID in results and not any(isinstance(type_, AggregateType) for type_ in results)
+    if given[: len(wanted)] != wanted or (result is not signature.result and not is_harmless):
         raise Fault(f"this call does not match the parameters and result of @{spell(callee.name)}")
 
 

@@ -13,8 +13,9 @@ from irnb.ir.layout import align_up
 from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw, to_raw
 from irnb.ir.module import Module
 from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type
-from irnb.runtime.process import Fault, Limits, Process, World
+from irnb.runtime.process import STACK_SIZE, Fault, Limits, Process, World
 
+_FIRST_ADDRESS: Final = 0x10000
 _GAP: Final = 16  # between objects, so that one past the end of one is not the start of the next
 _BOOKKEEPING: Final = 256  # counted against the memory cap for each object
 _FORMATS = {8: struct.Struct("<B"), 16: struct.Struct("<H"), 32: struct.Struct("<I"), 64: struct.Struct("<Q")}
@@ -58,7 +59,8 @@ class Memory(Process, ABC):
         self.objects: dict[int, Object] = {}
         self.used = 0
         self._numbers = itertools.count(1)
-        self._next_base = 0x10000
+        self.stack_top = 1 << (31 if self.layout.pointer_size == 4 else 47)
+        self._unused: list[range] = []  # addresses for objects, which take them from the last range
         self._exposed: list[Object] = []  # in order of address
         self._loaders: dict[Type, Callable[[Datum], Datum]] = {}
         self._storers: dict[Type, Callable[[Datum, Datum], None]] = {}
@@ -71,13 +73,32 @@ class Memory(Process, ABC):
                 f"{name} does not fit in the run's {self.limits.memory >> 20} MB of memory",
                 "raise max_memory",
             )
+        if base is None and not (base := self._take_addresses(size, align)):
+            raise Fault(f"{name} does not fit in the address space")
         self.used += size + _BOOKKEEPING
-        if base is None:
-            base = align_up(self._next_base, align)
-            self._next_base = base + size + _GAP
         number = next(self._numbers)
         made = self.objects[number] = Object(number, name, base, size)
         return made
+
+    def _take_addresses(self, size: int, align: int) -> int:
+        """The first of them, or 0. Those of dead objects are used again only when no others are left."""
+        unused, has_looked = self._unused, False
+        while unused or not has_looked:
+            if not unused:
+                unused[:], has_looked = self._gaps()[::-1], True
+            gap = unused.pop()
+            if (end := (base := align_up(gap.start, align)) + size + _GAP) <= gap.stop:
+                unused.append(range(end, gap.stop))
+                return base
+        return 0
+
+    def _gaps(self) -> list[range]:
+        """What the living objects leave free below the stack."""
+        start, limit, gaps = _FIRST_ADDRESS, self.stack_top - STACK_SIZE, []
+        for found in sorted((each for each in self.objects.values() if each.base < limit), key=_base):
+            gaps.append(range(start, found.base))
+            start = found.base + len(found.data) + _GAP
+        return [*gaps, range(start, limit)]
 
     def destroy(self, dead: Object) -> None:
         del self.objects[dead.pointer >> HIGH]
@@ -126,7 +147,9 @@ class Memory(Process, ABC):
     def allocate(self, size: int, align: int = 16) -> int:
         if self.used + size + _BOOKKEEPING > self.limits.memory or align > self.limits.memory:
             return 0
-        made = self.create("a heap block", size, align)
+        if not (base := self._take_addresses(size, align)):
+            return 0
+        made = self.create("a heap block", size, align, base)
         made.is_heap = True
         return made.pointer
 
