@@ -26,7 +26,10 @@ class _TlbEntry(Protocol):
 
 
 class PageHook:
-    """Addresses from `data_start` up hold no code. `last_miss` tells where a fault was."""
+    """Addresses from `data_start` up hold no code. `last_miss` tells where a read or write faulted.
+
+    It leaves out fetches, since unicorn looks up the code at its stopping address after a fault too.
+    """
 
     def __init__(self, engine: unicorn.Uc, data_start: int) -> None:
         self._shared = (ctypes.c_uint64 * 2)(0, data_start)
@@ -41,7 +44,8 @@ class PageHook:
     def _on_miss(self, _: object, address: int, access: int, entry: _TlbEntry, __: object) -> bool:
         is_data = address >= self._shared[1] and access != unicorn.UC_MEM_FETCH
         entry.paddr, entry.perms = address, READ | WRITE if is_data else READ | WRITE | EXECUTE
-        self._shared[0] = address
+        if access != unicorn.UC_MEM_FETCH:
+            self._shared[0] = address
         return True
 
     def _add_host_code(self, engine: unicorn.Uc) -> bool:
@@ -67,7 +71,6 @@ def _host_code() -> mmap.mmap | None:
     if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 1 << 32:
         return None
     lines = [
-        "mov qword ptr [r8], rsi",
         "mov qword ptr [rcx], rsi",
         f"mov eax, {READ | WRITE}",
         f"mov edi, {READ | WRITE | EXECUTE}",
@@ -75,6 +78,8 @@ def _host_code() -> mmap.mmap | None:
         "cmovb eax, edi",
         f"cmp edx, {unicorn.UC_MEM_FETCH:#x}",
         "cmove eax, edi",
+        "cmove rsi, qword ptr [r8]",
+        "mov qword ptr [r8], rsi",
         "mov dword ptr [rcx + 8], eax",
         "mov eax, 1",
         "ret",
