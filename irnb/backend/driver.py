@@ -7,11 +7,15 @@ import os
 from irnb.backend.arrange import arrange
 from irnb.backend.assembler import Code, Draft
 from irnb.backend.legalize import legalize
+from irnb.backend.linker import MOST_BYTES
+from irnb.backend.machine import MFunction
 from irnb.backend.regalloc import Allocation, allocate
 from irnb.backend.regalloc.checker import check_allocation
 from irnb.backend.shrinkwrap import choose_frameless, confirm_frameless
 from irnb.backend.target import Target
+from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
+from irnb.ir.names import spell
 
 
 def compile_function(func: Function, target: Target, registers: int | None = None) -> tuple[Code, Allocation]:
@@ -28,6 +32,7 @@ def draft_function(func: Function, target: Target, registers: int | None = None)
     func = func.copy(func.module)
     legalize(func, target)
     machine = target.selector(target, func).run()
+    _check_frame(func, machine)
     choose_frameless(machine)
     allocation = allocate(machine, target, registers)
     confirm_frameless(machine, target.callee_saved)
@@ -35,3 +40,12 @@ def draft_function(func: Function, target: Target, registers: int | None = None)
         check_allocation(machine, target)
     items, tables = target.emitter(target, func.module, machine, arrange(machine)).run()
     return Draft(func.name, items, tables, target.encoding), allocation
+
+
+def _check_frame(func: Function, machine: MFunction) -> None:
+    """An offset from the stack pointer has 32 bits, and must reach the caller's arguments too."""
+    incoming = sum(param.passing.byval or 0 for param in func.signature.params)
+    if incoming + machine.outgoing_size + sum(slot.size + slot.align for slot in machine.slots) > MOST_BYTES:
+        raise Error(
+            f"the locals and stack arguments of @{spell(func.name)} do not fit in 2 GB", func.location
+        )

@@ -11,8 +11,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 from irnb.backend import machine as mir
-from irnb.backend.legalize.library import LIBRARY
-from irnb.backend.lines import Frame, Item, JumpTable, Label, Line, Relocation
+from irnb.backend.lines import LIBRARY, Frame, Item, JumpTable, Label, Line, Relocation
 from irnb.backend.machine import Area, MBlock, MFunction, MInstr, Slot, Where
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import Final
 
 from irnb.ir.instructions import Instr
+
+# Marks a symbol as the C library's own, whatever else has its name: in the module, or among the externs.
+LIBRARY: Final = "\0"
 
 
 class Fix(Enum):

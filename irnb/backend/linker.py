@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from irnb.backend.assembler import Code, Encoding
-from irnb.backend.legalize.library import LIBRARY
 from irnb.backend.lines import Fix, Line, Relocation
 from irnb.ir.diagnostics import Error
 from irnb.ir.layout import align_up
@@ -17,11 +16,11 @@ from irnb.ir.module import Module
 PAGE: Final = 1 << 16  # the largest page of any host
 _THROUGH_GOT = (Fix.X86_GOT, Fix.ARM_GOT_PAGE, Fix.ARM_GOT_LOW)
 _CALLS = (Fix.X86_CALL, Fix.I386_CALL, Fix.ARM_CALL, Fix.ARM_JUMP)
-_MOST_BYTES = (1 << 31) - (1 << 28)  # what a relative address still spans
+MOST_BYTES: Final = (1 << 31) - (1 << 28)  # what a relative address still spans
 
 
 def check_size(size: int) -> None:
-    if size > _MOST_BYTES:
+    if size > MOST_BYTES:
         raise Error("this module's code and globals do not fit in 2 GB")
 
 
@@ -114,9 +113,12 @@ class Image:
             ]
 
     def link(self, base: int, resolve: Callable[[str], int]) -> list[bytes]:
-        """The bytes of each section when the image is at `base`. `resolve` finds external names."""
+        """The bytes of each section when the image is at `base`.
+
+        `resolve` finds external names, among which the back end's own are marked with `LIBRARY`.
+        """
         memory = [bytearray(section.data) for section in self.sections]
-        outside = {name: resolve(name.removeprefix(LIBRARY)) for name in self.externals}
+        outside = {name: resolve(name) for name in self.externals}
         for name, (cell, jump) in self.externals.items():
             memory[1][cell : cell + 8] = outside[name].to_bytes(8, "little")
             code = self.encoding.far_jump(base + jump, base + self.constants.start + cell)

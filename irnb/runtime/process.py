@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -24,6 +25,7 @@ INTERPRETER_BUDGET: Final = 30_000_000
 MACHINE_BUDGET: Final = 2_000_000_000
 TIME_LIMIT: Final = 60.0
 
+_MARKED: Final = re.compile(r'@"\\x00(\w+)"')  # how a name that the back end marks as the library's prints
 _State = TypeVar("_State")
 
 
@@ -118,6 +120,7 @@ def trap_at(instr: Instr | None, fault: Undefined) -> Trap:
         trap = Trap(str(fault), None, hint)
     else:
         shown = "" if instr.op is ops.TRAP or instr.erased else f"at `{instr}` "
+        shown = _MARKED.sub(r"@\1", shown)
         trap = Trap(f"{fault}, {shown}in @{spell(instr.func.name)}", instr.location, hint)
     trap.__cause__ = fault.__cause__  # the exception of a Python extern, if any
     return trap

@@ -14,7 +14,7 @@ from irnb.backend.legalize import legalize
 from irnb.backend.regalloc import allocate
 from irnb.backend.regalloc.checker import check_allocation
 from irnb.backend.target import target_named
-from tests.support import TARGETS, run_everywhere
+from tests.support import TARGETS, check_runs, run_everywhere
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 
@@ -224,3 +224,42 @@ def test_a_block_with_a_call_is_not_set_aside_if_a_loop_needs_its_values():
       ret %sum
     }""")
     assert {result.value for result in run_everywhere(module, "f", 4).values()} == {1200}
+
+
+def test_the_library_is_called_whatever_the_module_means_by_its_names():
+    text = """
+    global @memmove: [i8; 400] = zero
+    noinline func @fmod(%a: i32) -> i32 {
+      ret %a
+    }
+    noinline func @memset(%a: i8, %b: i8, %c: i8) {
+      ret
+    }
+    func @remainder(%x: f64) -> f64 {
+      %r = frem %x, 2.0
+      ret %r
+    }
+    func @fill(%n: i64) -> i8 {
+      memset @memmove, 3, %n
+      memmove @memmove+100, @memmove, %n
+      %r: i8 = load @memmove+399
+      ret %r
+    }
+    ; run: remainder(5.5) == 1.5
+    ; run: fill(300) == 3
+    """
+    check_runs(text, pipelines=["O0"])
+
+
+@pytest.mark.parametrize("offset", [1 << 31, 5_000_000_000, -5_000_000_000])
+def test_a_symbol_with_an_offset_beyond_32_bits(offset):
+    text = f"""
+    global @seven: i32 = 7
+    func @f(%back: i64) -> i32 {{
+      %p = ptradd @seven{offset:+}, %back
+      %x: i32 = load %p
+      ret %x
+    }}
+    ; run: f({-offset}) == 7
+    """
+    check_runs(text, pipelines=["O0"])

@@ -72,6 +72,25 @@ def test_arrays_show_the_writes(module, engine):
 
 
 @on_every_engine
+def test_arrays_that_overlap_share_their_memory(module, engine):
+    whole = np.array([1.25, 7.0, 0.0])
+    irnb.run(module, "double", whole, whole[1:2], **engine)
+    irnb.run(module, "double", whole[1:], whole[:2], **engine)
+    assert whole.tolist() == [5.0, 2.5, 0.0]
+    frozen = whole[1:]
+    frozen.flags.writeable = False
+    assert irnb.run(module, "double", frozen, whole[1:], **engine).value is True
+
+
+def test_a_field_may_have_any_name_but_holds_no_objects(module):
+    records = np.ones(1, [("Offset", "f8")])
+    irnb.run(module, "double", records, records)
+    assert records["Offset"][0] == 2
+    with pytest.raises(irnb.Error, match="plain numbers"):
+        irnb.run(module, "double", np.ones(1, [("x", "O")]), records)
+
+
+@on_every_engine
 def test_stack_arguments_and_aggregates(module, engine):
     assert irnb.run(module, "far", *range(9), -2, (1, 0.5), **engine).value == (-2, 0.5)
     assert irnb.run(module, "wide", list(range(-6, 6)), **engine).value == tuple(range(-6, 6))
@@ -109,6 +128,18 @@ def test_an_extern_comes_before_the_library(module, engine):
     assert irnb.run(module, "echo", stdin="q", **engine).stdout == "q"
     result = irnb.run(module, "echo", stdin=b"q", externs={"putchar": lambda c: -c}, **engine)
     assert (result.value, result.stdout) == (-ord("q"), "")
+
+
+@on_every_engine
+def test_an_extern_does_not_replace_an_instruction(engine):
+    module = irnb.parse("""
+        extern func @memset(ptr, i32, i64) -> ptr
+        func @f(%p: ptr, %n: i64) {
+          memset %p, 3, %n
+          ret
+        }""")
+    irnb.run(module, "f", data := bytearray(2), 2, externs={"memset": lambda *_: None}, **engine)
+    assert data == b"\3\3"
 
 
 @on_every_engine

@@ -151,6 +151,42 @@ def test_misuse_is_a_trap_at_the_call(engine):
         assert caught.value.diagnostics[0].line == module[name].entry.terminator.prev.location.line
 
 
+@on_every_engine
+def test_printf_finds_no_junk_above_a_narrow_argument(engine):
+    module = irnb.parse("""
+        const @format = "%d %d %ld"
+        extern func @printf(ptr, ...) -> i32
+        func @f(%n: i64) {
+          %small: i8 = trunc %n
+          %byte: b8 = bitcast %small
+          %odd: i40 = trunc %n
+          call @printf(@format, %small, %byte, %odd)
+          ret
+        }""")
+    assert irnb.run(module, "f", -191, **engine).stdout == f"65 65 {2**40 - 191}"
+
+
+def test_32_bit_addresses_and_clocks_wrap_round():
+    """Each block uses up 256 MB of addresses, and must not get those of the one that lives on."""
+    text = """
+        #include <stdlib.h>
+        #include <time.h>
+        #include <unistd.h>
+        int main(void) {
+          char *kept = aligned_alloc(1 << 28, 1);
+          int apart = 0;
+          for (int i = 0; i < 40; i++) {
+            char *blocks[] = {aligned_alloc(1 << 28, 1)};
+            apart += blocks[0] && (unsigned)blocks[0] != (unsigned)kept;
+            free(blocks[0]);
+          }
+          time_t now;
+          sleep(2000000000);
+          return time(&now) == now ? apart : -1;
+        }"""
+    assert irnb.run(irnb.parse(text, "c", target="x86")).value == 40
+
+
 def test_heap_blocks_never_overlap_and_all_of_it_comes_back():
     chance, heap, blocks = random.Random(1), Heap(4096, 1 << 18), {}
     for _ in range(3000):

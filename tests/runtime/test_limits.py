@@ -157,6 +157,39 @@ def test_a_fault_is_a_located_trap(module, engine, name, args, complaint):
     assert caught.value.stdout == "flood\n" * (name == "wild")
 
 
+@on_hosted_engines
+def test_a_fault_before_any_library_call_has_its_own_address(engine):
+    module = irnb.parse("func @f(%p: ptr) -> i8 {\n %x: i8 = load %p\n ret %x\n}")
+    for address, complaint in ((0, "null pointer"), (0x9876_5000, "0x98765000")):
+        with pytest.raises(irnb.Trap, match=complaint):
+            irnb.run(module, "f", address, **engine)
+
+
+def test_a_call_that_the_back_end_made_is_shown_by_its_plain_name():
+    module = irnb.parse("func @f(%n: i64) {\n memset null, 1, %n\n ret\n}")
+    with pytest.raises(irnb.Trap, match="call @memset"):
+        irnb.run(module, "f", 5, target="x86_64")
+
+
+def test_a_call_through_a_pointer_cannot_ignore_an_aggregate():
+    module = irnb.parse("""
+        func @big() -> [i64; 12] {
+          ret poison
+        }
+        func @f() {
+          call.indirect @big()
+          ret
+        }""")
+    with pytest.raises(irnb.Trap, match="does not match"):
+        irnb.run(module, "f")
+
+
+def test_stack_arguments_beyond_any_offset_are_an_error():
+    module = irnb.parse("func @f(%p: ptr byval(3000000000, 8), %x: i32) -> i32 {\n ret %x\n}")
+    with pytest.raises(irnb.Error, match=r"1:6: .* do not fit in 2 GB"):
+        irnb.compile(module, "x86")
+
+
 @on_every_engine
 def test_unbounded_recursion(module, engine):
     assert "stack overflow" in (message := str(trap(module, engine, "recurse", 1))) and "@recurse" in message

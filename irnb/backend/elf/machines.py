@@ -45,7 +45,6 @@ _RELOCATIONS: Final = {
     "R_X86_64_PLT32": 4,
     "R_X86_64_GOTPCREL": 9,
     "R_386_32": 1,
-    "R_386_PC32": 2,
     "R_386_GOT32": 3,
     "R_386_PLT32": 4,
     "R_386_GOTOFF": 9,

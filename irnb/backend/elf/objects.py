@@ -20,7 +20,7 @@ from irnb.backend.elf.file import (
 )
 from irnb.backend.elf.machines import MACHINES
 from irnb.backend.incremental import compile_module
-from irnb.backend.legalize.library import LIBRARY
+from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import check_size, reachable
 from irnb.backend.target import target_named
 from irnb.frontend.llvm.abi import check_abi

@@ -13,7 +13,12 @@ What is left afterwards:
 from __future__ import annotations
 
 from irnb.backend.legalize.arithmetic import expand_arithmetic
-from irnb.backend.legalize.calls import lower_frame, pass_by_value, return_through_memory
+from irnb.backend.legalize.calls import (
+    lower_frame,
+    pass_by_value,
+    return_through_memory,
+    widen_unnamed_arguments,
+)
 from irnb.backend.legalize.folding import FoldingCursor
 from irnb.backend.legalize.loops import add_preheaders
 from irnb.backend.legalize.memory import expand_memory
@@ -35,6 +40,7 @@ def legalize(func: Function, target: Target) -> None:
     convert(func, SSA)
     remove_unreachable(func)
     lower_places(func, Log())
+    widen_unnamed_arguments(func)
     return_through_memory(func, target.convention)
     pass_by_value(func, target.convention)
     lower_frame(func, target.convention)

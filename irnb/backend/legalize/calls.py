@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Final
 
+from irnb.analysis.calls import calls_in
 from irnb.backend.convention import Assignment, Convention
 from irnb.backend.legalize.memory import copy_without_call
 from irnb.backend.machine import Area, Slot
@@ -14,7 +15,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Call
 from irnb.ir.layout import VA_LIST_SIZE
 from irnb.ir.signature import Param, Passing
-from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, Type, array_of
+from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, ByteType, Type, array_of, int_type
 from irnb.ir.values import NULL, Local, Reg, Value, const
 
 STACK_ALIGN: Final = 16
@@ -36,6 +37,20 @@ def _add_param(func: Function, position: int, param: Param) -> Reg:
     func.signature = replace(func.signature, params=(*params[:position], param, *params[position:]))
     func.params.insert(position, func.new_reg(param.type))
     return func.params[position]
+
+
+def widen_unnamed_arguments(func: Function) -> None:
+    """printf reads 32 or 64 bits, of which none may be junk. Selection widens the narrow integers."""
+    for call in calls_in(func):
+        if (callee := call.callee) is None or not callee.signature.variadic:
+            continue
+        for position in range(1 + len(callee.signature.params), len(call.args)):
+            arg, at = call.args[position], Cursor(call)
+            bits = arg.type.bits
+            if isinstance(arg.type, ByteType) and bits not in (32, 64):
+                call.set_arg(position, arg := at.value(ops.BITCAST, arg, type=int_type(bits)))
+            if 32 < bits < 64:
+                call.set_arg(position, at.resize(arg, I64))
 
 
 def return_through_memory(func: Function, convention: Convention) -> None:

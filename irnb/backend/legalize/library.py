@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from irnb.backend.lines import LIBRARY
 from irnb.ir.cursor import Cursor
 from irnb.ir.instructions import Call
 from irnb.ir.signature import PLAIN
 from irnb.ir.types import VOID, Type
 from irnb.ir.values import Value, symbol
-
-# Marks a symbol as the C library's, even if the module has a function of the same name.
-LIBRARY = "\0"
 
 
 def call_library(at: Cursor, name: str, args: list[Value], result: Type = VOID) -> Call:

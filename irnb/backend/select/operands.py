@@ -167,15 +167,20 @@ class Operands:
             self._slots[local] = self.result.new_slot(size or 1, max(align, local.align), str(local))
         return self._slots[local]
 
+    def width(self, value: Value) -> int:
+        """As `size_of`, for a value that may be a pointer."""
+        return self.word if value.type is PTR else size_of(value.type)
+
     def use(self, value: Value, size: int = 0, role: int = USE, flexible: bool = False) -> R:
         register = self.register(value)
-        size = size or (self.word if value.type is PTR else size_of(value.type))
-        return R(register, size, role, flexible and register not in self.result.constants)
+        return R(
+            register, size or self.width(value), role, flexible and register not in self.result.constants
+        )
 
-    def define(self, size: int = 0, role: int = DEF) -> R:
+    def define(self, size: int = 0) -> R:
         """The result of the instruction being selected."""
         reg = self.current.reg
-        return R(self.register(reg), size or (self.word if reg.type is PTR else size_of(reg.type)), role)
+        return R(self.register(reg), size or self.width(reg), DEF)
 
     def temporary(self, floating: bool = False) -> int:
         return self.result.new_register(floating)

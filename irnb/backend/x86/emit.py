@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Final
 
 from irnb.backend import machine as mir
@@ -174,6 +175,13 @@ class X86Emitter(Emitter):
                 self.line(text, shown, relocation)
                 return
         self.line(text)
+
+    def write_moved(self, grown: int, text: str) -> None:
+        """A line that runs while the stack has `grown` for a moment, of which an unwinder must know."""
+        usual = self.frame
+        self.frame = usual if usual.base is not None else replace(usual, depth=usual.depth + grown)
+        self.line(text)
+        self.frame = usual
 
     def operand(self, operand: Operand) -> str:
         if isinstance(operand, R):

@@ -122,7 +122,7 @@ class X86Selector(Selector):
 
     def _source(self, value: Value, size: int = 0, role: int = USE) -> R | Mem:
         """A register or memory operand. A load that nothing else needs happens right here."""
-        size = size or (self.word if value.type is PTR else size_of(value.type))
+        size = size or self.width(value)
         if (load := self.loaded(value)) and self._bytes(value.type) == size:
             return self._address(load.args[0], size, role)
         if isinstance(value, Const) and is_float(value) and not self.in_tight_loop():

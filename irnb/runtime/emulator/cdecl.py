@@ -13,10 +13,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Final
 
 from irnb.backend.encoder import encoder_for
-from irnb.backend.legalize.library import LIBRARY
 from irnb.ir import floats
 from irnb.ir.instructions import Call
-from irnb.ir.types import F32, PTR, FloatType, Type
+from irnb.ir.types import PTR, FloatType, Type
 from irnb.ir.values import Symbol
 from irnb.runtime.emulator.gate import (
     CALLED,
@@ -83,9 +82,7 @@ class CdeclHost(Host):
         return _gate() + b"".join(map(_stub, range(len(self.names))))
 
     def _handler(self, name: str) -> Callable[[], None]:
-        emulator, words = self._emulator, self.words
-        declared = emulator.module.functions.get(name)
-        is_single = declared.signature.result is F32 if declared else name.endswith("f")
+        emulator, words, is_single = self._emulator, self.words, self._returns_single(name)
         known: dict[int, tuple[_Site, Callable[[Arguments], Outcome]]] = {}
 
         def handle() -> None:
@@ -107,7 +104,7 @@ class CdeclHost(Host):
         emulator, call = self._emulator, self._emulator.caller()
         if not isinstance(call, Call):
             return _Site()
-        if isinstance(callee := call.args[0], Symbol) and callee.name.removeprefix(LIBRARY) != name:
+        if isinstance(callee := call.args[0], Symbol) and callee.name != name:
             return _Site()
         leaves = [leaf for arg in call.args[1:] for _, leaf in emulator.layout.leaves(arg.type)]
         sizes = [emulator.target.convention.stack_size(leaf) for leaf in leaves]

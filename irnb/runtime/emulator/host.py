@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, Final
 
 from irnb.ir import floats
 from irnb.ir.meaning import LOW_MASK
-from irnb.ir.types import PTR, FloatType, Type
+from irnb.ir.types import F32, PTR, FloatType, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, gate_code, stub_address
 from irnb.runtime.libc.stdlib import run_exit_handlers
-from irnb.runtime.libc.table import FUNCTIONS, LongJump, Outcome, Routine, SetJump, bind, parameter_types
+from irnb.runtime.libc.table import (
+    LibraryFunction,
+    LongJump,
+    Outcome,
+    Routine,
+    SetJump,
+    bind,
+    function_named,
+    parameter_types,
+)
 from irnb.runtime.process import Arguments, Fault
 
 if TYPE_CHECKING:
@@ -90,13 +99,12 @@ class Host:
 
     def _handler(self, name: str) -> Callable[[], None]:
         emulator, words, mailbox, result = self._emulator, self.words, self._mailbox, self._results[0]
-        declared = emulator.module.functions.get(name)
-        is_single = declared.signature.result.bits == 32 if declared else name.endswith("f")
-        layout = None if name in emulator.world.externs else self._layout(name)
-        if layout is None:
+        is_single = self._returns_single(name)
+        function = None if name in emulator.world.externs else function_named(name)
+        if function is None or (layout := self._layout(name, function)) is None:
             call = bind(emulator, name, False)
             return lambda: self._answer(call(_Passed(emulator, words)), is_single)
-        body, unpack = FUNCTIONS[name].body, layout.unpack_from
+        body, unpack = function.body, layout.unpack_from
 
         def handle() -> None:
             outcome = body(emulator, *unpack(mailbox))
@@ -107,11 +115,15 @@ class Host:
 
         return handle
 
-    def _layout(self, name: str) -> struct.Struct | None:
+    def _returns_single(self, name: str) -> bool:
+        declared = self._emulator.module.functions.get(name)
+        return declared.signature.result is F32 if declared else name.endswith("f")
+
+    def _layout(self, name: str, function: LibraryFunction) -> struct.Struct | None:
         """How to take all of a function's arguments from the mailbox at once, if that can be done."""
-        if name not in FUNCTIONS or "..." in FUNCTIONS[name].params:
+        if "..." in function.params:
             return None
-        types = parameter_types(self._emulator, name)
+        types = parameter_types(self._emulator, name, function)
         if types and all(isinstance(type_, FloatType) for type_ in types):
             return struct.Struct(f"<{8 * FLOATS}x" + "".join("d" if t.bits == 64 else "f4x" for t in types))
         if any(isinstance(type_, FloatType) or type_.bits not in _INT_CODES for type_ in types):
@@ -120,7 +132,7 @@ class Host:
             _INT_CODES[type_.bits][0].upper() + _INT_CODES[type_.bits][1:]
             if word == "size" or type_ is PTR
             else _INT_CODES[type_.bits]
-            for word, type_ in zip(FUNCTIONS[name].params, types, strict=True)
+            for word, type_ in zip(function.params, types, strict=True)
         ]
         return struct.Struct(f"<{8 * INTS}x" + "".join(codes))
 

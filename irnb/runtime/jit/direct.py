@@ -13,7 +13,8 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from irnb.backend.driver import compile_function
-from irnb.backend.legalize.library import LIBRARY, call_library
+from irnb.backend.legalize.library import call_library
+from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import Image, reachable
 from irnb.backend.target import Target
 from irnb.ir import ops
@@ -44,7 +45,7 @@ _view = (ctypes.c_char * 0).from_buffer  # it refuses what is read-only, or not 
 class NativeInstance:
     def __init__(self, module: Module, target: Target, image: Image) -> None:
         self._module, self._target, self._image = module, target, image
-        self._found = {name: find_symbol(name.removeprefix(LIBRARY)) for name in image.externals}
+        self._found = {name: find_symbol(name) for name in image.externals}
         self._loaded = Loaded(image, find_symbol)
 
     def function(self, func: Function) -> Callable[..., object]:

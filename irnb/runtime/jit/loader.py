@@ -9,6 +9,7 @@ import weakref
 from collections.abc import Callable
 from functools import cache
 
+from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import PAGE, Image
 from irnb.ir.diagnostics import Error
 from irnb.ir.layout import align_up
@@ -49,7 +50,7 @@ class Loaded:
 
 def find_symbol(name: str) -> int:
     """Among the C library and whatever else is loaded globally; 0 if it is not there."""
-    return int(_system().dlsym(_system()._handle, encode(name)) or 0)
+    return int(_system().dlsym(_system()._handle, encode(name.removeprefix(LIBRARY))) or 0)
 
 
 @cache

@@ -56,7 +56,7 @@ def _load_longs(process: Process, pointer: int, count: int) -> list[int]:
 
 def _store_longs(process: Process, pointer: int, *numbers: int) -> None:
     size = process.layout.pointer_size
-    process.write(pointer, b"".join(number.to_bytes(size, "little", signed=True) for number in numbers))
+    process.write(pointer, b"".join((number % 256**size).to_bytes(size, "little") for number in numbers))
 
 
 @export("time", "ptr")

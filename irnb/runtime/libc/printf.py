@@ -121,6 +121,7 @@ def _convert(process: Process, conversion: _Conversion, values: list[int | float
             type_ = integer_type(conversion.length, process)
             value = to_signed(value & type_.mask, type_.bits) if kind in "di" else value & type_.mask
         prefix, digits = _integer(value, kind, flags, precision)
+        prefix = _sign(False, flags) + prefix if conversion.kind == "p" else prefix
         fills = precision is None
     else:
         text = _text(process, conversion, value, precision)

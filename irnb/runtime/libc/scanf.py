@@ -12,12 +12,12 @@ from irnb.runtime.libc.printf import integer_type
 from irnb.runtime.libc.stdlib import duplicate
 from irnb.runtime.libc.streams import END, Stream
 from irnb.runtime.libc.strings import match_prefix, match_start, run_of
+from irnb.runtime.libc.table import ANY_LENGTH
 from irnb.runtime.process import Arguments, Fault, Process
 
 _DIRECTIVE = re.compile(rb"(\s+)|%(\*?)(\d{0,9})(m?)(hh|ll|[hlLqjzt]?)(\[\^?+\]?+[^\]]*\]|.?)|(.)", re.DOTALL)
 _BASES = {"d": 10, "u": 10, "i": 0, "o": 8, "x": 16, "X": 16, "p": 16}
 _SPACES, _WORD, _ANYTHING = re.compile(rb"\s*"), re.compile(rb"\S*"), re.compile(rb".*", re.DOTALL)
-_ANY_LENGTH = 1 << 62
 # scanf cannot give back more than one byte, so it swallows the start of what did not follow.
 _BARE_EXPONENT, _BARE_PREFIX = re.compile(rb"(?:[eE][-+]?)?"), re.compile(rb"[xX]?")
 
@@ -31,7 +31,7 @@ def scan(process: Process, stream: Stream, template: int, arguments: Arguments) 
         stream.skip(size)
         consumed += size
 
-    def take_run(pattern: re.Pattern[bytes], most: int = _ANY_LENGTH) -> bytes:
+    def take_run(pattern: re.Pattern[bytes], most: int = ANY_LENGTH) -> bytes:
         taken = bytearray()
         while len(taken) < most:
             window = stream.peek(min(most - len(taken), 256), b"\n")
@@ -79,7 +79,7 @@ def scan(process: Process, stream: Stream, template: int, arguments: Arguments) 
             continue
 
         if kind in _BASES:
-            if not (match := take_number(numbers.integer_pattern(_BASES[kind]), most or _ANY_LENGTH)):
+            if not (match := take_number(numbers.integer_pattern(_BASES[kind]), most or ANY_LENGTH)):
                 break
             type_ = PTR if kind == "p" else integer_type(length, process)
             bits = max(
@@ -89,14 +89,14 @@ def scan(process: Process, stream: Stream, template: int, arguments: Arguments) 
             if not skips:
                 process.store(arguments.integer(PTR), type_, value & (1 << process.layout.bits(type_)) - 1)
         elif kind and kind in "aAeEfFgG" and length in ("", "l"):
-            if not (match := take_number(numbers.REAL, most or _ANY_LENGTH)):
+            if not (match := take_number(numbers.REAL, most or ANY_LENGTH)):
                 break
             type_ = F64 if length else F32
             if not skips:
                 process.store(arguments.integer(PTR), type_, numbers.real_value(process, match, type_.bits))
         elif not length and (kind in ("s", "c") or len(spelled) > 2):
             pattern = _WORD if kind == "s" else _ANYTHING if kind == "c" else _scan_set(spelled[1:-1])
-            if not (text := take_run(pattern, most or (1 if kind == "c" else _ANY_LENGTH))):
+            if not (text := take_run(pattern, most or (1 if kind == "c" else ANY_LENGTH))):
                 break
             if allocates and not skips:
                 process.store(arguments.integer(PTR), PTR, duplicate(process, text))

@@ -12,11 +12,10 @@ from irnb.runtime.libc.printf import format_text
 from irnb.runtime.libc.scanf import scan
 from irnb.runtime.libc.stdlib import duplicate, realloc
 from irnb.runtime.libc.streams import END, FILE_SIZE, Files, Stream, stream_at
-from irnb.runtime.libc.table import export
+from irnb.runtime.libc.table import ANY_LENGTH, export
 from irnb.runtime.libc.varargs import VaList
 from irnb.runtime.process import Arguments, Process
 
-_ANY_LENGTH = 1 << 62
 _NAME_COST = 256  # what an empty file counts against the memory cap
 
 
@@ -65,7 +64,7 @@ def dprintf(process: Process, descriptor: int, template: int, rest: Arguments) -
 
 @_formatted("*sprintf", "ptr ptr")
 def sprintf(process: Process, buffer: int, template: int, rest: Arguments) -> int:
-    return snprintf(process, buffer, _ANY_LENGTH, template, rest)
+    return snprintf(process, buffer, ANY_LENGTH, template, rest)
 
 
 @_formatted("*snprintf", "ptr size ptr")

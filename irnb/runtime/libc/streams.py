@@ -89,7 +89,7 @@ class Files:
             self.process.print(stream.data, data)
             return True
         position = len(stream.data) if stream.appends else stream.position
-        growth = max(0, position + len(data) - len(stream.data))
+        growth = max(0, position + len(data) - len(stream.data)) if data else 0
         if not stream.writes or self.stored + growth > self.process.limits.memory:
             stream.failed = True
             return bool(failure(self.process, ENOSPC if stream.writes else EBADF, 0))

@@ -8,12 +8,11 @@ from functools import lru_cache
 
 from irnb.ir.types import PTR
 from irnb.runtime.libc.stdlib import duplicate
-from irnb.runtime.libc.table import FUNCTIONS, export
+from irnb.runtime.libc.table import ANY_LENGTH, FUNCTIONS, export
 from irnb.runtime.process import Process
 
 _WINDOW = 128
 _LOOKAHEAD = 16  # no pattern here needs to see further to know where it ends
-_ANY_LENGTH = 1 << 62
 
 
 def match_start(pattern: re.Pattern[bytes], text: bytes) -> re.Match[bytes]:
@@ -135,7 +134,7 @@ def memcmp(process: Process, a: int, b: int, size: int) -> int:
 
 @export("strcmp strcoll", "ptr ptr")
 @export("strncmp", "ptr ptr size")
-def strncmp(process: Process, a: int, b: int, most: int = _ANY_LENGTH, folds: bool = False) -> int:
+def strncmp(process: Process, a: int, b: int, most: int = ANY_LENGTH, folds: bool = False) -> int:
     for start in range(0, most, _WINDOW):
         size = min(most - start, _WINDOW)
         left, right = process.c_string(a + start, size), process.c_string(b + start, size)

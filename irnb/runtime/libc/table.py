@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Final, NamedTuple, TypeAlias, TypeVar
 
+from irnb.backend.lines import LIBRARY
 from irnb.ir.diagnostics import did_you_mean
 from irnb.ir.names import spell
 from irnb.ir.types import I64, PTR, SCALARS, VOID, FloatType, Type
@@ -51,6 +52,7 @@ class LibraryFunction:
     body: Callable[..., Outcome]
 
 
+ANY_LENGTH: Final = 1 << 62
 FUNCTIONS: Final[dict[str, LibraryFunction]] = {}
 VARIABLES: Final[dict[str, Callable[[Process], int]]] = {}  # each makes itself, and gives its address
 
@@ -69,13 +71,17 @@ def export(names: str, params: str) -> Callable[[_Body], _Body]:
     return enter
 
 
+def function_named(name: str) -> LibraryFunction | None:
+    return FUNCTIONS.get(name.removeprefix(LIBRARY))
+
+
 def missing(process: Process, name: str, library: str = "irnb's C library") -> Fault:
     hint = did_you_mean(name, [*process.world.externs, *FUNCTIONS], "@")
     hint = hint or "define it, or give it as a Python function in externs="
     return Fault(f"@{spell(name)} is not defined, and {library} does not have it", hint)
 
 
-def parameter_types(process: Process, name: str) -> list[Type]:
+def parameter_types(process: Process, name: str, function: LibraryFunction) -> list[Type]:
     """The types of a library function's named parameters, as this module passes them."""
     declaration = process.module.functions.get(name)
     declared = (
@@ -84,7 +90,7 @@ def parameter_types(process: Process, name: str) -> list[Type]:
         else []
     )
     types = []
-    for position, word in enumerate(FUNCTIONS[name].params):
+    for position, word in enumerate(function.params):
         if word != "...":
             types.append(process.layout.intptr if word in ("size", "long") else SCALARS[word])
             is_integer = word != "ptr" and not isinstance(types[-1], FloatType)
@@ -100,14 +106,13 @@ def bind(process: Process, name: str, has_sret: bool) -> Callable[[Arguments], O
     """
     if name in process.world.externs and name in process.module.functions:
         return lambda arguments: call_python(process, name, arguments)
-    if name not in FUNCTIONS:
+    if (function := function_named(name)) is None:
 
         def absent(_: Arguments) -> None:
             raise missing(process, name)
 
         return absent
-    function = FUNCTIONS[name]
-    params = list(zip(function.params, parameter_types(process, name), strict=False))
+    params = list(zip(function.params, parameter_types(process, name, function), strict=False))
     takes_rest = "..." in function.params
 
     def call(arguments: Arguments) -> Outcome:

@@ -19,7 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final
 
-from irnb.backend.legalize.library import LIBRARY
+from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import PAGE, Image
 from irnb.backend.target import Target
 from irnb.ir.diagnostics import Error, Trap
@@ -126,7 +126,8 @@ class NativeProcess(AddressSpace):
         if message is None or message[0] != "ready":
             reason = message[1] if message else decode(bytes(self.stderr)) or "its process ended"
             raise Error(f"cannot start a native run: {reason}")
-        _, (base, self._report), self._theirs, self._standard = message
+        _, (base, self._report), self._theirs, standard = message
+        self._standard = standard | {LIBRARY + name: address for name, address in standard.items()}
         self._base = align_up(base, self.image.align)
         self._absent = self._base + self.image.size + _HARNESS_ROOM
         self.regions.append(Region(self._report, self._report + shared_size, READ | WRITE, self._shared))

@@ -74,6 +74,7 @@ int main(void) {
   signed char small;
   printf("[%*d][%-*d][%*d][%.*f][%.*s][%5c][%-5c]%n%%%hhn\n", 5, 1, 5, 2, -5, 3, -1, 0.5, 2, "abc", 'x', 'y', &n, &small);
   printf("%d %d [%10.2s][%-6s][%p][%p][%ls][%lc]\n", n, small, "abc", "é", (void *)0, (void *)0x10, L"wide", 'w');
+  printf("[%+p][% 8p]\n", (void *)0x10, (void *)0x10);
   printf("%2$s %1$*3$d %2$s\n", 7, "second", 4);
   printf("%zu %td %jd %" PRIx64 " %.60f %.0f\n", sizeof a, a - (a + 1), INTMAX_MAX, UINT64_MAX, 0.1, DBL_MAX);
   printf("%d %d\n", snprintf(NULL, 0, "%d", 12345), snprintf(a, 1, "abc"));

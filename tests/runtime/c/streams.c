@@ -36,6 +36,8 @@ int main(void) {
   printf("%d %d %s %ld\n", count, value, buffer, ftell(file));
   fseek(file, 2, SEEK_END);
   fwrite("end", 1, 3, file);
+  fseek(file, 9, SEEK_END);
+  fputs("", file);
   rewind(file);
   while ((count = fread(buffer, 2, 4, file))) fwrite(buffer, 2, count, stdout);
   printf(" %d ", feof(file));

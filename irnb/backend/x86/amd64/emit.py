@@ -6,7 +6,7 @@ from irnb.backend import machine as mir
 from irnb.backend.emit import spell_target
 from irnb.backend.lines import Fix, Label, Relocation
 from irnb.backend.machine import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
-from irnb.backend.x86.emit import X86Emitter, sized
+from irnb.backend.x86.emit import X86Emitter, number, sized
 from irnb.backend.x86.encoding import PLACEHOLDER
 from irnb.backend.x86.registers import NAMES, R11
 from irnb.ir.values import Const, Symbol, to_signed
@@ -56,7 +56,13 @@ class Amd64Emitter(X86Emitter):
             near = offset if abs(offset) < 1 << 24 else 0
             self.write("lea", result, Mem(address, near - offset))
             offset -= near
-        if offset:
+        if abs(offset) >= 1 << 31:  # a register is borrowed, since the result may be the scratch
+            borrowed = "rcx" if name == "rax" else "rax"
+            self.line(f"push {borrowed}")
+            self.write_moved(8, f"mov {borrowed}, {number(offset)}")
+            self.write_moved(8, f"lea {name}, [{name} + {borrowed}]")
+            self.write_moved(8, f"pop {borrowed}")
+        elif offset:
             self.write("lea", result, Mem(result, offset))
 
     def table_jump(self, instr: MInstr, table: Label) -> None:

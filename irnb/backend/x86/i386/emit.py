@@ -6,7 +6,6 @@ floats as much as the smaller of its slots holds.
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Final
 
@@ -121,14 +120,7 @@ class I386Emitter(X86Emitter):
         else:
             super().instruction(instr)
             if name == mir.CALL and operands[1]:
-                self._write_moved(-4, f"sub esp, {operands[1]}")
-
-    def _write_moved(self, grown: int, text: str) -> None:
-        """A line that takes back a change of the stack pointer, of which an unwinder must know."""
-        usual = self.frame
-        self.frame = usual if usual.base is not None else replace(usual, depth=usual.depth + grown)
-        self.line(text)
-        self.frame = usual
+                self.write_moved(-4, f"sub esp, {operands[1]}")
 
 
 class PicEmitter(I386Emitter):
@@ -169,7 +161,7 @@ class PicEmitter(I386Emitter):
             here = self.new_label("here")
             self.line("call", f"call {here.name}", label=here)
             self.items.append(here)
-            self._write_moved(4, "pop ebx")
+            self.write_moved(4, "pop ebx")
             # The relocation gives the distance from its own field, which is 3 bytes past the label.
             self.line(
                 f"add ebx, {PLACEHOLDER:#x}",
