@@ -24,7 +24,7 @@ from irnb.gpu.descriptor import (
     MemoryClass,
 )
 from irnb.gpu.shapes import SHAPES
-from irnb.gpu.verifier import verify
+from irnb.gpu.verifier import malformations
 from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
 from irnb.ir.source import MAX_NESTING, SPACE
@@ -40,7 +40,7 @@ _JSON_NAMES = {int: "an integer", str: "a string", list: "a list", dict: "an obj
 
 def write_json(descriptor: KernelDescriptor) -> str:
     """An unsound descriptor can be stored too, so long as its fields are of the right classes."""
-    if broken := [error for error in verify(descriptor) if error.kind in ("malformed", "too_large")]:
+    if broken := malformations(descriptor):
         raise Error(broken)
     slots = [
         {field: getattr(slot, field) for field in BindingSlot.__match_args__}
@@ -195,16 +195,20 @@ def _op(field: _Field) -> KernelOp:
 def _literal(field: _Field) -> LiteralValue:
     try:
         match list(field.value.items()) if isinstance(field.value, dict) else None:
+            case [(name, bool(truth))]:
+                if name == "bool":
+                    return LiteralValue.bool(truth)
             case [("u32", int(value))]:
                 return LiteralValue.u32(value)
             case [("i32", int(value))]:
                 return LiteralValue.i32(value)
             case [("f32", int(real) | float(real))]:
-                return LiteralValue.f32(real)
+                if math.isfinite((rounded := LiteralValue.f32(real)).value):
+                    return rounded
+                field.report("does not fit in f32", 'infinity is written as its bits, "0x7f800000"')
+                return rounded
             case [("f32", str(bits))] if bits.startswith("0x") and len(bits) == 10:
                 return LiteralValue(DataType.F32, int(bits, 16))
-            case [("bool", bool(truth))]:
-                return LiteralValue.bool(truth)
     except (Error, ValueError):
         pass
     field.report("is not a literal", 'write it as {"u32": 7}, {"i32": -7}, {"f32": 0.5} or {"bool": true}')

@@ -202,7 +202,9 @@ class _Writer:
     def __init__(self, tree: Tree) -> None:
         self.ids: dict[Node, int] = {}
         self.taken: set[int] = set()
-        self.fresh = itertools.count(max((n.id + 1 for n in tree.body.walk() if n.id is not None), default=0))
+        used = {node.id for node in tree.body.walk() if node.id is not None}
+        onwards = (n % (1 << 32) for n in itertools.count(max(used, default=-1) + 1))  # an id is a u32
+        self.fresh = (id_ for id_ in onwards if id_ not in used)
         self.labels: dict[Node, str] = {}
         self.namer = Namer("_")
 

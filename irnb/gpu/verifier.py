@@ -57,6 +57,11 @@ def verify(descriptor: KernelDescriptor) -> list[VerifyError]:
     return _Resolver(descriptor).errors
 
 
+def malformations(descriptor: KernelDescriptor) -> list[VerifyError]:
+    """The violations that keep a descriptor from even being walked as data."""
+    return [error for error in verify(descriptor) if error.kind in ("malformed", "too_large")]
+
+
 def resolve(descriptor: KernelDescriptor) -> Tree:
     """A tree of the caller's own, or an `Error` that holds every violation."""
     resolver = _Resolver(descriptor)
@@ -139,6 +144,7 @@ class _Resolver:
             classes = {"element_type": DataType, "memory_class": MemoryClass, "visibility": BindingVisibility}
             if self._holds(at, binding, name=str, **classes):
                 buffer = self._slots[binding.slot] = Buffer(binding)
+                buffer.binding.slot = int(binding.slot)
                 self.tree.buffers.append(buffer)
                 if binding.name in names:
                     self._report(at, "duplicate_slot", f"two bindings are named {binding.name}")
@@ -306,6 +312,7 @@ class _Resolver:
             self._report(
                 at, f"unknown_{what}", " ".join(f"no {what} {node.detail or ''} is in scope".split())
             )
+        node.detail = None  # a name such as "add" would compare equal to an operator
         return node.link is not None and node.link not in self._untyped
 
     def _define(self, at: _Scope, op: KernelOp, node: Node) -> None:

@@ -209,3 +209,29 @@ def test_every_report_is_json():
         whole = json.loads(gpu.audit(kernel).to_json())
         for name in analyses.__all__ if kernel.id in NAMES else ():
             assert getattr(analyses, name)(kernel).to_dict() == whole[name]
+
+
+@pytest.mark.parametrize(
+    ("before", "ways"),
+    [
+        ("if local_id.x >= 2 { return }", 2),
+        ("if local_id.x < 4 { } else { { return } }", 4),
+        ("if n == 0 { if local_id.x >= 2 { return } }", 32),
+        ("for k in 64..n { if local_id.x >= 2 { return } }", 32),
+    ],
+)
+def test_threads_that_have_returned_are_idle(before, ways):
+    kernel = kernel_of(f"shared s: u32[1024]; {before}; s[local_id.x * 32] = 1", PARAMS, "32")
+    assert analyses.bank_conflict(kernel).sites[0].way_count == ways
+    assert gpu.simulate(kernel, BUFFERS).accesses[-1].way_count == ways
+
+
+def test_a_variable_may_bear_the_name_of_an_operator():
+    kernel = kernel_of("var and = true; var sub = local_id.x; var y = 0; y = sub; if and { o[sub] = y }")
+    assert [site.pattern for site in gpu.audit(kernel).coalesce.sites] == ["unit_stride"]
+
+
+def test_a_slot_may_be_an_integer_of_numpy():
+    kernel = kernel_of("o[0] = 1")
+    kernel.bindings.slots[0].slot = np.int64(0)
+    assert json.loads(analyses.coalesce(kernel).to_json())["sites"][0]["binding_slot"] == 0

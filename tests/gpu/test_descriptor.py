@@ -186,3 +186,12 @@ def test_bad_json_is_named():
     ]:
         with pytest.raises(irnb.Error, match=message):
             gpu.parse(text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("literal", "problem"), [('{"f32": 1e39}', "does not fit in f32"), ('{"u32": true}', "is not a literal")]
+)
+def test_a_literal_in_json_is_never_changed_to_fit(literal, problem):
+    text = gpu.parse("kernel k() { let a = 7 }").to_json().replace('{"u32": 7}', literal)
+    with pytest.raises(irnb.Error, match=problem):
+        gpu.parse(text)

@@ -213,3 +213,18 @@ def test_every_rule_fires_and_holds_on_the_edge_values():
         fired |= {change.reason for step in trace.steps for change in step.changes}
         assert not differences(*(gpu.run(each, {"x": edges}).buffers for each in (trace.module, kernel)))
     assert fired >= {rule.name for name in ("identities", "strength") for rule in rule_file(name).rules}
+
+
+def test_new_ids_stay_within_32_bits():
+    kernel = kernel_of("o[local_id.x] = x[0] * 8")
+    product, store = kernel.body.ops[-2:]
+    product.result = store.operands[-1] = 2**32 - 1
+    assert body_of(gpu.run_all(kernel)) == "o[local_id.x] = x[0] << 3"
+
+
+def test_an_unsound_kernel_is_still_counted():
+    kernel = kernel_of("o[0] = 1")
+    kernel.body.ops[-1].operands[-1] = 99
+    same, stats = gpu.run_all_with_stats(kernel)
+    assert same is kernel
+    assert (stats.ops_before, stats.ops_after, stats.bindings_after, stats.iterations) == (3, 3, 2, 0)

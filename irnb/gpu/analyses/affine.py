@@ -23,7 +23,7 @@ from irnb.gpu.analyses.uniformity import Level, Uniformity
 from irnb.gpu.descriptor import BinOp, DataType, UnOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.lanes import DTYPES, Array
-from irnb.gpu.shapes import ARITHMETIC, IDS, IFS, LOADS, SHAPES, WARP
+from irnb.gpu.shapes import ARITHMETIC, BLOCKS, IDS, IFS, LOADS, SHAPES, WARP
 from irnb.gpu.tree import Body, Node, Tree
 from irnb.gpu.typecheck import INTEGERS
 
@@ -57,6 +57,7 @@ class Affine:
         self.forms: dict[Node, Form] = {}
         self.active: dict[Node, Array] = {}  # the threads that may run a node, as far as their ids tell
         self._thread = np.arange(self.threads)
+        self._returned = np.zeros(self.threads, np.bool_)
         self._may_hold: dict[Node, Array] = {}
         self._wild: set[int] = set()  # the symbols that may differ within a warp
         self._uneven: set[int] = set()  # and those that may differ from warp to warp
@@ -69,7 +70,8 @@ class Affine:
             carrier: all(map(self._steps_evenly, writes)) for carrier, writes in self._writes.items()
         }
         with np.errstate(all="ignore"):
-            self._body(tree.body, np.ones(self.threads, np.bool_))
+            everyone = np.ones(self.threads, np.bool_)
+            self._body(tree.body, everyone, everyone)
 
     def words(self, access: Node, across_warps: bool = False) -> Array | None:
         """The word that each thread touches, up to what a warp has in common, or None if it is unknown.
@@ -101,9 +103,12 @@ class Affine:
         )
         return base, int(first.view(np.int32)[0]) * access.buffer.width + access.number
 
-    def _body(self, body: Body, active: Array) -> None:
+    def _body(self, body: Body, active: Array, certain: Array) -> None:
+        """The `active` threads may get here, and the `certain` ones do, unless they have returned."""
         for node in body.nodes:
             self.active[node] = active
+            if node.kind is Kind.RETURN:
+                self._returned |= certain
             if SHAPES[node.kind].gives_value:
                 form = self._value(node)
                 if len(form) > _MOST_TERMS or max(map(len, form)) > _MOST_FACTORS:
@@ -113,7 +118,10 @@ class Affine:
                     self._note_condition(node, form)
             for arm, child in enumerate(node.bodies):
                 taken = active & self._may_take(node.args[0], arm) if node.kind in IFS else active
-                self._body(child, taken if taken.any() else active)
+                decided = node.kind in BLOCKS or (node.kind in IFS and len(self.forms[node.args[0]]) == 1)
+                self._body(child, taken if taken.any() else active, certain & taken & decided)
+            if node.bodies and (staying := active & ~self._returned).any():
+                active = staying
 
     def _note_condition(self, node: Node, form: Form) -> None:
         self._may_hold[node] = form[()] != 0 if len(form) == 1 else np.ones(1, np.bool_)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from irnb.gpu import arithmetic
-from irnb.gpu.advice import Recommendation, advise, ranked
+from irnb.gpu.advice import Recommendation, advise
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, F32, I32, U32
@@ -104,7 +104,7 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
             advice.append(
                 advise("registers", f"ptxas spills {usage.spill_bytes} bytes a thread", None, priority=1)
             )
-    report = concerns.audit_for(facts, "ptx", "CUDA allows", limits, ranked(advice))
+    report = concerns.audit_for(facts, "ptx", "CUDA allows", limits, advice)
     return replace(report, registers=usage.registers, spill_bytes=usage.spill_bytes) if usage else report
 
 

@@ -12,7 +12,7 @@ from irnb.gpu.records import Record
 from irnb.gpu.rewrites import algebra, cleanup, control, memory
 from irnb.gpu.rewrites.edit import Edit, KernelPass
 from irnb.gpu.tree import Tree
-from irnb.gpu.verifier import resolve, verify
+from irnb.gpu.verifier import malformations, resolve, verify
 from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
 from irnb.ir.names import listed
 from irnb.passes.manager import Step, Trace
@@ -44,7 +44,10 @@ PASSES: Final = {run.__name__: run for run, _ in PIPELINE}
 
 @dataclass(frozen=True, slots=True)
 class OptimizationStats(Record):
-    """Counts are over all bodies. `iterations` includes the round that changed nothing."""
+    """Counts are over all bodies. `iterations` includes the round that changed nothing.
+
+    An unsound descriptor gets no round, and one that is malformed as data has counts of 0.
+    """
 
     ops_before: int
     ops_after: int
@@ -75,7 +78,8 @@ def run_all(descriptor: KernelDescriptor) -> KernelDescriptor:
 def run_all_with_stats(descriptor: KernelDescriptor) -> tuple[KernelDescriptor, OptimizationStats]:
     tree = _tree_if_sound(descriptor)
     if tree is None:
-        return descriptor, OptimizationStats(0, 0, 0, 0, 0, 0, 0, False)
+        size, slots, pooled = (0, 0, 0) if malformations(descriptor) else _counts(descriptor)
+        return descriptor, OptimizationStats(size, size, slots, slots, pooled, pooled, 0, False)
     edit, rounds, converged = Edit(tree), 0, False
     while not converged and rounds < MOST_ROUNDS:
         before = edit.count
@@ -83,8 +87,7 @@ def run_all_with_stats(descriptor: KernelDescriptor) -> tuple[KernelDescriptor, 
             _exhaust(run, edit)
         rounds, converged = rounds + 1, edit.count == before
     result = tree.descriptor() if edit.count else descriptor
-    pairs = zip(_counts(descriptor), _counts(result), strict=True)
-    ops, bindings, literals = pairs
+    ops, bindings, literals = zip(_counts(descriptor), _counts(result), strict=True)
     return result, OptimizationStats(*ops, *bindings, *literals, rounds, converged)
 
 
