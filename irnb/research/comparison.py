@@ -102,15 +102,13 @@ class Comparison:
         )
 
     def _ratios(self, metric: str) -> dict[tuple[str, str, str], float]:
-        """Spills are often zero, so their ratios are of one more than each count."""
         check_metric(metric)
         groups: dict[tuple[str, str], list[Row]] = {}
         for row in self.rows:
             groups.setdefault((row.program, row.target), []).append(row)
         ratios: dict[tuple[str, str, str], float] = {}
         for rows in groups.values():
-            figures = [getattr(row, metric) for row in rows]
-            figures = [figure + (metric == "spills") for figure in figures if figure is not None]
+            figures = [cost(row, metric) for row in rows if getattr(row, metric) is not None]
             if len(figures) == len(rows) and all(figures):
                 ratios |= {
                     (r.program, r.pipeline, r.target): n / figures[0]
@@ -195,6 +193,11 @@ def _row(
         if isinstance(expected, Failure)
         else measure(workload, label, passes, target, expected, native)
     )
+
+
+def cost(row: Row, metric: str) -> float:
+    """What ratios are taken of. Spills are often zero, so it is one more than their count."""
+    return float(getattr(row, metric) + (metric == "spills"))
 
 
 def check_metric(metric: str) -> None:

@@ -59,7 +59,7 @@ def equivalent(
         and isinstance(after, Module)
         and (len(list(before)), len(list(after))) != (1, 1)
     ):
-        if missing := [f for f in before if "internal" not in f.attributes and not after.defines(f.name)]:
+        if missing := _lost_exports(before, after):
             raise Error(
                 f"the second module has no @{spell(missing[0].name)}", hint="pass two functions, as m['f']"
             )
@@ -69,6 +69,10 @@ def equivalent(
     if not verdict.counterexample and (callbacks := _callbacks(old, new)):
         return max(verdict, _worst(callbacks, unroll, timeout), key=severity)
     return verdict
+
+
+def _lost_exports(before: Module, after: Module) -> list[Function]:
+    return [func for func in before if "internal" not in func.attributes and not after.defines(func.name)]
 
 
 def _callbacks(before: Function, after: Function) -> list[tuple[Function, Function]]:
@@ -90,7 +94,7 @@ def _callbacks(before: Function, after: Function) -> list[tuple[Function, Functi
 
 def check_step(before: Module, after: Module, unroll: int = 8, timeout: float = 10.0) -> Verdict:
     """The verdict on one pass. Z3 looks only at the functions that it changed."""
-    if [f for f in before if "internal" not in f.attributes and not after.defines(f.name)]:
+    if _lost_exports(before, after):
         return Verdict("unknown", "since the pass removed a function that others may call")
     pairs = [(func, after[func.name]) for func in before if after.defines(func.name)]
     kept = [

@@ -16,6 +16,7 @@ from irnb.ir.module import Module
 from irnb.passes.manager import Pipeline
 from irnb.research import shrinking
 from irnb.research.blaming import Blame, Experiment, back_end_complaint, investigate, plan
+from irnb.research.limits import checked_timeout
 from irnb.research.outcome import allowance
 
 # Each of these may be the one at fault, so what they make is only a candidate like any other.
@@ -36,12 +37,13 @@ def reduce(
 
     It takes what `blame` takes, or what `blame` gave. After `timeout` seconds, it gives the best so far.
     """
+    seconds = checked_timeout(timeout)
     found = (
         module if isinstance(module, Blame) else investigate(plan(module, name, args, passes, target, argv))
     )
     if found.culprit is None or found._experiment is None:
         raise Error(f"there is no fault to keep: {found.reason}")
-    return _Reducer(found._experiment, found.culprit, time.monotonic() + timeout).run()
+    return _Reducer(found._experiment, found.culprit, time.monotonic() + seconds).run()
 
 
 class _Reducer:
@@ -60,7 +62,7 @@ class _Reducer:
             while last is not self.best and time.monotonic() < self.stop:
                 last = self.best
                 for passes in _SIMPLIFIERS:
-                    self._attempt(partial(_simplified, passes=passes), tidies, or_equal=passes == "ssa")
+                    self._attempt(partial(api.optimize, passes=passes), tidies, or_equal=passes == "ssa")
                 for find in shrinking.EDITS:
                     self._sweep(find, tidies)
             if self.best is not self.experiment.module:
@@ -115,7 +117,3 @@ class _Reducer:
         except Exception:  # noqa: BLE001
             differs = "it fails"
         return bool(differs) and investigate(replace(experiment, module=module)).culprit == self.culprit
-
-
-def _simplified(module: Module, passes: str) -> Module:
-    return api.optimize(module, passes)

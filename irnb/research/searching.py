@@ -16,7 +16,7 @@ from irnb.passes.base import Pass
 from irnb.passes.manager import Pipeline, resolve
 from irnb.passes.pipelines import PASSES
 from irnb.research.blaming import target_names
-from irnb.research.comparison import METRICS, Study, check_metric
+from irnb.research.comparison import METRICS, Study, check_metric, cost
 from irnb.research.workers import Workers
 from irnb.research.workloads import Programs, Row, workloads
 
@@ -118,11 +118,8 @@ def _names(order: Sequence[Pass]) -> tuple[str, ...]:
 def _judge(names: tuple[str, ...], rows: list[Row], baseline: list[Row], metric: str) -> Trial:
     if (failed := next((row for row in rows if row.error), None)) is not None:
         return Trial(names, None, f"{failed.program}: {failed.error}")
-    extra = metric == "spills"
     pairs = zip(rows, baseline, strict=True)
-    return Trial(
-        names, geometric_mean((getattr(a, metric) + extra) / (getattr(b, metric) + extra) for a, b in pairs)
-    )
+    return Trial(names, geometric_mean(cost(a, metric) / cost(b, metric) for a, b in pairs))
 
 
 def _mutated(order: Sequence[Pass], pool: Sequence[Pass], random: Random) -> list[Pass]:

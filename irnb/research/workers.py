@@ -17,10 +17,10 @@ from types import TracebackType
 from typing import TypeVar
 
 from irnb.ir.diagnostics import Error
+from irnb.research.limits import checked_timeout
 
 _Result = TypeVar("_Result")
 _MOST_WORKERS = 8
-_LONGEST_WAIT = 1e6
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +47,7 @@ class Workers:
             raise Error(
                 f"executor must be a concurrent.futures.Executor, not {type(executor).__name__}", hint=hint
             )
-        if not isinstance(timeout, int | float) or not timeout > 0:
-            raise Error(f"timeout must be a number of seconds above zero, not {timeout!r}")
-        self._given, self._timeout, self._total = executor, min(timeout, _LONGEST_WAIT), total
+        self._given, self._timeout, self._total = executor, checked_timeout(timeout), total
         self._own: Executor | None = None
         self._bar = tqdm(total=total, desc=label, disable=not progress, leave=False)
 

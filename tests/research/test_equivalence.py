@@ -13,6 +13,7 @@ struct Node { value: i32, next: ptr }
 global @g: i32 = 0
 const @table: [i8; 4] = [0, 1, 4, 9]
 extern func @putchar(i32) -> i32
+extern func @free(ptr)
 func @twice(%x: i32) -> i32 {
 entry:
   %y = add %x, %x
@@ -24,6 +25,10 @@ SUM = (
     "%s: i32 = copy 0|%i: i32 = copy 0|jmp a|a:|%c = ult %i, %x|br %c, b, z|"
     "b:|%s = add %s, {}|%i = add %i, 1|jmp a|z:|ret %s"
 )
+# A pointer to $a is read back from $s in some roundabout way, and written through.
+THROUGH = "local $a: i32|local $s: ptr|store $a, i32 1|store $s, $a|{}|store %q, i32 2|%r: i32 = load $a|ret "
+AS_I63 = THROUGH.format("%i: i63 = load $s|%j: i64 = zext %i|%q: ptr = inttoptr %j")
+PATCHED = THROUGH.format("%h = ptradd $s, 7|store %h, i8 0|%q: ptr = load $s")
 CASES = {
     "branches": (
         "proved",
@@ -106,6 +111,33 @@ CASES = {
     ),
     "live store": ("refuted", POINTERS, "store %p, i32 1|ret 0", "ret 0"),
     "wider load": ("refuted", POINTERS, "%b: i8 = load %p|ret 0", "%b: i64 = load %p|ret 0"),
+    "a load after free": (
+        "refuted",
+        POINTERS,
+        "%b: i8 = load %p|call @free(%p)|ret 0",
+        "call @free(%p)|%b: i8 = load %p|ret 0",
+    ),
+    "a write to what may be constant": (
+        "refuted",
+        POINTERS,
+        "local $a: i8|memcpy $a, %p, 1|ret 0",
+        "local $a: i8|memcpy $a, %p, 1|memcpy %p, $a, 1|ret 0",
+    ),
+    "an address read at an odd width": ("refuted", INT, AS_I63 + "%r", AS_I63 + "1"),
+    "an address with a byte written again": ("refuted", INT, PATCHED + "%r", PATCHED + "1"),
+    "an address added to null": (
+        "refuted",
+        "(%c: i1) -> i1",
+        "%q: ptr = select %c, null, @g|%i: i64 = ptrtoint @g|%n = select %c, %i, 0|"
+        "%z = ptradd %q, %n|%b: i8 = load %z|ret %c",
+        "ret false",
+    ),
+    "a field of null": (
+        "proved",
+        "(%c: i1) -> i1",
+        "%q: ptr = select %c, null, @g|%z = ptradd %q, 1|%b: i8 = load %z|ret %c",
+        "ret false",
+    ),
     "inout": (
         "refuted",
         "(inout $a: Point) -> i32",
@@ -233,7 +265,10 @@ def test_a_trace_has_a_verdict_on_each_pass():
 
 def test_the_passes_on_a_loop_are_bounded():
     trace = irnb.trace(module(INT, SUM.format("%i")), "O2")
-    assert {verdict.status for verdict in irnb.equivalent(trace, unroll=2)} == {"proved", "bounded"}
+    assert {verdict.status for verdict in irnb.equivalent(trace, unroll=2, timeout=2)} == {
+        "proved",
+        "bounded",
+    }
 
 
 def test_modules_are_compared_function_by_function():

@@ -10,8 +10,6 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import z3
-
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir import ops
 from irnb.ir.dominance import floating_behind, reverse_postorder
@@ -36,7 +34,6 @@ from irnb.research.prover.values import (
     any_of,
     build,
     choose,
-    either,
     leaves,
     negate,
     nonzero,
@@ -79,7 +76,6 @@ class Execution:
         self.undefined = self.cut = FALSE
         self.traps: dict[str, Expr] = {}
         self.events: list[Event] = []
-        self.event_count = z3.BitVecVal(0, 16)
         self.repeats = False  # whether there was a loop or a recursion
         self.shows_stack = False  # whether the address of a local was made a number
         self._stack: list[Function] = []
@@ -129,10 +125,9 @@ class Execution:
     def call_external(self, call: Call, name: str, args: Sequence[Symbolic], guard: Expr) -> Symbolic:
         if any(is_on_stack(leaf.candidates) for arg in args for leaf in leaves(arg)):
             raise Unsupported(f"the address of a local goes to the external @{name}")
-        number_ = self.event_count
-        self.events.append(Event(guard, number_, name, tuple(args), len(self.memory.log), self.undefined))
-        self.event_count = z3.simplify(either(guard, number_ + 1, number_))
-        self.memory.havoc(guard, number_ + 1)
+        writes = len(self.memory.log)
+        number_ = self.memory.havoc(guard)
+        self.events.append(Event(guard, number_, name, tuple(args), writes, self.undefined))
         names = (f"result{n}" for n in range(call.type.leaves))
         return (
             ()

@@ -9,11 +9,12 @@ import z3
 
 from irnb.ir.function import Function
 from irnb.ir.types import PTR, Type
+from irnb.research.latitude import Chooser
 from irnb.research.outcome import is_determined, symbols_reached
 from irnb.research.prover.execution import Execution
 from irnb.research.prover.memory import Objects, moved
 from irnb.research.prover.replay import UNCONFIRMED, confirm
-from irnb.research.prover.scenarios import from_witness, samples
+from irnb.research.prover.scenarios import Scenario, from_witness, samples
 from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock
 from irnb.research.prover.universe import Side, Universe
 from irnb.research.prover.values import (
@@ -54,13 +55,22 @@ def _try_inputs(before: Function, after: Function, seconds: float) -> Counterexa
     """Plain runs go further round loops than the unrolling does."""
     stop = clock() + seconds
     for scenario in samples(before, _SAMPLES):
-        observe = partial(scenario.run, before.name), partial(scenario.run, after.name, patient=True)
-        found = confirm(scenario.inputs(before), (before.module, after.module), observe)
-        if found and is_determined(before.module, observe[0](before.module), observe[0]):
+        if found := _replay(scenario, before, after, None, cautious=True):
             return found
         if clock() > stop:
             break
     return None
+
+
+def _replay(
+    scenario: Scenario, before: Function, after: Function, choose: Chooser | None, cautious: bool
+) -> Counterexample | None:
+    """If `cautious`, a difference counts only where `before` leaves nothing to choose."""
+    observe = partial(scenario.run, before.name), partial(scenario.run, after.name, patient=True)
+    found = confirm(scenario.inputs(before), (before.module, after.module), observe, (None, choose))
+    if found and cautious and not is_determined(before.module, observe[0](before.module), observe[0]):
+        return None
+    return found
 
 
 class _Comparison:
@@ -138,18 +148,9 @@ class _Comparison:
             universe, wrong, old.side.choices, new.side.choices, self.stop, self._wishes()
         )
         if witness is not None:
-            modules = self.before.module, self.after.module
+            choose = witness.chooser(new.side.choices)
             for scenario in from_witness(witness, self.objects, self.before, self.args):
-                observe = (
-                    partial(scenario.run, self.before.name),
-                    partial(scenario.run, self.after.name, patient=True),
-                )
-                found = confirm(
-                    scenario.inputs(self.before), modules, observe, (None, witness.chooser(new.side.choices))
-                )
-                if found and (
-                    not old.shows_stack or is_determined(modules[0], observe[0](modules[0]), observe[0])
-                ):
+                if found := _replay(scenario, self.before, self.after, choose, cautious=old.shows_stack):
                     return Verdict("refuted", "", found)
             raise GaveUp(UNCONFIRMED)
         self._check_globals()
@@ -170,7 +171,7 @@ class _Comparison:
 
     def _ends_differently(self) -> Expr:
         old, new = self.old, self.new
-        found = [new.undefined, old.event_count != new.event_count]
+        found = [new.undefined, old.memory.calls != new.memory.calls, old.memory.torn, new.memory.torn]
         found += [
             all_of(guard, negate(new.traps.get(message, FALSE))) for message, guard in old.traps.items()
         ]
@@ -232,4 +233,4 @@ class _Comparison:
         wishes.insert(0, all_of(*whole))  # a pointer in memory has one object, in all its bytes
         if len(pointers) > 1:
             wishes.append(z3.Distinct([p.object for p in pointers]))
-        return wishes
+        return [negate(any_of(*objects.hazards)), *wishes]

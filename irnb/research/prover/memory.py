@@ -19,7 +19,9 @@ from irnb.research.prover.universe import Side, Universe, is_on_stack
 from irnb.research.prover.values import (
     FALSE,
     LOCAL,
+    LOWEST,
     NO_OBJECT,
+    NULL,
     OBJECT_BITS,
     OUTSIDE,
     TRUE,
@@ -43,6 +45,7 @@ from irnb.research.prover.values import (
 _LONGEST_TABLE = 2048
 _LONGEST_CHOICE = 64
 _CLEAN, _SPOILED = z3.BitVecVal(0, 8), z3.BitVecVal(0xFF, 8)
+_NO_CALLS = z3.BitVecVal(0, 16)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -93,8 +96,13 @@ class Objects:
         self.constants: dict[int, None] = {}
         self.read_on_entry: list[tuple[Scalar, Type | None]] = []
         self.owner = z3.Function("owner", self.word, z3.BitVecSort(OBJECT_BITS - 1))
+        # Of an object that the functions do not name, nothing is known: it may be a constant, and
+        # an external call may free it. `hazards` has each condition under which that mattered.
+        self.is_read_only = z3.Function("read_only", z3.BitVecSort(OBJECT_BITS), z3.BoolSort())
+        self._is_freed = z3.Function("freed", _NO_CALLS.sort(), z3.BitVecSort(OBJECT_BITS), z3.BoolSort())
+        self.hazards: list[Expr] = []
         self._locals: dict[Hashable, int] = {}
-        indices = z3.BitVecSort(16), z3.BitVecSort(OBJECT_BITS), self.word
+        indices = _NO_CALLS.sort(), z3.BitVecSort(OBJECT_BITS), self.word
         self._bits, self._poison = (
             z3.Function(name, *indices, z3.BitVecSort(8)) for name in ("byte", "spoiled")
         )
@@ -124,9 +132,21 @@ class Objects:
     def offset(self, distance: int) -> Expr:
         return z3.BitVecVal(distance, self.universe.pointer_bits)
 
-    def outside(self, at: Scalar, epoch: Expr | None = None) -> Cell:
+    def hazard(self, object_: Expr, writes: bool, calls: Expr) -> Expr:
+        """Whether an object that has no name here refuses an access, after so many external `calls`."""
+        reasons = [self.is_read_only(object_)] if writes else []
+        if calls is not _NO_CALLS:
+            reasons.append(z3.And(calls != 0, self._is_freed(calls, object_)))
+        if not reasons:
+            return FALSE
+        self.hazards.append(
+            z3.And(z3.UGT(object_, len(self.symbols)), z3.ULT(object_, LOCAL), any_of(*reasons))
+        )
+        return self.hazards[-1]
+
+    def outside(self, at: Scalar, epoch: Expr = _NO_CALLS) -> Cell:
         """What is in memory that is not on the stack, on entry or after an external call."""
-        place = z3.BitVecVal(0, 16) if epoch is None else epoch, at.object, at.term
+        place = epoch, at.object, at.term
         return Cell(self._bits(*place), self._poison(*place), resize(self._provenance(*place), OBJECT_BITS))
 
 
@@ -137,13 +157,19 @@ def moved(pointer: Scalar, distance: Expr | int) -> Scalar:
 
 
 class Memory:
-    """`leaked` is whether the address of something on the stack may be known outside it."""
+    """`leaked` is whether the address of something on the stack may be known outside it.
+
+    `torn` is the condition that a part of such an address is read into a pointer, which is then
+    taken, wrongly, to miss the stack. `calls` counts the external calls so far.
+    """
 
     def __init__(self, side: Side, objects: Objects, module: Module) -> None:
         self.side, self.objects, self.layout = side, objects, module.layout
         self.log: list[_Write | _Havoc] = []
         self.dead: set[int] = set()
         self.leaked = self.goes_wild = False
+        self.torn = FALSE
+        self.calls = _NO_CALLS
         self._fresh: dict[int, Callable[[Expr], Cell]] = {}
         self.stored = frozenset({OUTSIDE, WILD})  # the candidates of pointers in memory
         self._instances = count()
@@ -189,10 +215,11 @@ class Memory:
     def locate(self, pointer: Scalar, size: Expr, writes: bool) -> tuple[Scalar, Expr]:
         """The pointer with an object, even if made from an integer, and when the access is undefined."""
         universe, object_, offset = self.side.universe, pointer.object, pointer.term
-        candidates = pointer.candidates
+        candidates, forbidden = pointer.candidates - {NULL}, []
         if WILD in candidates:
             self.goes_wild = True
             owner, is_wild = resize(self.objects.owner(offset), OBJECT_BITS), settle(object_ == 0)
+            forbidden.append(all_of(is_wild, z3.ULT(offset, LOWEST)))
             offset = either(is_wild, offset - universe.base(owner), offset)
             object_, candidates = either(is_wild, owner, object_), candidates - {WILD} | {OUTSIDE}
         known = number(object_)
@@ -200,7 +227,11 @@ class Memory:
             universe.size(object_) if known is None else self.objects.offset(self.objects.sizes.get(known, 0))
         )
         barred = [*self.dead, *(self.objects.constants if writes else ())]
-        forbidden = [object_ == n for n in barred if n in candidates or (OUTSIDE in candidates and n < LOCAL)]
+        forbidden += [
+            object_ == n for n in barred if n in candidates or (OUTSIDE in candidates and n < LOCAL)
+        ]
+        if OUTSIDE in candidates:
+            forbidden.append(self.objects.hazard(object_, writes, self.calls))
         beyond = z3.Or(z3.UGT(offset, room), z3.UGT(size, room - offset), *forbidden)
         located = Scalar(PTR, z3.simplify(offset), FALSE, object_, candidates)
         return located, any_of(pointer.poison, settle(beyond))
@@ -250,8 +281,12 @@ class Memory:
         )
         return any_of(length.poison, destination.poison, source.poison, undefined)
 
-    def havoc(self, guard: Expr, epoch: Expr) -> None:
-        self.log.append(_Havoc(guard, epoch))
+    def havoc(self, guard: Expr) -> Expr:
+        """Make an external call, and give the number of those before it."""
+        earlier = self.calls
+        self.log.append(_Havoc(guard, earlier + 1))
+        self.calls = z3.simplify(either(guard, earlier + 1, earlier))
+        return earlier
 
     def _size(self, length: Scalar) -> Expr:
         """A length beyond the pointer's width is too long for any object."""
@@ -339,19 +374,16 @@ class Memory:
             for parts in ([cell.bits for cell in cells], [cell.poison for cell in cells])
         )
         value = self.side.from_bits(type_, resize(bits, width), z3.simplify(resize(poison, width)))
-        if width < 8 * size:
-            return spoil(value, settle(z3.LShR(bits & ~poison, width) != 0))
+        may_hold_local = is_on_stack(self.stored) and not all(cell.object is NO_OBJECT for cell in cells)
         if type_ is not PTR:
-            self.leaked |= (
-                is_on_stack(self.stored)
-                and not all(cell.object is NO_OBJECT for cell in cells)
-                and is_on_stack(at.candidates)
-            )
-            return value
+            self.leaked |= may_hold_local and is_on_stack(at.candidates)
+            return spoil(value, settle(z3.LShR(bits & ~poison, width) != 0)) if width < 8 * size else value
         self.objects.read_on_entry.append((at, PTR))
-        object_ = either(
-            settle(z3.And([cell.object == cells[0].object for cell in cells])), cells[0].object, NO_OBJECT
-        )
+        is_whole = settle(z3.And([cell.object == cells[0].object for cell in cells]))
+        if may_hold_local and is_whole is not TRUE:
+            local = z3.Or([z3.UGE(cell.object, LOCAL) for cell in cells])
+            self.torn = any_of(self.torn, settle(z3.And(z3.Not(is_whole), local)))
+        object_ = either(is_whole, cells[0].object, NO_OBJECT)
         offset = bits if object_ is NO_OBJECT else bits - self.side.universe.start(object_)
         return Scalar(PTR, offset, value.poison, object_, self.stored)
 

@@ -13,7 +13,7 @@ from irnb.ir.types import PTR, ByteType, FloatType, Type
 from irnb.research.prover.universe import Side, Universe
 from irnb.research.prover.values import (
     FALSE,
-    NO_OBJECT,
+    NULL,
     OBJECT_BITS,
     OUTSIDE,
     TRUE,
@@ -190,7 +190,7 @@ def _strict(universe: Universe, op: ops.Op, type_: Type, args: list[Scalar], fla
     poison, first = any_of(*(arg.poison for arg in args)), args[0]
     if op is ops.PTRADD:
         offset = first.term + resize(args[1].term, universe.pointer_bits, signed=True)
-        candidates = first.candidates | ({WILD} if first.object is NO_OBJECT else frozenset())
+        candidates = first.candidates | ({WILD} if NULL in first.candidates else frozenset())
         return Scalar(PTR, offset, poison, first.object, candidates)
     terms = [universe.address(arg) if arg.type is PTR else arg.term for arg in args]
     if op.inverse is not None:

@@ -34,16 +34,20 @@ _BYTE = byte_type(8)
 
 @dataclass(frozen=True, slots=True)
 class Scenario:
-    """`buffers` are the sizes of new objects. `contents` are bytes or pointers, in those or in globals."""
+    """`buffers` are the sizes of new objects. `contents` are bytes or pointers, in those or in globals.
+
+    The buffers in `constants` cannot be written.
+    """
 
     args: tuple[object, ...]
     buffers: dict[str, int] = field(default_factory=dict)
     contents: dict[Pointer, int | Pointer] = field(default_factory=dict)
+    constants: tuple[str, ...] = ()
 
     def inputs(self, func: Function) -> dict[str, object]:
         """As `irnb.run` takes them where it can: a pointer to the start of a buffer is a bytearray."""
         data = {name: bytearray(size) for name, size in self.buffers.items()}
-        extra: dict[str, object] = {}
+        extra: dict[str, object] = {f"*{name}": "a constant" for name in self.constants}
         for at, content in self.contents.items():
             if at.object in data and isinstance(content, int) and not content >> HIGH:
                 data[at.object][at.offset] = content
@@ -87,6 +91,8 @@ class Scenario:
                         PTR if isinstance(content, Pointer) else _BYTE,
                         _datum(content, starts),
                     )
+            for label in self.constants:
+                machine.objects[starts[label] >> HIGH].writable = False
             result = machine.call(name, [_datum(arg, starts) for arg in self.args])
             value = visible(result, module[name].signature.result, describe)
             memory = {label: cells(label) for label in sizes if starts[label] >> HIGH in machine.objects}
@@ -185,7 +191,14 @@ def from_witness(
                 contents[where] = target
     ordered = dict(sorted(contents.items(), key=lambda pair: isinstance(pair[1], Pointer)))
     plain = {at: content for at, content in ordered.items() if at.object in buffers}
-    return [Scenario(given, buffers, each) for each in (plain, ordered)[: 1 + (plain != ordered)]]
+    constants = tuple(
+        label
+        for id_, label in labels.items()
+        if label in buffers
+        and any(map(witness.holds, objects.hazards))
+        and witness.holds(objects.is_read_only(id_))
+    )
+    return [Scenario(given, buffers, each, constants) for each in (plain, ordered)[: 1 + (plain != ordered)]]
 
 
 def samples(func: Function, count: int) -> Iterator[Scenario]:

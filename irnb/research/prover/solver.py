@@ -11,10 +11,10 @@ from typing import Final
 import z3
 
 from irnb.ir import floats
-from irnb.ir.diagnostics import Error
 from irnb.ir.meaning import HIGH, POISON, Datum
 from irnb.ir.types import PTR, ByteType, FloatType
 from irnb.research.latitude import Chooser
+from irnb.research.limits import checked_timeout
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import FALSE, Expr, Scalar, all_of
 
@@ -77,9 +77,7 @@ class Solver:
     """Each has a context of its own, so that earlier questions do not colour its answers."""
 
     def __init__(self, seconds: float) -> None:
-        if not isinstance(seconds, int | float) or not seconds > 0:
-            raise Error(f"timeout must be a number of seconds above zero, not {seconds!r}")
-        self._deadline = clock() + min(seconds, 1e6)
+        self._deadline = clock() + checked_timeout(seconds)
         self._context = z3.Context()
         self._quick = z3.Then("simplify", "smt", ctx=self._context)
         self._thorough = z3.Tactic("default", self._context)

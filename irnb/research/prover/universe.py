@@ -14,7 +14,9 @@ from irnb.ir.values import Const, Poison
 from irnb.research.prover.values import (
     FALSE,
     LOCAL,
+    LOWEST,
     NO_OBJECT,
+    NULL,
     OBJECT_BITS,
     OUTSIDE,
     TRUE,
@@ -81,7 +83,9 @@ class Universe:
         term = z3.BitVecVal(bits, self.width(type_))
         if isinstance(type_, FloatType):
             term = z3.simplify(z3.fpBVToFP(term, float_sort(type_)))
-        return Scalar(type_, term, FALSE) if type_ is PTR and not bits else self.sound(type_, term)
+        if type_ is PTR and not bits:
+            return Scalar(PTR, term, FALSE, NO_OBJECT, frozenset({NULL}))
+        return self.sound(type_, term)
 
     def all_poison(self, type_: Type) -> Symbolic:
         return build(type_, lambda scalar: _settled(spoil(self.literal(scalar, 0), TRUE)))
@@ -99,7 +103,7 @@ class Universe:
         start, size = self.base(object_), self.size(object_)
         if object_.get_id() not in self.placed:
             limit = 1 << self.pointer_bits - 1
-            within = z3.And(z3.UGE(start, 4096), z3.ULT(start, limit), z3.ULT(size, limit))
+            within = z3.And(z3.UGE(start, LOWEST), z3.ULT(start, limit), z3.ULT(size, limit))
             self.axioms.append(z3.If(object_ == 0, start == 0, within))
             for other in self.placed.values():
                 apart = (

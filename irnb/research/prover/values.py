@@ -27,6 +27,8 @@ NO_OBJECT: Final = z3.BitVecVal(0, OBJECT_BITS)
 LOCAL: Final = 1 << OBJECT_BITS - 1  # the first number of an object on the stack
 WILD: Final = 0  # among candidates: made from an integer
 OUTSIDE: Final = -1  # among candidates: any object that is not on the stack
+NULL: Final = -2  # among candidates: null, which reaches nothing until it is added to
+LOWEST: Final = 4096  # no object lies below this address
 
 
 class Unsupported(Exception):  # noqa: N818

@@ -1,0 +1,13 @@
+"""The check of a `timeout` option."""
+
+from __future__ import annotations
+
+from irnb.ir.diagnostics import Error
+
+_LONGEST = 1e6  # timers overflow on much more
+
+
+def checked_timeout(seconds: object) -> float:
+    if not isinstance(seconds, int | float) or not seconds > 0:
+        raise Error(f"timeout must be a number of seconds above zero, not {seconds!r}")
+    return min(seconds, _LONGEST)
