@@ -1,1 +1,1 @@
-"""Facts about functions. Each is cached on the function until an edit outdates it."""
+"""Facts about functions. Most are cached on the function until an edit outdates them."""

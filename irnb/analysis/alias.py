@@ -16,9 +16,8 @@ from functools import cached_property
 from math import gcd
 from typing import Final, Literal
 
-from irnb.analysis.accesses import READS, WRITES, Access, memory_accesses, pointers_in
+from irnb.analysis.accesses import Access, memory_accesses, pointers_in
 from irnb.analysis.addresses import Span, Term, place_spans, span_at
-from irnb.analysis.calls import calls_in
 from irnb.analysis.effects import ERRNO, ESCAPED, EVERYWHERE, Footprint, ModuleEffects
 from irnb.ir import ops
 from irnb.ir.function import Function
@@ -85,13 +84,7 @@ class Aliases:
     @cached_property
     def _is_reentered(self) -> bool:
         """After a longjmp the frame is read again, along an edge that the graph does not have."""
-        callees = [call.callee for call in calls_in(self.func)]
-        return any(callee is not None and "returns_twice" in callee.attributes for callee in callees)
-
-    @property
-    def accesses(self) -> list[Instr]:
-        """The loads and stores, of places or not."""
-        return [instr for instr in self.func.instructions() if instr.op in READS or instr.op in WRITES]
+        return self.func.calls_returns_twice()
 
     def query(self, a: Instr, b: Instr) -> Answer:
         """Compare two loads, stores or places."""

@@ -21,7 +21,6 @@ class DefUse:
         for instr in func.instructions():
             if instr.result is not None:
                 self._definitions[instr.result].append(instr)
-        self._reaching: dict[tuple[Instr, Value], dict[Instr | Reg, None]] = defaultdict(dict)
         self._users: dict[Instr | Reg, dict[Instr, None]] = defaultdict(dict)
         self._solve(func)
 
@@ -31,11 +30,6 @@ class DefUse:
         if reg is None:
             return []
         return reg.users if len(self._definitions[reg]) == 1 else list(self._users[definition])
-
-    def definitions(self, user: Instr, reg: Reg) -> list[Instr | Reg]:
-        """The definitions of `reg` that may reach `user`."""
-        every = self._definitions[reg]
-        return every[:] if len(every) == 1 else list(self._reaching[user, reg])
 
     def _solve(self, func: Function) -> None:
         """Link the registers that have several definitions, giving each definition one bit."""
@@ -63,7 +57,6 @@ class DefUse:
                     there &= of_reg.get(arg, 0)
                     while there:
                         definition = numbered[(there & -there).bit_length() - 1]
-                        self._reaching[instr, arg][definition] = None
                         self._users[definition][instr] = None
                         there &= there - 1
                 reaching = step(instr, reaching)

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Final, NamedTuple
 
 from irnb.ir import ops
+from irnb.ir.values import to_signed
 
 
 class Range(NamedTuple):
@@ -27,11 +28,6 @@ class Range(NamedTuple):
             low, high = self.smin, self.smax
         return str(low) if low == high else f"{low}..={high}"
 
-    def holds(self, number: int) -> bool:
-        """Whether a bit pattern is in it."""
-        as_signed = number - (1 << self.bits) if number >> (self.bits - 1) else number
-        return self.umin <= number <= self.umax and self.smin <= as_signed <= self.smax
-
     def covers(self, other: Range) -> bool:
         return join(self, other) == self
 
@@ -44,7 +40,7 @@ def full(bits: int) -> Range:
 
 def exactly(bits: int, number: int) -> Range:
     """The range of one bit pattern."""
-    as_signed = number - (1 << bits) if number >> (bits - 1) else number
+    as_signed = to_signed(number, bits)
     return Range(bits, as_signed, as_signed, number, number)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from irnb.ir import ops
+from irnb.ir.instructions import Instr
 from irnb.ir.meaning import Undefined, constant_of, datum_of
 from irnb.ir.types import Type
 from irnb.ir.values import Const, Constant, Poison, Value, poison
@@ -34,3 +35,9 @@ def evaluate(
         return constant_of(compute(*data), result)
     except Undefined:
         return None
+
+
+def result_given(instr: Instr, args: Sequence[Value]) -> Value:
+    """The constant that an instruction would give with these operands, or else its own register."""
+    pointer_bits = instr.func.module.layout.pointer_size * 8
+    return evaluate(instr.op, instr.type, args, instr.flags, pointer_bits) or instr.reg

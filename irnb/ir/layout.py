@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
@@ -51,6 +52,12 @@ class Layout:
         if isinstance(aggregate, ArrayType):
             return index * self.size(aggregate.element)
         return self._shape(aggregate).offsets[index]
+
+    def member_at(self, aggregate: AggregateType, offset: int) -> int:
+        """The number of the member that a byte is in, or in the padding after."""
+        if isinstance(aggregate, ArrayType):
+            return offset // self.size(aggregate.element)
+        return bisect_right(self._shape(aggregate).offsets, offset) - 1
 
     def leaves(self, type_: Type, start: int = 0) -> Iterator[tuple[int, Type]]:
         """The offset and type of each scalar in `type_`, in order."""

@@ -1,4 +1,7 @@
-"""Split struct and array values into their scalars."""
+"""Split struct and array values into their scalars, for the back end and the sea writer.
+
+It is no pass of its own, since it leaves `pack` and `leaf` around calls, which the IR does not have.
+"""
 
 from __future__ import annotations
 

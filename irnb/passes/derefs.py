@@ -1,8 +1,10 @@
 """Split a place at each deref, so that every access touches one piece of memory.
 
-%x = place_read (*$p: Point).x
-=>
-%1 = place_read $p;  %x = place_read (*%1: Point).x
+    %x = place_read (*$p: Point).x
+    =>
+    %1 = place_read $p;  %x = place_read (*%1: Point).x
+
+It is no pass of its own: `sroa` starts with it.
 """
 
 from __future__ import annotations

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import Final
 
 from irnb.ir import ops
 from irnb.ir.clone import copy_instr
@@ -12,6 +13,8 @@ from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Phi
 from irnb.ir.values import Reg, Value
 from irnb.passes.variables import repair
+
+NEVER_COPIED: Final = (ops.CALL, ops.FREEZE, ops.ALLOCA)
 
 
 class Duplicator:
@@ -59,4 +62,4 @@ class Duplicator:
 
 def can_duplicate(block: Block, most: int) -> bool:
     body = block.instrs[len(block.phis) : -1]
-    return len(body) <= most and not any(instr.op in (ops.CALL, ops.FREEZE, ops.ALLOCA) for instr in body)
+    return len(body) <= most and not any(instr.op in NEVER_COPIED for instr in body)

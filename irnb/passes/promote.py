@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from irnb.analysis.accesses import READS, WRITES
 from irnb.ir import ops
 from irnb.ir.edges import remove_unreachable
 from irnb.ir.function import Block, Function
@@ -20,9 +21,6 @@ from irnb.ir.types import Type
 from irnb.ir.values import Local, Value, const_bits, poison
 from irnb.passes.base import Log
 from irnb.passes.variables import Merged
-
-_READS = (ops.LOAD, ops.PLACE_READ)
-_WRITES = (ops.STORE, ops.PLACE_WRITE)
 
 
 @dataclass(slots=True)
@@ -75,9 +73,9 @@ def _accessed_as(local: Local) -> Type | None:
     for user, count in local.uses.items():
         if count > 1 or user.flags or (isinstance(user, PlaceInstr) and user.place.steps):
             return None
-        if user.op in _READS:
+        if user.op in READS:
             type_ = user.type
-        elif user.op in _WRITES and user.args[0] is local:
+        elif user.op in WRITES and user.args[0] is local:
             type_ = user.args[1].type
         else:
             return None

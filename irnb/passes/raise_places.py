@@ -11,9 +11,7 @@ promise, so a run-time index is taken only behind a check.
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from dataclasses import dataclass
-from functools import partial
 
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
@@ -186,7 +184,7 @@ class _Raiser:
             if not 0 <= offset < self.layout.size(type_):
                 return None
             if isinstance(type_, StructType):
-                number = bisect_right(range(len(type_)), offset, key=partial(self.layout.offset, type_)) - 1
+                number = self.layout.member_at(type_, offset)
                 steps.append(Field(number))
                 offset -= self.layout.offset(type_, number)
                 type_ = type_.fields[number]

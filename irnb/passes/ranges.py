@@ -15,11 +15,12 @@ from typing import Final
 from irnb.analysis.ranges import Ranges, value_ranges
 from irnb.ir import ops
 from irnb.ir.dominance import reverse_postorder
-from irnb.ir.edges import jump_instead, remove_unreachable
+from irnb.ir.edges import remove_unreachable
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
-from irnb.ir.values import FALSE, TRUE, Const, Value, const_bits
+from irnb.ir.values import FALSE, TRUE, Const, const_bits
 from irnb.passes.base import Log
+from irnb.passes.sccp import take_decided_branches
 
 _UNSIGNED: Final = {ops.SDIV: ops.UDIV, ops.SREM: ops.UREM}
 _EXTREMES: Final = {ops.SMIN: ops.SLE, ops.SMAX: ops.SGE, ops.UMIN: ops.ULE, ops.UMAX: ops.UGE}
@@ -58,13 +59,7 @@ def fold_ranges(func: Function, log: Log) -> None:
             instr.set_arg(0, change)
         else:
             instr.replace_with(change)
-    for block in func.blocks:
-        last = block.terminator
-        if last.args and last.targets and isinstance(last.args[0], Const):
-            log.note(last, "always goes the same way")
-            jump_instead(block, last.target_for(last.args[0].bits))
-    for block in remove_unreachable(func):
-        log.note(block, "never runs")
+    take_decided_branches(func, log)
 
 
 def _simplify(instr: Instr, block: Block, ranges: Ranges) -> tuple[int | ops.Op, str] | None:
@@ -129,7 +124,7 @@ def extend_with_zeros(func: Function, log: Log) -> None:
         return
     ranges = Ranges(func, [instr.args[0] for instr in extensions])
     for instr in extensions:
-        operand: Value = instr.args[0]
+        operand = instr.args[0]
         if (known := ranges.of(operand)) is not None and known.smin >= 0:
             log.note(instr, f"{operand} is never negative")
             instr.replace_with(Instr(func, ops.ZEXT, [operand], instr.result))

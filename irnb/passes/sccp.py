@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from irnb.ir import ops
 from irnb.ir.edges import jump_instead, remove_unreachable
-from irnb.ir.evaluate import evaluate
+from irnb.ir.evaluate import result_given
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.values import Const, Constant, Poison, Reg, Value
@@ -24,6 +24,11 @@ def propagate(func: Function, log: Log) -> None:
         if fact is not reg and reg.instr is not None:
             log.note(reg.instr, f"always {fact}")
             reg.instr.replace_with(fact)
+    take_decided_branches(func, log)
+
+
+def take_decided_branches(func: Function, log: Log) -> None:
+    """Make a jump of each branch on a constant, and remove what is then unreachable."""
     for block in func.blocks:
         last = block.terminator
         if last.targets and last.args and isinstance(last.args[0], Const):
@@ -40,8 +45,6 @@ class _Solver:
     """
 
     def __init__(self, func: Function) -> None:
-        self.func = func
-        self.pointer_bits = func.module.layout.pointer_size * 8
         self.facts: dict[Reg, Value] = {param: param for param in func.params}
         self.sources: dict[Block, set[Block]] = {func.entry: set()}  # the edges that can run
         self.queue: list[Instr] = [*func.floating, *reversed(func.entry.instrs)]
@@ -96,7 +99,7 @@ class _Solver:
             known.append(fact)
         if op is ops.COPY:
             return known[0]
-        return evaluate(op, instr.type, known, instr.flags, self.pointer_bits) or instr.result
+        return result_given(instr, known)
 
     def _follow(self, last: Terminator) -> None:
         block, targets = last.parent, last.targets

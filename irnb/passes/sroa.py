@@ -16,7 +16,6 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise
 from typing import Final
 
@@ -212,12 +211,8 @@ class _Splitter:
         """The local's name, and those of the members that lead to the piece."""
         name, type_, offset = self.local.name, self.local.content, piece.start
         while isinstance(type_, AggregateType) and self.layout.size(type_) > offset and len(name) < 40:
-            if isinstance(type_, StructType):
-                number = bisect_right(range(len(type_)), offset, key=partial(self.layout.offset, type_)) - 1
-                name += f"_{type_.field_names[number]}"
-            else:
-                number = offset // self.layout.offset(type_, 1)
-                name += f"_{number}"
+            number = self.layout.member_at(type_, offset)
+            name += f"_{type_.field_names[number] if isinstance(type_, StructType) else number}"
             offset -= self.layout.offset(type_, number)
             type_ = type_.member(number)
         return name

@@ -12,7 +12,7 @@ from __future__ import annotations
 from irnb.analysis.loops import loop_forest
 from irnb.ir.dominance import reverse_postorder
 from irnb.ir.edges import jump_instead
-from irnb.ir.evaluate import evaluate
+from irnb.ir.evaluate import result_given
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Phi
 from irnb.ir.values import Const, Value
@@ -47,12 +47,10 @@ def thread_jumps(func: Function, log: Log) -> None:
 def _chooser(block: Block, pred: Block) -> Value:
     """What the block's terminator sees, as far as is known, when it is entered from `pred`."""
     known: dict[Value, Value] = {}
-    pointer_bits = block.func.module.layout.pointer_size * 8
     for instr in block.instrs[:-1]:
         if isinstance(instr, Phi):
             known[instr.reg] = instr.input(pred)
         elif instr.op.pure:
-            args = [known.get(arg, arg) for arg in instr.args]
-            known[instr.reg] = evaluate(instr.op, instr.type, args, instr.flags, pointer_bits) or instr.reg
+            known[instr.reg] = result_given(instr, [known.get(arg, arg) for arg in instr.args])
     chooser = block.terminator.args[0]
     return known.get(chooser, chooser)

@@ -19,10 +19,11 @@ from irnb.ir.clone import copy_blocks
 from irnb.ir.cursor import Cursor
 from irnb.ir.dominance import operands_first
 from irnb.ir.edges import jump_instead, remove_unreachable
-from irnb.ir.evaluate import evaluate
+from irnb.ir.evaluate import result_given
 from irnb.ir.function import Block, Function
 from irnb.ir.values import Const, Reg, Value
 from irnb.passes.base import Log
+from irnb.passes.duplicate import NEVER_COPIED
 from irnb.passes.variables import repair
 
 _MOST_ROUNDS = 8
@@ -55,16 +56,14 @@ def _rounds(loop: Loop, entry: Block, latch: Block) -> int:
     most = min(_MOST_ROUNDS, _MOST_INSTRUCTIONS // len(instrs))
     if last.op is not ops.BR or all(succ in loop for succ in last.targets):
         return 0
-    if any(instr.op in (ops.CALL, ops.FREEZE, ops.ALLOCA) for instr in instrs):
+    if any(instr.op in NEVER_COPIED for instr in instrs):
         return 0
     wanted = [last.args[0], *(phi.input(latch) for phi in phis)]
     computed = operands_first(wanted, lambda instr: instr.op.pure and instr.block in loop, set())
-    pointer_bits = latch.func.module.layout.pointer_size * 8
     known: dict[Value, Value] = {phi.reg: phi.input(entry) for phi in phis}
     for rounds in range(1, most + 1):
         for instr in computed:
-            args = [known.get(arg, arg) for arg in instr.args]
-            known[instr.reg] = evaluate(instr.op, instr.type, args, instr.flags, pointer_bits) or instr.reg
+            known[instr.reg] = result_given(instr, [known.get(arg, arg) for arg in instr.args])
         test, *carried = (known.get(value, value) for value in wanted)
         if not isinstance(test, Const):
             break

@@ -38,7 +38,7 @@ def answer(first, second, setup=""):
         return f" = place_read {text}" if text[0] in "$(" else ": {} = load {}".format(*text.split())
 
     found = aliases(irnb.parse(FRAME.format(first=read(first), second=read(second), setup=setup))["f"])
-    a, b = found.accesses[-2:]
+    a, b = found.func.entry.instrs[-3:-1]
     assert found.query(a, b).verdict == found.query(b, a).verdict
     return found.query(a, b)
 

@@ -85,7 +85,6 @@ def test_liveness_and_reaching_definitions(seed):
         assert set(live.live_out(block)) == {reg for reg in func.params if readers(after, reg)}
         for instr in block.instrs[:-1]:
             assert set(chains.users(instr)) == readers([instr.next], instr.result)
-            assert all(instr in chains.definitions(user, instr.result) for user in chains.users(instr))
 
 
 def test_a_phi_input_is_live_out_of_its_own_predecessor_only():

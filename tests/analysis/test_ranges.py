@@ -25,8 +25,14 @@ def some_range(rng):
     return rng.choice([intervals.meet, intervals.join, lambda a, b: a])(one(), one())
 
 
+def inside(interval, constant):
+    return (
+        interval.umin <= constant.bits <= interval.umax and interval.smin <= constant.signed <= interval.smax
+    )
+
+
 def members(interval):
-    return [const_bits(I4, n) for n in range(1 << BITS) if interval.holds(n)]
+    return [const_bits(I4, n) for n in range(1 << BITS) if inside(interval, const_bits(I4, n))]
 
 
 def by_name(table):
@@ -41,7 +47,7 @@ def test_a_binary_result_is_in_its_range(op):
         found = intervals.of_binary(op, a, b, flags)
         for pair in itertools.product(members(a), members(b)):
             result = evaluate(op, I4, pair, flags)
-            assert not isinstance(result, Const) or found.holds(result.bits), (a, b, flags, pair)
+            assert not isinstance(result, Const) or inside(found, result), (a, b, flags, pair)
 
 
 @by_name(intervals.UNARY)
@@ -49,7 +55,7 @@ def test_a_unary_result_is_in_its_range(op):
     rng, bits = random.Random(2), {ops.ZEXT: 6, ops.SEXT: 6, ops.TRUNC: 2}.get(op, BITS)
     for a in [some_range(rng) for _ in range(200)]:
         found = intervals.of_unary(op, a, bits)
-        assert all(found.holds(evaluate(op, int_type(bits), [x]).bits) for x in members(a)), a
+        assert all(inside(found, evaluate(op, int_type(bits), [x])) for x in members(a)), a
 
 
 @by_name(intervals.ORDERS)
@@ -61,7 +67,7 @@ def test_a_comparison_loses_no_value_and_no_outcome(op):
         for x, y in itertools.product(members(a), members(b)):
             holds = evaluate(op, I1, [x, y]).bits
             assert possible & (order if holds else ~order), (a, b, x, y)
-            assert not holds or left.holds(x.bits), (a, b, x, y)
+            assert not holds or inside(left, x), (a, b, x, y)
 
 
 def ranges_of(text, passes="ssa"):

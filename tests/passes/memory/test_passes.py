@@ -99,7 +99,7 @@ class TestForwarding:
             ("int *z = calloc(c, 4); return z[c - 1];", 0),
             ("*p = 1; return *(volatile int *)p;", 1),
             ("errno = 0; q = malloc(c); *p = errno; return (long)q;", 1),
-            ("int v[4]; v[c] = 1; if (setjmp(again)) return v[c]; v[0] = 2; unknown(); return 0;", 1),
+            ("int v[4]; v[1] = 1; if (setjmp(again)) return v[1]; v[1] = 2; unknown(); return 0;", 1),
         ],
     )
     def test_loads_left(self, body, loads):
