@@ -38,16 +38,17 @@ def compare(sessions: tuple[Session, Session]) -> View:
             return timeline(sessions[side], name, _STEPS[side])
         return pages[side].answer(request | {"step": request.get(_STEPS[side], 0)})
 
-    def both(pane: str) -> Spec:
+    def both(pane: str, **options: str) -> Spec:
         each = [
-            specs.lazy({"pane": pane, "side": n}, ["function", step, "focus"])
+            specs.lazy({"pane": pane, "side": n, **options}, ["function", step, "focus"])
             for n, step in enumerate(_STEPS)
         ]
         return specs.group([specs.pane(*pair) for pair in zip(_SIDES, each, strict=True)], across=True)
 
     diff = specs.lazy({"pane": "diff"}, ["function", *_STEPS])
     tabs = [specs.tab("ir", "IR", diff, wide=True), specs.tab("cfg", "CFG", both("cfg"), wide=True)]
-    tabs.append(specs.tab("asm", "Assembly", both("asm"), wide=True))
+    assembly = specs.group(both("asm", target=target) for target in sessions[0].targets)
+    tabs.append(specs.tab("asm", "Assembly", assembly, wide=True))
     timelines = specs.group(specs.lazy({"pane": "timeline", "side": n}, ["function"]) for n in (0, 1))
     name, steps = first_difference(sessions, names)
     state: Spec = {"function": name, "panes": ["ir"], **dict(zip(_STEPS, steps, strict=True))}
@@ -72,13 +73,9 @@ def _text(session: Session, name: str, step: int) -> str:
 
 
 def _stop(session: Session, step: int) -> str:
-    return (
-        "input"
-        if not step
-        else "result"
-        if step == session.last
-        else f"after {session.trace.steps[step - 1].name}"
-    )
+    if step in (0, session.last):
+        return "result" if step else "input"
+    return f"after {session.trace.steps[step - 1].name}"
 
 
 def first_difference(sessions: tuple[Session, Session], names: list[str]) -> tuple[str, list[int]]:

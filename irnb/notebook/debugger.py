@@ -18,9 +18,10 @@ from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
 from irnb.ir.names import spell
 from irnb.notebook import keys
-from irnb.notebook.graphs import plural
-from irnb.notebook.machine import Origins
+from irnb.notebook.figures import plural
+from irnb.notebook.machine import Origins, listed_items
 from irnb.notebook.pane import Follows, Pane
+from irnb.notebook.results import call_of
 from irnb.notebook.session import Scene, Session
 from irnb.runtime.debugger import Debugger, Moment, Point, Slot
 from irnb.runtime.executable import Executable
@@ -65,10 +66,7 @@ def debugger_pane(session: Session) -> Pane:
 
 def _calls(session: Session) -> list[tuple[str, str, Sequence[object]]]:
     """The label, function and arguments of each run line, or else of `main`."""
-    calls = [
-        (run.text.rpartition("==")[0].strip() if run.checks else run.text, run.name, run.args)
-        for run in session.runs
-    ]
+    calls = [(call_of(run), run.name, run.args) for run in session.runs]
     return [*calls] or [("main()", "main", ())] * ("main" in session.functions)
 
 
@@ -164,10 +162,7 @@ def _ir_rows(func: Function) -> list[Spec]:
 def _machine_rows(executable: Executable, name: str, shown: Function | None) -> list[Spec]:
     rows, origins = [], shown and Origins(shown)
     for code in (code for code in executable._codes if code.name == name):
-        used = {line.label for line in code.lines} | {
-            label for table in code.tables for label in table.targets
-        }
-        for item in code.items:
+        for item in listed_items(code):
             if isinstance(item, Line):
                 origin = origins.of(item) if origins else None
                 links = [keys.of_instr(origin), *keys.links(origin)] if origin else []
@@ -175,7 +170,7 @@ def _machine_rows(executable: Executable, name: str, shown: Function | None) -> 
                     specs.row(["", f"  {item}"], f"{executable.target} {item.offset}", links)
                     | {"place": item.offset}
                 )
-            elif item in used:
+            else:
                 rows.append(specs.row(["", f"{item.name}:"], kind="heading"))
     return rows
 

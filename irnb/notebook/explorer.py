@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from irnb.ir.collector import collector_paused
 from irnb.ir.diagnostics import Error, did_you_mean
 from irnb.ir.names import listed, spell
-from irnb.notebook.graphs import plural
+from irnb.notebook.figures import duration, plural
 from irnb.notebook.pane import Follows, Pane
 from irnb.notebook.panes import VIEW_NAMES, panes_of
 from irnb.notebook.session import Scene, Session
@@ -129,7 +129,7 @@ def timeline(session: Session, name: str, state: str = "step") -> Spec:
         facts = [
             "no change" if is_idle else f"{size[index]:,} → {plural(size[index + 1], 'instruction')}",
             *[plural(changes, "change")] * bool(changes),
-            _duration(step.seconds),
+            duration(step.seconds),
             *([verdict.text] if verdict else []),
         ]
         stops.append(
@@ -142,14 +142,10 @@ def timeline(session: Session, name: str, state: str = "step") -> Spec:
                 about=PASSES[step.name].help if step.name in PASSES else "",
             )
         )
-    total = _duration(sum(step.seconds for step in session.trace.steps))
+    total = duration(sum(step.seconds for step in session.trace.steps))
     busy = f"{len(sizes) - 1} of {len(session.trace.steps)} passes changed it"
     caption = f"{size[0]:,} → {plural(size[-1], 'instruction')} · {busy} · {total}"
     return specs.timeline([*stops, *[specs.step("result", size[-1], caption)] * bool(session.last)], state)
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
 
 
 class Pages:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from typing import TypeAlias
@@ -11,6 +12,7 @@ from irnb.ir.diagnostics import Error
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.values import Reg
+from irnb.notebook.figures import near_power
 
 Facts: TypeAlias = dict[Instr | Block, str]
 
@@ -44,7 +46,11 @@ def ranges(func: Function) -> Facts:
 
     known = value_ranges(func)
     found = ((instr, known.of(instr.result)) for instr in func.instructions() if instr.result)
-    return {instr: str(range_) for instr, range_ in found if range_ is not None}
+    return {
+        instr: re.sub(r"-?\d+", lambda bound: near_power(int(bound[0])), str(range_))
+        for instr, range_ in found
+        if range_ is not None
+    }
 
 
 def user_facts(name: str, analysis: Callable[[Function], object], func: Function) -> Facts:

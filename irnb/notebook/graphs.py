@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -19,18 +18,10 @@ from irnb.ir.instructions import Call, Terminator
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol, const
 from irnb.notebook import keys
+from irnb.notebook.figures import heat, plural
 
 if TYPE_CHECKING:
     from irnb_widgets.layout import Network
-
-
-def heat(count: int, most: int) -> float:
-    """From 0 to 1. Counts differ by orders of magnitude, so the scale is between linear and log."""
-    return round(math.sqrt(count / most), 2) if count and most else 0
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def with_body(func: object) -> Function:

@@ -12,6 +12,7 @@ from irnb.ir.diagnostics import Location
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.names import spell
+from irnb.passes.base import Change
 
 
 def of_instr(instr: Instr) -> str:
@@ -24,6 +25,11 @@ def of_block(block: Block) -> str:
 
 def of_function(func: Function) -> str:
     return "@" + spell(func.name)
+
+
+def of_change(change: Change) -> str:
+    """That of the instruction, block or function that a pass changed."""
+    return change.subject.removeprefix("func ") if change.instr is None else f"#{change.instr}"
 
 
 def of_line(number: int) -> str:

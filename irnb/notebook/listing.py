@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from irnb.analysis.defuse import def_use
 from irnb.frontend import formats
+from irnb.ir.diagnostics import Source
 from irnb.ir.dominance import floating_behind
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.printer import format_header, format_local
 from irnb.notebook import facts, keys
-from irnb.notebook.graphs import heat
+from irnb.notebook.figures import heat
 from irnb.notebook.profiles import block_counts
 from irnb.notebook.session import Scene
 from irnb_widgets import specs
@@ -70,13 +72,13 @@ def instruction_table(scene: Scene) -> Spec:
         extras.append((specs.column("runs", "number"), runs))
     if options.get("live"):
         extras += zip(
-            [specs.column("live in", "ir"), specs.column("live out", "ir")],
+            [specs.column(name, "ir", least=12) for name in ("live in", "live out")],
             facts.live_sets(func),
             strict=True,
         )
     if options.get("ranges"):
-        extras.append((specs.column("range"), facts.ranges(func)))
-    extras += [(specs.column(name), found) for name, found in user_columns(scene).items()]
+        extras.append((specs.column("range", least=20), facts.ranges(func)))
+    extras += [(specs.column(name, least=12), found) for name, found in user_columns(scene).items()]
     most, users = max((counts or {}).values(), default=0), def_use(func).users
 
     def row(line: _Line, kind: str = "", reason: str = "") -> Spec:
@@ -115,8 +117,7 @@ def _diff_rows(scene: Scene, row: Callable[[_Line, str, str], Spec]) -> Iterator
     old, new = list(_lines(scene.session.function(scene.name, scene.step - 1))), list(_lines(scene.func))
     logged: dict[str, dict[str, None]] = {}
     for change in scene.session.changes(scene.name, scene.step):
-        key = change.subject.removeprefix("func ") if change.instr is None else f"#{change.instr}"
-        logged.setdefault(key, {})[change.reason] = None
+        logged.setdefault(keys.of_change(change), {})[change.reason] = None
     reasons = {key: ", ".join(found) for key, found in logged.items()}
     old_text, new_text = ({line.key: line.text for line in lines} for lines in (old, new))
     for before, after in _paired_blocks(old, new):
@@ -162,6 +163,12 @@ def _removal(line: _Line, reasons: Mapping[str, str], kept: Mapping[str, str]) -
     return reasons.get(line.key) or with_block or "removed"
 
 
+def source_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """With their numbers, from the first line that is not blank to the last."""
+    lines = enumerate(source.text.rstrip().expandtabs(4).split("\n"), start=1)
+    return dropwhile(lambda line: not line[1].strip(), lines)
+
+
 def source_table(scene: Scene) -> Spec:
     """Clicking a line of another function opens that one. The heat is that of the program as written."""
     session, source = scene.session, scene.source
@@ -184,22 +191,15 @@ def source_table(scene: Scene) -> Spec:
             (keys.line_of(i.location, final) or 0 for i in final.instructions()), scene.name
         )
     most = max(runs.values(), default=0)
-    rows: list[Spec] = []
-    for number, text in enumerate(source.text.rstrip().split("\n"), start=1):
-        if rows or text.strip():
-            cells = [
-                str(number),
-                text.expandtabs(4),
-                *[f"{runs[number]:,}" if number in runs else ""] * bool(runs),
-            ]
-            sets = {"function": owners[number]} if owners.get(number, scene.name) != scene.name else None
-            rows.append(
-                specs.row(cells, keys.of_line(number), heat=heat(runs.get(number, 0), most), sets=sets)
-            )
+    rows = []
+    for number, text in source_lines(source):
+        cells = [str(number), text, *[f"{runs[number]:,}" if number in runs else ""] * bool(runs)]
+        sets = {"function": owners[number]} if owners.get(number, scene.name) != scene.name else None
+        rows.append(specs.row(cells, keys.of_line(number), heat=heat(runs.get(number, 0), most), sets=sets))
     first = session.function(scene.name, 0)
     start = keys.of_line(first.location.line) if first and first.location else ""
     style = "ir" if formats.detect(source) in ("ir", "llvm") else "source"
-    columns = [specs.column("", "number"), specs.column("", style, grows=True, least=36 * bool(runs))]
+    columns = [specs.column("", "number"), specs.column("", style, least=34)]
     columns += [specs.column("runs", "number")] * bool(runs)
     reveal = min(len(rows) - 1, next((n + 12 for n, each in enumerate(rows) if each["key"] == start), 0))
     return specs.table(columns, rows, label="source", subject=source.name, reveal=reveal)
@@ -215,8 +215,8 @@ def change_table(scene: Scene) -> Spec:
         if verdict is not None:
             rows.append(specs.row([name, verdict.text, ""], kind=verdict.kind, sets={"step": step}))
         for change in session.changes(scene.name, step)[: _MOST_CHANGES - len(rows)]:
-            key = change.subject.removeprefix("func ") if change.instr is None else f"#{change.instr}"
-            rows.append(specs.row([name, change.reason, change.subject], key, sets={"step": step}))
+            cells = [name, change.reason, change.subject]
+            rows.append(specs.row(cells, keys.of_change(change), sets={"step": step}))
     columns = [specs.column("pass", "aside", least=14), specs.column("rule or reason", least=14)]
     columns.append(specs.column("before", "ir", least=18))
     return specs.table(columns, rows, label="changes", search="change filter")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from irnb.backend.assembler import Code
 from irnb.backend.driver import compile_function
-from irnb.backend.lines import Line
+from irnb.backend.lines import Label, Line
 from irnb.backend.listing import disassemble
 from irnb.backend.machine import Slot
 from irnb.backend.regalloc.intervals import Bundle, Lifetimes
@@ -15,7 +16,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.names import spell, spell_label
 from irnb.notebook import keys
-from irnb.notebook.graphs import heat, plural
+from irnb.notebook.figures import heat, plural
 from irnb.notebook.profiles import line_counts
 from irnb.notebook.session import Scene
 from irnb_widgets import specs
@@ -56,7 +57,14 @@ def _place(location: Location | None) -> tuple[int, int] | None:
 
 def assembly(scene: Scene) -> Spec:
     origins = Origins(_shown(scene))
-    return specs.group([_assembly_table(scene, target, origins) for target in scene.session.targets], True)
+    targets = [scene.options["target"]] if "target" in scene.options else scene.session.targets
+    return specs.group([_assembly_table(scene, target, origins) for target in targets], across=True)
+
+
+def listed_items(code: Code) -> list[Line | Label]:
+    """Without the labels that nothing jumps to."""
+    used = {line.label for line in code.lines} | {label for table in code.tables for label in table.targets}
+    return [item for item in code.items if isinstance(item, Line) or item in used]
 
 
 def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
@@ -69,12 +77,11 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         return specs.note(f"{target}: its module has no @{spell(scene.name)}.")
     start = executable._image.functions[code.name]
     read = {r.line: r for r in disassemble(code, executable.code, start, executable._target.encoding)}
-    used = {line.label for line in read} | {label for table in code.tables for label in table.targets}
     counts = (
         dict(zip(read, line_counts(scene, executable), strict=False)) if scene.options.get("profile") else {}
     )
     most, rows = max(counts.values(), default=0), []
-    for item in code.items:
+    for item in listed_items(code):
         if isinstance(item, Line):
             origin, found = origins.of(item), read[item]
             key, links = (
@@ -84,19 +91,20 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
             cells: list[specs.Cell] = [f"{found.address:x}", found.code.hex(" "), text, found.text, item.rule]
             cells += [f"{counts[item]:,}"] if counts else []
             rows.append(specs.row(cells, key, links, title=item.rule, heat=heat(counts.get(item, 0), most)))
-        elif item in used:
+        else:
             rows.append(specs.row(["", "", f"{item.name}:"], f"{target} {item.name}", kind="heading"))
     columns = [
-        specs.column("address", "number", when="bytes"),
-        specs.column("bytes", "aside", when="bytes"),
-        specs.column(
-            f"{target} · {plural(len(read), 'instruction')}, {plural(len(code.data), 'byte')}", "asm"
-        ),
-        specs.column("capstone reads", "aside", when="capstone"),
-        specs.column("rule", "aside", least=8, when="rules"),
+        specs.column("at", "number", when="bytes"),
+        specs.column("bytes", "aside", least=14, when="bytes"),
+        specs.column("", "asm", least=24),
+        specs.column("capstone reads", "aside", least=17, when="capstone"),
+        specs.column("rule", "aside", least=12, when="rules"),
         *[specs.column("runs", "number")] * bool(counts),
     ]
-    return specs.table(columns, rows, label=f"{target} assembly", subject=scene.name)
+    table = specs.table(columns, rows, label=f"{target} assembly", subject=scene.name)
+    return specs.pane(
+        target, table, aside=f"{plural(len(read), 'instruction')}, {plural(len(code.data), 'byte')}"
+    )
 
 
 def intervals(scene: Scene) -> Spec:

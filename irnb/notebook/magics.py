@@ -5,7 +5,7 @@ from __future__ import annotations
 import pkgutil
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from IPython.core.magic import no_var_expand
 from IPython.display import display
@@ -13,7 +13,7 @@ from IPython.display import display
 from irnb.frontend.languages import LANGUAGES, languages_shown
 from irnb.ir.source import plain_spaces
 from irnb.notebook import show
-from irnb.notebook.cells import find_magic, read_cell
+from irnb.notebook.cells import Cell, Options, find_magic, read_cell
 from irnb.notebook.registry import REPORTS
 
 if TYPE_CHECKING:
@@ -22,21 +22,44 @@ if TYPE_CHECKING:
 _USAGE = "[NAME] [-O0|-O1|-O2] [--passes a,b] [--target t,u] [--view V] [--static] [--quiet]"
 _RUNS = "Each `run: f(1, 2) == 3` comment is executed on the interpreter and on each target."
 
-# The function that takes the `Cell`, and the help that `%%name?` shows.
+
+class Magic(NamedTuple):
+    """`module` has the two functions that the next fields name. `help` is what `%%name?` shows."""
+
+    module: str
+    runs: str  # takes the `Cell` and its parsed options
+    declares: str  # takes the magic's name, and gives its `Options`
+    help: str
+
+    def run(self, name: str, cell: Cell) -> None:
+        pkgutil.resolve_name(f"irnb.notebook.{self.module}:{self.runs}")(cell, cell.parse(self.options(name)))
+
+    def options(self, name: str) -> Options:
+        declared: Options = pkgutil.resolve_name(f"irnb.notebook.{self.module}:{self.declares}")(name)
+        return declared
+
+
 MAGICS: Final = {
-    "ir": ("irnb.notebook.programs:ir_magic", f"{_USAGE}\n\nLinear IR, sea text or LLVM text. {_RUNS}"),
-    "c": ("irnb.notebook.programs:c_magic", f"{_USAGE}\n\nC, compiled once for each target. {_RUNS}"),
-    "place": (
-        "irnb.notebook.places.magic:place_magic",
-        f"{_USAGE} [--compare]\n\nThe place language. {_RUNS}",
+    "ir": Magic(
+        "programs", "run_program", "program_options", f"{_USAGE}\n\nLinear IR, sea text or LLVM text. {_RUNS}"
     ),
-    "rule": (
-        "irnb.notebook.research.verdicts:rule_magic",
+    "c": Magic(
+        "programs", "c_magic", "program_options", f"{_USAGE}\n\nC, compiled once for each target. {_RUNS}"
+    ),
+    "place": Magic(
+        "places.magic", "place_magic", "place_options", f"{_USAGE} [--compare]\n\nThe place language. {_RUNS}"
+    ),
+    "rule": Magic(
+        "research.verdicts",
+        "rule_magic",
+        "rule_options",
         "[NAME] [--widths 8,32] [--timeout S] [--force] [--static] [--quiet]\n\n"
         "Rewrite rules, one a line, checked by Z3. NAME then works in --passes and irnb.optimize.",
     ),
-    "kernel": (
-        "irnb.notebook.gpu.magic:kernel_magic",
+    "kernel": Magic(
+        "gpu.magic",
+        "kernel_magic",
+        "kernel_options",
         f"{_USAGE}\n\nA GPU kernel. Each `run: name[workgroups](arrays) == expected` comment is simulated, "
         "and run on each target: x86_64 and aarch64, or x86, interp, wgsl, spirv.",
     ),
@@ -50,16 +73,14 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
         typed[0] = info.raw_cell or ""
 
     def magic_for(name: str) -> Callable[[str, str], None]:
-        handler, usage = MAGICS[name]
-
         def magic(line: str, cell: str) -> None:
             try:
-                pkgutil.resolve_name(handler)(read_cell(shell, name, line, cell, typed[0]))
+                MAGICS[name].run(name, read_cell(shell, name, line, cell, typed[0]))
             except KeyboardInterrupt as interrupt:
                 interrupt._render_traceback_ = lambda: ["interrupted"]  # type: ignore[attr-defined]
                 raise
 
-        magic.__doc__ = f"%%{name} {usage}"
+        magic.__doc__ = f"%%{name} {MAGICS[name].help}"
         no_var_expand(magic)
         return magic
 

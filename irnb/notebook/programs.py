@@ -42,15 +42,11 @@ def program_options(magic: str) -> Options:
     return options
 
 
-def ir_magic(cell: Cell) -> None:
-    run_program(cell, cell.parse(program_options("ir")), None)
+def c_magic(cell: Cell, options: argparse.Namespace) -> None:
+    run_program(cell, options, "c")
 
 
-def c_magic(cell: Cell) -> None:
-    run_program(cell, cell.parse(program_options("c")), "c")
-
-
-def run_program(cell: Cell, options: argparse.Namespace, format_: str | None) -> None:
+def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = None) -> None:
     """A cell whose runs fail is still shown, since that is when the panes are needed."""
     passes, targets = chosen_passes(cell, options), chosen_targets(cell, options)
     if options.view is not None:

@@ -10,8 +10,9 @@ from irnb.frontend.runs import RunLine
 from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Trap
 from irnb.ir.meaning import POISON
+from irnb.ir.signature import Signature
 from irnb.ir.types import F32, PTR, Type
-from irnb.notebook.graphs import plural
+from irnb.notebook.figures import plural
 from irnb.notebook.session import Session
 from irnb.runtime.process import Result
 from irnb_widgets import specs
@@ -26,14 +27,16 @@ class Outcome:
     """What one `run:` line gave, by engine. The engines after one that trapped were not tried."""
 
     run: RunLine
-    type: Type
+    signature: Signature
     results: dict[str, Result | Trap]
-    is_unsigned: bool
+
+    @property
+    def type(self) -> Type:
+        return self.signature.result
 
     def spell(self, value: object) -> str:
-        return spelled(
-            value & self.type.mask if self.is_unsigned and type(value) is int else value, self.type
-        )
+        is_unsigned = self.signature.result_passing.extend == "zeroext"
+        return spelled(value & self.type.mask if is_unsigned and type(value) is int else value, self.type)
 
     @property
     def finished(self) -> dict[str, Result]:
@@ -55,17 +58,17 @@ class Outcome:
             engine = "the interpreter" if engine == INTERPRETER else engine
             found = last.diagnostics[0]
             hint = found.hint.replace("max_instructions", "--max-instructions")
-            message = f"{_call(self.run)} failed on {engine}: {found.message}"
+            message = f"{call_of(self.run)} failed on {engine}: {found.message}"
             return [Diagnostic(message, found.location or self.run.location, hint), *last.diagnostics[1:]]
         wrong: dict[str, list[str]] = {}
         for engine in filter(self.is_wrong, self.finished):
             wrong.setdefault(self.spell(self.finished[engine].value), []).append(engine)
         gave = "; ".join(f"{value} ({', '.join(engines)})" for value, engines in wrong.items())
-        message = f"expected {spelled(self.run.expected, self.type)}, but {_call(self.run)} gave {gave}"
+        message = f"expected {spelled(self.run.expected, self.type)}, but {call_of(self.run)} gave {gave}"
         return [Diagnostic(message, self.run.location)] if wrong else []
 
 
-def _call(run: RunLine) -> str:
+def call_of(run: RunLine) -> str:
     return run.text.rpartition("==")[0].strip() if run.checks else run.text
 
 
@@ -99,9 +102,7 @@ def execute(session: Session, registers: int | None) -> list[Outcome]:
                     results[engine] = trap
                     if engine != INTERPRETER or not _is_over_budget(trap):
                         break
-            outcomes.append(
-                Outcome(run, signature.result, results, signature.result_passing.extend == "zeroext")
-            )
+            outcomes.append(Outcome(run, signature, results))
         except Error as error:
             mistakes += [Diagnostic(d.message, d.location or run.location, d.hint) for d in error.diagnostics]
     if mistakes:
@@ -162,9 +163,11 @@ def _outputs(outcome: Outcome) -> list[Spec]:
     panes = []
     for text, engines in printed.items():
         if text or len(printed) > 1:
-            cut = f"\n… and {len(text) - _MOST_OUTPUT:,} more characters" * (len(text) > _MOST_OUTPUT)
-            aside = _call(outcome.run) + (f" on {', '.join(engines)} only" if len(printed) > 1 else "")
-            panes.append(
-                specs.pane("Output", specs.note(text[:_MOST_OUTPUT].rstrip("\n") + cut, "code"), aside=aside)
-            )
+            aside = call_of(outcome.run) + (f" on {', '.join(engines)} only" if len(printed) > 1 else "")
+            panes.append(output_pane(text, aside))
     return panes
+
+
+def output_pane(text: str, aside: str) -> Spec:
+    cut = f"\n… and {len(text) - _MOST_OUTPUT:,} more characters" * (len(text) > _MOST_OUTPUT)
+    return specs.pane("Output", specs.note(text[:_MOST_OUTPUT].rstrip("\n") + cut, "code"), aside=aside)

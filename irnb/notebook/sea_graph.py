@@ -57,9 +57,12 @@ def _opening(block: Block) -> str:
 
 
 def _label(instr: Instr) -> str:
+    """Shorter than its text, since the picture is wide."""
     if isinstance(instr, Phi):
         return f"{instr.result} = phi {', '.join(map(str, instr.args))}"
-    return f"{instr.opcode} {instr.args[0]}" if instr.op in (ops.BR, ops.SWITCH) else str(instr)
+    if instr.op in (ops.BR, ops.SWITCH):
+        return f"{instr.opcode} {instr.args[0]}"
+    return str(instr).replace(f"{instr.result}: {instr.type} = ", f"{instr.result} = ", 1)
 
 
 def _add_control(block: Block, graph: Network) -> None:

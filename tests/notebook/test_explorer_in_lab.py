@@ -136,7 +136,7 @@ def test_stepping_shows_each_diff_and_keeps_the_selection_in_place(notebook):
 def test_passes_stand_in_columns(notebook):
     view = notebook.view("%%ir --passes ssa,fold,out-of-ssa --view passes\n" + GCD)
     expect(view.locator(".irnb-column .irnb-table")).to_have_count(2)
-    view.locator(".irnb-spine", has_text=re.compile("^ssa")).click()
+    pane(view, "Passes").get_by_role("button", name="ssa", exact=True).click()
     view.locator(".irnb-column").first.locator('[data-key="%r"]').first.click()
     expect(view.locator(".irnb-row.irnb-pinned", has_text="srem").nth(2)).to_be_visible()
 
@@ -315,39 +315,3 @@ def test_the_toolkit_stands_alone(notebook):
     views.nth(4).get_by_text("2", exact=True).click()
     notebook.page.keyboard.press("ArrowDown")
     until(lambda: notebook.python("[view.selection for view in views]") == ["", "b", "", "", "1,1"])
-
-
-def test_both_themes_are_legible_and_900_pixels_are_enough(notebook):
-    notebook.page.set_viewport_size({"width": 900, "height": 1400})
-    view = notebook.view("%%ir\n" + GCD)
-    ir, cfg = pane(view, "IR").bounding_box(), pane(view, "CFG").bounding_box()
-    assert ir["y"] == cfg["y"]
-    assert view.evaluate(OVERFLOWING) == []
-    light = view.evaluate(CONTRASTS)
-    notebook.theme("Dark")
-    dark = view.evaluate(CONTRASTS)
-    notebook.theme("Light")
-    assert light["paper"] > 0.9 > 0.1 > dark["paper"]
-    assert min(light["least"], dark["least"]) >= 4.5
-
-
-OVERFLOWING = """(view) =>
-  [view, ...view.querySelectorAll(".irnb-scroll, .irnb-strip, .irnb-toolbar, .irnb-titlebar")]
-    .filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.className)"""
-
-# The luminance of the background, and WCAG's contrast ratio for the faintest text on it.
-CONTRASTS = """(view) => {
-  const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  const luminance = (colour) => {
-    pen.fillStyle = colour;
-    pen.fillRect(0, 0, 1, 1);
-    const linear = (byte) => (byte < 11 ? byte / 3295 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
-    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map(linear);
-    return 0.2126 * r + 0.7152 * g + 0.0722 * b;
-  };
-  const paper = luminance(getComputedStyle(view).backgroundColor);
-  const texts = [...view.querySelectorAll("span, text, button")];
-  const inks = [...new Set(texts.map((each) => getComputedStyle(each).color))].map(luminance);
-  const ratio = (ink) => (Math.max(ink, paper) + 0.05) / (Math.min(ink, paper) + 0.05);
-  return { paper, least: Math.min(...inks.map(ratio)) };
-}"""

@@ -34,6 +34,12 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     book.cells[0].source += "; which the signature does not cover\n"
     nbformat.write(book, lab.files / "untrusted.ipynb")
 
+    # Where the kernel lives on, as after reloading the page, so do the widgets.
+    reloaded = lab.open("shared.ipynb")
+    expect(open_pane(reloaded.cell(0).locator(".irnb-live"), "Calls")).to_contain_text("@gcd")
+    assert reloaded.complaints == []
+    reloaded.page.context.close()
+
     page, complaints = lab.page()
     page.goto(f"{lab.url}/lab/workspaces/saved/tree/trusted.ipynb?token={lab.token}")
     reopened = Notebook(page, complaints)
@@ -43,10 +49,8 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     expect(open_pane(view, "Sea")).to_contain_text("Run the cell to see it")
     check_interactive(view)
     expect(pane(reopened.cell(1), "Output")).to_contain_text(HOSTILE)
-    # JupyterLab looks for each widget in the new kernel. Its complaint must stay out of sight.
-    missed = page.get_by_text("model not found")
-    expect(missed.first).to_be_attached()
-    expect(missed.locator("visible=true")).to_have_count(0)
+    page.wait_for_timeout(2500)  # ipywidgets looks for a widget for two seconds before it complains
+    expect(page.get_by_text("model not found")).to_have_count(0)
 
     reopened.command("docmanager:open", path="untrusted.ipynb")
     still = reopened.cell(0).locator(".jp-OutputArea")
@@ -54,7 +58,7 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     expect(still.locator("pre").first).to_contain_text("idiv")
     expect(still).not_to_contain_text("modules")
     assert page.evaluate("window.hacked") is None
-    assert [each for each in complaints if "widget model not found" not in each] == []
+    assert complaints == []
 
     # nbconvert's own template asks other hosts for MathJax and the like. Those are refused here.
     (lab.files / "export.html").write_text(HTMLExporter().from_notebook_node(book)[0], "utf-8")

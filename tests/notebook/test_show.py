@@ -220,20 +220,20 @@ def test_the_profile_counts_blocks():
         row["cells"][1].strip(): row["cells"][2] for row in pane(session, "source", profile=True)["rows"]
     }
     assert source["%r = srem %a, %b"] == "6"
-    for target, table in zip(session.targets, pane(session, "asm", profile=True)["items"], strict=True):
+    for target, part in zip(session.targets, pane(session, "asm", profile=True)["items"], strict=True):
         total = sum(
             irnb.run(session.trace.module, "gcd", *r.args, target=target).instructions for r in session.runs
         )
-        assert sum(int(row["cells"][-1]) for row in table["rows"] if "kind" not in row) == total
+        assert sum(int(row["cells"][-1]) for row in part["body"]["rows"] if "kind" not in row) == total
 
 
 def test_machine_code_is_the_executables_and_knows_its_origin():
     session = traced(GCD)
     [remainder] = [i for i in session.trace.module["gcd"].instructions() if i.opcode == "srem"]
-    for target, table, opcode in zip(
+    for target, part, opcode in zip(
         session.targets, pane(session, "asm")["items"], ("idiv", "msub"), strict=True
     ):
-        rows = [row for row in table["rows"] if "kind" not in row]
+        rows = [row for row in part["body"]["rows"] if "kind" not in row]
         assert (
             bytes.fromhex("".join(row["cells"][1] for row in rows))
             == irnb.compile(session.trace.module, target).code

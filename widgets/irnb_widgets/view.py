@@ -29,6 +29,7 @@ from irnb_widgets.picture import Picture
 from irnb_widgets.specs import Spec
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
+_HAS_COPY = "application/vnd.irnb.has-copy+json"  # tells our JupyterLab extension that the widget may be gone
 _MOST_SAVED = 1_000_000  # bytes of the parts that were opened later
 _TYPE = re.compile(r'"type":"([\w-]+)"')
 # JupyterLab: no error from a widget whose kernel is gone, and no gap where the hidden copy is.
@@ -158,7 +159,7 @@ class View(anywidget.AnyWidget):
         display(self._saved_output(), raw=True, display_id=self._name)
         if self.comm is not None:
             model = {"model_id": self.model_id, "version_major": 2, "version_minor": 1}
-            display({"text/plain": "", _WIDGET: model}, raw=True)
+            display({"text/plain": "", _WIDGET: model, _HAS_COPY: {}}, raw=True)
 
     def _saved_output(self) -> dict[str, str]:
         html = (

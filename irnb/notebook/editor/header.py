@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import pkgutil
 import re
 from collections.abc import Iterator, Mapping
-from typing import NoReturn
 
 from irnb import api
 from irnb.backend.target import TARGET_NAMES
 from irnb.ir.module import Module
-from irnb.notebook.cells import Options
 from irnb.notebook.editor.words import Spot, Word, plain
 from irnb.notebook.magics import MAGICS
 from irnb.passes.base import FunctionPass, ModulePass
@@ -39,7 +36,7 @@ def header_words(magic: str, spot: Spot, namespace: Mapping[str, object]) -> Ite
         case "--view":
             yield from _views()
         case _:
-            for action in _options(magic)._actions:
+            for action in MAGICS[magic].options(magic)._actions:
                 for flag in action.option_strings:
                     yield Word(flag, "option", action.help or "", str(action.metavar or ""))
 
@@ -65,26 +62,6 @@ def _holds_passes(value: object) -> bool:
             is_pass(each) or (isinstance(each, str) and each in PASSES) for each in value
         )
     return is_pass(value)
-
-
-class _Declared(Exception):  # noqa: N818
-    def __init__(self, options: Options) -> None:
-        self.options = options
-
-
-class _Inquiry:
-    """Stands for a `Cell`, and stops a magic at its first step, which is to parse its options."""
-
-    def parse(self, options: Options) -> NoReturn:
-        raise _Declared(options)
-
-
-def _options(magic: str) -> Options:
-    try:
-        pkgutil.resolve_name(MAGICS[magic][0])(_Inquiry())
-    except _Declared as declared:
-        return declared.options
-    return Options(magic)
 
 
 def _views() -> Iterator[Word]:

@@ -16,9 +16,10 @@ from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation
 from irnb.ir.diagnostics import Error, Source
 from irnb.notebook import keys
+from irnb.notebook.figures import plural
 from irnb.notebook.gpu import results
 from irnb.notebook.gpu.memory import memory_pane
-from irnb.notebook.graphs import plural
+from irnb.notebook.listing import source_lines
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
@@ -160,18 +161,10 @@ class _Pages:
         return _listing(str(kernel), "source")
 
     def _source(self) -> Spec:
-        lines = self.source.text.rstrip().split("\n") if self.source else []
-        first = next((n for n, line in enumerate(lines) if line.strip()), 0)
-        rows = [
-            specs.row([str(n), line.expandtabs(4)], keys.of_line(n))
-            for n, line in enumerate(lines[first:], first + 1)
-        ]
-        return specs.table(
-            [specs.column("", "number"), specs.column("", "source", grows=True)],
-            rows,
-            label="source",
-            subject="source",
-        )
+        lines = source_lines(self.source) if self.source else ()
+        rows = [specs.row([str(number), text], keys.of_line(number)) for number, text in lines]
+        columns = [specs.column("", "number"), specs.column("", "source", least=34)]
+        return specs.table(columns, rows, label="source", subject="source")
 
     def _changes(self, stops: Sequence[int]) -> Spec:
         rows = [

@@ -21,8 +21,8 @@ from irnb.notebook.gpu.explorer import PANES, explore
 from irnb.runtime.options import count
 
 
-def kernel_options() -> Options:
-    options = Options("kernel")
+def kernel_options(magic: str) -> Options:
+    options = Options(magic)
     levels = options.add_mutually_exclusive_group()
     for level, help_ in (("O0", "no passes"), ("O1", "the 15 steps once"), ("O2", "run_all")):
         levels.add_argument(f"-{level}", dest="level", action="store_const", const=level, help=help_)
@@ -32,9 +32,8 @@ def kernel_options() -> Options:
     return options
 
 
-def kernel_magic(cell: Cell) -> None:
+def kernel_magic(cell: Cell, options: argparse.Namespace) -> None:
     """A cell whose runs give wrong numbers is still shown, since that is when the panes are needed."""
-    options = cell.parse(kernel_options())
     targets, budget = _targets(cell, options), options.max_instructions
     try:
         opened = None if options.view is None else chosen_panes(options.view, list(PANES))

@@ -12,7 +12,7 @@ from irnb.gpu.simulator import Simulation, simulate
 from irnb.gpu.text.runs import KernelRun, mismatch
 from irnb.gpu.verifier import resolve
 from irnb.ir.diagnostics import Diagnostic, Error
-from irnb.notebook.graphs import plural
+from irnb.notebook.figures import plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 

@@ -10,15 +10,14 @@ from irnb.ir.function import Function
 from irnb.ir.printer import format_header, format_local
 from irnb.notebook import keys
 from irnb.notebook.explorer import function_choice
-from irnb.notebook.graphs import plural
-from irnb.notebook.results import INTERPRETER, Outcome
+from irnb.notebook.figures import plural
+from irnb.notebook.results import INTERPRETER, Outcome, output_pane
 from irnb.research.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb_widgets import specs
 from irnb_widgets.specs import Cell, Spec
 from irnb_widgets.view import View
 
 _MOST_SAVED = 20  # functions
-_MOST_OUTPUT = 20_000  # characters
 _METHOD = (
     "As lowered, before any pass but raise-places. An element load reads one scalar out of an array or "
     "struct. The machine code keeps all of a whole-value load, of which irnb's back end would otherwise "
@@ -106,15 +105,7 @@ def _outputs(places: Lowering, runs: Sequence[RunLine]) -> list[Spec]:
     printed = [
         (run, measured.results["interp"].stdout) for run, measured in zip(runs, places.runs, strict=True)
     ]
-    return [
-        specs.pane(
-            "Output",
-            specs.note(text[:_MOST_OUTPUT].rstrip() + "\n…" * (len(text) > _MOST_OUTPUT), "code"),
-            aside=run.text,
-        )
-        for run, text in printed
-        if text
-    ]
+    return [output_pane(text, run.text) for run, text in printed if text]
 
 
 def _not_compiled() -> Spec:
@@ -134,9 +125,8 @@ def _executed(measured: Measured, engine: str) -> int | Spec:
 
 def _result(lowering: Lowering, number: int, run: RunLine) -> Spec:
     """What the engines that came to an end gave: one value, unless they disagree."""
-    signature = lowering.module[run.name].signature
     results = {INTERPRETER if e == "interp" else e: each for e, each in lowering.runs[number].results.items()}
-    outcome = Outcome(run, signature.result, results, signature.result_passing.extend == "zeroext")
+    outcome = Outcome(run, lowering.module[run.name].signature, results)
     values = [outcome.spell(result.value) for result in outcome.finished.values()]
     if not values:
         return specs.cell("", note="none")
@@ -156,6 +146,6 @@ def _listing(title: str, func: Function) -> Spec:
             line, loads = keys.line_of(instr.location, func), element_loads(instr)
             cells: list[Cell] = [f"  {instr}", specs.cell(f"{loads:,}", "strong") if loads else ""]
             rows.append(specs.row(cells, keys.of_line(line) if line else ""))
-    columns = [specs.column("", "ir", grows=True), specs.column("element loads", "number")]
+    columns = [specs.column("", "ir", least=30), specs.column("loads", "number")]
     aside = f"{plural(func.size(), 'instruction')}, {plural(element_loads(func), 'element load')}"
     return specs.pane(title, specs.table(columns, rows, label=title, subject=func.name), aside=aside)

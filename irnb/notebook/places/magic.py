@@ -11,15 +11,14 @@ from irnb.notebook.cells import Cell, Options
 from irnb.notebook.programs import chosen_targets, program_options, run_program
 
 
-def place_options() -> Options:
-    options = program_options("place")
+def place_options(magic: str) -> Options:
+    options = program_options(magic)
     options.add_argument("--compare", action="store_true", help="measure the old lowering against places")
     return options
 
 
-def place_magic(cell: Cell) -> None:
+def place_magic(cell: Cell, options: argparse.Namespace) -> None:
     """The comparison takes the explorer's place, unless --view asks for that too."""
-    options = cell.parse(place_options())
     if options.compare:
         from irnb.notebook.places.comparison import comparison_view
         from irnb.research.lowerings import compare_lowerings

@@ -18,6 +18,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.printer import format_place
 from irnb.notebook import keys
+from irnb.notebook.figures import plural
 from irnb.notebook.pane import Pane
 from irnb.notebook.places.shapes import Memory, Shape, Spot
 from irnb.notebook.session import Scene, Session
@@ -65,8 +66,7 @@ def _layout(scene: Scene) -> Spec:
 
 
 def _amount(bits: int) -> str:
-    count, unit = (bits, "bit") if bits % 8 else (bits // 8, "byte")
-    return f"{count:,} {unit}{'s' * (count != 1)}"
+    return plural(bits, "bit") if bits % 8 else plural(bits // 8, "byte")
 
 
 def _position(bits: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from irnb.ir.function import Block
 from irnb.ir.instructions import Instr
 from irnb.notebook import graphs, keys
+from irnb.notebook.figures import plural
 from irnb.research.user_analysis import Facts, format_fact
 from irnb_widgets import layout, specs
 from irnb_widgets.specs import Spec
@@ -17,11 +18,9 @@ def view(facts: Facts[object]) -> View:
     pages = _Pages(facts)
     stops = []
     for number in range(len(facts.rounds)):
-        moved = sum(pages.is_new(number, block, not facts.backward) for block in pages.blocks)
+        moved = sum(pages.has_changed(number, block) for block in pages.blocks)
         is_last = number == len(facts.rounds) - 1
-        caption = (
-            "nothing changes: the fixed point" if is_last else f"{graphs.plural(moved, 'block')} changed"
-        )
+        caption = "nothing changes: the fixed point" if is_last else f"{plural(moved, 'block')} changed"
         stops.append(specs.step(f"round {number + 1}", moved, caption))
     bodies = {pane: specs.lazy({"pane": pane}, ["round"]) for pane in ("ir", "cfg")}
     tabs = [specs.tab("ir", "IR", specs.pane(facts.name, bodies["ir"]))]
@@ -57,6 +56,9 @@ class _Pages:
     def is_new(self, number: int, subject: Block | Instr, after: bool) -> bool:
         return not number or self.text(number, subject, after) != self.text(number - 1, subject, after)
 
+    def has_changed(self, number: int, block: Block) -> bool:
+        return self.is_new(number, block, False) or self.is_new(number, block, True)
+
     def _table(self, number: int) -> Spec:
         def cells(subject: Block | Instr) -> list[specs.Cell]:
             return [
@@ -90,5 +92,5 @@ class _Pages:
             node = network.nodes[block.name]
             lines = node["lines"] if len(node["lines"]) <= 12 else [*node["lines"][:11], "..."]
             node["lines"] = [start, *lines, end]
-            node["heat"] = 0.35 * bool(number and self.is_new(number, block, not self.facts.backward))
+            node["heat"] = 0.35 * bool(number and self.has_changed(number, block))
         return layout.graph(network, label="control flow", subject=self.facts.function.name, language="ir")

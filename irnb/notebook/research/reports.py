@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from irnb.notebook.explorer import explore
 from irnb.notebook.session import Session, Verdict
 from irnb.research.blaming import Blame
@@ -9,6 +11,7 @@ from irnb.research.comparison import METRICS, Comparison
 from irnb.research.fuzzing import Fuzzing
 from irnb.research.searching import Search
 from irnb_widgets import specs
+from irnb_widgets.alignment import align
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
 
@@ -103,18 +106,28 @@ def search_view(report: Search) -> View:
             specs.cell("failed", "bad", title=trial.error or "")
             if trial.score is None
             else f"{trial.score:.3f}×",
-            specs.cell(",".join(trial.passes), title=", ".join(trial.passes)),
+            specs.cell(_edits(report.trials[0].passes, trial.passes), title=", ".join(trial.passes)),
         ]
         for number, trial in ranked
     ]
     columns = [
         specs.column("trial", "number"),
         specs.column("score", "number"),
-        specs.column("passes", least=60),
+        specs.column("changes from the start", least=60),
     ]
     parts = [
         specs.note(summary, "strong"),
-        specs.note(order.replace(",", ", ")),
+        specs.note("The best order: " + order.replace(",", ", ")),
         specs.table(columns, rows, label="trials"),
     ]
     return View(specs.group(parts), title="irnb: a search")
+
+
+def _edits(start: Sequence[str], order: Sequence[str]) -> str:
+    """Orders are long and much alike, so only their differences can be taken in."""
+    edits = []
+    for is_equal, olds, news in align(start, order):
+        if not is_equal:
+            names = [*(f"−{start[n]}" for n in olds), *(f"+{order[n]}" for n in news)]
+            edits.append(f"{' '.join(names)} at step {olds.start + 1}")
+    return "; ".join(edits)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 from typing import Final
 
 from irnb.ir.diagnostics import Error
@@ -9,7 +10,7 @@ from irnb.ir.names import listed
 from irnb.notebook import session
 from irnb.notebook.cells import Cell, Options
 from irnb.notebook.explorer import explore
-from irnb.notebook.graphs import plural
+from irnb.notebook.figures import plural
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
 from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict, show
@@ -20,16 +21,15 @@ from irnb_widgets.view import View
 _KINDS: Final = {"proved": "good", "bounded": "unsure", "unknown": "unsure", "refuted": "bad"}
 
 
-def rule_options() -> Options:
-    options = Options("rule")
+def rule_options(magic: str) -> Options:
+    options = Options(magic)
     options.add_argument("--widths", metavar="W", help="the widths to prove it at, such as 8,13,32")
     options.add_argument("--timeout", metavar="S", type=float, default=10.0, help="seconds for each rule")
     options.add_argument("--force", action="store_true", help="let it fire even where it is not proved")
     return options
 
 
-def rule_magic(cell: Cell) -> None:
-    options = cell.parse(rule_options())
+def rule_magic(cell: Cell, options: argparse.Namespace) -> None:
     words = listed(options.widths or "")
     try:
         widths = [int(word) if word.isdecimal() else word for word in words] or WIDTHS

@@ -42,6 +42,11 @@ export function keys(actions) {
   };
 }
 
+// Ask for this width in the row of panes that `element` is in. If need be, its pane gets a row to itself.
+export function claim(element, width) {
+  element.closest(":is(.irnb-across, .irnb-area) > .irnb-slot")?.style.setProperty("--claimed", width);
+}
+
 export function clamp(value, low, high) {
   return Math.max(low, Math.min(high, value));
 }

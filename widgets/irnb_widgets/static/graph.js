@@ -1,12 +1,13 @@
 // A graph that Python has laid out: drag or scroll to pan, ctrl-wheel to zoom, arrows to walk.
 
 import { tokens } from "./code.js";
-import { button, clamp, classes, div, h, keys, svg } from "./dom.js";
+import { button, claim, clamp, classes, div, h, keys, svg } from "./dom.js";
 import { link, related } from "./links.js";
 
 const MARGIN = 10;
 const TALLEST = 420;
 const LEGIBLE = 0.62;
+const SMALLEST = 0.5; // the scale down to which it shrinks to keep its whole width in sight
 
 export default function graph(element, first, ctx) {
   const scene = svg("g");
@@ -23,14 +24,17 @@ export default function graph(element, first, ctx) {
     Object.assign(view, changes);
     isMoved = byUser;
     scene.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+    const isCropped = data.width * view.scale > size()[0] || data.height * view.scale > size()[1];
+    caption.textContent = [data.caption, isCropped && !byUser && "drag for the rest"].filter(Boolean).join(" · ");
   }
 
   // Left to itself it keeps the text legible, and shows the top of what does not fit.
   function fit(byUser = true) {
     const [width, height] = size();
     if (!width) return;
-    const whole = Math.min(1, (width - 2 * MARGIN) / data.width, (height - 2 * MARGIN) / data.height);
-    const scale = byUser ? whole : Math.max(whole, LEGIBLE);
+    const across = (width - 2 * MARGIN) / data.width;
+    const whole = Math.min(1, across, (height - 2 * MARGIN) / data.height);
+    const scale = byUser ? whole : Math.max(whole, across < SMALLEST ? LEGIBLE : Math.min(across, LEGIBLE));
     const [top] = data.nodes;
     const middle = data.width * scale > width && top ? top.x + top.w / 2 : data.width / 2;
     const x = width / 2 - middle * scale;
@@ -97,10 +101,8 @@ export default function graph(element, first, ctx) {
       edge.label && svg("text", { class: classes("small"), x: edge.at[0], y: edge.at[1] + 3, "text-anchor": "middle" }, edge.label)), { links });
   }
 
-  function drawGroup({ x, y, w, h: height, label }) {
-    return svg("g", { class: classes("cluster") },
-      svg("rect", { x, y, width: w, height, rx: 8 }), svg("text", { class: classes("small"), x: x + 7, y: y + 12 }, label));
-  }
+  const drawGroup = ({ x, y, w, h: height }) => svg("rect", { class: classes("enclosure"), x, y, width: w, height, rx: 8 });
+  const drawTitle = ({ x, y, label }) => svg("text", { class: classes("small cluster"), x: x + 7, y: y + 12 }, label);
 
   // No more than it fills at the view's width, and a little over the limit if all of it is then legible.
   function wantedHeight() {
@@ -110,15 +112,22 @@ export default function graph(element, first, ctx) {
     return `clamp(110px, min(${data.height + 2 * MARGIN}px, ${filled}), ${most}px)`;
   }
 
+  // One that would have to be panned even in a row of its own may as well stay beside the others.
+  function wantedWidth() {
+    const width = ((LEGIBLE + SMALLEST) / 2) * data.width + 2 * MARGIN;
+    return data.focus ? "0px" : `clamp(0px, (100cqw - ${width}px) * 1000, ${width}px)`;
+  }
+
   // With new data of the same subject, the zoom and the selected node stay where they were.
   function update(next) {
     const isSame = data && data.subject === next.subject;
     const before = isSame && nodeOf(ctx.selected);
     data = next;
     if (!isSame || !(isMoved || before)) element.style.minHeight = wantedHeight();
+    if (!isSame) claim(element, wantedWidth());
     canvas.setAttribute("aria-label", `${data.label ?? "graph"}: arrow keys walk it, + and - zoom, f fits, c centres`);
     caption.textContent = data.caption ?? "";
-    scene.replaceChildren(...data.groups.map(drawGroup), ...data.edges.map(drawEdge), ...data.nodes.map(drawNode));
+    scene.replaceChildren(...data.groups.map(drawGroup), ...data.edges.map(drawEdge), ...data.groups.map(drawTitle), ...data.nodes.map(drawNode));
     const after = before ? (data.nodes.find((node) => node.key === before.key) ?? nodeOf(ctx.selected)) : nodeOf(ctx.selected);
     if (before && after) {
       place({ x: view.x + (before.x - after.x) * view.scale, y: view.y + (before.y - after.y) * view.scale });

@@ -8,7 +8,7 @@ export default function heatmap(element, { rows, columns, cells, label, dense },
   const tile = (cell) => link(h("span", { class: classes("tile"), role: "gridcell", title: cell.title, style: `--heat: ${cell.heat}` }, cell.text), cell);
   const line = (...children) => h("div", { role: "row", style: "display: contents" }, ...children);
   const width = Math.max(0, ...cells.map((row) => row.length));
-  const style = `grid-template-columns: auto repeat(${width}, ${dense ? "9px" : "minmax(min-content, 5em)"})`;
+  const style = `grid-template-columns: auto repeat(${width}, ${dense ? "minmax(7px, 9px)" : "minmax(min-content, 5em)"})`;
   const grid = h("div", { class: classes("tiles", dense && "dense"), role: "grid", tabindex: 0, "aria-label": label ?? "heat map", style },
     columns.length ? line(heading(""), columns.map((name) => heading(name, "columnheader"))) : null,
     cells.map((row, y) => line(heading(rows[y] ?? "", "rowheader"), row.map(tile))));

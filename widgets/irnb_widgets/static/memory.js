@@ -7,6 +7,9 @@ import { link } from "./links.js";
 
 const ROWS = 8; // drawn at once
 const LANES = 3; // of the arrays and structs around a scalar
+const [LETTER, SMALL_LETTER] = [6.7, 5.5]; // pixels
+
+const lettered = (number) => String.fromCharCode(65 + (number % 26)) + (Math.floor(number / 26) || "");
 
 function amount(bits) {
   const [count, unit] = bits % 8 ? [bits, "bit"] : [bits / 8, "byte"];
@@ -93,7 +96,8 @@ export default function memory(element, { shapes, variables }, ctx) {
   const sum = h("div", { class: classes("memory-sum"), role: "status" });
   const named = variables.flatMap((variable) => [spot(variable, [], shapes[variable.shape].bits), ...variable.places].map((place) => ({ variable, place })));
   let chosen, indices, firstRow;
-  element.append(div("memory-parts", list, bytes, formula));
+  const key = div("memory-key");
+  element.append(div("memory-parts", div("memory-side", list, formula), bytes));
 
   const buttons = named.map((entry) => {
     const { variable, place } = entry;
@@ -183,7 +187,8 @@ export default function memory(element, { shapes, variables }, ctx) {
         style: `left: ${((a - left) / width) * 100}%; width: ${((b - a) / width) * 100}%; --lane: ${clamp(piece.steps.length - (piece.shape ? 1 : 0), 0, lanes)}`,
         title: `${piece.shape ? `${own.text}: ${piece.steps.at(-1)?.type ?? root.name}` : "padding"}, ${amount(piece.bits)} at ${position(piece.start)}`,
         onclick: () => piece.shape && choose({ variable, place: own }),
-      }, piece.shape && label);
+        "data-label": piece.shape && label,
+      });
     }
 
     const row = (label, name, ...content) => div("memory-row", h("span", { class: classes("aside") }, label), div(name, ...content));
@@ -196,9 +201,29 @@ export default function memory(element, { shapes, variables }, ctx) {
       row("", "memory-ruler", Array.from({ length: Math.min(width, root.bits) / 8 }, (_, n) => h("span", {}, `+${n}`))),
       ...drawn.map((left) => row(String(left / 8), "memory-track", pieces.map((piece) => box(piece, left)))),
       div("memory-legend", h("i", { class: classes("memory-chosen") }), "the place", indices.size ? [h("i", { class: classes("memory-possible") }), "at other indices"] : null, h("i", { class: classes("memory-padding") }), "padding"),
+      key,
     );
+    writeLabels();
+  }
+
+  // A label that its box is too narrow for is set smaller. Failing that, a letter refers to the key below.
+  function writeLabels() {
+    const boxes = [...bytes.querySelectorAll("[data-label]")].map((box) => [box, box.clientWidth - 3]);
+    const letters = new Map();
+    for (const [box, room] of boxes) {
+      const { label } = box.dataset;
+      const isSmall = room > 0 && label.length * LETTER > room;
+      let text = isSmall ? label.replace(/^\.|^\[(\d+)\]$/, "$1") : label;
+      if (isSmall && text.length * SMALL_LETTER > room) {
+        text = /^\d+$/.test(text) ? "" : (letters.get(label) ?? letters.set(label, lettered(letters.size)).get(label));
+      }
+      box.textContent = text;
+      box.classList.toggle("irnb-memory-small", isSmall);
+    }
+    key.replaceChildren(...[...letters].map(([label, letter]) => h("span", {}, h("b", {}, letter), ` ${label}`)));
   }
 
   ctx.on(element, "state", (changed) => (changed.includes("place") ? show() : changed.includes("indices") && move()));
   show();
+  new ResizeObserver(() => requestAnimationFrame(writeLabels)).observe(element);
 }

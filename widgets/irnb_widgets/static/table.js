@@ -2,7 +2,7 @@
 // those in sight are in the document.
 
 import { tokens } from "./code.js";
-import { clamp, classes, div, h, keys } from "./dom.js";
+import { claim, clamp, classes, div, h, keys } from "./dom.js";
 import { link, related } from "./links.js";
 
 const ROW = 20;
@@ -10,6 +10,8 @@ const GAP = 2; // above the first row
 const ALL_SHOWN = 200;
 const TALLEST = 420;
 const WIDEST = 90;
+const NARROW = 52; // letters: any pane has room for so many
+const CODE = ["ir", "asm", "source"];
 const MARKS = { added: "+", removed: "−", changed: "~", good: "✓", bad: "✗", current: "▸" };
 
 // A cell is text, or has `text` and a `kind`, `note` or `title`. In a chart it is a list of bars.
@@ -49,6 +51,7 @@ export default function table(element, first, ctx) {
     const least = widths.reduce((sum, width) => sum + Number(width.match(/[\d.]+/)[0]), 2.5);
     scroller.style.setProperty("--columns", `2.5ch ${widths.join(" ")}`);
     scroller.style.setProperty("--least", `${least}ch`);
+    claim(element, `calc(${least > NARROW ? least + 1 : 0} * var(--letter))`);
     scroller.setAttribute("aria-rowcount", rows.length);
     head.hidden = !columns.some((column) => column.name || column.bars);
     head.replaceChildren(h("span"), ...columns.map((c) => drawCell(c.bars ?? c.name, { ...c, least: 0, style: c.bars ? "bars" : c.style === "number" && c.style }, "columnheader")));
@@ -65,7 +68,7 @@ export default function table(element, first, ctx) {
 
   function drawBar({ from, to, text, kind, title, ...item }) {
     const style = `left: ${from * 100}%; width: ${(to - from) * 100}%`;
-    return link(h("span", { class: classes("bar", kind), style, title: title ?? text }, text), item);
+    return link(h("span", { class: classes("bar", kind), style, title: title ?? text }, h("span", {}, text)), item);
   }
 
   function drawCell(cell = "", column, role = "gridcell") {
@@ -74,7 +77,8 @@ export default function table(element, first, ctx) {
     const text = cell.text ?? cell;
     const parts = tokens(text, column.style, (...args) => h("span", ...args), (key) => known.has(key));
     const note = cell.note && h("span", { class: classes("aside") }, ` ${cell.note}`);
-    return h("span", { ...attributes, title: cell.title ?? column.title ?? (text.length > (column.least || WIDEST) && text.trim()) }, parts, note);
+    const hang = column.least && CODE.includes(column.style) && `--hang: ${Math.min(text.search(/\S|$/), 12) + 2}ch`;
+    return h("span", { ...attributes, style: hang || null, title: cell.title ?? column.title ?? (text.length > (column.least || WIDEST) && text.trim()) }, parts, note);
   }
 
   function drawRow(row, index) {
@@ -96,7 +100,7 @@ export default function table(element, first, ctx) {
     if (window_ === from) return;
     window_ = from;
     body.replaceChildren(...rows.slice(from, to).map((row, n) => drawRow(row, from + n)));
-    if (!rows.length) body.append(div("aside", data.rows.length ? "  Nothing matches." : "  Nothing here."));
+    if (!rows.length) body.append(div("aside nothing", data.rows.length ? "Nothing matches." : "Nothing here."));
     ctx.paint(body);
   }
 

@@ -37,7 +37,7 @@ export function colours({ IEditorExtensionRegistry, EditorExtensionRegistry, Dec
   });
 
   return {
-    id: "irnb-colours:plugin",
+    id: "irnb:colours",
     autoStart: true,
     requires: [IEditorExtensionRegistry],
     activate(app, registry) {
