@@ -13,6 +13,7 @@ from irnb.ir.module import Module
 from irnb.ir.verifier import verify
 from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass, edit
 from irnb.passes.pipelines import PASSES, PIPELINES
+from irnb.passes.rules import builtin_rules
 from irnb.passes.rules.stage import join_rules, stage_of
 
 
@@ -112,6 +113,8 @@ def record_steps(
 
     Work that the cache stands in for counts with the time that it took when it was done.
     """
+    if passes:
+        builtin_rules()  # or reading them would count as the time of the first pass that folds
     driver, histories = _Driver(module), [func.history for func in module if func.history]
 
     def clock() -> float:
