@@ -29,6 +29,7 @@ from irnb_widgets.specs import Cell, Spec
 
 _MOST_ROWS = 400
 _WIDEST_PAIR = 110  # letters, for two things side by side
+_LONGEST_CHAIN = 76  # letters in a line of steps
 _MARKS = {"added": "+", "removed": "-", "changed": "~", "good": "✓", "bad": "✗", "current": ">"}
 _MARGIN = 8
 
@@ -81,10 +82,19 @@ def text_of(spec: Spec) -> str:
             return _grid([["", *spec["columns"]]] * bool(spec["columns"]) + cells)
         case "timeline":
             steps = [step for step in spec["steps"] if not step.get("idle")]
-            return " > ".join(
-                f"{_MARKS.get(s.get('verdict'), '')}{s['name']} ({s.get('size', 0)})" for s in steps
-            )
+            stops = [f"{_MARKS.get(s.get('verdict'), '')}{s['name']} ({s.get('size', 0)})" for s in steps]
+            return _chain(stops)
     return str(spec.get("text", ""))
+
+
+def _chain(stops: list[str]) -> str:
+    lines = stops[:1]
+    for stop in stops[1:]:
+        if len(lines[-1]) + len(stop) < _LONGEST_CHAIN:
+            lines[-1] += f" > {stop}"
+        else:
+            lines.append(f"  > {stop}")
+    return "\n".join(lines)
 
 
 def _side_by_side(parts: list[str]) -> str:

@@ -208,11 +208,12 @@ export default function memory(element, { shapes, variables }, ctx) {
 
   // A label that its box is too narrow for is set smaller. Failing that, a letter refers to the key below.
   function writeLabels() {
+    if (!bytes.clientWidth) return;
     const boxes = [...bytes.querySelectorAll("[data-label]")].map((box) => [box, box.clientWidth - 3]);
     const letters = new Map();
     for (const [box, room] of boxes) {
       const { label } = box.dataset;
-      const isSmall = room > 0 && label.length * LETTER > room;
+      const isSmall = label.length * LETTER > room;
       let text = isSmall ? label.replace(/^\.|^\[(\d+)\]$/, "$1") : label;
       if (isSmall && text.length * SMALL_LETTER > room) {
         text = /^\d+$/.test(text) ? "" : (letters.get(label) ?? letters.set(label, lettered(letters.size)).get(label));
