@@ -82,7 +82,7 @@ def test_the_text_of_an_installed_clang(path):
 @pytest.mark.parametrize("registers", [5, 8])
 def test_setjmp_with_few_registers(target, registers):
     path = Path(__file__).parent / "c" / "setjmp-pressure.c"
-    module = irnb.optimize(irnb.load(path, target=target))
+    module = irnb.optimize(read(path, target, by_clang=True))  # ours would keep its variables in memory
     assert not any(".tail" in str(instr) for instr in module["pressed"].instructions())
     printed = irnb.compile(module, target, registers=registers).run("main", argv=[]).stdout
     assert printed == path.with_suffix(".out").read_text()
