@@ -2,6 +2,7 @@
 
 import math
 import struct
+from decimal import Decimal
 
 _F32, _F64, _U32, _U64 = (struct.Struct(code) for code in ("<f", "<d", "<I", "<Q"))
 
@@ -49,6 +50,17 @@ def from_integer(value: int, width: int) -> float:
         return math.inf if value > 0 else -math.inf
 
 
+def from_decimal(digits: str, width: int) -> float:
+    """The nearest float. Rounding to odd on the way to an f32 keeps it from being rounded twice."""
+    value = float(digits)
+    if width == 64 or not value or not math.isfinite(value):
+        return value
+    exact = Decimal(digits)
+    if exact != Decimal(value) and not to_bits(value, 64) & 1:
+        value = math.nextafter(value, math.inf if exact > Decimal(value) else -math.inf)
+    return round32(value)
+
+
 def divide(a: float, b: float) -> float:
     if b:
         return a / b
@@ -66,10 +78,10 @@ def square_root(a: float) -> float:
 
 
 def shortest(value: float, width: int) -> str:
-    """The fewest digits that read back as `value`."""
+    """The fewest digits that read back as `value`, even in a reader that goes by way of an f64."""
     if width == 32 and math.isfinite(value):
         for digits in range(1, 10):
             short = float(f"{value:.{digits}g}")
-            if round32(short) == value:
+            if round32(short) == value == from_decimal(repr(short), 32):
                 return repr(short)
     return repr(value)

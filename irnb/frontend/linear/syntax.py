@@ -237,7 +237,7 @@ class Syntax(Tokens):
                 raise self.error(token, f"these are not the bits of an {type_} NaN")
             return const_bits(type_, bits)
         try:
-            made = const(type_, float(token.text))
+            made = const(type_, floats.from_decimal(token.text, type_.bits))
         except ValueError:
             raise self.error(token, f"{token} is not a number") from None
         if math.isinf(made.value) and "inf" not in token.text:

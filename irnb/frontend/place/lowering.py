@@ -14,7 +14,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from irnb.frontend.decimals import nearest_float
 from irnb.frontend.place import arithmetic
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.emitter import Emitter
@@ -23,6 +22,7 @@ from irnb.frontend.place.stackless import finish, stackless
 from irnb.frontend.place.storage import Path, PlaceStorage
 from irnb.frontend.place.types import UNIT, Array, Struct
 from irnb.ir import ops, verifier
+from irnb.ir.floats import from_decimal
 from irnb.ir.function import Block, Function
 from irnb.ir.module import Module
 from irnb.ir.places import Deref, Field
@@ -131,7 +131,7 @@ class _Lowering:
             case s.Number(value=int(number)):
                 return const(node.type.lowered, number)
             case s.Number(value=str(digits)):
-                return const(node.type.lowered, nearest_float(digits, node.type.lowered.bits))
+                return const(node.type.lowered, from_decimal(digits, node.type.lowered.bits))
             case s.Truth():
                 return TRUE if node.value else FALSE
             case s.Binary(operator="&&" | "||"):

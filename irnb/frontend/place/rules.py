@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from typing import Final
 
-from irnb.frontend.decimals import nearest_float
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.constants import constant_value
 from irnb.frontend.place.declarations import Declarations
@@ -26,6 +25,7 @@ from irnb.frontend.place.types import (
     unify,
 )
 from irnb.ir.diagnostics import Location, did_you_mean
+from irnb.ir.floats import from_decimal
 
 COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 _NUMBERS: Final = ("integer", "float")
@@ -153,7 +153,7 @@ class Rules:
                     wider = "i64" if value < 1 << 63 else "u64"
                     hint += f"; for a wider type, write {s.text_at(node.at).removesuffix('i32')}{wider}"
                 self.report(node.at, f"{s.text_at(node.at)} does not fit in {type_}", hint)
-            case s.Number(value=str(digits)) if math.isinf(nearest_float(digits, type_.lowered.bits)):
+            case s.Number(value=str(digits)) if math.isinf(from_decimal(digits, type_.lowered.bits)):
                 self.report(node.at, f"{s.text_at(node.at)} is too large for {type_}")
 
     # Projections

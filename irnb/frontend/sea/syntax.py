@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
-from irnb.frontend.decimals import nearest_float
 from irnb.frontend.sea.vocabulary import (
     ADDRESS,
     OPERAND_KINDS,
@@ -19,6 +18,7 @@ from irnb.frontend.sea.vocabulary import (
     Shape,
 )
 from irnb.ir.diagnostics import Error, Source, did_you_mean
+from irnb.ir.floats import from_decimal
 from irnb.ir.names import decode
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.tokens import END, STRING, Lexer, Token, Tokens
@@ -208,7 +208,7 @@ class Syntax(Tokens):
                 raise self.error(token, f"{token.text[:40]} is not a character of type {type_}")
             return const(ours, int.from_bytes(letters, signed=True))
         if type_.is_float and "x" not in token.text.lower():  # in hexadecimal, a float is its bits
-            return const(ours, nearest_float(sign + token.text, ours.bits))
+            return const(ours, from_decimal(sign + token.text, ours.bits))
         value = self.integer(token)
         if not fits(value, 64 if ours.bits == 1 else ours.bits):
             raise self.error(token, f"{token} does not fit in {type_}")

@@ -15,6 +15,7 @@ from irnb.gpu.text import words
 from irnb.gpu.tree import Body, Buffer, Node, Tree, literal_node
 from irnb.gpu.typecheck import COMPARISONS, INTEGERS, SHIFTS, Misfit, check_access, type_of
 from irnb.ir.diagnostics import Error, Source, did_you_mean
+from irnb.ir.floats import from_decimal
 from irnb.ir.names import decode
 from irnb.ir.tokens import STRING, Lexer, Token, Tokens
 
@@ -211,7 +212,7 @@ class Expressions(Tokens):
     def _number(self, minus: Token | None) -> Expr:
         token, sign = self.take(), -1 if minus else 1
         if token.kind == "real":
-            literal = LiteralValue.f32(sign * float(token.text.removesuffix("f")))
+            literal = LiteralValue.f32(sign * from_decimal(token.text.removesuffix("f"), 32))
             if math.isinf(literal.value):
                 raise self.error(token, f"{token} does not fit in f32", "infinity is written inf")
             return Expr(self._literal(token, literal))
