@@ -141,4 +141,6 @@ def did_you_mean(word: object, choices: Iterable[str], prefix: str = "") -> str:
 
 
 def in_source_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return sorted(diagnostics, key=lambda d: (d.line or 0, d.column or 0))
+    """Sorted by place, with a message that was given twice at one place kept once."""
+    unique = {(d.message, str(d.location or number)): d for number, d in enumerate(diagnostics)}
+    return sorted(unique.values(), key=lambda d: (d.line or 0, d.column or 0))

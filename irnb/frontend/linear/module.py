@@ -46,8 +46,7 @@ class ModuleReader(Syntax):
             for variable in self.module.globals.values():
                 self.mistakes += verify_global(variable, self.module)
         if self.mistakes:
-            unique = {(d.message, d.line, d.column): d for d in self.mistakes}
-            raise Error(in_source_order(unique.values()))
+            raise Error(in_source_order(self.mistakes))
         return self.module
 
     def read_function(self, func: Function, start: int, end: int) -> None:

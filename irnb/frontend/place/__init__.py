@@ -29,6 +29,5 @@ def check_program(source: Source) -> Program:
         check_function(function, declarations)
     check_exclusivity(program, declarations)
     if mistakes:
-        unique = {(d.message, d.line, d.column): d for d in mistakes}
-        raise Error(in_source_order(unique.values()))
+        raise Error(in_source_order(mistakes))
     return program

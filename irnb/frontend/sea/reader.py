@@ -36,7 +36,7 @@ def read_sea(source: Source) -> Module:
             read_body(text, func, symbols)
     mistakes = syntax.mistakes or verify(symbols.module)
     if mistakes:
-        raise Error(in_source_order({(d.message, d.line, d.column): d for d in mistakes}.values()))
+        raise Error(in_source_order(mistakes))
     return symbols.module
 
 
