@@ -20,6 +20,8 @@ CASES = [
     ("formats", ()),
     ("strings", ()),
     ("streams", ()),
+    ("scanning", ()),
+    ("options", ()),
     ("control", ("ab",)),
     ("control", ("ab", "return")),
 ]

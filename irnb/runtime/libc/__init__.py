@@ -3,4 +3,4 @@
 It behaves as glibc does in the C locale, and reaches nothing of the host but its clocks.
 """
 
-from irnb.runtime.libc import clocks, ctype, maths, numbers, random, stdio, stdlib, strings  # noqa: F401
+from irnb.runtime.libc import clocks, ctype, maths, numbers, options, random, stdio, stdlib, strings  # noqa: F401

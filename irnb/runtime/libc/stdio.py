@@ -14,7 +14,7 @@ from irnb.runtime.libc.stdlib import duplicate, realloc
 from irnb.runtime.libc.streams import END, FILE_SIZE, Files, Stream, stream_at
 from irnb.runtime.libc.table import ANY_LENGTH, export
 from irnb.runtime.libc.varargs import VaList
-from irnb.runtime.process import Arguments, Process
+from irnb.runtime.process import Arguments, Fault, Process
 
 _NAME_COST = 256  # what an empty file counts against the memory cap
 
@@ -214,19 +214,19 @@ def _open(process: Process, stream: Stream) -> int:
     return file
 
 
-@export("fopen fopen64", "ptr ptr")
-def fopen(process: Process, path: int, mode_string: int) -> int:
+def _named(process: Process, path: int, mode_string: int) -> Stream | int:
+    """A stream on the file at `path`, or the error's number."""
     files, name, mode = process.state(Files), process.c_string(path), process.c_string(mode_string)
     kind, exists = mode[:1], name in files.named
     if kind not in (b"r", b"w", b"a"):
-        return failure(process, errors.EINVAL, 0)
+        return errors.EINVAL
     if not name or (kind == b"r" and not exists):
-        return failure(process, errors.ENOENT, 0)
+        return errors.ENOENT
     if exists and b"x" in mode:
-        return failure(process, errors.EEXIST, 0)
+        return errors.EEXIST
     if not exists:
         if files.stored + len(name) + _NAME_COST > process.limits.memory:
-            return failure(process, errors.ENOSPC, 0)
+            return errors.ENOSPC
         files.stored += len(name) + _NAME_COST
     data = files.named.setdefault(name, bytearray())
     if kind == b"w":
@@ -234,9 +234,30 @@ def fopen(process: Process, path: int, mode_string: int) -> int:
         data.clear()
     both = b"+" in mode
     position = len(data) if kind == b"a" and not both else 0
-    return _open(
-        process, Stream(data, kind == b"r" or both, kind != b"r" or both, kind == b"a", position=position)
-    )
+    return Stream(data, kind == b"r" or both, kind != b"r" or both, kind == b"a", position=position)
+
+
+@export("fopen fopen64", "ptr ptr")
+def fopen(process: Process, path: int, mode: int) -> int:
+    stream = _named(process, path, mode)
+    return _open(process, stream) if isinstance(stream, Stream) else failure(process, stream, 0)
+
+
+@export("freopen freopen64", "ptr ptr ptr")
+def freopen(process: Process, path: int, mode: int, file: int) -> int:
+    old = stream_at(process, file)
+    if not path:
+        if old.descriptor < 0:
+            raise Fault("freopen without a path works only on stdin, stdout and stderr")
+        return file  # programs ask so for binary mode, which is the only one
+    stream = _named(process, path, mode)
+    if not isinstance(stream, Stream):
+        old.reads = old.writes = False
+        return failure(process, stream, 0)
+    files = process.state(Files)
+    files.standard = [stream if each is old else each for each in files.standard]
+    files.open[file & LOW_MASK] = stream
+    return file
 
 
 @export("tmpfile tmpfile64", "")
@@ -248,7 +269,7 @@ def tmpfile(process: Process) -> int:
 def fclose(process: Process, file: int) -> int:
     stream = stream_at(process, file)
     stream.reads = stream.writes = False
-    if stream.descriptor < 0:
+    if stream not in process.state(Files).standard:
         del process.state(Files).open[file & LOW_MASK]
         process.free(file)
     return 0

@@ -196,6 +196,8 @@ export("lldiv imaxdiv", "i64 i64")(lambda _, a, b: _divide(a, b))
 export("abs", "i32")(lambda _, value: abs(value))
 export("labs", "long")(lambda _, value: abs(value))
 export("llabs imaxabs", "i64")(lambda _, value: abs(value))
+export("htonl ntohl", "i32")(lambda _, value: int.from_bytes((value & 0xFFFFFFFF).to_bytes(4), "little"))
+export("htons ntohs", "i16")(lambda _, value: int.from_bytes((value & 0xFFFF).to_bytes(2), "little"))
 
 
 # The environment is empty, the locale is C, and no signal ever comes.

@@ -75,11 +75,11 @@ class Files:
 
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.standard = (
+        self.standard = [
             Stream(bytearray(process.world.stdin), descriptor=0, more=process.world.more_input),
             Stream(process.stdout, reads=False, writes=True, descriptor=1),
             Stream(process.stderr, reads=False, writes=True, descriptor=2),
-        )
+        ]
         self.open: dict[int, Stream] = {}
         self.named: dict[bytes, bytearray] = {}
         self.stored = 0
