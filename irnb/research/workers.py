@@ -107,7 +107,11 @@ class Workers:
         if self._own is None:
             import loky  # unlike multiprocessing, it does not run a script's main module again
 
-            self._own = loky.ProcessPoolExecutor(max(1, min(loky.cpu_count(), _MOST_WORKERS, self._total)))
+            self._own = loky.ProcessPoolExecutor(
+                max(1, min(loky.cpu_count(), _MOST_WORKERS, self._total)),
+                initializer=signal.signal,  # Ctrl-C reaches them too, but it is for us to end them
+                initargs=(signal.SIGINT, signal.SIG_IGN),
+            )
         assert self._own is not None
         return self._own
 

@@ -2,6 +2,7 @@ import csv
 import io
 import math
 import os
+import signal
 import subprocess
 import sys
 import zlib
@@ -14,6 +15,7 @@ import pytest
 
 import irnb
 from irnb.ir.ops import Effect
+from irnb.research.workers import Workers
 from irnb.research.workloads import workloads
 from tests.support import check_runs
 
@@ -179,6 +181,17 @@ def test_local_processes_take_the_passes_of_a_script_and_outlive_them(tmp_path):
         "it took more than 1 s",
     ], done.stderr
     assert "compare" in done.stderr  # the progress bar
+
+
+def test_a_worker_leaves_ctrl_c_to_its_owner():
+    """The whole process group gets the signal, and a worker that heeded it would print a traceback."""
+
+    def interrupted():
+        signal.raise_signal(signal.SIGINT)
+        return "went on"
+
+    with Workers(None, timeout=60, label="", total=1, progress=False) as workers:
+        assert workers.map([interrupted]) == ["went on"]
 
 
 def test_a_dask_cluster_serves():
