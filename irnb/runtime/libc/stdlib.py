@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 
+from irnb.ir.meaning import swap_bytes
 from irnb.ir.names import decode
 from irnb.ir.types import I32, PTR
 from irnb.runtime.libc.errors import EINVAL, ENOMEM, failure
@@ -196,8 +197,8 @@ export("lldiv imaxdiv", "i64 i64")(lambda _, a, b: _divide(a, b))
 export("abs", "i32")(lambda _, value: abs(value))
 export("labs", "long")(lambda _, value: abs(value))
 export("llabs imaxabs", "i64")(lambda _, value: abs(value))
-export("htonl ntohl", "i32")(lambda _, value: int.from_bytes((value & 0xFFFFFFFF).to_bytes(4), "little"))
-export("htons ntohs", "i16")(lambda _, value: int.from_bytes((value & 0xFFFF).to_bytes(2), "little"))
+export("htonl ntohl", "i32")(lambda _, value: swap_bytes(value & 0xFFFFFFFF, 32))
+export("htons ntohs", "i16")(lambda _, value: swap_bytes(value & 0xFFFF, 16))
 
 
 # The environment is empty, the locale is C, and no signal ever comes.
