@@ -32,7 +32,6 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.starting
-	$(BIN)/python -m benchmarks.rerunning
 	$(BIN)/python -m benchmarks.running
 
 clean:

@@ -20,11 +20,11 @@ from unittest import mock
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from ipywidgets import Widget
+from irnb.ir.cache import STORE
 
 import irnb
 from benchmarks.real_programs import cpu_seconds
 from benchmarks.speed import table
-from irnb.ir.cache import STORE
 
 _EDITED = (0, 7, 15, 22, 30, 38, 48)
 _C = """\

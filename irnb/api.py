@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from irnb.ir.collector import collector_paused
 from irnb.ir.diagnostics import Diagnostic, Error
@@ -18,8 +17,6 @@ if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
 
 _DEFAULTS = Limits()
-# For as long as a module lives and is not edited: its executables, by target and registers.
-_COMPILED: WeakKeyDictionary[Module, tuple[object, dict[str, Executable]]] = WeakKeyDictionary()
 
 
 def parse(text: str | bytes, format: str | None = None, *, target: str = "x86_64") -> Module:  # noqa: A002
@@ -54,36 +51,28 @@ def verify(module: Module) -> list[Diagnostic]:
 
 def optimize(module: Module, passes: Pipeline = "O2") -> Module:
     """An optimized copy. `passes` is "O0", "O1", "O2", "ssa,fold,dce", or a list."""
-    from irnb.passes import incremental
+    from irnb.passes import manager
 
     with collector_paused():
-        return incremental.optimize(_sound(module), passes)
+        result = _sound(module).copy()
+        manager.run_passes(result, passes)
+        return result
 
 
 def trace(module: Module, passes: Pipeline = "O2") -> Trace:
     """As `optimize`, but keeping the module after each pass, and what that pass changed."""
-    from irnb.passes import incremental
+    from irnb.passes import manager
 
     with collector_paused():
-        return incremental.trace(_sound(module), passes)
+        return manager.trace(_sound(module), passes)
 
 
 def compile(module: Module, target: str = "x86_64", *, registers: int | None = None) -> Executable:  # noqa: A001
     """Machine code for the module as it is. `registers` limits the allocator to so many of each kind."""
-    from irnb.ir import cache, deferred
     from irnb.runtime.executable import Executable
 
     with collector_paused():
-        if not cache.enabled():
-            return Executable(_sound(module).copy(), target, registers)
-        fingerprint = deferred.fingerprint(_sound(module))
-        if module not in _COMPILED or _COMPILED[module][0] != fingerprint:
-            _COMPILED[module] = fingerprint, {}
-        executables, key = _COMPILED[module][1], repr((target, registers))
-        # One that has handed out functions has globals with a past, which a fresh compile must not see.
-        if key not in executables or executables[key]._instance is not None:
-            executables[key] = Executable(module.copy(), target, registers)
-        return executables[key]
+        return Executable(_sound(module).copy(), target, registers)
 
 
 def run(
@@ -135,8 +124,7 @@ def _module(module: object) -> Module:
 
 
 def _sound(module: Module) -> Module:
-    from irnb.ir import deferred, verifier
+    from irnb.ir import verifier
 
-    deferred.mark_sound(_module(module))
-    verifier.check(module)
+    verifier.check(_module(module))
     return module

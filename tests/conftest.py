@@ -6,7 +6,6 @@ from hypothesis import settings
 
 from irnb.backend.encoder import Keystone, encoder_for
 from irnb.backend.target import TARGET_NAMES
-from irnb.ir.cache import STORE
 from tests.support import disagreements
 
 os.environ["IRNB_CHECK"] = "1"  # every register allocation is checked
@@ -21,14 +20,6 @@ def ctrl_c_is_heard():
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, inherited)
-
-
-@pytest.fixture(autouse=True)
-def empty_cache():
-    """A test may plant a fault in the compiler, which the cache could neither see nor forget."""
-    STORE.clear()
-    yield
-    STORE.clear()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from irnb.ir.function import Function, analysis
-from irnb.ir.history import summary
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
@@ -17,13 +16,13 @@ def calls_in(func: Function) -> list[Call]:
     return [instr for block in func.blocks for instr in block.instrs if isinstance(instr, Call)]
 
 
-@summary
+@analysis
 def callees_of(func: Function) -> list[str]:
     """The names of the functions that it calls directly, each once."""
     return list(dict.fromkeys([callee.name for call in calls_in(func) if (callee := call.callee)]))
 
 
-@summary
+@analysis
 def symbols_in(func: Function) -> Counter[str]:
     """How often each function or global is an operand."""
     return Counter(

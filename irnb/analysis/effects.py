@@ -6,10 +6,8 @@ Side-Effect Analysis in Linear Time". A call around a recursion is taken to do a
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Final
 
 from irnb.analysis.accesses import memory_accesses, pointers_in
@@ -17,7 +15,6 @@ from irnb.analysis.calls import callees_first, callees_of, calls_in, symbols_in
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.history import recall
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Module
 from irnb.ir.types import PTR
@@ -128,17 +125,8 @@ class ModuleEffects:
             called = {name for func in order for name in callees_of(func)}
             for func in order:
                 if func.name in called and func.attributes.isdisjoint(("weak", "pure", "readonly")):
-                    question = func.history and (Effects, self.seen_from(func))
-                    self._summaries[func.name] = recall(func, question, partial(self._summarize, func))
+                    self._summaries[func.name] = self._summarize(func)
             self._of_call.clear()  # around a recursion, more is known by now
-
-    def seen_from(self, func: Function) -> Hashable:
-        """All that a function can learn from this object beyond declarations, as a key for the cache."""
-        symbols = symbols_in(func)
-        summaries = tuple([self._summaries.get(name) for name in symbols])
-        footprints = [part.names for each in summaries if each for part in (each.reads, each.writes)]
-        private = frozenset(self.private.intersection(chain(symbols, *footprints)))
-        return summaries, private, private & self.constant
 
     def _find_private(self) -> None:
         module, written = self.module, set[str]()
@@ -148,7 +136,7 @@ class ModuleEffects:
             private -= {target.name for _, target in variable.contents(module.layout).addresses}
         for func in module:
             if private and (names := frozenset(private.intersection(symbols_in(func)))):
-                loose, changed = recall(func, (_fates, names), partial(_fates, func, names))
+                loose, changed = _fates(func, names)
                 private -= loose
                 written |= changed
         self.private = private

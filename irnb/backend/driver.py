@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from irnb.backend.arrange import arrange
 from irnb.backend.assembler import Code, Draft
@@ -15,7 +16,27 @@ from irnb.backend.shrinkwrap import choose_frameless, confirm_frameless
 from irnb.backend.target import Target
 from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
+from irnb.ir.module import Module
 from irnb.ir.names import spell
+
+
+def compile_module(
+    module: Module,
+    target: Target,
+    registers: int | None = None,
+    progress: Callable[[str, float], None] | None = None,
+) -> tuple[list[Code], int]:
+    """The code of each function, and how many values were spilled in all."""
+    drafts, spills, done, total = [], 0, 0, module.size()
+    for func in module:
+        if progress is not None:
+            progress(target.name, done / total)
+            done += func.size()
+        draft, allocation = draft_function(func, target, registers)
+        drafts.append(draft)
+        spills += allocation.spills
+        allocation.discard()
+    return [draft.assemble() for draft in drafts], spills
 
 
 def compile_function(func: Function, target: Target, registers: int | None = None) -> tuple[Code, Allocation]:

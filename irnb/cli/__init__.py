@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 
 import irnb
 from irnb.cli import compiling, doctor, lab, running
-from irnb.ir import cache
 from irnb.ir.diagnostics import Error, Trap
 from irnb.runtime.options import count, size
 from irnb.runtime.process import Limits
@@ -27,8 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("only run and lab take arguments after --")
     try:
         try:
-            with cache.turned_off():  # a command compiles once
-                status: int = options.command(options)
+            status: int = options.command(options)
             return status
         finally:
             sys.stdout.flush()

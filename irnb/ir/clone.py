@@ -84,14 +84,8 @@ def _copies(
     return found
 
 
-def empty_twin(module: Module) -> Module:
-    """A module with the same layout, types and globals, and no functions yet."""
+def copy_module(module: Module) -> Module:
     twin = Module(module.abi, module.layout)
     twin.structs, twin.globals = dict(module.structs), dict(module.globals)
-    return twin
-
-
-def copy_module(module: Module) -> Module:
-    twin = empty_twin(module)
     twin.functions = {name: func.copy(twin) for name, func in module.functions.items()}
     return twin

@@ -116,9 +116,9 @@ class Trap(Error):  # noqa: N818
 
 
 @contextmanager
-def suggestions_rationed(none: bool = False) -> Iterator[None]:
+def suggestions_rationed() -> Iterator[None]:
     """A text with thousands of mistakes among thousands of names gets suggestions only for the first."""
-    token = _COMPARISONS_LEFT.set([0 if none else _MOST_COMPARISONS])
+    token = _COMPARISONS_LEFT.set([_MOST_COMPARISONS])
     try:
         yield
     finally:

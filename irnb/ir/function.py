@@ -18,7 +18,6 @@ from irnb.ir.types import Type
 from irnb.ir.values import Local, Reg, Symbol, poison
 
 if TYPE_CHECKING:
-    from irnb.ir.history import History
     from irnb.ir.module import Module
 
 ATTRIBUTES: Final = {
@@ -184,8 +183,6 @@ class Function:
 
     The entry block comes first and has no predecessors. `version` grows with every edit.
     """
-
-    history: History | None = None  # only inside a cached run of a pipeline
 
     def __init__(
         self,

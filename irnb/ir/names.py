@@ -70,12 +70,6 @@ class Namer:
                 taken.add(name)
                 return name
 
-    def __len__(self) -> int:
-        return len(self._taken)
-
-    def content(self) -> tuple[frozenset[str], tuple[tuple[str, int], ...]]:
-        return frozenset(self._taken), tuple(self._counters.items())
-
     def copy(self) -> "Namer":
         twin = Namer(self._separator)
         twin._taken, twin._counters = set(self._taken), dict(self._counters)

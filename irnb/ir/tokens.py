@@ -41,11 +41,10 @@ class Lexer:
         self._pattern = re.compile(rf"{SPACE}*+(?:(?P<newline>\n)|{groups}|(?P<stray>.)|\Z)")
         self._newlines = newlines
 
-    def split(self, source: Source, first: int = 0, end: int | None = None, line: int = 1) -> list[Token]:
-        """The tokens of the whole text, or of the stretch from `first`, which is on `line`, to `end`."""
+    def split(self, source: Source) -> list[Token]:
         tokens = []
-        line_start, end = source.text.rfind("\n", 0, first), len(source.text) if end is None else end
-        for match in self._pattern.finditer(source.text, first, end):
+        line, line_start = 1, -1
+        for match in self._pattern.finditer(source.text):
             kind = match.lastgroup
             if kind is None:
                 continue
@@ -54,16 +53,16 @@ class Lexer:
                 tokens.append(Token(kind, text, line, start - line_start))
             if "\n" in text:
                 line, line_start = line + text.count("\n"), start + text.rindex("\n")
-        tokens.append(Token(END, "", line, end - line_start))
+        tokens.append(Token(END, "", line, len(source.text) - line_start))
         return tokens
 
 
 class Tokens:
     """A position in a text's tokens, and the mistakes found so far."""
 
-    def __init__(self, source: Source, lexer: Lexer, tokens: list[Token] | None = None) -> None:
+    def __init__(self, source: Source, lexer: Lexer) -> None:
         self.source = source
-        self.tokens = tokens or lexer.split(source)
+        self.tokens = lexer.split(source)
         self.position = 0
         self.mistakes: list[Diagnostic] = []
         self._depth = 0

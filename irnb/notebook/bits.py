@@ -10,7 +10,6 @@ import contextlib
 from irnb.frontend.runs import RunLine
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
-from irnb.ir.deferred import holds
 from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Form, Function
 from irnb.ir.instructions import Instr, Phi
@@ -36,7 +35,7 @@ _MOST_SHOWN = 40
 
 def has_bytes(session: Session) -> bool:
     ends = (session.trace.original, session.trace.module)
-    return any(holds(func, _is_shown) for module in ends for func in module)
+    return any(_is_shown(instr) for module in ends for func in module for instr in func.instructions())
 
 
 def bits_pane(session: Session) -> Pane:

@@ -9,7 +9,6 @@ from functools import cached_property
 from irnb import api
 from irnb.backend.target import DEFAULT_TARGETS
 from irnb.frontend.runs import RunLine, find_runs
-from irnb.ir.deferred import share_a_body
 from irnb.ir.diagnostics import Error, Source
 from irnb.ir.function import Function
 from irnb.ir.module import Module
@@ -101,8 +100,6 @@ class Session:
         old, new = self.function(name, step - 1), self.function(name, step)
         if old is None or new is None or old is new:
             return old is not new
-        if share_a_body(old, new):
-            return False
         return old.size() != new.size() or any(map(str.__ne__, _lines(old), _lines(new)))
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Final
 
-from irnb.ir.edges import remove_unreachable
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
@@ -51,29 +49,9 @@ class Log:
             self.changes.append(Change(subject.func.name, reason, str(subject), subject.id))
 
 
-def edit(func: Function, log: Log, name: Hashable, action: Callable[[Function, Log], object]) -> None:
-    """Do `action`, unless the cache knows the outcome. `name` stands for it and all else it reads."""
-    if func.history is None:
-        action(func, log)
-    else:
-        log.changes += func.history.edit(name, partial(_changes_of, action, func, log.enabled))
-
-
-def _changes_of(action: Callable[[Function, Log], object], func: Function, enabled: bool) -> list[Change]:
-    action(func, log := Log(enabled))
-    return log.changes
-
-
-def drop_unreachable(func: Function) -> None:
-    edit(func, Log(), remove_unreachable, lambda func, _: remove_unreachable(func))
-
-
 @dataclass(frozen=True, slots=True)
 class FunctionPass:
-    """Edits one function at a time. Any other form is first converted to `forms[0]`.
-
-    A built-in one changes only the body, and reads no other function's: the cache relies on that.
-    """
+    """Edits one function at a time. Any other form is first converted to `forms[0]`."""
 
     name: str
     forms: tuple[Form, ...]

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import partial
 
 from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
 from irnb.analysis.frequency import cold_blocks
@@ -20,14 +19,13 @@ from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.clone import copy_blocks, copy_instr
 from irnb.ir.cursor import Cursor
-from irnb.ir.edges import split_block
-from irnb.ir.function import Block, Function
-from irnb.ir.history import as_it_is, summary
+from irnb.ir.edges import remove_unreachable, split_block
+from irnb.ir.function import Block, Function, analysis
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.types import I8, array_of
 from irnb.ir.values import Reg, Value
-from irnb.passes.base import Log, drop_unreachable, edit
+from irnb.passes.base import Log
 
 _SMALL = 12  # instructions beyond those that the call takes
 _SMALL_LEAF = 24  # for one that calls nothing but on its way to a trap or exit
@@ -50,10 +48,10 @@ class _Summary:
 
 @dataclass(frozen=True, slots=True)
 class _Site:
-    """A direct call, which is at `position` in `calls_in`. `known` counts its constant arguments."""
+    """A direct call. `known` counts its constant arguments."""
 
-    position: int
-    callee: str
+    call: Call
+    callee: Function
     arguments: int
     known: int
     loops: int
@@ -61,18 +59,17 @@ class _Site:
 
 
 def inline_calls(module: Module, log: Log) -> None:
-    """It decides from summaries alone, so a caller that inlines the same code as before is cached."""
     references = Counter(name for variable in module.globals for name in mentions(module, variable))
     for func in module:
         references.update(symbols_in(func))
     for caller in callees_first(module):
         if not any(map(module.defines, callees_of(caller))):
             continue
-        drop_unreachable(caller)
-        size, plan, sources = _summary(caller).size, [], {}
+        remove_unreachable(caller)
+        size = _summary(caller).size
         # Last call first, so that splitting a block never moves the same instruction twice.
         for site in reversed(_sites(caller)):
-            callee = module.functions[site.callee]
+            callee = site.callee
             if callee.is_external or callee is caller or not _summary(callee).possible:
                 continue
             is_own = "internal" in callee.attributes and "keep" not in callee.attributes
@@ -82,36 +79,25 @@ def inline_calls(module: Module, log: Log) -> None:
                 references[callee.name] -= 1
                 if not is_last_use:
                     references.update(symbols_in(callee))
-                state, sources[site.position] = as_it_is(callee)
-                plan.append((site.position, reason, state))
-        if plan:
-            edit(caller, log, (_carry_out, *plan), partial(_carry_out, plan, sources))
+                log.note(site.call, reason)
+                inline_call(site.call, callee)
 
 
-def _carry_out(
-    plan: list[tuple[int, str, int | None]], sources: dict[int, Function], caller: Function, log: Log
-) -> None:
-    calls = calls_in(caller)
-    for position, reason, _ in plan:
-        log.note(calls[position], reason)
-        inline_call(calls[position], sources[position])
-
-
-@summary
+@analysis
 def _sites(func: Function) -> list[_Site]:
     depth, cold, sites = loop_forest(func).depth, cold_blocks(func), []
     is_recursive = func.name in callees_of(func)  # which is a loop of its own
-    for position, call in enumerate(calls_in(func)):
+    for call in calls_in(func):
         if (callee := call.callee) is not None:
             given, block = call.args[1:], call.parent
             known = sum(not isinstance(arg, Reg) for arg in given)
             sites.append(
-                _Site(position, callee.name, len(given), known, depth[block.id] + is_recursive, block in cold)
+                _Site(call, callee, len(given), known, depth[block.id] + is_recursive, block in cold)
             )
     return sites
 
 
-@summary
+@analysis
 def _summary(func: Function) -> _Summary:
     instrs = list(func.instructions())
     possible = can_be_copied(func) and func.name not in callees_of(func)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -11,10 +11,10 @@ from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
 from irnb.ir.function import Form, Function
 from irnb.ir.module import Module
 from irnb.ir.verifier import verify
-from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass, edit
+from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass
 from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.passes.rules import builtin_rules
-from irnb.passes.rules.stage import join_rules, stage_of
+from irnb.passes.rules.stage import join_rules
 
 
 @runtime_checkable
@@ -97,45 +97,26 @@ def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = N
             driver.apply(step, Log())
 
 
+def trace(module: Module, pipeline: Pipeline) -> Trace:
+    """Run the passes on a copy, keeping the module after each, and verifying it."""
+    passes, record, module = resolve(pipeline), Trace(module.copy(), []), module.copy()
+    if passes:
+        builtin_rules()  # or reading them would count as the time of the first pass that folds
+    driver = _Driver(module)
+    for each in passes:
+        for step in (*_conversions(module, each), each):
+            log, before, start = Log(enabled=True), _stamp(module), time.perf_counter()
+            driver.apply(step, log)
+            seconds = time.perf_counter() - start
+            after = record.module if _stamp(module) == before else _checked_copy(step, module)
+            record.steps.append(Step(step.name, after, seconds, tuple(log.changes)))
+    return record
+
+
 def _checked_copy(culprit: Pass, module: Module) -> Module:
     if problems := verify(module):
         raise Error([Diagnostic(f"the pass {culprit.name} left the module unsound"), *problems])
     return module.copy()
-
-
-def record_steps(
-    record: Trace,
-    module: Module,
-    passes: Sequence[Pass],
-    snapshot: Callable[[Pass, Module], Module] = _checked_copy,
-) -> None:
-    """Edit `module` in place, adding to `record` a verified copy of it after each pass.
-
-    Work that the cache stands in for counts with the time that it took when it was done.
-    """
-    if passes:
-        builtin_rules()  # or reading them would count as the time of the first pass that folds
-    driver, histories = _Driver(module), [func.history for func in module if func.history]
-
-    def clock() -> float:
-        return time.perf_counter() + sum([history.seconds_saved for history in histories])
-
-    for each in passes:
-        for step in (*_conversions(module, each), each):
-            log, before, start = Log(enabled=True), _stamp(module), clock()
-            driver.apply(step, log)
-            seconds = clock() - start
-            after = record.module if _stamp(module) == before else snapshot(step, module)
-            record.steps.append(Step(step.name, after, seconds, tuple(log.changes)))
-
-
-def identity_of(each: Pass) -> Hashable | None:
-    """What stands for a pass in the cache; None for a user's Python, which may depend on anything."""
-    if (stage := stage_of(each)) is not None:
-        return tuple(
-            [(rule, types if types is None else frozenset(types)) for rule, types in stage.allowed.items()]
-        )
-    return each.run if each.name in PASSES and PASSES[each.name].run is each.run else None
 
 
 def convert(func: Function, forms: Sequence[Form]) -> None:
@@ -181,9 +162,9 @@ class _Driver:
         self._left_as: dict[tuple[str, Function], tuple[int, Form]] = {}
 
     def apply(self, each: Pass, log: Log) -> None:
-        identity, is_built_in = identity_of(each), PASSES.get(each.name) is each
-        if identity is None:
-            self._left_as.clear()
+        is_built_in = PASSES.get(each.name) is each
+        if each.name not in PASSES or PASSES[each.name].run is not each.run:
+            self._left_as.clear()  # a user's pass may edit without advancing a version
         if isinstance(each, ModulePass):
             each.run(self._module, log)
             return
@@ -192,6 +173,6 @@ class _Driver:
             if func.form in each.forms and not (
                 is_built_in and self._left_as.get((each.name, func)) == state
             ):
-                edit(func, log, identity, each.run)
+                each.run(func, log)
                 if is_built_in and (func.version, func.form) == state:
                     self._left_as[each.name, func] = state

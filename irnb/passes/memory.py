@@ -8,9 +8,10 @@ from typing import Final
 from irnb.analysis.addresses import Span, Term
 from irnb.analysis.alias import Aliases
 from irnb.analysis.effects import ModuleEffects
+from irnb.ir.edges import remove_unreachable
 from irnb.ir.module import Module
 from irnb.ir.values import Value
-from irnb.passes.base import Log, drop_unreachable, edit
+from irnb.passes.base import Log
 
 _LARGEST_LISTED: Final = 8
 
@@ -20,11 +21,10 @@ def with_aliases(run: Callable[[Aliases, Log], None], whole: bool = True) -> Cal
 
     def on_module(module: Module, log: Log) -> None:
         for func in module:
-            drop_unreachable(func)
+            remove_unreachable(func)
         effects = ModuleEffects(module, whole)
         for func in module:
-            name = func.history and (run, effects.seen_from(func))
-            edit(func, log, name, lambda func, log: run(Aliases(func, effects), log))
+            run(Aliases(func, effects), log)
 
     return on_module
 

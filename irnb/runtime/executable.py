@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from irnb.backend.incremental import compile_module, counting
+from irnb.backend.assembler import with_counters
+from irnb.backend.driver import compile_module
 from irnb.backend.linker import Image
 from irnb.backend.listing import Disassembled, disassemble, format_image
 from irnb.backend.regalloc import LEAST_REGISTERS
@@ -99,7 +100,8 @@ class Executable:
     @cached_property
     def _counting_image(self) -> Image:
         encoding = self._target.encoding
-        return Image(self._module, counting(self._codes, encoding), encoding)
+        drafts = [with_counters(code, encoding) for code in self._codes]
+        return Image(self._module, [draft.assemble() for draft in drafts], encoding)
 
     def _disassembly(self) -> dict[str, list[Disassembled]]:
         starts, encoding = self._image.functions, self._target.encoding

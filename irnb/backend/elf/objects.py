@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from irnb.backend.assembler import Code, Encoding
+from irnb.backend.driver import compile_module
 from irnb.backend.elf.dwarf import debug_sections
 from irnb.backend.elf.file import (
     ALLOCATE,
@@ -19,7 +20,6 @@ from irnb.backend.elf.file import (
     write_relocatable,
 )
 from irnb.backend.elf.machines import MACHINES
-from irnb.backend.incremental import compile_module
 from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import check_size, reachable
 from irnb.backend.target import target_named

@@ -1,5 +1,5 @@
 """The reader of the linear text. Its printer is `irnb.ir.printer`."""
 
-from irnb.frontend.linear.incremental import read_linear
+from irnb.frontend.linear.module import read_linear
 
 __all__ = ["read_linear"]

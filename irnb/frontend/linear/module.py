@@ -24,24 +24,29 @@ _ITEMS = ("func", "extern", "global", "const", "struct", "packed", "abi", "layou
 _ITEM_STARTS = {*_ITEMS, *ATTRIBUTES}
 
 
-class ModuleReader(Syntax):
-    def __init__(self, source: Source, tokens: list[Token] | None = None) -> None:
-        super().__init__(source, tokens)
+def read_linear(source: Source) -> Module:
+    """The module that the text spells, verified; else an `Error` with every mistake."""
+    return _ModuleReader(source).read()
+
+
+class _ModuleReader(Syntax):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
         self._bodies: list[tuple[Function, int, int]] = []
         self._stated_layout: Layout | None = None
         self._end = 0  # where the item being read must stop
         self._unreadable: set[str] = set()  # symbols whose declaration has a mistake
 
     def read(self) -> Module:
-        """The module that the text spells, verified; else an `Error` with every mistake."""
-        starts = self.item_starts()
+        starts = self._item_starts()
         for start in starts:
             self._attempt(start, self._prepare)
         for start, end in zip(starts, [*starts[1:], len(self.tokens) - 1], strict=False):
             self._end = end
             self._attempt(start, self._item)
         for func, start, end in self._bodies:
-            self.read_function(func, start, end)
+            self.position = start
+            read_body(self, func, end, self._unreadable)
         if not self._unreadable:
             for variable in self.module.globals.values():
                 self.mistakes += verify_global(variable, self.module)
@@ -49,11 +54,7 @@ class ModuleReader(Syntax):
             raise Error(in_source_order(self.mistakes))
         return self.module
 
-    def read_function(self, func: Function, start: int, end: int) -> None:
-        self.position = start
-        read_body(self, func, end, self._unreadable)
-
-    def item_starts(self) -> list[int]:
+    def _item_starts(self) -> list[int]:
         """Where each top-level item begins: at the first token, and at keywords that open a line."""
         starts: list[int] = []
         line_is_fresh = True

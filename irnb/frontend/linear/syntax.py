@@ -51,8 +51,8 @@ def is_real(token: Token) -> bool:
 
 
 class Syntax(Tokens):
-    def __init__(self, source: Source, tokens: list[Token] | None = None) -> None:
-        super().__init__(source, LEXER, tokens)
+    def __init__(self, source: Source) -> None:
+        super().__init__(source, LEXER)
         self.module = Module()
         self.struct_positions: dict[str, int] = {}  # of the `struct` or `packed` that starts each
         self._open_structs: set[str] = set()
