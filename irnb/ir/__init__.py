@@ -2,10 +2,10 @@
 
 from irnb.ir.cursor import Cursor
 from irnb.ir.dominance import dominator_tree, reverse_postorder
+from irnb.ir.flags import DISJOINT, EXACT, FAST, INBOUNDS, NINF, NNAN, NNEG, NONZERO, NSW, NSZ, NUSW, NUW, SAMESIGN
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.module import Module
-from irnb.ir.ops import NSW, NUW
 from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, int_type
 from irnb.ir.values import Const, Reg, Value, const, poison
 
@@ -18,6 +18,17 @@ __all__ = [
     "I32",
     "I64",
     "NSW",
+    "DISJOINT",
+    "EXACT",
+    "FAST",
+    "INBOUNDS",
+    "NINF",
+    "NNAN",
+    "NNEG",
+    "NONZERO",
+    "NSZ",
+    "NUSW",
+    "SAMESIGN",
     "NUW",
     "PTR",
     "Block",

@@ -10,21 +10,22 @@
 
 A meaning takes the `Typing` of an instruction and gives the function that computes it. Unless
 the op table calls it `lenient`, that function is never handed `POISON`.
+Where a flag allows several results, as `nsz` does, it gives the one that IEEE 754 asks for.
 """
 
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Final, TypeAlias
 
 from irnb.ir import floats
+from irnb.ir.flags import DISJOINT, EXACT, INBOUNDS, NINF, NNAN, NNEG, NONZERO, NSW, NUSW, NUW, SAMESIGN
 from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type
 from irnb.ir.values import Const, Constant, Poison, const, const_bits, poison, to_signed
 
-NSW: Final = 1
-NUW: Final = 2
 HIGH: Final = 64  # where a pointer's object and a byte's poison bits begin
 LOW_MASK: Final = (1 << HIGH) - 1
 
@@ -125,6 +126,10 @@ def signed(exact: Callable[[int, int], int]) -> Meaning:
     return meaning
 
 
+def bitwise_or(typing: Typing) -> Evaluator:
+    return (lambda a, b: POISON if a & b else a | b) if typing.flags & DISJOINT else operator.or_
+
+
 def division(is_signed: bool, wants_remainder: bool) -> Meaning:
     def meaning(typing: Typing) -> Evaluator:
         width, mask = typing.result.bits, typing.result.mask
@@ -143,6 +148,8 @@ def division(is_signed: bool, wants_remainder: bool) -> Meaning:
             quotient = abs(a) // abs(b)  # towards zero, unlike Python's
             if (a < 0) != (b < 0):
                 quotient = -quotient
+            if typing.flags & EXACT and quotient * b != a:
+                return POISON
             return (a - quotient * b if wants_remainder else quotient) & mask
 
         return divide
@@ -189,7 +196,13 @@ def shift_right(is_signed: bool) -> Meaning:
     def meaning(typing: Typing) -> Evaluator:
         width, mask = typing.result.bits, typing.result.mask
         half = 1 << (width - 1) if is_signed else 0
-        return lambda a, count: ((a ^ half) - half) >> count & mask if count < width else POISON
+
+        def shift(a: int, count: int) -> Datum:
+            return ((a ^ half) - half) >> count & mask if count < width else POISON
+
+        if typing.flags & EXACT:
+            return lambda a, count: POISON if trailing_zeros(a, width) < count else shift(a, count)
+        return shift
 
     return meaning
 
@@ -212,6 +225,42 @@ def unary(exact: Callable[[int, int], int]) -> Meaning:
     return meaning
 
 
+def magnitude(typing: Typing) -> Evaluator:
+    width = typing.result.bits
+    overflowing = 1 << (width - 1) if typing.flags & NSW else None
+    return lambda a: POISON if a == overflowing else abs(to_signed(a, width))
+
+
+def zero_count(count: Callable[[int, int], int]) -> Meaning:
+    def meaning(typing: Typing) -> Evaluator:
+        plain = unary(count)(typing)
+        return (lambda a: plain(a) if a else POISON) if typing.flags & NONZERO else plain
+
+    return meaning
+
+
+def truncate(typing: Typing) -> Evaluator:
+    wide, narrow, mask, flags = typing.operands[0].bits, typing.result.bits, typing.result.mask, typing.flags
+
+    def flagged(a: int) -> Datum:
+        if flags & NUW and a > mask:
+            return POISON
+        if flags & NSW and to_signed(a & mask, narrow) != to_signed(a, wide):
+            return POISON
+        return a & mask
+
+    return flagged if flags else resize(typing)
+
+
+def zero_extend(typing: Typing) -> Evaluator:
+    return _unless_negative(resize(typing), typing)
+
+
+def _unless_negative(convert: Evaluator, typing: Typing) -> Evaluator:
+    sign = 1 << (typing.operands[0].bits - 1)
+    return (lambda a: POISON if a & sign else convert(a)) if typing.flags & NNEG else convert
+
+
 def trailing_zeros(a: int, width: int) -> int:
     return (a & -a).bit_length() - 1 if a else width
 
@@ -223,7 +272,10 @@ def swap_bytes(a: int, width: int) -> int:
 def comparison(holds: Callable[[int, int], bool], is_signed: bool = False) -> Meaning:
     def meaning(typing: Typing) -> Evaluator:
         type_ = typing.operands[0]
-        flip = 1 << (typing.width(type_) - 1) if is_signed else 0
+        sign = 1 << (typing.width(type_) - 1)
+        flip = sign if is_signed else 0
+        if typing.flags & SAMESIGN:
+            return lambda a, b: POISON if (a ^ b) & sign else holds(a & LOW_MASK, b & LOW_MASK)
         if type_ is PTR:
             return lambda a, b: holds(a & LOW_MASK ^ flip, b & LOW_MASK ^ flip)
         return (lambda a, b: holds(a ^ flip, b ^ flip)) if is_signed else holds
@@ -241,6 +293,21 @@ def real(exact: Callable[..., float]) -> Meaning:
         return exact if typing.result.bits == 64 else lambda *a: floats.round32(exact(*a))
 
     return meaning
+
+
+def fast_math(compute: Evaluator, flags: int, checks_operands: bool) -> Evaluator:
+    """`compute`, but poison for the floats that `nnan` and `ninf` promise away."""
+
+    def is_excluded(datum: Datum) -> bool:
+        if not isinstance(datum, float):
+            return False
+        return bool((flags & NNAN and math.isnan(datum)) or (flags & NINF and math.isinf(datum)))
+
+    def checked(*data: Datum) -> Datum:
+        result = compute(*data)
+        return POISON if is_excluded(result) or (checks_operands and any(map(is_excluded, data))) else result
+
+    return checked
 
 
 def exactly(exact: Evaluator) -> Meaning:
@@ -265,7 +332,9 @@ def float_to_int(is_signed: bool) -> Meaning:
 def int_to_float(is_signed: bool) -> Meaning:
     def meaning(typing: Typing) -> Evaluator:
         width, wanted = typing.operands[0].bits, typing.result.bits
-        return lambda a: floats.from_integer(to_signed(a, width) if is_signed else a, wanted)
+        return _unless_negative(
+            lambda a: floats.from_integer(to_signed(a, width) if is_signed else a, wanted), typing
+        )
 
     return meaning
 
@@ -274,8 +343,25 @@ def int_to_float(is_signed: bool) -> Meaning:
 
 
 def pointer_add(typing: Typing) -> Evaluator:
+    """All but the bounds of `inbounds`, which the interpreter adds, since it knows the objects.
+
+    An offset that is wider than a pointer is truncated, with the promises of the flags.
+    """
     mask, half = (1 << typing.pointer_bits) - 1, 1 << (typing.operands[1].bits - 1)
-    return lambda p, offset: p & ~LOW_MASK | p + (offset ^ half) - half & mask
+    flags, limit = typing.flags, (mask + 1) >> 1
+
+    def add(p: int, offset: int) -> int:
+        return p & ~LOW_MASK | p + (offset ^ half) - half & mask
+
+    def flagged(p: int, offset: int) -> Datum:
+        address, distance = p & LOW_MASK, (offset ^ half) - half
+        if flags & (NUSW | INBOUNDS) and not (-limit <= distance < limit and 0 <= address + distance <= mask):
+            return POISON
+        if flags & NUW and (offset > mask or address + (distance & mask) > mask):
+            return POISON
+        return add(p, offset)
+
+    return flagged if flags else add
 
 
 def resize(typing: Typing) -> Evaluator:

@@ -13,6 +13,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Final
 
+from irnb.ir import flags as _flags
 from irnb.ir import floats
 from irnb.ir import meaning as m
 from irnb.ir.types import (
@@ -27,18 +28,13 @@ from irnb.ir.types import (
 )
 from irnb.ir.values import to_signed
 
-NSW: Final = m.NSW
-NUW: Final = m.NUW
-VOLATILE: Final = 4
-INDIRECT: Final = 8  # a call that need not match its callee's declaration
-TAIL: Final = 16  # a call whose callee reads none of the caller's locals
-FLAG_NAMES: Final = {
-    "nsw": NSW,
-    "nuw": NUW,
-    "volatile": VOLATILE,
-    "indirect": INDIRECT,
-    "tail": TAIL,
-}
+# The flags are written beside their opcodes, as in `ops.ADD` with `ops.NSW`.
+NSW, NUW, EXACT, DISJOINT = _flags.NSW, _flags.NUW, _flags.EXACT, _flags.DISJOINT
+NNEG, SAMESIGN, NONZERO = _flags.NNEG, _flags.SAMESIGN, _flags.NONZERO
+INBOUNDS, NUSW = _flags.INBOUNDS, _flags.NUSW
+NNAN, NINF, NSZ, REWRITING, FAST = _flags.NNAN, _flags.NINF, _flags.NSZ, _flags.REWRITING, _flags.FAST
+VOLATILE, INDIRECT, TAIL = _flags.VOLATILE, _flags.INDIRECT, _flags.TAIL
+FLAG_NAMES, spell_flags = _flags.FLAG_NAMES, _flags.spell_flags
 
 _SCALAR_KINDS = (IntType, ByteType, FloatType, PointerType)
 KINDS: Final[dict[str, tuple[type[Type], ...]]] = {
@@ -113,10 +109,10 @@ class Op:
         self.name, self.signature, self.help = name, signature, help_
         self.meaning, self.effect, self.flags, self.lenient = meaning, effect, flags, lenient
         self.pure = effect is Effect.PURE
-        self.removable = effect not in (Effect.WRITES, Effect.CONTROL)
         self.swapped: Op | None = self if commutes else None  # the same, operands exchanged
         self.inverse: Op | None = None  # the comparison that holds exactly when this does not
         self.operands, self.result = _read_signature(signature)
+        self.removable = self.result is not None and effect not in (Effect.WRITES, Effect.CONTROL)
         if listed:
             TABLE[name] = self
 
@@ -160,27 +156,27 @@ _TRAPS, _READS, _WRITES, _CONTROL = Effect.TRAPS, Effect.READS, Effect.WRITES, E
 ADD = Op("add", _INT2, "Sum, wrapping.", m.wrapping(_add), flags=_WRAP, commutes=True)
 SUB = Op("sub", _INT2, "Difference, wrapping.", m.wrapping(_sub), flags=_WRAP)
 MUL = Op("mul", _INT2, "Product, wrapping.", m.wrapping(_mul), flags=_WRAP, commutes=True)
-SDIV = Op("sdiv", _INT2, "Signed quotient, rounded towards zero. Undefined for x / 0 and MIN / -1.", m.division(True, False), _TRAPS, lenient=True)
-UDIV = Op("udiv", _INT2, "Unsigned quotient. Undefined for x / 0.", m.division(False, False), _TRAPS, lenient=True)
+SDIV = Op("sdiv", _INT2, "Signed quotient, rounded towards zero. Undefined for x / 0 and MIN / -1.", m.division(True, False), _TRAPS, lenient=True, flags=EXACT)
+UDIV = Op("udiv", _INT2, "Unsigned quotient. Undefined for x / 0.", m.division(False, False), _TRAPS, lenient=True, flags=EXACT)
 SREM = Op("srem", _INT2, "Signed remainder, with the sign of the dividend. Undefined where sdiv is.", m.division(True, True), _TRAPS, lenient=True)
 UREM = Op("urem", _INT2, "Unsigned remainder. Undefined for a divisor of 0.", m.division(False, True), _TRAPS, lenient=True)
 SMULH = Op("smulh", _INT2, "Upper half of the signed double-width product.", m.high_product(True), commutes=True)
 UMULH = Op("umulh", _INT2, "Upper half of the unsigned double-width product.", m.high_product(False), commutes=True)
 AND = Op("and", _INT2, "Bitwise and.", m.unsigned(operator.and_), commutes=True)
-OR = Op("or", _INT2, "Bitwise or.", m.unsigned(operator.or_), commutes=True)
+OR = Op("or", _INT2, "Bitwise or.", m.bitwise_or, commutes=True, flags=DISJOINT)
 XOR = Op("xor", _INT2, "Bitwise exclusive or.", m.unsigned(operator.xor), commutes=True)
 SHL = Op("shl", _INT2, "Shift left. A count of the width or more gives poison.", m.shift_left, flags=_WRAP)
-LSHR = Op("lshr", _INT2, "Shift right, filling with zeros. A count of the width or more gives poison.", m.shift_right(False))
-ASHR = Op("ashr", _INT2, "Shift right, filling with the sign. A count of the width or more gives poison.", m.shift_right(True))
+LSHR = Op("lshr", _INT2, "Shift right, filling with zeros. A count of the width or more gives poison.", m.shift_right(False), flags=EXACT)
+ASHR = Op("ashr", _INT2, "Shift right, filling with the sign. A count of the width or more gives poison.", m.shift_right(True), flags=EXACT)
 ROTL = Op("rotl", _INT2, "Rotate left, by the count modulo the width.", m.rotate(1))
 ROTR = Op("rotr", _INT2, "Rotate right, by the count modulo the width.", m.rotate(-1))
 SMIN = Op("smin", _INT2, "The lesser, read as signed.", m.signed(min), commutes=True)
 SMAX = Op("smax", _INT2, "The greater, read as signed.", m.signed(max), commutes=True)
 UMIN = Op("umin", _INT2, "The lesser, read as unsigned.", m.unsigned(min), commutes=True)
 UMAX = Op("umax", _INT2, "The greater, read as unsigned.", m.unsigned(max), commutes=True)
-ABS = Op("abs", _INT1, "Magnitude. The least integer stays as it is.", m.unary(lambda a, width: abs(to_signed(a, width))))
-CTLZ = Op("ctlz", _INT1, "Number of leading zero bits; the width for 0.", m.unary(lambda a, width: width - a.bit_length()))
-CTTZ = Op("cttz", _INT1, "Number of trailing zero bits; the width for 0.", m.unary(m.trailing_zeros))
+ABS = Op("abs", _INT1, "Magnitude. The least integer stays as it is.", m.magnitude, flags=NSW)
+CTLZ = Op("ctlz", _INT1, "Number of leading zero bits; the width for 0.", m.zero_count(lambda a, width: width - a.bit_length()), flags=NONZERO)
+CTTZ = Op("cttz", _INT1, "Number of trailing zero bits; the width for 0.", m.zero_count(m.trailing_zeros), flags=NONZERO)
 CTPOP = Op("ctpop", _INT1, "Number of one bits.", m.unary(lambda a, _: a.bit_count()))
 BSWAP = Op("bswap", _INT1, "The bytes in reverse order. The width is a multiple of 8.", m.unary(m.swap_bytes))
 
@@ -191,65 +187,66 @@ USUBO = Op("usubo", _INT_TEST, "Whether the unsigned difference overflows.", m.o
 SMULO = Op("smulo", _INT_TEST, "Whether the signed product overflows.", m.overflows(_mul, True), commutes=True)
 UMULO = Op("umulo", _INT_TEST, "Whether the unsigned product overflows.", m.overflows(_mul, False), commutes=True)
 
-EQ = Op("eq", _COMPARE, "Equal.", m.comparison(operator.eq), commutes=True)
-NE = Op("ne", _COMPARE, "Not equal.", m.comparison(operator.ne), commutes=True)
-SLT = Op("slt", _COMPARE, "Signed less than.", m.comparison(operator.lt, True))
-SLE = Op("sle", _COMPARE, "Signed less than or equal.", m.comparison(operator.le, True))
-SGT = Op("sgt", _COMPARE, "Signed greater than.", m.comparison(operator.gt, True))
-SGE = Op("sge", _COMPARE, "Signed greater than or equal.", m.comparison(operator.ge, True))
-ULT = Op("ult", _COMPARE, "Unsigned less than.", m.comparison(operator.lt))
-ULE = Op("ule", _COMPARE, "Unsigned less than or equal.", m.comparison(operator.le))
-UGT = Op("ugt", _COMPARE, "Unsigned greater than.", m.comparison(operator.gt))
-UGE = Op("uge", _COMPARE, "Unsigned greater than or equal.", m.comparison(operator.ge))
+EQ = Op("eq", _COMPARE, "Equal.", m.comparison(operator.eq), commutes=True, flags=SAMESIGN)
+NE = Op("ne", _COMPARE, "Not equal.", m.comparison(operator.ne), commutes=True, flags=SAMESIGN)
+SLT = Op("slt", _COMPARE, "Signed less than.", m.comparison(operator.lt, True), flags=SAMESIGN)
+SLE = Op("sle", _COMPARE, "Signed less than or equal.", m.comparison(operator.le, True), flags=SAMESIGN)
+SGT = Op("sgt", _COMPARE, "Signed greater than.", m.comparison(operator.gt, True), flags=SAMESIGN)
+SGE = Op("sge", _COMPARE, "Signed greater than or equal.", m.comparison(operator.ge, True), flags=SAMESIGN)
+ULT = Op("ult", _COMPARE, "Unsigned less than.", m.comparison(operator.lt), flags=SAMESIGN)
+ULE = Op("ule", _COMPARE, "Unsigned less than or equal.", m.comparison(operator.le), flags=SAMESIGN)
+UGT = Op("ugt", _COMPARE, "Unsigned greater than.", m.comparison(operator.gt), flags=SAMESIGN)
+UGE = Op("uge", _COMPARE, "Unsigned greater than or equal.", m.comparison(operator.ge), flags=SAMESIGN)
 
-FADD = Op("fadd", _FLOAT2, "Sum.", m.real(_add), commutes=True)
-FSUB = Op("fsub", _FLOAT2, "Difference.", m.real(_sub))
-FMUL = Op("fmul", _FLOAT2, "Product.", m.real(_mul), commutes=True)
-FDIV = Op("fdiv", _FLOAT2, "Quotient. Dividing by zero gives an infinity or NaN.", m.real(floats.divide))
-FREM = Op("frem", _FLOAT2, "Remainder, as C's fmod.", m.real(floats.remainder))
-FNEG = Op("fneg", _FLOAT1, "The sign flipped, also of zero.", m.exactly(operator.neg))
-FABS = Op("fabs", _FLOAT1, "The sign cleared.", m.exactly(abs))
-FSQRT = Op("fsqrt", _FLOAT1, "Square root; NaN below zero.", m.real(floats.square_root))
+FADD = Op("fadd", _FLOAT2, "Sum.", m.real(_add), commutes=True, flags=FAST)
+FSUB = Op("fsub", _FLOAT2, "Difference.", m.real(_sub), flags=FAST)
+FMUL = Op("fmul", _FLOAT2, "Product.", m.real(_mul), commutes=True, flags=FAST)
+FDIV = Op("fdiv", _FLOAT2, "Quotient. Dividing by zero gives an infinity or NaN.", m.real(floats.divide), flags=FAST)
+FREM = Op("frem", _FLOAT2, "Remainder, as C's fmod.", m.real(floats.remainder), flags=FAST)
+FNEG = Op("fneg", _FLOAT1, "The sign flipped, also of zero.", m.exactly(operator.neg), flags=FAST)
+FABS = Op("fabs", _FLOAT1, "The sign cleared.", m.exactly(abs), flags=FAST)
+FSQRT = Op("fsqrt", _FLOAT1, "Square root; NaN below zero.", m.real(floats.square_root), flags=FAST)
 
-FOEQ = Op("foeq", _FLOAT_TEST, "Equal; false for NaN (C's ==).", m.exactly(operator.eq), commutes=True)
-FONE = Op("fone", _FLOAT_TEST, "Less or greater; false for NaN.", m.exactly(lambda a, b: a < b or a > b), commutes=True)
-FOLT = Op("folt", _FLOAT_TEST, "Less than; false for NaN (C's <).", m.exactly(operator.lt))
-FOLE = Op("fole", _FLOAT_TEST, "Less than or equal; false for NaN (C's <=).", m.exactly(operator.le))
-FOGT = Op("fogt", _FLOAT_TEST, "Greater than; false for NaN (C's >).", m.exactly(operator.gt))
-FOGE = Op("foge", _FLOAT_TEST, "Greater than or equal; false for NaN (C's >=).", m.exactly(operator.ge))
-FORD = Op("ford", _FLOAT_TEST, "Neither operand is NaN.", m.exactly(lambda a, b: a <= b or a > b), commutes=True)
-FUEQ = Op("fueq", _FLOAT_TEST, "Equal; true for NaN.", m.exactly(lambda a, b: not (a < b or a > b)), commutes=True)
-FUNE = Op("fune", _FLOAT_TEST, "Not equal; true for NaN (C's !=).", m.exactly(operator.ne), commutes=True)
-FULT = Op("fult", _FLOAT_TEST, "Less than; true for NaN.", m.exactly(lambda a, b: not a >= b))
-FULE = Op("fule", _FLOAT_TEST, "Less than or equal; true for NaN.", m.exactly(lambda a, b: not a > b))
-FUGT = Op("fugt", _FLOAT_TEST, "Greater than; true for NaN.", m.exactly(lambda a, b: not a <= b))
-FUGE = Op("fuge", _FLOAT_TEST, "Greater than or equal; true for NaN.", m.exactly(lambda a, b: not a < b))
-FUNO = Op("funo", _FLOAT_TEST, "Either operand is NaN.", m.exactly(lambda a, b: not (a <= b or a > b)), commutes=True)
+FOEQ = Op("foeq", _FLOAT_TEST, "Equal; false for NaN (C's ==).", m.exactly(operator.eq), commutes=True, flags=FAST)
+FONE = Op("fone", _FLOAT_TEST, "Less or greater; false for NaN.", m.exactly(lambda a, b: a < b or a > b), commutes=True, flags=FAST)
+FOLT = Op("folt", _FLOAT_TEST, "Less than; false for NaN (C's <).", m.exactly(operator.lt), flags=FAST)
+FOLE = Op("fole", _FLOAT_TEST, "Less than or equal; false for NaN (C's <=).", m.exactly(operator.le), flags=FAST)
+FOGT = Op("fogt", _FLOAT_TEST, "Greater than; false for NaN (C's >).", m.exactly(operator.gt), flags=FAST)
+FOGE = Op("foge", _FLOAT_TEST, "Greater than or equal; false for NaN (C's >=).", m.exactly(operator.ge), flags=FAST)
+FORD = Op("ford", _FLOAT_TEST, "Neither operand is NaN.", m.exactly(lambda a, b: a <= b or a > b), commutes=True, flags=FAST)
+FUEQ = Op("fueq", _FLOAT_TEST, "Equal; true for NaN.", m.exactly(lambda a, b: not (a < b or a > b)), commutes=True, flags=FAST)
+FUNE = Op("fune", _FLOAT_TEST, "Not equal; true for NaN (C's !=).", m.exactly(operator.ne), commutes=True, flags=FAST)
+FULT = Op("fult", _FLOAT_TEST, "Less than; true for NaN.", m.exactly(lambda a, b: not a >= b), flags=FAST)
+FULE = Op("fule", _FLOAT_TEST, "Less than or equal; true for NaN.", m.exactly(lambda a, b: not a > b), flags=FAST)
+FUGT = Op("fugt", _FLOAT_TEST, "Greater than; true for NaN.", m.exactly(lambda a, b: not a <= b), flags=FAST)
+FUGE = Op("fuge", _FLOAT_TEST, "Greater than or equal; true for NaN.", m.exactly(lambda a, b: not a < b), flags=FAST)
+FUNO = Op("funo", _FLOAT_TEST, "Either operand is NaN.", m.exactly(lambda a, b: not (a <= b or a > b)), commutes=True, flags=FAST)
 
-TRUNC = Op("trunc", "T:int -> R:int", "The low bits, as a narrower integer.", m.resize)
-ZEXT = Op("zext", "T:int -> R:int", "A wider integer, filled with zeros.", m.resize)
+TRUNC = Op("trunc", "T:int -> R:int", "The low bits, as a narrower integer.", m.truncate, flags=_WRAP)
+ZEXT = Op("zext", "T:int -> R:int", "A wider integer, filled with zeros.", m.zero_extend, flags=NNEG)
 SEXT = Op("sext", "T:int -> R:int", "A wider integer, filled with the sign.", m.unary(to_signed))
-FPTRUNC = Op("fptrunc", "f64 -> f32", "The nearest f32.", m.exactly(floats.round32))
-FPEXT = Op("fpext", "f32 -> f64", "The same number as an f64.", m.exactly(float))
+FPTRUNC = Op("fptrunc", "f64 -> f32", "The nearest f32.", m.exactly(floats.round32), flags=FAST)
+FPEXT = Op("fpext", "f32 -> f64", "The same number as an f64.", m.exactly(float), flags=FAST)
 FPTOSI = Op("fptosi", "T:float -> R:int", "Rounded towards zero; poison if that is no signed R.", m.float_to_int(True))
 FPTOUI = Op("fptoui", "T:float -> R:int", "Rounded towards zero; poison if that is no unsigned R.", m.float_to_int(False))
 SITOFP = Op("sitofp", "T:int -> R:float", "The float nearest to a signed integer.", m.int_to_float(True))
-UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", m.int_to_float(False))
+UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", m.int_to_float(False), flags=NNEG)
 PTRTOINT = Op("ptrtoint", "ptr -> R:int", "The address, cut or zero-extended. Exposes the pointer's object.", m.resize)
 INTTOPTR = Op("inttoptr", "T:int=i64 -> ptr", "A pointer that may reach any exposed object.", m.resize)
 BITCAST = Op("bitcast", "T:scalar -> R:scalar", "The same bits as another type of that width; poison if any bit is, unless R is a byte type.", m.bitcast, lenient=True)
 BITEXTRACT = Op("bitextract", "T:byte, N:int=i32 -> R:scalar", "The field that starts at a bit offset; poison if it runs past the end.", m.bit_extract, lenient=True)
 BITINSERT = Op("bitinsert", "T:byte, F:scalar, N:int=i32 -> T", "The bytes with a field replaced at a bit offset; poison if it runs past the end.", m.bit_insert, lenient=True)
 
-COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True)
-SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison.", m.select, lenient=True)
+COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True, flags=FAST)
+SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison.", m.select, lenient=True, flags=FAST)
 FREEZE = Op("freeze", "T -> T", "The operand, with some fixed value chosen for whatever in it is poison.", m.freeze, Effect.PINNED, lenient=True)
 PHI = Op("phi", "<[block: T], ...> -> T", "The input that belongs to the block that ran before this one.", None, Effect.PINNED)
 FIELD_GET = Op("field_get", "T:struct, i32 -> R", "The field with a constant number, of a struct value.", m.member_get, lenient=True)
 INDEX_GET = Op("index_get", "T:array, N:int=i64 -> R", "An element of an array value. Undefined outside the array.", m.member_get, _TRAPS, lenient=True)
 INSERTVALUE = Op("insertvalue", "T:aggregate, M, i32 -> T", "A struct or array value with the member of a constant number replaced.", m.exactly(m.member_put), lenient=True)
+ASSUME = Op("assume", "i1", "A promise that optimizations may rely on. Undefined if the operand is false or poison.", None, _TRAPS)
 
-PTRADD = Op("ptradd", "ptr, N:int=i64 -> ptr", "A pointer into the same object, a signed number of bytes further on.", m.pointer_add)
+PTRADD = Op("ptradd", "ptr, N:int=i64 -> ptr", "A pointer into the same object, a signed number of bytes further on.", m.pointer_add, flags=INBOUNDS | NUSW | NUW)
 LOAD = Op("load", "ptr -> R", "The value at an address. Undefined outside the pointer's object.", None, _READS, flags=VOLATILE)
 STORE = Op("store", "ptr, T", "Write a value to an address. Undefined outside the pointer's object.", None, _WRITES, flags=VOLATILE)
 PLACE_READ = Op("place_read", "<place> -> R", "The value in a place. An index outside its array is undefined.", None, _READS, flags=VOLATILE)
@@ -290,12 +287,9 @@ FLOAT_COMPARISONS: Final = frozenset(op for op in TABLE.values() if op.inverse) 
 DIVISIONS: Final = frozenset({SDIV, UDIV, SREM, UREM})
 
 
-def spell_flags(flags: int) -> str:
-    return "".join(f".{name}" for name, bit in FLAG_NAMES.items() if flags & bit)
-
-
 @lru_cache(maxsize=4096)
 def evaluator(op: Op, result: Type, operands: tuple[Type, ...], flags: int, pointer_bits: int) -> m.Evaluator:
     """The function that computes `op` at these types. It takes poison only if `op.lenient`."""
     assert op.meaning is not None, f"{op} is not a computation"
-    return op.meaning(m.Typing(result, operands, flags, pointer_bits))
+    compute = op.meaning(m.Typing(result, operands, flags, pointer_bits))
+    return m.fast_math(compute, flags, checks_operands=not op.lenient) if flags & (NNAN | NINF) else compute

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from irnb.ir import ops
+from irnb.ir.flags import FLAG_HELP
 
 _INTRODUCTION = """\
 # Opcodes
@@ -36,7 +37,9 @@ def reference_page() -> str:
                 )
                 lines.append(f"| `{op}` | `{signature}` |{flags} | {op.help} |")
         lines.append("")
-    return "\n".join(lines)
+    lines += ["## Flags", "", "A flag follows its opcode: `add.nsw.nuw`.", "", "| Flag | Meaning |", "|---|---|"]
+    lines += [f"| `{name}` | {help_} |" for name, help_ in FLAG_HELP.items()]
+    return "\n".join([*lines, ""])
 
 
 if __name__ == "__main__":

@@ -153,7 +153,9 @@ def _widths(instr: Instr) -> Iterator[Complaint]:
     """What a signature cannot say. The operands are already known to be of the right kinds."""
     op, result, layout = instr.op, instr.type, instr.func.module.layout
     source = instr.args[0].type if instr.args else VOID
-    if op is ops.TRUNC and result.bits >= source.bits:
+    if op in (ops.SELECT, ops.COPY) and instr.flags & ops.FAST and not isinstance(result, FloatType):
+        yield f"{op}{ops.spell_flags(instr.flags)} needs floats, not {result}", ""
+    elif op is ops.TRUNC and result.bits >= source.bits:
         yield f"trunc must narrow, but goes from {source} to {result}", _cast_hint(source, result)
     elif op in (ops.ZEXT, ops.SEXT) and result.bits <= source.bits:
         yield f"{op} must widen, but goes from {source} to {result}", ""

@@ -10,6 +10,7 @@ import z3
 
 from irnb.ir import ops
 from irnb.ir.types import PTR, ByteType, FloatType, Type
+from irnb.research.prover.flags import broken_promise, fast_math
 from irnb.research.prover.universe import Side, Universe
 from irnb.research.prover.values import (
     FALSE,
@@ -97,6 +98,8 @@ def encode(
     side: Side, op: ops.Op, type_: Type, args: Sequence[Symbolic], flags: int
 ) -> tuple[Symbolic, Expr]:
     """The result, and the condition under which the operation is undefined."""
+    if flags & ops.FAST:
+        return fast_math(side, op, args, flags, lambda given: encode(side, op, type_, given, 0)[0]), FALSE
     first, last = args[0], args[-1]
     match op:
         case ops.COPY:
@@ -187,7 +190,8 @@ def _bytes(side: Side, op: ops.Op, type_: Type, args: list[Scalar]) -> Scalar | 
 
 def _strict(universe: Universe, op: ops.Op, type_: Type, args: list[Scalar], flags: int) -> Scalar:
     """The opcodes that give poison for poison."""
-    poison, first = any_of(*(arg.poison for arg in args)), args[0]
+    first = args[0]
+    poison = any_of(*(arg.poison for arg in args), broken_promise(universe, op, type_, args, flags))
     if op is ops.PTRADD:
         offset = first.term + resize(args[1].term, universe.pointer_bits, signed=True)
         candidates = first.candidates | ({WILD} if NULL in first.candidates else frozenset())
@@ -209,7 +213,8 @@ def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], fla
         exact = partial(_ROUNDED[op], _NEAREST)
         return universe.costly(op.name, exact, *terms, commutes=op.swapped is op), FALSE
     if op in _DIVISIONS:
-        return _divide(universe, op, a, b), FALSE
+        remainder = ops.SREM if op is ops.SDIV else ops.UREM
+        return _divide(universe, op, a, b), _divide(universe, remainder, a, b) != 0 if flags & ops.EXACT else FALSE
     if op in _OVERFLOWS:
         return spread(_overflows(universe, _OVERFLOWS[op], a, b, op.name[0] == "s"), 1), FALSE
     if op in _SHIFTS:
@@ -217,7 +222,7 @@ def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], fla
         too_far = z3.UGE(b, width) if (count := number(b)) is None else TRUE if count >= width else FALSE
         lost = [
             undo(result, b) != a
-            for flag, undo in ((ops.NSW, operator.rshift), (ops.NUW, z3.LShR))
+            for flag, undo in ((ops.NSW, operator.rshift), (ops.NUW, z3.LShR), (ops.EXACT, operator.lshift))
             if flags & flag
         ]
         return result, any_of(too_far, *lost)
