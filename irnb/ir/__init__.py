@@ -2,7 +2,21 @@
 
 from irnb.ir.cursor import Cursor
 from irnb.ir.dominance import dominator_tree, reverse_postorder
-from irnb.ir.flags import DISJOINT, EXACT, FAST, INBOUNDS, NINF, NNAN, NNEG, NONZERO, NSW, NSZ, NUSW, NUW, SAMESIGN
+from irnb.ir.flags import (
+    DISJOINT,
+    EXACT,
+    FAST,
+    INBOUNDS,
+    NINF,
+    NNAN,
+    NNEG,
+    NONZERO,
+    NSW,
+    NSZ,
+    NUSW,
+    NUW,
+    SAMESIGN,
+)
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.module import Module
@@ -10,27 +24,27 @@ from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, int_type
 from irnb.ir.values import Const, Reg, Value, const, poison
 
 __all__ = [
+    "DISJOINT",
+    "EXACT",
     "F32",
     "F64",
+    "FAST",
     "I1",
     "I8",
     "I16",
     "I32",
     "I64",
-    "NSW",
-    "DISJOINT",
-    "EXACT",
-    "FAST",
     "INBOUNDS",
     "NINF",
     "NNAN",
     "NNEG",
     "NONZERO",
+    "NSW",
     "NSZ",
     "NUSW",
-    "SAMESIGN",
     "NUW",
     "PTR",
+    "SAMESIGN",
     "Block",
     "Const",
     "Cursor",

@@ -37,7 +37,14 @@ def reference_page() -> str:
                 )
                 lines.append(f"| `{op}` | `{signature}` |{flags} | {op.help} |")
         lines.append("")
-    lines += ["## Flags", "", "A flag follows its opcode: `add.nsw.nuw`.", "", "| Flag | Meaning |", "|---|---|"]
+    lines += [
+        "## Flags",
+        "",
+        "A flag follows its opcode: `add.nsw.nuw`.",
+        "",
+        "| Flag | Meaning |",
+        "|---|---|",
+    ]
     lines += [f"| `{name}` | {help_} |" for name, help_ in FLAG_HELP.items()]
     return "\n".join([*lines, ""])
 

@@ -43,6 +43,12 @@ def typings(op):
     return Random(0).sample(found, min(len(found), 20))
 
 
+def flag_choices(op):
+    """None, each alone, and all. The rest need objects or choices, and are tested on whole functions."""
+    plain = op.flags & ~(ops.INBOUNDS | ops.NSZ | ops.REWRITING)
+    return sorted({0, plain, *(1 << n for n in range(plain.bit_length()) if plain >> n & 1)})
+
+
 def draw(random, type_, small):
     if not type_.bits:
         return tuple(draw(random, type_.member(n), False) for n in range(len(type_)))
@@ -76,7 +82,9 @@ def bindings(universe, value, datum):
 def test_the_encoding_means_what_the_op_table_says(op):
     """Operands are unknowns while it is encoded, as in a proof, but now and then one is a constant."""
     random, cases = Random(1), typings(op)
-    for (operands, result), flags in itertools.product(cases, range(4) if op.flags else [0]):
+    for (operands, result), flags in itertools.product(cases, flag_choices(op)):
+        if flags & ops.FAST and op.lenient and result not in (F32, F64):
+            continue
         meaning = ops.evaluator(op, result, operands, flags, 64)
         for _ in range(max(4, (12 if op.flags else 36) // len(cases))):
             small = [False] + [type_.text[0] == "i" and random.random() < 0.4 for type_ in operands[1:]]

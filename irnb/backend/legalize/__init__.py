@@ -26,6 +26,7 @@ from irnb.backend.legalize.pairs import split_pairs
 from irnb.backend.legalize.returns import split_early_returns
 from irnb.backend.legalize.switches import lower_switches
 from irnb.backend.target import Target
+from irnb.ir import ops
 from irnb.ir.edges import remove_unreachable
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
@@ -39,6 +40,7 @@ from irnb.passes.manager import convert
 def legalize(func: Function, target: Target) -> None:
     convert(func, SSA)
     remove_unreachable(func)
+    _drop_promises(func)
     lower_places(func, Log())
     widen_unnamed_arguments(func)
     return_through_memory(func, target.convention)
@@ -58,6 +60,15 @@ def legalize(func: Function, target: Target) -> None:
     if target.convention.word == 4:
         split_pairs(func)
     add_preheaders(func)
+
+
+def _drop_promises(func: Function) -> None:
+    """Selection has no use for assumptions, nor for the flags of computations other than wrapping ones."""
+    for instr in list(func.instructions()):
+        if instr.op is ops.ASSUME:
+            instr.erase()
+        elif instr.flags and instr.op.meaning and instr.op not in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
+            instr.set_flags(0)
 
 
 def _expand(instr: Instr, target: Target) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from irnb.ir import ops
+from irnb.ir.flags import FLAG_HELP
 
 _LONGEST = 200  # letters of a word, or of a line that is shown as help
 
@@ -100,4 +101,8 @@ def opcodes(chosen: Iterable[ops.Op]) -> Iterator[Word]:
     """Each opcode, and each of its flags after it."""
     for op in chosen:
         yield opcode(op)
-        yield from (Word(f"{op}.{name}", "flag") for name, bit in ops.FLAG_NAMES.items() if op.flags & bit)
+        yield from (
+            Word(f"{op}.{name}", "flag", FLAG_HELP[name])
+            for name, bit in ops.FLAG_NAMES.items()
+            if op.flags & bit
+        )

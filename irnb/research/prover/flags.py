@@ -53,7 +53,9 @@ def _loses_bits(a: Expr, width: int, flags: int) -> Expr:
     if width >= a.size():
         return FALSE
     kept = resize(a, width)
-    return any_of(*(resize(kept, a.size(), flag == ops.NSW) != a for flag in (ops.NSW, ops.NUW) if flags & flag))
+    return any_of(
+        *(resize(kept, a.size(), flag == ops.NSW) != a for flag in (ops.NSW, ops.NUW) if flags & flag)
+    )
 
 
 def _broken_by_address(universe: Universe, pointer: Scalar, offset: Expr, flags: int) -> Expr:
@@ -91,7 +93,11 @@ def leaves_object(universe: Universe, pointer: Scalar, distance: Expr) -> Expr:
 
 
 def fast_math(
-    side: Side, op: ops.Op, args: Sequence[Symbolic], flags: int, strict: Callable[[Sequence[Symbolic]], Symbolic]
+    side: Side,
+    op: ops.Op,
+    args: Sequence[Symbolic],
+    flags: int,
+    strict: Callable[[Sequence[Symbolic]], Symbolic],
 ) -> Scalar:
     """The result under fast-math flags, from the function that gives it without them."""
     operands = [arg for arg in args if isinstance(arg, Scalar)]

@@ -214,7 +214,9 @@ def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], fla
         return universe.costly(op.name, exact, *terms, commutes=op.swapped is op), FALSE
     if op in _DIVISIONS:
         remainder = ops.SREM if op is ops.SDIV else ops.UREM
-        return _divide(universe, op, a, b), _divide(universe, remainder, a, b) != 0 if flags & ops.EXACT else FALSE
+        return _divide(universe, op, a, b), _divide(
+            universe, remainder, a, b
+        ) != 0 if flags & ops.EXACT else FALSE
     if op in _OVERFLOWS:
         return spread(_overflows(universe, _OVERFLOWS[op], a, b, op.name[0] == "s"), 1), FALSE
     if op in _SHIFTS:

@@ -125,6 +125,17 @@ class Memory(Process, ABC):
             raise Fault(f"{action} {where}")
         return self._exposed[index]
 
+    def encloses(self, pointer: int, moved: int) -> bool:
+        """Whether both are inside the pointer's object, or at its end, as `ptradd.inbounds` promises.
+
+        The extent of a dead object is forgotten, and a pointer made from an integer may belong to
+        memory that is not the program's. Those get the benefit of the doubt, but null does not.
+        """
+        found = self.objects.get(pointer >> HIGH)
+        if found is None:
+            return bool(pointer and moved)
+        return all(0 <= each - found.pointer <= len(found.data) for each in (pointer, moved))
+
     def locate(self, pointer: Datum, size: int, writes: bool = False) -> tuple[Object, int]:
         """The object and the offset in it, if all `size` bytes are inside."""
         if isinstance(pointer, int) and (found := self.objects.get(pointer >> HIGH)) is not None:

@@ -171,7 +171,11 @@ class Program:
             compute = ops.evaluator(op, instr.type, types, instr.flags, self.layout.bits(PTR))
             if op in (ops.PTRTOINT, ops.BITCAST, ops.BITINSERT) and PTR in types and instr.type is not PTR:
                 compute = _exposing(compute, types.index(PTR), machine.expose)
+            if instr.flags & ops.INBOUNDS:
+                compute = _in_bounds(compute, machine.encloses)
             return _computation(compute, result, args, op.lenient)
+        if op is ops.ASSUME:
+            return _assumption(args[0])
         if instr.args and instr.args[0] in self.held:
             return _move(args[0], args[1]) if instr.result is None else _move(result, args[0])
         if isinstance(instr, PlaceInstr):
@@ -259,6 +263,22 @@ def _exposing(
     return exposing
 
 
+def _in_bounds(add: Callable[..., Datum], encloses: Callable[[int, int], bool]) -> Callable[..., Datum]:
+    def checked(pointer: int, offset: int) -> Datum:
+        moved = add(pointer, offset)
+        return POISON if offset and isinstance(moved, int) and not encloses(pointer, moved) else moved
+
+    return checked
+
+
+def _assumption(place: int) -> Step:
+    def check(values: Values) -> None:
+        if values[place] != 1:
+            raise Fault(f"what is assumed here is {'poison' if values[place] is POISON else 'false'}")
+
+    return check
+
+
 def _computation(compute: Callable[..., Datum], result: int, args: list[int], lenient: bool) -> Step:
     a, b = args[0], args[-1]
 
@@ -298,7 +318,7 @@ def _finish(last: Terminator, operands: list[int], targets: list[Run]) -> Callab
         if chooser is POISON:
             raise Fault(
                 "a branch on poison",
-                "poison comes from overflow under nsw or nuw, wide shifts, and unwritten locals",
+                "poison comes from flags such as nsw, wide shifts, and unwritten locals",
             )
         return cases.get(chooser, default)
 
