@@ -34,7 +34,7 @@ FAST: Final = NNAN | NINF | NSZ | REWRITING
 
 # fmt: off
 _TABLE: Final = (
-    ("inbounds", INBOUNDS, "Poison unless the offset is 0, or the pointer is inside its object or at its end, both before and after."),
+    ("inbounds", INBOUNDS, "Poison if a pointer is moved from or to outside its object; its end is inside."),
     ("nusw", NUSW, "Poison if the unsigned address plus the signed offset wraps."),
     ("nsw", NSW, "Poison if the result, read as signed, is not the exact one."),
     ("nuw", NUW, "Poison if the result, read as unsigned, is not the exact one."),
