@@ -75,7 +75,8 @@ class Result:
     """What a run gave.
 
     `instructions` counts IR or machine instructions, not the C library's. A native run has no
-    count, and has `seconds` instead: the time from its call to its return.
+    count, and has `seconds` instead: the time from its call to its return. `files` has, by name,
+    the files that were handed in or written, as the run left them.
     """
 
     value: object
@@ -83,6 +84,7 @@ class Result:
     instructions: int | None = None
     stderr: str = ""
     seconds: float | None = None
+    files: dict[str, bytes] = field(default_factory=dict, hash=False)
 
 
 class Fault(Undefined):
