@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Final
 
+from irnb.frontend.llvm.routines import ROUTINES
 from irnb.ir import floats
+from irnb.ir.diagnostics import Error, Location
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.names import encode
 from irnb.ir.signature import Passing
-from irnb.ir.types import F32, F64, I1, PTR, ArrayType, ByteType, IntType, StructType, Type
+from irnb.ir.types import F32, F64, I1, PTR, VOID, ArrayType, ByteType, IntType, StructType, Type
 from irnb.ir.values import Const, Poison, Symbol, Value
 
 # The opcodes that LLVM names as we do.
@@ -43,14 +48,15 @@ def spell_passing(passing: Passing, type_: Type) -> str:
 
 
 class Spelling:
-    """`structs` and `intrinsics` collect the definitions and declarations that the text so far needs."""
+    """`structs`, `routines` and `intrinsics` collect what the text so far needs to define or declare."""
 
     def __init__(self, module: Module, byte_type: bool) -> None:
         self.module, self.layout, self.byte_type = module, module.layout, byte_type
         self.structs: dict[str, str] = {}
         self.intrinsics: dict[str, str] = {}
         self._types: dict[Type, str] = {F32: "float", F64: "double"}
-        self._fields: dict[StructType, list[int]] = {}
+        self.routines: dict[str, str] = {}
+        self._dense: dict[Type, bool] = {}
 
     def type(self, type_: Type) -> str:
         if type_ not in self._types:
@@ -65,31 +71,63 @@ class Spelling:
         return self._types[type_]
 
     def _struct(self, type_: StructType) -> str:
-        members: list[str] = []
-        self._fields[type_] = []
-        for field, gap in zip(type_.fields, self._gaps(type_), strict=True):
-            self._fields[type_].append(len(members))
-            members += [self.type(field), f"[{gap} x i8]"] if gap else [self.type(field)]
-        body = _braced(members, type_.packed)
+        body = _braced([self.type(field) for field in type_.fields], type_.packed)
         if not type_.name or "%" + spell(type_.name) in self.structs:
             return body
         self.structs["%" + spell(type_.name)] = body
         return "%" + spell(type_.name)
 
-    def _gaps(self, type_: StructType) -> list[int]:
-        """The padding to spell out after each field.
+    def is_dense(self, type_: Type) -> bool:
+        """Whether its value fills every bit of its memory. LLVM leaves any other bits undefined."""
+        if type_ not in self._dense:
+            if isinstance(type_, ArrayType):
+                self._dense[type_] = self.is_dense(type_.element)
+            elif isinstance(type_, StructType):
+                self._dense[type_] = not any(self._gaps(type_)) and all(map(self.is_dense, type_.fields))
+            else:
+                self._dense[type_] = self.layout.bits(type_) == 8 * self.layout.size(type_)
+        return self._dense[type_]
 
-        A module without an ABI names no data layout, and LLVM's default aligns an i64 to only 4.
-        """
+    def memory_type(self, type_: Type) -> str:
+        """The type of a global or local: with its padding spelled out, so that any data layout will do."""
+        if self.is_dense(type_):
+            return self.type(type_)
+        if isinstance(type_, ArrayType):
+            return f"[{type_.length} x {self.memory_type(type_.element)}]"
+        if isinstance(type_, StructType):
+            return self._padded(type_, [self.memory_type(field) for field in type_.fields])
+        return f"i{8 * self.layout.size(type_)}"
+
+    def _padded(self, type_: StructType, fields: list[str], filler: str = "") -> str:
+        members: list[str] = []
+        for field, gap in zip(fields, self._gaps(type_), strict=True):
+            members += [field, f"[{gap} x i8]{filler}"] if gap else [field]
+        return _braced(members, type_.packed)
+
+    def _gaps(self, type_: StructType) -> list[int]:
+        """The padding after each field."""
         layout = self.layout
-        if self.module.abi is not None or layout.align(type_) < 8:
-            return [0] * len(type_)
         starts = [*(layout.offset(type_, n) for n in range(len(type_))), layout.size(type_)]
         return [starts[n + 1] - starts[n] - layout.size(field) for n, field in enumerate(type_.fields)]
 
-    def member_number(self, whole: Type, index: int) -> int:
-        self.type(whole)
-        return self._fields[whole][index] if isinstance(whole, StructType) else index
+    def passing(self, given: Sequence[Passing], result: Type, location: Location | None) -> list[Passing]:
+        """LLVM takes one `sret`, among the first two parameters of a function without a result."""
+        positions = [position for position, passing in enumerate(given) if passing.sret]
+        if not positions or (result is VOID and positions in ([0], [1])):
+            return list(given)
+        if self.module.abi not in (None, "x86_64"):  # on x86_64 it travels as any other pointer does
+            message = "LLVM takes sret only on the first or second parameter of a function without a result"
+            raise Error(message, location, "pass the address as a plain ptr")
+        return [replace(passing, sret=False) for passing in given]
+
+    def routine(self, kind: str) -> str:
+        """The name of our own function for one of `ROUTINES`."""
+        name = f"irnb.{kind}"
+        while name in self.module:
+            name += "_"
+        byte = "b8" if self.byte_type else "i8"
+        self.routines[kind] = ROUTINES[kind].substitute(name="@" + name, size=self.layout.intptr, byte=byte)
+        return "@" + name
 
     def constant(self, value: Value) -> str:
         if isinstance(value, Symbol):
@@ -102,6 +140,8 @@ class Spelling:
         if value.type is PTR:
             return f"inttoptr (i64 {value.signed} to ptr)" if value.bits else "null"
         if isinstance(number := value.value, float):
+            if math.isnan(number):
+                return f"0x{_nan_as_double(value):016X}"
             short = f"{number:e}"
             exact = short[-1].isdigit() and float(short) == number
             return short if exact else f"0x{floats.to_bits(number, 64):016X}"
@@ -112,7 +152,7 @@ class Spelling:
         kind = "constant" if variable.constant else "global"
         align = max(variable.align, self.layout.align(variable.type))
         if variable.external:
-            return f"{start}external {kind} {self.type(variable.type)}, align {align}"
+            return f"{start}external {kind} {self.memory_type(variable.type)}, align {align}"
         zeros = self.layout.size(variable.type) - len(variable.contents(self.layout).data)
         if variable.init is not None and zeros > _MOST_ZEROS:
             content = self._flat(variable, zeros)
@@ -123,11 +163,13 @@ class Spelling:
 
     def _initializer(self, init: Initializer, type_: Type) -> str:
         """The type, then the value."""
-        text = self.type(type_)
+        text = self.memory_type(type_)
         if init is None:
             return f"{text} zeroinitializer"
         if isinstance(init, Symbol) and type_ is not PTR:
             return f"{text} ptrtoint (ptr {self.constant(init)} to {text})"
+        if isinstance(init, Const) and not self.is_dense(type_):
+            return f"{text} {init.bits}"
         if isinstance(init, Value):
             return f"{text} {self.constant(init)}"
         if isinstance(init, bytes):
@@ -137,10 +179,7 @@ class Spelling:
         members = [self._initializer(member, type_.member(n)) for n, member in enumerate(given)]
         if isinstance(type_, ArrayType):
             return f"{text} [{', '.join(members)}]"
-        padded = []
-        for member, gap in zip(members, self._gaps(type_), strict=True):
-            padded += [member, f"[{gap} x i8] zeroinitializer"] if gap else [member]
-        return f"{text} {_braced(padded, type_.packed)}"
+        return f"{text} {self._padded(type_, members, ' zeroinitializer')}"
 
     def _flat(self, variable: Global, zeros: int) -> str:
         """LLVM cannot leave out the end of an array, so this is a struct of bytes, addresses and zeros."""
@@ -154,6 +193,14 @@ class Spelling:
             done = offset + self.layout.pointer_size
         types, values = [type_ for type_, _ in members], [" ".join(member) for member in members]
         return f"{_braced(types, True)} {_braced(values, True)}"
+
+
+def _nan_as_double(value: Const) -> int:
+    """LLVM spells a float as a double. Converting a NaN in Python would set its quiet bit."""
+    if value.type is F64:
+        return value.bits
+    sign, payload = value.bits >> 31, value.bits & 0x7FFFFF
+    return sign << 63 | 0x7FF << 52 | payload << 29
 
 
 def _braced(members: list[str], packed: bool) -> str:

@@ -15,7 +15,6 @@ from irnb.ir import ops
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.names import Namer, encode
-from irnb.ir.signature import Signature
 from irnb.ir.types import F32, PTR, VOID, AggregateType, ByteType, FloatType, Type
 from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const_bits
 
@@ -25,15 +24,16 @@ _INTRINSICS: Final = {
     "rotl": "fshl",
     "rotr": "fshr",
 }
+# The functions that LLVM's code for an instruction may call. It turns a memmove into a memcpy where it can.
+_LIBRARY_CALLS: Final = {ops.MEMCPY: ["memcpy"], ops.MEMMOVE: ["memmove", "memcpy"], ops.MEMSET: ["memset"]}
 _OVERFLOWS: Final = frozenset({ops.SADDO, ops.UADDO, ops.SSUBO, ops.USUBO, ops.SMULO, ops.UMULO})
 
 
 class BodyWriter:
     """Operands pass between its methods as text with the type in front, such as `i32 %x`."""
 
-    def __init__(self, func: Function, spelling: Spelling, variadic: list[Signature]) -> None:
+    def __init__(self, func: Function, spelling: Spelling) -> None:
         self.func, self.spelling, self.layout = func, spelling, func.module.layout
-        self._variadic = variadic
         self._namer = Namer()  # LLVM has one scope for registers, locals and labels
         self._names: dict[Value | Block, str] = {}
         self._lines: list[str] = []
@@ -57,7 +57,8 @@ class BodyWriter:
 
     def write(self) -> str:
         for local in self.func.locals:
-            self._reserve(self.name(local), local.content, local.align)
+            align = max(local.align, self.layout.align(local.content))
+            self._reserve(self.name(local), self.spelling.memory_type(local.content), align)
         for block in self.func.blocks:
             self._lines.append(f"{self.name(block)[1:]}:")
             for instr in block.instrs:
@@ -67,9 +68,8 @@ class BodyWriter:
         self._lines[1:1] = self._room
         return "\n".join(self._lines)
 
-    def _reserve(self, name: str, type_: Type, align: int = 0) -> None:
-        align = max(align, self.layout.align(type_))
-        self._room.append(f"  {name} = alloca {self.spelling.type(type_)}, align {align}")
+    def _reserve(self, name: str, type_: str, align: int) -> None:
+        self._room.append(f"  {name} = alloca {type_}, align {align}")
 
     def _step(self, type_: str, text: str) -> str:
         """Write an instruction on the way to the result."""
@@ -94,6 +94,8 @@ class BodyWriter:
         if isinstance(instr, Call):
             return self._call(instr)
         args = [self._typed(arg) for arg in instr.args]
+        if op is ops.FREM and self.func.module.defines("fmodf" if instr.type is F32 else "fmod"):
+            return self._own_remainder(type_, args)
         if op.name in BINARY:
             return (
                 f"{op}{ops.spell_flags(instr.flags).replace('.', ' ')} {args[0]}, {self.name(instr.args[1])}"
@@ -136,8 +138,7 @@ class BodyWriter:
             case ops.INSERTVALUE:
                 index = instr.args[2]
                 assert isinstance(index, Const)
-                number = self.spelling.member_number(instr.type, index.bits)
-                return f"insertvalue {args[0]}, {args[1]}, {number}"
+                return f"insertvalue {args[0]}, {args[1]}, {index.bits}"
             case ops.FIELD_GET | ops.INDEX_GET:
                 return self._member(instr, type_, args)
             case ops.PTRADD:
@@ -145,10 +146,13 @@ class BodyWriter:
             case ops.LOAD:
                 return self._load(args[0], instr.type, volatile)
             case ops.STORE:
-                return f"store{volatile} {args[1]}, {args[0]}, align 1"
+                return self._store(args[0], args[1], instr.args[1].type, volatile)
             case ops.MEMCPY | ops.MEMMOVE | ops.MEMSET:
                 name = f"{op}.p0{'' if op is ops.MEMSET else '.p0'}.{intptr}"
                 size = self._resize(args[2], intptr.bits)
+                if any(map(self.func.module.defines, _LIBRARY_CALLS[op])):
+                    routine = self.spelling.routine("memset" if op is ops.MEMSET else "memmove")
+                    return f"call void {routine}({args[0]}, {args[1]}, {size})"
                 return self._intrinsic(
                     name, "void", args[0], args[1], size, f"i1 {str(bool(volatile)).lower()}"
                 )
@@ -159,13 +163,20 @@ class BodyWriter:
             case ops.VA_START | ops.VA_COPY:
                 return self._intrinsic(op.name, type_, *args)
         assert op is ops.VA_ARG, f"{op} has no LLVM spelling"
-        if instr.type is F32:  # LLVM takes only what C promotes to; this float is in the low half
+        if instr.type is F32 and intptr.bits == 64:  # LLVM takes only doubles; this is the low half of one
             raw = self._step("i64", f"bitcast {self._step('double', f'va_arg {args[0]}, double')} to i64")
             return f"bitcast {self._resize(raw, 32)} to float"
         if instr.type is PTR or isinstance(instr.type, FloatType):
             return f"va_arg {args[0]}, {type_}"
         slot = "i32" if bits <= 32 else "i64"
         return self._reinterpret(self._resize(self._step(slot, f"va_arg {args[0]}, {slot}"), bits), type_)
+
+    def _own_remainder(self, type_: str, args: list[str]) -> str:
+        routine = self.spelling.routine("fmod")
+        if type_ == "double":
+            return f"call double {routine}({', '.join(args)})"
+        wide = ", ".join(self._step("double", f"fpext {arg} to double") for arg in args)
+        return f"fptrunc {self._step('double', f'call double {routine}({wide})')} to float"
 
     # Integers
 
@@ -187,6 +198,9 @@ class BodyWriter:
 
     def _reinterpret(self, operand: str, type_: str) -> str:
         source = operand.partition(" ")[0]
+        if "ptr" in (source, type_) and {source, type_} & {"float", "double"}:
+            source = self.layout.intptr.text
+            operand = self._step(source, self._reinterpret(operand, source))
         opcode = {("p", "i"): "ptrtoint", ("i", "p"): "inttoptr"}.get((source[0], type_[0]), "bitcast")
         return f"{opcode} {operand} to {type_}"
 
@@ -216,40 +230,65 @@ class BodyWriter:
         return self._step(operand.partition(" ")[0], f"freeze {operand}")
 
     def _load(self, address: str, type_: Type, volatile: str = "") -> str:
-        text = self.spelling.type(type_)
-        plain = f"load{volatile} {text}, {address}, align 1"
-        if self.spelling.byte_type:
-            return plain
-        if isinstance(type_, ByteType):
-            size = self.layout.stored_size(type_)
+        text, size = self.spelling.type(type_), self.layout.stored_size(type_)
+        if isinstance(type_, AggregateType) and not self._moves_whole(type_):
+            whole, last = f"{text} poison", f"freeze {text} poison"
+            for number, (path, offset, leaf) in enumerate(self._leaves(type_)):
+                whole = self._step(text, last) if number else whole
+                part = self._step(
+                    self.spelling.type(leaf), self._load(self._at(address, offset), leaf, volatile)
+                )
+                last = f"insertvalue {whole}, {part}{path}"
+            return last
+        if isinstance(type_, ByteType) and not self.spelling.byte_type:
             array = f"[{size} x i8]"
             raw = self._step(array, f"load{volatile} {array}, {address}, align 1")
-            number = f"i{8 * size} 0"
+            bits = f"i{8 * size} 0"
             for n in range(size):
                 byte = self._resize(self._frozen(self._step("i8", f"extractvalue {raw}, {n}")), 8 * size)
-                number = self._apply("or", number, self._apply("shl", byte, 8 * n)) if n else byte
-            return f"{'trunc' if type_.bits % 8 else 'bitcast'} {number} to {text}"
-        for path, offset, leaf in self._bytes_in(type_):
-            whole = self._step(text, plain)
-            part = self._load(self._step("ptr", f"getelementptr i8, {address}, i64 {offset}"), leaf, volatile)
-            plain = f"insertvalue {whole}, {self._step(self.spelling.type(leaf), part)}{path}"
-        return plain
+                bits = self._apply("or", bits, self._apply("shl", byte, 8 * n)) if n else byte
+            return f"{'trunc' if type_.bits % 8 else 'bitcast'} {bits} to {text}"
+        if _is_odd_integer(text):
+            stored = self._step(f"i{8 * size}", f"load{volatile} i{8 * size}, {address}, align 1")
+            return f"trunc {stored} to {text}"
+        return f"load{volatile} {text}, {address}, align 1"
 
-    def _bytes_in(self, type_: Type, path: str = "", start: int = 0) -> Iterator[tuple[str, int, Type]]:
-        if isinstance(type_, ByteType):
+    def _store(self, address: str, value: str, type_: Type, volatile: str) -> str:
+        """LLVM's store of a whole struct may change its padding, and that of an i20 the four bits above."""
+        if isinstance(type_, AggregateType) and type_.leaves and not self.spelling.is_dense(type_):
+            stores = []
+            for path, offset, leaf in self._leaves(type_):
+                part = self._step(self.spelling.type(leaf), f"extractvalue {value}{path}")
+                stores.append(self._store(self._at(address, offset), part, leaf, volatile))
+            self._lines += [f"  {store}" for store in stores[:-1]]
+            return stores[-1]
+        if _is_odd_integer(self.spelling.type(type_)):
+            value = self._resize(value, 8 * self.layout.stored_size(type_))
+        return f"store{volatile} {value}, {address}, align 1"
+
+    def _moves_whole(self, type_: AggregateType) -> bool:
+        """Whether one load of LLVM's reads what ours does."""
+        has_bytes = any(isinstance(leaf, ByteType) for _, leaf in self.layout.leaves(type_))
+        return self.spelling.is_dense(type_) and (self.spelling.byte_type or not has_bytes)
+
+    def _at(self, address: str, offset: int) -> str:
+        return self._step("ptr", f"getelementptr i8, {address}, i64 {offset}") if offset else address
+
+    def _leaves(self, type_: Type, path: str = "", start: int = 0) -> Iterator[tuple[str, int, Type]]:
+        """Each scalar's indices, as `extractvalue` takes them, with its offset and type."""
+        if not isinstance(type_, AggregateType):
             yield path, start, type_
-        elif isinstance(type_, AggregateType) and type_.leaves:
+        elif type_.leaves:
             for n in range(len(type_)):
-                further = f"{path}, {self.spelling.member_number(type_, n)}"
-                yield from self._bytes_in(type_.member(n), further, start + self.layout.offset(type_, n))
+                yield from self._leaves(type_.member(n), f"{path}, {n}", start + self.layout.offset(type_, n))
 
     def _member(self, instr: Instr, type_: str, args: list[str]) -> str:
         whole, index = instr.args[0].type, instr.args[1]
         assert isinstance(whole, AggregateType)
         if isinstance(index, Const) and index.bits < len(whole):
-            return f"extractvalue {args[0]}, {self.spelling.member_number(whole, index.bits)}"
+            return f"extractvalue {args[0]}, {index.bits}"
         room = self._fresh("indexed")  # LLVM indexes values only with constants
-        self._reserve(room, whole)
+        self._reserve(room, self.spelling.type(whole), self.layout.align(whole))
         self._lines.append(f"  store {args[0]}, ptr {room}")
         element = self._step("ptr", f"getelementptr {type_}, ptr {room}, {self._resize(args[1], 64)}")
         return f"load {type_}, {element}"
@@ -259,21 +298,32 @@ class BodyWriter:
     def _call(self, call: Call) -> str:
         spelling, target = self.spelling, call.args[0]
         named = self.func.module.functions.get(target.name) if isinstance(target, Symbol) else None
-        candidates = [named.signature] if named else self._variadic
-        signature = next((each for each in candidates if call.matches(each)), None)
+        signature = named.signature if named and call.matches(named.signature) else None
         result = signature.result if signature else call.type
         callee_type = spelling.type(result)
         if signature is not None:
             callee_type = (spell_passing(signature.result_passing, result) + " " + callee_type).lstrip()
             if signature.variadic:
                 callee_type += f" ({', '.join([*(spelling.type(p.type) for p in signature.params), '...'])})"
+        elif self._may_count_floats(call):
+            callee_type += f" ({', '.join(spelling.type(arg.type) for arg in call.args[1:])}, ...)"
+        passings = spelling.passing(call.passing, result, call.location)
         args = ", ".join(
             f"{spelling.type(arg.type)}{spell_passing(passing, arg.type)} {self.name(arg)}"
-            for arg, passing in zip(call.args[1:], call.passing, strict=True)
+            for arg, passing in zip(call.args[1:], passings, strict=True)
         )
         unused = f"{self._fresh('unused')} = " if call.result is None and result is not VOID else ""
         tail = "tail " if call.flags & ops.TAIL else ""
         return f"{unused}{tail}call {callee_type} {self.name(target)}({args})"
+
+    def _may_count_floats(self, call: Call) -> bool:
+        """On x86_64, a variadic callee is told how many floats are in registers; any other ignores that.
+
+        A call through a pointer does not say which it is. So LLVM gets what clang gives it for a
+        function without a prototype: a variadic type in which every argument is named.
+        """
+        leaves = (leaf for arg in call.args[1:] for _, leaf in self.layout.leaves(arg.type))
+        return self.func.module.abi in (None, "x86_64") and any(isinstance(t, FloatType) for t in leaves)
 
     def _terminator(self, instr: Terminator) -> str:
         args = [self._typed(arg) for arg in instr.args]
@@ -292,3 +342,8 @@ class BodyWriter:
                 remark = f"  ; {quoted(encode(instr.message))}" if instr.message else ""
                 self._lines.append(f"  {self._intrinsic('trap', 'void')}{remark}")
         return "unreachable"
+
+
+def _is_odd_integer(type_: str) -> bool:
+    """Whether LLVM's type is an integer that does not fill its last byte."""
+    return type_[0] == "i" and int(type_[1:]) % 8 != 0

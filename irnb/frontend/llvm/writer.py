@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from typing import Final
 
-from irnb.frontend.callees import pointed_to
+from irnb.frontend.llvm.lowering import lower_for_llvm
 from irnb.frontend.llvm.spelling import Spelling, spell_passing, spell_symbol
 from irnb.frontend.llvm.statements import BodyWriter
 from irnb.ir import ops, verifier
-from irnb.ir.dominance import reverse_postorder
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
-from irnb.ir.signature import Signature
 from irnb.passes.manager import run_passes
 
 _X86_SPACES: Final = "p270:32:32-p271:32:32-p272:64:64"
@@ -35,10 +33,8 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     module = module.copy()
     run_passes(module, "ssa,lower-places")
     spelling = Spelling(module, byte_type)
-    # LLVM must be told when a call through a pointer is variadic, and our calls do not say.
-    variadic = [func.signature for func in pointed_to(module) if func.signature.variadic]
     variables = [spelling.global_(variable) for variable in module.globals.values()]
-    functions = [_function(func, spelling, variadic) for func in module.functions.values()]
+    functions = [_function(func, spelling) for func in module.functions.values()]
     kept = [f"ptr {spell_symbol(func.name)}" for func in module if "keep" in func.attributes]
     if kept:
         used = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
@@ -48,45 +44,48 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
         "\n".join(f"{name} = type {body}" for name, body in spelling.structs.items()),
         "\n".join(variables),
         *functions,
+        *spelling.routines.values(),
         "\n".join(spelling.intrinsics.values()),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def _target(module: Module) -> str:
-    if module.abi is not None:
-        triple, layout = _TARGETS[module.abi]
+    # LLVM's `va_arg` does not suit every target, so a module that has one must name its own.
+    reads_arguments = any(instr.op is ops.VA_ARG for func in module for instr in func.instructions())
+    abi = module.abi or ("x86_64" if reads_arguments and module.layout == Layout() else None)
+    if abi is not None:
+        triple, layout = _TARGETS[abi]
         return f'target datalayout = "{layout}"\ntarget triple = "{triple}"'
     if module.layout == Layout():
         return ""
     pointer, widest = 8 * module.layout.pointer_size, 8 * module.layout.max_align
-    return f'target datalayout = "e-p:{pointer}:{pointer}-i64:{widest}-f64:{widest}"'
+    return f'target datalayout = "e-p:{pointer}:{min(pointer, widest)}-i64:{widest}-f64:{widest}"'
 
 
-def _function(func: Function, spelling: Spelling, variadic: list[Signature]) -> str:
+def _function(func: Function, spelling: Spelling) -> str:
     signature, attributes = func.signature, func.attributes
-    params = [spelling.type(p.type) + spell_passing(p.passing, p.type) for p in signature.params]
+    passing = spelling.passing(signature.passing(len(signature.params)), signature.result, func.location)
+    params = [
+        spelling.type(param.type) + spell_passing(how, param.type)
+        for param, how in zip(signature.params, passing, strict=True)
+    ]
     words = [text for name, text in _PROMISES.items() if name in attributes]
     if {"pure", "readonly"} <= attributes:
         words.remove(_PROMISES["readonly"])
+    # Or LLVM would take our @abs for the C library's, and what `malloc` gives for `undef`.
+    words.append("nobuiltin")
     start, body = "declare", ""
     if not func.is_external:
-        _tidy(func)
-        writer = BodyWriter(func, spelling, variadic)
+        lower_for_llvm(func)
+        writer = BodyWriter(func, spelling)
         params = [f"{text} {writer.name(reg)}" for text, reg in zip(params, func.params, strict=True)]
         start = "define" + (" internal" if "internal" in attributes else " weak" * ("weak" in attributes))
         words += ["noinline"] if "noinline" in attributes else ["alwaysinline"] * ("inline" in attributes)
-        words.append("nobuiltin")  # or LLVM would take our @abs or @pow for the C library's
+        words.append('"no-builtins"')  # or it would add calls of its own, such as `puts` for `printf`
+        if func.module.layout.pointer_size == 4:
+            words.append('"target-features"="+sse2"')  # the x87 unit rounds otherwise
         body = " {\n" + writer.write() + "\n}"
     result = spell_passing(signature.result_passing, signature.result) + " " + spelling.type(signature.result)
     listed = ", ".join(params + ["..."] * signature.variadic)
     return " ".join([f"{start}{result} {spell_symbol(func.name)}({listed})", *words]) + body
-
-
-def _tidy(func: Function) -> None:
-    """LLVM has no copy instruction. In a block that cannot run, one might even copy itself."""
-    reachable = set(reverse_postorder(func))
-    func.remove_blocks([block for block in func.blocks if block not in reachable])
-    for instr in func.instructions():
-        if instr.op is ops.COPY:
-            instr.replace_with(instr.args[0])

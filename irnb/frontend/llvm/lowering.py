@@ -1,0 +1,140 @@
+"""Rewrite what means something else to LLVM, before a function is written.
+
+    local $x: i32 frozen                 local $x: i32
+    %y: i32 = load $x            =>      store $x, i32 0
+                                         %y: i32 = load $x
+
+Each step leaves a function that refines the original, and that LLVM reads as we do.
+"""
+
+from __future__ import annotations
+
+from irnb.ir import ops
+from irnb.ir.cursor import Cursor
+from irnb.ir.dominance import reverse_postorder
+from irnb.ir.function import Function
+from irnb.ir.instructions import Call, Instr
+from irnb.ir.signature import Passing
+from irnb.ir.types import I8, I32, PTR, FloatType, IntType, array_of, int_type
+from irnb.ir.values import Local, Value, const, const_bits
+
+_STACK_ALIGN = 16
+
+
+def lower_for_llvm(func: Function) -> None:
+    _remove_copies(func)
+    _clear_frozen_locals(func)
+    _realign_parameters(func)
+    for instr in func.instructions():
+        if instr.op is ops.ALLOCA:
+            assert instr.result is not None and instr.next is not None
+            Cursor(instr.next).effect(ops.MEMSET, instr.result, const(I8, 0), instr.args[0])
+        elif instr.op is ops.VA_ARG and func.module.abi == "aarch64":
+            _expand_aapcs_va_arg(instr)
+        elif isinstance(instr, Call):
+            _align_arguments(instr)
+            _limit_tail(instr)
+    if func.calls_returns_twice():
+        _keep_in_memory(func)
+
+
+def _remove_copies(func: Function) -> None:
+    """LLVM has no copy instruction. In a block that cannot run, one might even copy itself."""
+    reachable = set(reverse_postorder(func))
+    func.remove_blocks([block for block in func.blocks if block not in reachable])
+    for instr in func.instructions():
+        if instr.op is ops.COPY:
+            instr.replace_with(instr.args[0])
+
+
+def _clear_frozen_locals(func: Function) -> None:
+    """LLVM's fresh memory is `undef`, which may read differently each time, and cannot be branched on."""
+    layout, at = func.module.layout, Cursor(func.entry.instrs[0])
+    first_use: dict[Value, Instr] = {}
+    for instr in func.entry.instrs:
+        for arg in instr.args:
+            first_use.setdefault(arg, instr)
+    for local in func.locals:
+        if not local.frozen or _overwrites(first_use.get(local), local):
+            continue
+        size = layout.size(local.content)
+        if layout.bits(local.content) == 8 * size > 0:
+            at.effect(ops.STORE, local, const_bits(local.content, 0))
+        else:
+            at.effect(ops.MEMSET, local, const(I8, 0), const(layout.intptr, size))
+
+
+def _overwrites(instr: Instr | None, local: Local) -> bool:
+    if instr is None or instr.op is not ops.STORE or instr.args[0] is not local:
+        return False
+    layout = instr.func.module.layout
+    return layout.bits(instr.args[1].type) == 8 * layout.size(local.content)
+
+
+def _aligned_copy(at: Cursor, room: Local, source: Value) -> None:
+    layout = at.func.module.layout
+    at.effect(ops.MEMCPY, room, source, const(layout.intptr, layout.size(room.content)))
+
+
+def _room_for(func: Function, passing: Passing) -> Local:
+    return func.new_local(array_of(I8, passing.byval or 0), "aligned", passing.align)
+
+
+def _align_arguments(call: Call) -> None:
+    """To LLVM, the alignment of a `byval` is also a promise about the bytes that are copied."""
+    layout = call.func.module.layout
+    for position, passing in enumerate(call.passing, start=1):
+        source = call.args[position]
+        known = max(source.align, layout.align(source.content)) if isinstance(source, Local) else 1
+        if passing.byval is not None and known < passing.align:
+            room = _room_for(call.func, passing)
+            _aligned_copy(Cursor(call), room, source)
+            call.set_arg(position, room)
+
+
+def _realign_parameters(func: Function) -> None:
+    """A caller from LLVM does not always align its arguments beyond what the stack has."""
+    for reg, param in zip(func.params, func.signature.params, strict=True):
+        if param.passing.byval is not None and param.passing.align > _STACK_ALIGN:
+            room = _room_for(func, param.passing)
+            reg.replace_all_uses(room)
+            _aligned_copy(Cursor(func.entry.instrs[0]), room, reg)
+
+
+def _limit_tail(call: Call) -> None:
+    """LLVM's `tail` also promises that the callee leaves the caller's own arguments alone."""
+    signature = call.func.signature
+    if signature.variadic or any(param.passing.byval is not None for param in signature.params):
+        call.set_flags(call.flags & ~ops.TAIL)
+
+
+def _keep_in_memory(func: Function) -> None:
+    """A local keeps its last value across `longjmp`. In LLVM, only one whose address has escaped does."""
+    at, kept = Cursor(func.entry.instrs[0]), list(func.locals)
+    escape = func.new_local(PTR, "escape")
+    for local in kept:
+        at.effect(ops.STORE, escape, local, flags=ops.VOLATILE)
+
+
+def _expand_aapcs_va_arg(instr: Instr) -> None:
+    """LLVM compiles `va_arg` for AArch64 as if for macOS, whose `va_list` is a plain pointer.
+
+    On Linux it has a pointer to the stack arguments. For each class of registers, it also has the
+    end of their save area, and an offset from there, which is negative while some are left.
+    """
+    at, va_list, type_ = Cursor(instr), instr.args[0], instr.type
+    end_at, offset_at, step = (16, 28, 16) if isinstance(type_, FloatType) else (8, 24, 8)
+    offset_field = at.offset(va_list, offset_at)
+    stack, offset = at.value(ops.LOAD, va_list, type=PTR), at.value(ops.LOAD, offset_field, type=I32)
+    saved = at.value(ops.PTRADD, at.value(ops.LOAD, at.offset(va_list, end_at), type=PTR), offset)
+    is_saved = at.value(ops.SLT, offset, 0)
+    at.effect(
+        ops.STORE, offset_field, at.value(ops.SELECT, is_saved, at.value(ops.ADD, offset, step), offset)
+    )
+    at.effect(ops.STORE, va_list, at.value(ops.SELECT, is_saved, stack, at.offset(stack, 8)))
+    address = at.value(ops.SELECT, is_saved, saved, stack)
+    if isinstance(type_, IntType):  # the bits above an odd width need not be zeros
+        whole = int_type(8 * instr.func.module.layout.stored_size(type_))
+        instr.replace_with(at.resize(at.value(ops.LOAD, address, type=whole), type_))
+    else:
+        instr.replace_with(at.value(ops.LOAD, address, type=type_))
