@@ -1,4 +1,4 @@
-"""What the branches that dominate a block say of each value."""
+"""What the branches and assumptions that dominate a block say of each value."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from irnb.ir.values import FALSE, TRUE, Value, const_bits
 
 _MOST_PARTS: Final = 8  # of one condition
 _MOST_FACTS: Final = 6  # about one value: those of the nearest branches
+_MOST_ASSUMED: Final = 16  # in one block
 _MOST_CASES: Final = 256
 
 
@@ -43,15 +44,21 @@ class Conditions:
         self._starts: dict[Value, list[int]] = {}
         self._scoped: dict[Value, list[_Scoped]] = {}
         self._on_edge: dict[tuple[Block, Block], list[Fact]] = {}
+        assumed: dict[Block | None, list[Fact]] = {}
         for block in tree.preorder:
             above = tree.idom[block.id]
+            facts = assumed.get(above, [])
             # An edge counts if it is the only way in, back edges apart.
             if above in block.preds and all(p is above or tree.dominates(block, p) for p in block.preds):
                 assert above is not None
-                for fact in self.on_edge(above, block):
-                    outer = self._innermost(fact.value, block)
-                    self._starts.setdefault(fact.value, []).append(self._number[block])
-                    self._scoped.setdefault(fact.value, []).append(_Scoped(fact, block, outer))
+                facts = facts + self.on_edge(above, block)
+            for fact in facts:
+                outer = self._innermost(fact.value, block)
+                self._starts.setdefault(fact.value, []).append(self._number[block])
+                self._scoped.setdefault(fact.value, []).append(_Scoped(fact, block, outer))
+            # An assumption counts from the end of its block, since a call before it might not return.
+            promises = [instr.args[0] for instr in block.instrs if instr.op is ops.ASSUME]
+            assumed[block] = [fact for each in promises[-_MOST_ASSUMED:] for fact in _implied(each, True)]
 
     def __contains__(self, value: Value) -> bool:
         return value in self._starts

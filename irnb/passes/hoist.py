@@ -85,6 +85,7 @@ class _Hoister:
                 elif self.room and (reason := self._why_movable(instr, plain.get(instr))):
                     self.log.note(instr, reason)
                     self._move_out([instr.reg])
+                    self._make_address_safe(instr)
                     self.room -= op is not ops.ADDRESS_OF
         self._keep_in_registers()
 
@@ -185,6 +186,16 @@ class _Hoister:
             instr.detach()
             at.insert(instr)
 
+    def _make_address_safe(self, access: Instr) -> None:
+        """An access that might not have run needs its address, even where a flag would make that poison."""
+        if access in self.certain or access.op in ops.DIVISIONS:
+            return
+        step = access.args[0].instr
+        while step is not None and step.op in (ops.PTRADD, ops.ADDRESS_OF, ops.COPY):
+            if step.flags:
+                step.set_flags(0)
+            step = step.args[0].instr
+
     # Memory that the loop writes
 
     def _keep_in_registers(self) -> None:
@@ -222,6 +233,7 @@ class _Hoister:
         assert type_ is not None
         operands = _address_operands(first)
         self._move_out(operands)
+        self._make_address_safe(model)
         at, slot = self._before_loop(), func.new_local(type_, "kept")
         at.location, address = model.location, operands[0]
         if isinstance(model, PlaceInstr):

@@ -92,6 +92,7 @@ def _widen(variable: Induction, loop: Loop, wide: Type, log: Log) -> None:
                     bound = before.value(ops.SUB, bound, before.resize(lead, wide, signed=True))
                 test.set_arg(0, following)
                 test.set_arg(1, bound)
+                test.set_flags(0)  # its new operands need not have the same sign
     update.replace_with(Cursor(update).resize(following, phi.type))
     phi.replace_with(Cursor(phi.parent.after_phis).resize(counter, phi.type))
 
@@ -102,7 +103,7 @@ def _extensions(reg: Reg, loop: Loop, wide: Type, is_natural: bool, path: list[I
     for user, count in reg.uses.items():
         if user.block not in loop:
             continue
-        if user.type is wide and (user.op is ops.SEXT or (user.op is ops.ZEXT and is_natural)):
+        if user.type is wide and (user.op is ops.SEXT or (user.op is ops.ZEXT and (is_natural or user.flags & ops.NNEG))):
             chains.append([*path, user])
         elif user.op in _LINEAR and user.flags & ops.NSW and count == 1 and len(path) < _MOST_DEPTH:
             other = user.args[user.args[0] is reg]

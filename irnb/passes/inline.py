@@ -35,7 +35,7 @@ _PER_KNOWN_ARGUMENT = 4
 _CALLED_ONCE = 600
 _LARGEST_CALLER = 4000
 _MOST_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
-_FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE)
+_FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
 _TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
 
 

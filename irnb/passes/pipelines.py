@@ -7,6 +7,7 @@ from typing import Final
 
 from irnb.ir.function import Form
 from irnb.passes import (
+    assumptions,
     dce,
     dead_stores,
     divide,
@@ -74,6 +75,7 @@ _PASSES: list[Pass] = [
     ModulePass("dse", SSA, with_aliases(dead_stores.remove_dead_stores), "Remove stores that nothing reads."),
     ModulePass("hoist", SSA, with_aliases(hoist.hoist_invariants), "Move invariant reads out of loops, and keep memory in registers there."),
     FunctionPass("ranges", SSA, ranges.fold_ranges, "Decide comparisons and bounds checks, and drop needless signs, by value ranges."),
+    FunctionPass("drop-assumptions", SSA, assumptions.drop_assumptions, "Remove each assume, and what only it needs."),
     FunctionPass("unsign", SSA, ranges.extend_with_zeros, "Extend with zeros what is never negative."),
     ModulePass("widen-loads", SSA, with_aliases(widen.widen_loads), "Read neighbouring values with one load of bytes."),
     ModulePass("widen-loads-wrongly", SSA, with_aliases(partial(widen.widen_loads, as_integers=True)), "The same with an integer load, which spreads poison: a miscompilation, to learn from."),
@@ -90,7 +92,7 @@ PIPELINES: Final = {
         "ssa", "promote", "sroa", "promote", "fold", "dce", "simplify-cfg", "tail-recursion",
         "inline", "remove-unused", "unfold", "sroa", "promote", "sccp", "simplify-cfg", "fold",
         # Shape the branches and loops, and take memory out of them.
-        "thread", "rotate", "fold", "simplify-cfg", "forward", "ranges", "hoist", "unroll",
+        "thread", "rotate", "fold", "simplify-cfg", "forward", "ranges", "drop-assumptions", "hoist", "unroll",
         "fold", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
         # Share and place the computations.
         "float", "fold", "gcm", "induction", "dce", "simplify-cfg", "merge-accesses", "unsign", "merge-tests", "if-convert",

@@ -14,8 +14,9 @@ from typing import Final
 
 from irnb.analysis.ranges import Ranges, value_ranges
 from irnb.ir import ops
+from irnb.ir.cursor import Cursor
 from irnb.ir.dominance import reverse_postorder
-from irnb.ir.edges import remove_unreachable
+from irnb.ir.edges import move_tail, remove_unreachable, split_block
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.values import FALSE, TRUE, Const, const_bits
@@ -32,6 +33,7 @@ _SIMPLIFIED: Final = frozenset({*_UNSIGNED, *_EXTREMES, ops.UREM, ops.AND, ops.A
 def fold_ranges(func: Function, log: Log) -> None:
     # Everything is decided before anything changes, since the facts rest on the branches.
     remove_unreachable(func)
+    tails = _split_after_assumptions(func)
     ranges = value_ranges(func)
     edits: list[tuple[Instr, Const | int | ops.Op, str]] = []
     for block in reverse_postorder(func):
@@ -59,7 +61,27 @@ def fold_ranges(func: Function, log: Log) -> None:
             instr.set_arg(0, change)
         else:
             instr.replace_with(change)
+    _rejoin(func, tails)
     take_decided_branches(func, log)
+
+
+def _split_after_assumptions(func: Function) -> list[Block]:
+    """Ranges are known block by block, so what follows an `assume` gets a block of its own for a while."""
+    tails = []
+    for instr in reversed([instr for instr in func.instructions() if instr.op is ops.ASSUME]):
+        assert instr.next is not None
+        tails.append(split_block(instr.next))
+        Cursor(instr.parent, instr.location).jump(tails[-1])
+    return tails[::-1]
+
+
+def _rejoin(func: Function, tails: list[Block]) -> None:
+    for tail in tails:
+        (head,) = tail.preds
+        head.terminator.erase()
+        move_tail(tail.instrs[0], head)
+    if tails:
+        func.set_blocks([block for block in func.blocks if block.last is not None])
 
 
 def _simplify(instr: Instr, block: Block, ranges: Ranges) -> tuple[int | ops.Op, str] | None:

@@ -213,6 +213,8 @@ class _Graph:
                 return script.chained("ALLOCA", ADDRESS, expand.filled(args[0], False, size_type))
             case ops.STACK_SAVE:
                 return script.chained("BLOCK_BEGIN", ADDRESS)
+            case ops.ASSUME:
+                pass
             case ops.VA_ARG:
                 return script.chained("VA_ARG", sea_type(instr.type), self.ref(args[0]))
             case _:

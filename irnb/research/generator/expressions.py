@@ -113,7 +113,7 @@ class Expressions(Writer):
         return self.compute(type_, "select", self.value(I1, depth + 1), *self.pair(type_, 0))
 
     def _integer(self, type_: Type, depth: int) -> Operand:
-        match self.random.randrange(22):
+        match self.random.randrange(24):
             case 0 | 1:
                 return self.compute(type_, self.pick(_RARER), *self.pair(type_, depth))
             case 2:
@@ -133,6 +133,8 @@ class Expressions(Writer):
                 return self._rounded(type_, depth)
             case 15:
                 return self._field(type_, depth)
+            case 16 | 17:
+                return self._promised(type_, depth)
         return self.compute(type_, self.pick(_ARITHMETIC), *self.pair(type_, depth))
 
     def _shift(self, type_: Type, depth: int) -> Operand:
@@ -170,6 +172,43 @@ class Expressions(Writer):
         otherwise = self.compute(type_, opcode, a, b) if self.chance(0.5) else self.operand(type_)
         return self.compute(type_, "select", overflows, otherwise, exact)
 
+    def _promised(self, type_: Type, depth: int) -> Operand:
+        """An operation with another flag, and where its promise is broken, the same without the flag."""
+        (a, b), zero = self.pair(type_, depth), literal(type_, 0)
+        other = self.value(self.pick(self.integers))
+        operands: tuple[Operand, ...]
+        match self.random.randrange(7):
+            case 0 if other.type.bits < type_.bits:
+                opcode, operands = "zext.nneg", (other,)
+                broken = self.compute(I1, "slt", other, literal(other.type, 0))
+            case 0 | 1 if other.type.bits > type_.bits:
+                (opcode, back), operands = self.pick((("trunc.nsw", "sext"), ("trunc.nuw", "zext"))), (other,)
+                restored = self.compute(other.type, back, self.compute(type_, "trunc", other))
+                broken = self.compute(I1, "ne", restored, other)
+            case 2:
+                opcode, operands = self.pick(("ctlz.nonzero", "cttz.nonzero")), (a,)
+                broken = self.compute(I1, "eq", a, zero)
+            case 3:
+                opcode, operands = "abs.nsw", (a,)
+                broken = self.compute(I1, "eq", a, literal(type_, 1 << type_.bits - 1))
+            case 4:
+                count = self.random.randrange(min(type_.bits, 4))
+                opcode, operands = self.pick(("lshr.exact", "ashr.exact")), (a, literal(type_, count))
+                lost = self.compute(type_, "and", a, literal(type_, (1 << count) - 1))
+                broken = self.compute(I1, "ne", lost, zero)
+            case 5 if type_.bits > 4:
+                sign, operands = self.pick("su"), (a, literal(type_, self.pick((2, 3, 4, 6))))
+                opcode = f"{sign}div.exact"
+                broken = self.compute(I1, "ne", self.compute(type_, f"{sign}rem", *operands), zero)
+            case _:
+                opcode, operands = "or.disjoint", (a, b)
+                broken = self.compute(I1, "ne", self.compute(type_, "and", a, b), zero)
+        return self._unless(broken, type_, opcode, *operands)
+
+    def _unless(self, broken: Operand, type_: Type, opcode: str, *operands: Operand) -> Operand:
+        plain = self.compute(type_, opcode.partition(".")[0], *operands)
+        return self.compute(type_, "select", broken, plain, self.compute(type_, opcode, *operands))
+
     def _rounded(self, type_: Type, depth: int) -> Operand:
         real, signed = self.value(self.pick((F32, F64)), depth), self.chance(0.5)
         limit = 2.0 ** (type_.bits - signed)
@@ -191,6 +230,10 @@ class Expressions(Writer):
     def _test(self, depth: int) -> Operand:
         if self.chance(0.25):
             return self.compute(I1, self.pick(_FLOAT_TESTS), *self.pair(self.pick((F32, F64)), depth))
+        if self.chance(0.1):
+            a, b = self.pair(self.pick(self.integers), depth)
+            differ = self.compute(I1, "slt", self.compute(a.type, "xor", a, b), literal(a.type, 0))
+            return self._unless(differ, I1, f"{self.pick(INT_TESTS)}.samesign", a, b)
         opcode = self.pick(_OVERFLOWS if self.chance(0.15) else INT_TESTS)
         return self.compute(I1, opcode, *self.pair(self.pick(self.integers), depth))
 
@@ -211,7 +254,11 @@ class Expressions(Writer):
             case 6:
                 return self._field(type_, depth)
         opcode = self.pick("fadd fadd fsub fsub fmul fmul fdiv fdiv frem".split())
-        return self.compute(type_, opcode, *self.pair(type_, depth))
+        a, b = self.pair(type_, depth)
+        result = self.compute(type_, opcode, a, b)
+        if self.chance(0.1):  # a NaN among the operands gives one
+            return self._unless(self.compute(I1, "funo", result, result), type_, f"{opcode}.nnan", a, b)
+        return result
 
     def _bytes(self, type_: Type, depth: int) -> Operand:
         match self.random.randrange(7):

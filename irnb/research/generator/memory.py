@@ -35,6 +35,7 @@ REACH = 16
 BUFFER = array_of(I64, 4)
 _PLAY = 16  # how far into a buffer a pointer may be
 _RAW = (I8, I16, I32, I64, I32, I64, F32, F64, int_type(24), int_type(56), byte_type(16), byte_type(64))
+_FORWARD = ("ptradd", "ptradd", "ptradd.inbounds", "ptradd.inbounds.nuw")
 _LAYOUT = Layout()
 
 
@@ -116,13 +117,14 @@ class Memory(Expressions):
                 result = self.compute(PTR, "inttoptr", address)
             case 2:
                 back = self.compute(I32, "sub", 0, self.below(_PLAY, I32))
-                result = self.compute(PTR, "ptradd", self.compute(PTR, "ptradd", base, _PLAY), back)
+                end = self.compute(PTR, self.pick(_FORWARD), base, _PLAY)
+                result = self.compute(PTR, self.pick(("ptradd", "ptradd.inbounds", "ptradd.nusw")), end, back)
             case 3 | 4:
                 scale = self.pick((2, 4, 8))
                 offset = self.compute(I64, "mul", self.below(_PLAY // scale), scale)
-                result = self.compute(PTR, "ptradd", base, offset)
+                result = self.compute(PTR, self.pick(_FORWARD), base, offset)
             case _:
-                result = self.compute(PTR, "ptradd", base, self.below(_PLAY + 1))
+                result = self.compute(PTR, self.pick(_FORWARD), base, self.below(_PLAY + 1))
         self.temporaries.append(result)
         return result
 

@@ -177,6 +177,10 @@ class Statements(Memory):
         """A check that holds, if only just, and from which a pass may learn."""
         bound, holds, fails = self.pick((2, 4, 7, 100)), self.label("holds"), self.label("fails")
         value = self.below(bound)
+        if self.chance(0.4):
+            self.effect("assume", self.compute(I1, "ult", value, literal(I64, bound)))
+            self.keep(value)
+            return
         self.branch(self.compute(I1, self.pick(("ult", "slt")), value, literal(I64, bound)), holds, fails)
         self.enter(fails)
         self.effect(self.pick(("trap", "unreachable")))
