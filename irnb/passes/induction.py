@@ -103,7 +103,9 @@ def _extensions(reg: Reg, loop: Loop, wide: Type, is_natural: bool, path: list[I
     for user, count in reg.uses.items():
         if user.block not in loop:
             continue
-        if user.type is wide and (user.op is ops.SEXT or (user.op is ops.ZEXT and (is_natural or user.flags & ops.NNEG))):
+        if user.type is wide and (
+            user.op is ops.SEXT or (user.op is ops.ZEXT and (is_natural or user.flags & ops.NNEG))
+        ):
             chains.append([*path, user])
         elif user.op in _LINEAR and user.flags & ops.NSW and count == 1 and len(path) < _MOST_DEPTH:
             other = user.args[user.args[0] is reg]

@@ -37,7 +37,7 @@ def test_the_programs_cover_the_language():
 
 
 def test_a_seed_fixes_the_program():
-    assert generate(7) == generate(7) != generate(8)
+    assert repr(generate(7)) == repr(generate(7)) != repr(generate(8))  # an input may be NaN
 
 
 def test_a_wrong_pass_is_found():
