@@ -43,7 +43,7 @@ def _remove_copies(func: Function) -> None:
     reachable = set(reverse_postorder(func))
     func.remove_blocks([block for block in func.blocks if block not in reachable])
     for instr in func.instructions():
-        if instr.op is ops.COPY:
+        if instr.op is ops.COPY and not instr.flags:
             instr.replace_with(instr.args[0])
 
 

@@ -77,10 +77,10 @@ class BodyWriter:
         self._lines.append(f"  {name} = {text}")
         return f"{type_} {name}"
 
-    def _intrinsic(self, name: str, result: str, *args: str) -> str:
+    def _intrinsic(self, name: str, result: str, *args: str, flags: str = "") -> str:
         params = ", ".join(arg.partition(" ")[0] for arg in args)
         self.spelling.intrinsics[name] = f"declare {result} @llvm.{name}({params})"
-        return f"call {result} @llvm.{name}({', '.join(args)})"
+        return f"call{flags} {result} @llvm.{name}({', '.join(args)})"
 
     def _instruction(self, instr: Instr) -> str:
         """The last of the instructions that stand for it. Any others have been written."""
@@ -96,22 +96,26 @@ class BodyWriter:
         args = [self._typed(arg) for arg in instr.args]
         if op is ops.FREM and self.func.module.defines("fmodf" if instr.type is F32 else "fmod"):
             return self._own_remainder(type_, args)
+        flags = ops.spell_flags(instr.flags).replace(".", " ")
         if op.name in BINARY:
-            return (
-                f"{op}{ops.spell_flags(instr.flags).replace('.', ' ')} {args[0]}, {self.name(instr.args[1])}"
-            )
+            return f"{op}{flags} {args[0]}, {self.name(instr.args[1])}"
         if op in ops.INT_COMPARISONS:
-            return f"icmp {op} {args[0]}, {self.name(instr.args[1])}"
+            return f"icmp{flags} {op} {args[0]}, {self.name(instr.args[1])}"
         if op in ops.FLOAT_COMPARISONS:
-            return f"fcmp {op.name[1:]} {args[0]}, {self.name(instr.args[1])}"
+            return f"fcmp{flags} {op.name[1:]} {args[0]}, {self.name(instr.args[1])}"
         if op.name in CASTS:
-            return f"{op} {args[0]} to {type_}"
+            return f"{op}{flags} {args[0]} to {type_}"
         if op in (ops.FNEG, ops.FREEZE, ops.SELECT):
-            return f"{op} {', '.join(args)}"
+            return f"{op}{flags} {', '.join(args)}"
+        if op is ops.COPY:  # only one with fast-math flags is left
+            return f"select{flags} i1 true, {args[0]}, {args[0]}"
+        if op is ops.PTRADD:
+            return f"getelementptr{flags} i8, {args[0]}, {args[1]}"
         if op.name in _INTRINSICS:
             args = [args[0], *args] if op in (ops.ROTL, ops.ROTR) else args
-            never_poison = ["i1 false"] * (op in (ops.ABS, ops.CTLZ, ops.CTTZ))
-            return self._intrinsic(f"{_INTRINSICS[op.name]}.{instr.type}", type_, *args, *never_poison)
+            if op in (ops.ABS, ops.CTLZ, ops.CTTZ):  # their flag is an argument
+                args, flags = [*args, "i1 true" if flags else "i1 false"], ""
+            return self._intrinsic(f"{_INTRINSICS[op.name]}.{instr.type}", type_, *args, flags=flags)
         if op in _OVERFLOWS:
             operand = instr.args[0].type
             pair = f"{{ {operand}, i1 }}"
@@ -141,8 +145,6 @@ class BodyWriter:
                 return f"insertvalue {args[0]}, {args[1]}, {index.bits}"
             case ops.FIELD_GET | ops.INDEX_GET:
                 return self._member(instr, type_, args)
-            case ops.PTRADD:
-                return f"getelementptr i8, {args[0]}, {args[1]}"
             case ops.LOAD:
                 return self._load(args[0], instr.type, volatile)
             case ops.STORE:
@@ -160,7 +162,7 @@ class BodyWriter:
                 return f"alloca i8, {args[0]}, align 16"
             case ops.STACK_SAVE | ops.STACK_RESTORE:
                 return self._intrinsic(op.name.replace("_", ""), type_, *args)
-            case ops.VA_START | ops.VA_COPY:
+            case ops.VA_START | ops.VA_COPY | ops.ASSUME:
                 return self._intrinsic(op.name, type_, *args)
         assert op is ops.VA_ARG, f"{op} has no LLVM spelling"
         if instr.type is F32 and intptr.bits == 64:  # LLVM takes only doubles; this is the low half of one
