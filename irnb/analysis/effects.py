@@ -124,7 +124,7 @@ class ModuleEffects:
             order = callees_first(module)
             called = {name for func in order for name in callees_of(func)}
             for func in order:
-                if func.name in called and func.attributes.isdisjoint(("weak", "pure", "readonly")):
+                if func.name in called and func.attributes.isdisjoint(("weak", "odr", "pure", "readonly")):
                     self._summaries[func.name] = self._summarize(func)
             self._of_call.clear()  # around a recursion, more is known by now
 
@@ -132,6 +132,7 @@ class ModuleEffects:
         module, written = self.module, set[str]()
         variables = module.globals.values()
         private = {each.name for each in variables if each.internal and not (each.external or each.constant)}
+        private -= {*module.roots(), *(each.name for each in variables if each.keep or each.section)}
         for variable in variables if private else ():
             private -= {target.name for _, target in variable.contents(module.layout).addresses}
         for func in module:
@@ -155,7 +156,8 @@ class ModuleEffects:
             return ANYTHING
         if (summary := self._summaries.get(callee.name)) is not None:
             return summary
-        known = _LIBRARY.get(callee.name) if callee.is_external else None
+        is_foreign = callee.is_external and callee.name not in self.module.aliases
+        known = _LIBRARY.get(callee.name) if is_foreign and "nobuiltin" not in callee.attributes else None
         if known is _NO_CALLBACKS and "readonly" in callee.attributes:
             return Effects(Footprint(ESCAPED), returns=True)
         if known is not None and _suits(instr, known):

@@ -48,7 +48,7 @@ def copy_function(func: Function, module: Module) -> Function:
     """A twin that belongs to `module` but is not entered in it."""
     names = [param.name for param in func.params]
     twin = Function(module, func.name, func.signature, names, func.attributes, func.location)
-    twin.form = func.form
+    twin.form, twin.align, twin.section = func.form, func.align, func.section
     twin.reg_names, twin.block_names = func.reg_names.copy(), func.block_names.copy()
     twin.local_names = func.local_names.copy()
     values: dict[Value, Value] = dict(zip(func.params, twin.params, strict=True))
@@ -87,5 +87,7 @@ def _copies(
 def copy_module(module: Module) -> Module:
     twin = Module(module.abi, module.layout)
     twin.structs, twin.globals = dict(module.structs), dict(module.globals)
+    twin.aliases = dict(module.aliases)
+    twin.constructors, twin.destructors = list(module.constructors), list(module.destructors)
     twin.functions = {name: func.copy(twin) for name, func in module.functions.items()}
     return twin

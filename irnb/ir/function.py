@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Final, TypeVar, cast
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Location, did_you_mean
 from irnb.ir.instructions import Instr, Phi, Terminator
+from irnb.ir.linkage import LINKAGE
 from irnb.ir.names import Namer, spell, spell_label
 from irnb.ir.signature import Signature
 from irnb.ir.types import Type
@@ -21,15 +22,14 @@ if TYPE_CHECKING:
     from irnb.ir.module import Module
 
 ATTRIBUTES: Final = {
-    "internal": "only this module refers to it, so it may go when unused",
-    "keep": "stays even if it is internal and unused",
+    **LINKAGE,
     "inline": "worth inlining even if it is large",
     "noinline": "never inlined",
     "noreturn": "never returns",
     "returns_twice": "may return again later, as setjmp does",
     "pure": "touches no memory that the program can see, and always returns",
     "readonly": "writes no memory, and always returns",
-    "weak": "the linker may put another definition in its place",
+    "nobuiltin": "not the C library's function of this name, so nothing is assumed of it",
 }
 
 
@@ -198,6 +198,8 @@ class Function:
         self.signature = signature
         self.attributes = frozenset(attributes)
         self.location = location
+        self.align = 0  # of its address; 0 leaves that to the target
+        self.section = ""  # of an object file; "" is the usual one
         self.form = Form.SSA
         self.blocks: list[Block] = []
         self.locals: dict[Local, None] = {}
@@ -308,13 +310,13 @@ class Function:
 
     def calls_returns_twice(self) -> bool:
         """Whether it calls setjmp or the like, after which its frame may be entered again."""
-        functions = self.module.functions
-        for instr in self.instructions():
-            if instr.op is ops.CALL and isinstance(target := instr.args[0], Symbol):
-                callee = functions.get(target.name)
-                if callee is not None and "returns_twice" in callee.attributes:
-                    return True
-        return False
+        return any(instr.op is ops.CALL and self.returns_twice(instr) for instr in self.instructions())
+
+    def returns_twice(self, call: Instr) -> bool:
+        """Whether one of its calls is of setjmp or the like."""
+        target = call.args[0]
+        callee = self.module.functions.get(target.name) if isinstance(target, Symbol) else None
+        return callee is not None and "returns_twice" in callee.attributes
 
 
 _Fact = TypeVar("_Fact")

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from irnb.ir.diagnostics import Error, Location, did_you_mean
 from irnb.ir.function import Function
 from irnb.ir.layout import ABIS, Layout
+from irnb.ir.linkage import GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.names import spell
 from irnb.ir.signature import Signature
 from irnb.ir.types import AggregateType, StructType, Type
@@ -31,7 +32,8 @@ class Contents:
 class Global:
     """A variable or constant in memory. An `align` of 0 is the type's own.
 
-    A linker may put another definition in the place of a `weak` one, which is never a constant.
+    `GLOBAL_ATTRIBUTES` explains the flags. A `weak` or `common` one is never a constant. As an operand,
+    a `thread_local` one is the running thread's copy. `section` is that of an object file.
     """
 
     name: str
@@ -43,8 +45,20 @@ class Global:
     align: int = 0
     location: Location | None = None
     weak: bool = False
-    was_thread_local: bool = False  # imported as one for all threads, which a library cannot assume
+    odr: bool = False
+    common: bool = False
+    available_externally: bool = False
+    hidden: bool = False
+    protected: bool = False
+    keep: bool = False
+    thread_local: bool = False
+    section: str = ""
     _contents: dict[Layout, Contents] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def attributes(self) -> frozenset[str]:
+        """The flags that are set, by name, as a function has them."""
+        return frozenset(name for name in GLOBAL_ATTRIBUTES if getattr(self, name))
 
     def contents(self, layout: Layout) -> Contents:
         if layout not in self._contents:
@@ -84,6 +98,9 @@ class Module:
         self.structs: dict[str, StructType] = {}
         self.globals: dict[str, Global] = {}
         self.functions: dict[str, Function] = {}
+        self.aliases: dict[str, Alias] = {}
+        self.constructors: list[Structor] = []
+        self.destructors: list[Structor] = []
 
     def __repr__(self) -> str:
         names = ", ".join("@" + spell(func.name) for func in self)
@@ -117,6 +134,16 @@ class Module:
             return not self.functions[name].is_external
         return name in self.globals and not self.globals[name].external
 
+    def attributes_of(self, name: str) -> frozenset[str]:
+        """Those of a function or a global. An unknown name has none."""
+        found = self.functions.get(name) or self.globals.get(name)
+        return frozenset() if found is None else found.attributes
+
+    def roots(self) -> list[str]:
+        """The symbols that are in use whatever the code does: structors, and the targets of aliases."""
+        structors = [each.function for each in (*self.constructors, *self.destructors)]
+        return structors + [alias.target.name for alias in self.aliases.values()]
+
     def size(self) -> int:
         return sum(func.size() for func in self)
 
@@ -140,7 +167,7 @@ class Module:
 
     def unused_name(self, stem: str) -> str:
         name, count = stem, len(self.globals)
-        while name in self:
+        while name in self or name in self.aliases:
             name, count = f"{stem}.{count}", count + 1
         return name
 

@@ -8,6 +8,7 @@ from irnb.ir.dominance import floating_behind
 from irnb.ir.function import ATTRIBUTES, Form, Function
 from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.layout import Layout
+from irnb.ir.linkage import ALIAS_ATTRIBUTES, DEFAULT_PRIORITY, GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.names import quote_bytes, quote_text, spell, spell_field
 from irnb.ir.places import Deref, Field, Index, Subslice
@@ -27,6 +28,9 @@ def format_module(module: Module) -> str:
         [struct.declaration() for struct in named_structs(module)],
         [format_global(variable) for variable in module.globals.values()],
         [format_header(func) for func in module.functions.values() if func.is_external],
+        [_alias(alias) for alias in module.aliases.values()],
+        [_structor("constructor", each) for each in module.constructors],
+        [_structor("destructor", each) for each in module.destructors],
         *([format_function(func)] for func in module),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
@@ -57,17 +61,32 @@ def named_structs(module: Module) -> list[StructType]:
 
 
 def format_global(variable: Global) -> str:
-    prefix = "extern " if variable.external else "internal " if variable.internal else "weak " * variable.weak
-    text = f"{prefix}{'const' if variable.constant else 'global'} @{spell(variable.name)}"
+    words = ["extern"] if variable.external else []
+    words += [name for name in GLOBAL_ATTRIBUTES if getattr(variable, name)]
+    text = " ".join([*words, "const" if variable.constant else "global", f"@{spell(variable.name)}"])
     init = variable.init
     is_c_string = isinstance(init, bytes) and variable.type is array_of(I8, len(init))
     if isinstance(init, bytes) and is_c_string and init.endswith(b"\0"):
         init = init[:-1]
     else:
         text += f": {variable.type}"
-    if variable.align:
-        text += f" align {variable.align}"
+    text += _placement(variable)
     return text if variable.external else f"{text} = {_initializer(init, variable.type)}"
+
+
+def _placement(defined: Function | Global) -> str:
+    align = f" align {defined.align}" if defined.align else ""
+    return align + (f" section {quote_text(defined.section)}" if defined.section else "")
+
+
+def _alias(alias: Alias) -> str:
+    words = [name for name in ALIAS_ATTRIBUTES if name in alias.attributes]
+    return " ".join([*words, f"alias @{spell(alias.name)} = {alias.target}"])
+
+
+def _structor(kind: str, structor: Structor) -> str:
+    priority = "" if structor.priority == DEFAULT_PRIORITY else f" priority {structor.priority}"
+    return f"{kind} @{spell(structor.function)}{priority}"
 
 
 def _initializer(init: Initializer, type_: Type) -> str:
@@ -88,7 +107,7 @@ def format_header(func: Function) -> str:
     words.append(f"func @{spell(func.name)}({', '.join(params + ['...'] * signature.variadic)})")
     if signature.result is not VOID:
         words.append(f"-> {signature.result} {signature.result_passing}".rstrip())
-    return " ".join(words)
+    return " ".join(words) + _placement(func)
 
 
 def _param(param: Param, reg: Reg | None) -> str:

@@ -14,16 +14,20 @@ class Passing:
 
     `extend` widens a narrow integer to 32 bits. `byval` is a pointer whose callee gets its own
     copy of that many bytes, aligned to `align`. `sret` is the address for a result in memory.
+    `stack_align` aligns an array that finds no registers, where the ABI keeps arrays together.
     """
 
     extend: Literal["", "signext", "zeroext"] = ""
     byval: int | None = None
     align: int = 8
     sret: bool = False
+    stack_align: int = 0
 
     def __str__(self) -> str:
         if self.byval is not None:
             return f"byval({self.byval}, {self.align})"
+        if self.stack_align:
+            return f"alignstack({self.stack_align})"
         return "sret" if self.sret else self.extend
 
 

@@ -14,7 +14,7 @@ from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.module import Global, Module
 from irnb.ir.names import spell
 from irnb.ir.typecheck import complaints, shape_of
-from irnb.ir.types import PTR
+from irnb.ir.types import PTR, VOID, IntType
 from irnb.ir.values import Const, Local, Reg, Symbol, Value
 
 MAX_OBJECT_SIZE: Final = 1 << 30
@@ -23,6 +23,7 @@ MAX_OBJECT_SIZE: Final = 1 << 30
 def verify(module: Module) -> list[Diagnostic]:
     """Every violation in the module; an empty list when it is sound."""
     found = [problem for g in module.globals.values() for problem in verify_global(g, module)]
+    found += verify_roots(module)
     for func in module:
         found += verify_function(func)
     return in_source_order(found)
@@ -32,8 +33,10 @@ def check(module: Module) -> None:
     """Raise `Error` unless the module is sound. A function is verified again only after an edit."""
     edited = [func for func in module if func.verified_version != func.version]
     well_typed: set[Hashable] = set()
-    if any(verify_function(func, well_typed) for func in edited) or any(
-        verify_global(g, module) for g in module.globals.values()
+    if (
+        any(verify_function(func, well_typed) for func in edited)
+        or any(verify_global(g, module) for g in module.globals.values())
+        or verify_roots(module)
     ):
         raise Error(verify(module))
 
@@ -54,11 +57,41 @@ def undeclared_symbol(name: str, module: Module, location: Location | None) -> D
 def verify_global(variable: Global, module: Module) -> list[Diagnostic]:
     if module.layout.size(variable.type) > MAX_OBJECT_SIZE:
         return [Diagnostic(f"@{spell(variable.name)} is larger than 1 GiB", variable.location)]
-    return [
-        undeclared_symbol(target.name, module, variable.location)
-        for _, target in variable.contents(module.layout).addresses
-        if target.name not in module
-    ]
+    contents, found = variable.contents(module.layout), []
+    if variable.common and (contents.addresses or any(contents.data)):
+        found.append(Diagnostic(f"the common @{spell(variable.name)} must be zero", variable.location))
+    for _, target in contents.addresses:
+        if target.name not in module:
+            found.append(undeclared_symbol(target.name, module, variable.location))
+        elif target.name in module.globals and module.globals[target.name].thread_local:
+            message = f"an initializer cannot hold the address of the thread-local @{spell(target.name)}"
+            found.append(Diagnostic(message, variable.location))
+    return found
+
+
+def verify_roots(module: Module) -> list[Diagnostic]:
+    """Check the constructors, destructors and aliases."""
+    found = []
+    for each in (*module.constructors, *module.destructors):
+        func = module.functions.get(each.function)
+        if func is None or func.is_external:
+            problem = "must be a function that this module defines"
+        elif func.params or not (func.signature.result is VOID or isinstance(func.signature.result, IntType)):
+            problem = "must take no parameters, and return nothing or an integer"
+        else:
+            continue
+        message = f"as a constructor or destructor, @{spell(each.function)} {problem}"
+        found.append(Diagnostic(message, each.location))
+    for name, alias in module.aliases.items():
+        if not module.defines(alias.target.name):
+            message = f"the alias @{spell(name)} must stand for something that this module defines"
+            found.append(Diagnostic(message, alias.location))
+        elif name in module.globals or module.defines(name):
+            found.append(Diagnostic(f"@{spell(name)} is defined twice", alias.location))
+        elif name in module.functions and alias.target.name not in module.functions:
+            message = f"@{spell(name)} is declared as a function, so it cannot stand for a global"
+            found.append(Diagnostic(message, alias.location))
+    return found
 
 
 class _Verifier:

@@ -15,6 +15,7 @@ from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass
 from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.passes.rules import builtin_rules
 from irnb.passes.rules.stage import join_rules
+from irnb.passes.setjmp import DEMOTE, endangered
 
 
 @runtime_checkable
@@ -90,6 +91,7 @@ def resolve(pipeline: Pipeline) -> list[Pass]:
 def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = None) -> None:
     """Edit `module` in place, keeping no record."""
     passes, driver = resolve(pipeline), _Driver(module)
+    passes = _with_demotion(module, passes)
     for number, each in enumerate(passes):
         if progress is not None:
             progress(each.name, number / len(passes))
@@ -103,7 +105,7 @@ def trace(module: Module, pipeline: Pipeline) -> Trace:
     if passes:
         builtin_rules()  # or reading them would count as the time of the first pass that folds
     driver = _Driver(module)
-    for each in passes:
+    for each in _with_demotion(module, passes):
         for step in (*_conversions(module, each), each):
             log, before, start = Log(enabled=True), _stamp(module), time.perf_counter()
             driver.apply(step, log)
@@ -113,6 +115,12 @@ def trace(module: Module, pipeline: Pipeline) -> Trace:
     return record
 
 
+def _with_demotion(module: Module, passes: list[Pass]) -> list[Pass]:
+    """No pass knows of the edge from a longjmp, so what depends on that edge goes to memory first."""
+    has_setjmp = any("returns_twice" in func.attributes for func in module.functions.values())
+    return [DEMOTE, *passes] if passes and has_setjmp and any(map(endangered, module)) else passes
+
+
 def _checked_copy(culprit: Pass, module: Module) -> Module:
     if problems := verify(module):
         raise Error([Diagnostic(f"the pass {culprit.name} left the module unsound"), *problems])
@@ -120,7 +128,14 @@ def _checked_copy(culprit: Pass, module: Module) -> Module:
 
 
 def convert(func: Function, forms: Sequence[Form]) -> None:
-    """Bring one function into one of `forms`, in place."""
+    """Bring one function into one of `forms`, in place, for a back end or a writer."""
+    if endangered(func):
+        _convert(func, DEMOTE.forms)
+        DEMOTE.run(func, Log())
+    _convert(func, forms)
+
+
+def _convert(func: Function, forms: Sequence[Form]) -> None:
     while (step := _conversion(func.form, forms)) is not None:
         step.run(func, Log())
 

@@ -17,8 +17,11 @@ from irnb.passes.base import Log
 def remove_unused(module: Module, log: Log) -> None:
     pending = [func.name for func in module if "internal" not in func.attributes or "keep" in func.attributes]
     pending += [
-        name for name, variable in module.globals.items() if not (variable.internal or variable.external)
+        name
+        for name, variable in module.globals.items()
+        if not variable.external and (variable.keep or not variable.internal)
     ]
+    pending += module.roots()
     used = set(pending)
     while pending:
         for name in mentions(module, pending.pop()):

@@ -132,7 +132,7 @@ def _check_symbols(module: Module, codes: Sequence[Code]) -> None:
     for each in named:
         if "\0" in each.name or not each.name:
             raise Error(f"an object file cannot have a symbol named @{spell(each.name)}", each.location)
-        if isinstance(each, Global) and each.was_thread_local and not module.defines("main"):
+        if isinstance(each, Global) and each.thread_local and not module.defines("main"):
             message = f"irnb supports the thread-local @{spell(each.name)} only in a program with a main"
             raise Error(message, each.location)
     # The back end may call memcpy and the like. If the module exports one, that is what gets called.

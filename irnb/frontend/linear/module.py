@@ -5,7 +5,8 @@ Anything may be used before it is defined, so bodies are read last.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
@@ -13,15 +14,26 @@ from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
 from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
 from irnb.ir.function import ATTRIBUTES, Function
 from irnb.ir.layout import ABIS, Layout
+from irnb.ir.linkage import (
+    ALIAS_ATTRIBUTES,
+    DEFAULT_PRIORITY,
+    GLOBAL_ATTRIBUTES,
+    Alias,
+    Structor,
+    contradiction,
+)
 from irnb.ir.module import Global, Initializer, Module
+from irnb.ir.names import decode
 from irnb.ir.signature import PLAIN, Param, Signature
 from irnb.ir.tokens import END, NEWLINE, Token
 from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, array_of
 from irnb.ir.values import Const
-from irnb.ir.verifier import verify_global
+from irnb.ir.verifier import verify_global, verify_roots
 
-_ITEMS = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
-_ITEM_STARTS = {*_ITEMS, *ATTRIBUTES}
+_ITEMS: tuple[str, ...] = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
+_ITEMS += ("alias", "constructor", "destructor")
+_QUALIFIERS = {"extern", *ATTRIBUTES, *GLOBAL_ATTRIBUTES}
+_ITEM_STARTS = {*_ITEMS, *_QUALIFIERS}
 
 
 def read_linear(source: Source) -> Module:
@@ -50,6 +62,7 @@ class _ModuleReader(Syntax):
         if not self._unreadable:
             for variable in self.module.globals.values():
                 self.mistakes += verify_global(variable, self.module)
+            self.mistakes += verify_roots(self.module)
         if self.mistakes:
             raise Error(in_source_order(self.mistakes))
         return self.module
@@ -123,14 +136,20 @@ class _ModuleReader(Syntax):
             name = self.struct_named(self.label("a struct's name")).name
             self.position = start
             self.struct_declaration(name)  # again, for where it ends
+        elif self.accept("constructor"):
+            self.module.constructors.append(self._structor())
+        elif self.accept("destructor"):
+            self.module.destructors.append(self._structor())
         else:
             words = []
-            while self.next.text in ATTRIBUTES or self.next.text == "extern":
+            while self.next.text in _QUALIFIERS:
                 words.append(self.take())
             if self.accept("func"):
                 self._function(words)
             elif self.next.text in ("global", "const"):
                 self._global(words)
+            elif self.accept("alias"):
+                self._alias(words)
             else:
                 raise self._not_an_item()
         self.skip_newlines()
@@ -143,7 +162,48 @@ class _ModuleReader(Syntax):
             hint = "instructions go inside a function: func @name(%x: i32) -> i32 { ... }"
         return self.expected("func, extern, global, const or struct", hint)
 
+    def _qualifiers(self, words: list[Token], allowed: Collection[str], what: str) -> set[str]:
+        for word in words:
+            if word.text not in allowed:
+                owner = "functions" if word.text in ATTRIBUTES else "globals"
+                raise self.error(word, f"{word} is for {owner}", f"{what} cannot have it")
+        return {word.text for word in words}
+
+    def _check_linkage(self, words: list[Token]) -> None:
+        if problem := contradiction([word.text for word in words]):
+            raise self.error(words[-1], problem)
+
+    def _placement(self) -> tuple[int, str]:
+        """The alignment and the section, of a function or a global."""
+        align = self.alignment() if self.accept("align") else 0
+        if not self.accept("section"):
+            return align, ""
+        return align, decode(self.string(self.expect_kind("string", "the section's name, in quotes")))
+
+    def _structor(self) -> Structor:
+        token = self.expect_kind("symbol", "a function's name")
+        priority = self.count() if self.accept("priority") else DEFAULT_PRIORITY
+        if priority > DEFAULT_PRIORITY:
+            raise self.error(token, f"a priority is at most {DEFAULT_PRIORITY}")
+        self.end_line()
+        return Structor(self.name(token), priority, self.location(token))
+
+    def _alias(self, words: list[Token]) -> None:
+        attributes = frozenset(self._qualifiers(words, ALIAS_ATTRIBUTES, "an alias"))
+        self._check_linkage(words)
+        token = self.expect_kind("symbol", "the alias's name")
+        self.expect("=")
+        if self.next.kind != "symbol":
+            raise self.expected("a function or a global")
+        name, target = self.name(token), self.address()
+        self.end_line()
+        if name in self.module.aliases:
+            raise self.error(token, f"{token.text} is defined twice")
+        self.module.aliases[name] = Alias(name, target, attributes, self.location(token))
+
     def _function(self, words: list[Token]) -> None:
+        attributes = self._qualifiers(words, ("extern", *ATTRIBUTES), "a function") - {"extern"}
+        self._check_linkage([word for word in words if word.text != "weak"])
         token = self.expect_kind("symbol", "the function's name, such as @main")
         external = any(word.text == "extern" for word in words)
         names: list[str] = []
@@ -157,6 +217,7 @@ class _ModuleReader(Syntax):
         if self.accept("->"):
             result, passing = self.result_type(), self.passing()
         signature = Signature(tuple(params), result, variadic, passing)
+        align, section = self._placement()
         if external:
             self.end_line()
         else:
@@ -165,10 +226,10 @@ class _ModuleReader(Syntax):
             if not self.accept("{"):
                 self.position = after_header
                 raise self.expected("'{'", "a function with no body is declared with extern func")
-        attributes = {word.text for word in words} - {"extern"}
         if external:
             attributes |= implied_attributes(self.name(token))
         func = self.module.add_function(self.name(token), signature, names, attributes, self.location(token))
+        func.align, func.section = align, section
         if not external:
             self._bodies.append((func, self.position, self._end))
             self.position = self._end
@@ -191,17 +252,15 @@ class _ModuleReader(Syntax):
         return Param(type_, self.passing())
 
     def _global(self, words: list[Token]) -> None:
-        for word in words:
-            if word.text not in ("extern", "internal", "weak"):
-                raise self.error(word, f"{word} is for functions")
-        external, internal = (any(w.text == text for w in words) for text in ("extern", "internal"))
-        constant = self.take().text == "const"
-        weak = next((word for word in words if word.text == "weak"), None)
-        if weak is not None and (external or internal or constant):
-            raise self.error(weak, "a weak global cannot be extern, internal or const")
+        found = self._qualifiers(words, ("extern", *GLOBAL_ATTRIBUTES), "a global")
+        external, constant = "extern" in found, self.take().text == "const"
+        weak = next((word for word in words if word.text in ("weak", "common")), None)
+        if weak is not None and (external or "internal" in found or constant):
+            raise self.error(weak, f"a {weak.text} global cannot be extern, internal or const")
+        self._check_linkage(words)
         token = self.expect_kind("symbol", "the global's name, such as @count")
         type_ = self.type() if self.accept(":") else None
-        align = self.alignment() if self.accept("align") else 0
+        align, section = self._placement()
         init: Initializer = None
         if not external and self.accept("="):
             if type_ is None and self.next.kind == "string":
@@ -215,9 +274,11 @@ class _ModuleReader(Syntax):
             raise self.error(token, f"{token.text} needs a type", f"write {token.text}: i32 = 0")
         self.end_line()
         name, location = self.name(token), self.location(token)
-        self.module.add_global(
-            Global(name, type_, init, constant, external, internal, align, location, weak is not None)
+        flags = dict.fromkeys(found - {"extern"}, True)
+        variable = Global(
+            name, type_, init, constant, external, align=align, location=location, section=section
         )
+        self.module.add_global(replace(variable, **flags))  # type: ignore[arg-type]
 
     def _initializer(self, type_: Type) -> Initializer:
         token = self.next

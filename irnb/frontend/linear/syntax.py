@@ -102,6 +102,11 @@ class Syntax(Tokens):
             return Passing("zeroext")
         if self.accept("sret"):
             return Passing(sret=True)
+        if self.accept("alignstack"):
+            self.expect("(")
+            align = self.alignment()
+            self.expect(")")
+            return Passing(stack_align=align)
         if not self.accept("byval"):
             return PLAIN
         self.expect("(")

@@ -210,9 +210,7 @@ class _ModuleReader(BodyReader):
         constant = kind == "constant" and not external and not weak
         location = None if self.origins else self.location(start)
         variable = Global(name, storage, init, constant, external, internal, align, location, weak)
-        self.module.add_global(
-            replace(variable, was_thread_local=True) if "thread_local" in found else variable
-        )
+        self.module.add_global(replace(variable, thread_local=True) if "thread_local" in found else variable)
 
     def _storage(self, name: str, type_: LlvmType, init: Initializer) -> Type:
         """A table of addresses relative to itself becomes one of plain pointers."""
