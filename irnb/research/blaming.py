@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -20,7 +20,8 @@ from irnb.passes.rules import builtin_rules
 from irnb.passes.rules.matcher import RuleSet
 from irnb.passes.rules.stage import stage_of
 from irnb.passes.rules.terms import Rule, Sort
-from irnb.research.outcome import Invocation, Outcome, allowance, is_determined
+from irnb.research.invocation import Invocation
+from irnb.research.reference import Judgement, Reference
 from irnb.research.workers import describe
 
 _FAILS = "it fails"
@@ -96,18 +97,20 @@ def target_names(targets: str | Sequence[str]) -> tuple[str, ...]:
 def investigate(experiment: Experiment, known: Trace | None = None) -> Blame:
     """`known` is the trace of the same passes on the same module, if there is one."""
     module, call = experiment.module, experiment.call
-    reference = call.interpret(module, experiment.budget)
-    if reference.fault is not None:
-        return Blame(None, f"nothing is to blame, since {call} has no right result: {reference.fault}")
-    budget = allowance(reference) or experiment.budget
+    reference = Reference.interpreted(module, call, experiment.budget)
+    if reference.seen.is_too_long and experiment.budget is None:
+        reference = Reference.compiled(module, call, (*experiment.targets, *default_targets(module))[0])
+    if reference.seen.is_too_long:
+        return Blame(None, f"{call} is too long to be checked: {reference.outcome.fault}")
+    if reference.outcome.fault is not None:
+        return Blame(None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}")
     trace, crash = (known, None) if known else _trace_until_crash(module, experiment.passes)
-    for found in _suspects(experiment, trace, crash, reference, budget):
-        is_crash = found.reason.startswith(_FAILS)
-        if is_crash or is_determined(module, reference, partial(call.interpret, budget=budget)):
-            return replace(found, _experiment=experiment)
-        if crash is None:
-            hint = "frozen bits, a NaN's payload or an address"
-            return Blame(None, f"nothing is to blame: {call} changes, but it depends on {hint}")
+    search = _Search(experiment, reference)
+    if found := search.among_passes(trace) or crash or search.among_targets(trace):
+        return replace(found, _experiment=experiment)
+    if search.met_a_free_choice:
+        hint = "frozen bits, a NaN's payload, an address or a clock"
+        return Blame(None, f"nothing is to blame: {call} changes only where it depends on {hint}", _trace=trace)
     where = " and on ".join(["after every pass", *experiment.targets])
     return Blame(None, f"nothing is to blame: {call} does the same {where}", _trace=trace)
 
@@ -126,40 +129,43 @@ def _trace_until_crash(module: Module, passes: Sequence[Pass]) -> tuple[Trace, B
     raise failure
 
 
-def _suspects(
-    experiment: Experiment, trace: Trace, crash: Blame | None, reference: Outcome, budget: int | None
-) -> Iterator[Blame]:
-    call = experiment.call
+class _Search:
+    def __init__(self, experiment: Experiment, reference: Reference) -> None:
+        self.experiment, self.reference = experiment, reference
+        self.budget = reference.allowance or experiment.budget
+        self.met_a_free_choice = False
 
-    def complaint(module: Module) -> str | None:
-        return reference.complaint(call.interpret(module, budget))
+    def among_passes(self, trace: Trace) -> Blame | None:
+        stages = [trace.original, *(step.module for step in trace.steps)]
+        for number, (before, after) in enumerate(pairwise(stages)):
+            if after is not before and (problem := self._complaint(after)):
+                step = trace.steps[number]
+                rule = _guilty_rule(before, step, self.experiment.passes, self._complaint)
+                culprit = step.name if rule in (None, step.name) else f"{step.name}, rule {rule}"
+                so_far = Trace(trace.original, trace.steps[: number + 1])
+                reason = f"it changes {self.experiment.call}; {problem}"
+                return Blame(culprit, reason, rule, before, after, _trace=so_far)
+        return None
 
-    stages = [trace.original, *(step.module for step in trace.steps)]
-    for number, (before, after) in enumerate(pairwise(stages)):
-        if after is not before and (problem := complaint(after)):
-            step = trace.steps[number]
-            rule = _guilty_rule(before, step, experiment.passes, complaint)
-            culprit = step.name if rule in (None, step.name) else f"{step.name}, rule {rule}"
-            so_far = Trace(trace.original, trace.steps[: number + 1])
-            yield Blame(culprit, f"it changes {call}; {problem}", rule, before, after, _trace=so_far)
-            break
-    if crash is not None:
-        yield crash
-    for target in experiment.targets:
-        if problem := back_end_complaint(trace.module, target, call, reference, budget):
-            yield Blame(target, problem, None, trace.module, _trace=trace)
+    def among_targets(self, trace: Trace) -> Blame | None:
+        for target in self.experiment.targets:
+            try:
+                problem = self._note(self.reference.judge(api.compile(trace.module, target), self.budget))
+            except Error:
+                raise  # a refusal, such as of another target's ABI, is no fault
+            except Exception as error:  # noqa: BLE001
+                return Blame(target, f"{_FAILS}: {describe(error)}", None, trace.module, _trace=trace)
+            if problem:
+                reason = f"its machine code changes {self.experiment.call}; {problem}"
+                return Blame(target, reason, None, trace.module, _trace=trace)
+        return None
 
+    def _complaint(self, module: Module) -> str | None:
+        return self._note(self.reference.judge(self.reference.prepare(module), self.budget))
 
-def back_end_complaint(
-    module: Module, target: str, call: Invocation, reference: Outcome, budget: int | None
-) -> str | None:
-    try:
-        problem = reference.complaint(call.observe(module, api.compile(module, target).run, budget))
-    except Error:
-        raise  # a refusal, such as of another target's ABI, is no fault
-    except Exception as error:  # noqa: BLE001
-        return f"{_FAILS}: {describe(error)}"
-    return problem and f"its machine code changes {call}; {problem}"
+    def _note(self, judgement: Judgement) -> str | None:
+        self.met_a_free_choice |= judgement.is_unspecified
+        return judgement.complaint()
 
 
 def _guilty_rule(

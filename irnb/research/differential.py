@@ -8,10 +8,13 @@ from functools import partial
 
 from irnb import api
 from irnb.backend.target import TARGET_NAMES
+from irnb.ir.diagnostics import Trap
 from irnb.ir.module import Module
 from irnb.passes.manager import Pipeline
 from irnb.research.generator import ENTRY, Generated
-from irnb.runtime.process import Result
+from irnb.research.invocation import Invocation
+from irnb.research.reference import Reference
+from irnb.runtime.executable import Executable
 
 _BUDGET = 5_000_000
 
@@ -37,15 +40,19 @@ def differences(
     Every third program is compiled with only 5 to 8 registers.
     """
     module, seed = program.module(), program.seed
-    expected = [api.run(module, ENTRY, *args, max_instructions=_BUDGET) for args in program.inputs]
+    expected = [Reference.interpreted(module, Invocation(ENTRY, args), _BUDGET) for args in program.inputs]
+    for reference in expected:
+        if isinstance(reference.seen.result, Trap):
+            raise reference.seen.result
 
-    def check(where: str, given: Module, prepare: Callable[[], Callable[..., Result]]) -> list[Difference]:
+    def check(where: str, given: Module, prepare: Callable[[], Module | Executable]) -> list[Difference]:
         try:
-            run = prepare()
-            for args, wanted in zip(program.inputs, expected, strict=True):
-                got = run(ENTRY, *args, max_instructions=_BUDGET)
-                if (got.value, got.stdout) != (wanted.value, wanted.stdout):
-                    return [Difference(seed, where, f"{ENTRY}{args} gave {got}, not {wanted}", given)]
+            prepared = prepare()
+            for reference in expected:
+                # A generated program has one right outcome, so no difference is excused.
+                seen = reference.call.observe(prepared, _BUDGET, reference.seen.shape)
+                if problem := reference.outcome.complaint(seen.outcome):
+                    return [Difference(seed, where, f"{reference.call} changes; {problem}", given)]
         except Exception as error:  # noqa: BLE001 - a crash of the compiler is a finding too
             return [Difference(seed, where, f"{type(error).__name__}: {error}", given)]
         return []
@@ -60,7 +67,7 @@ def differences(
     for number, step in enumerate(steps, start=1):
         if step.module is not before:
             where = f"pass {number}, {step.name}"
-            if found := check(where, before, partial(_interpreted, step.module)):
+            if found := check(where, before, step.module.copy):
                 yield from found
                 break
         before = stages["optimized"] = step.module
@@ -68,12 +75,4 @@ def differences(
     for stage, given in stages.items():
         for target in targets:
             where = f"{target}, {stage}" + (f", registers={registers}" if registers else "")
-            yield from check(where, given, partial(_compiled, given, target, registers))
-
-
-def _interpreted(module: Module) -> Callable[..., Result]:
-    return partial(api.run, module)
-
-
-def _compiled(module: Module, target: str, registers: int | None) -> Callable[..., Result]:
-    return api.compile(module, target, registers=registers).run
+            yield from check(where, given, partial(api.compile, given, target, registers=registers))

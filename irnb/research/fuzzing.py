@@ -7,14 +7,15 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
-from irnb import api
 from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
 from irnb.passes.base import Pass
-from irnb.passes.manager import Pipeline, resolve
+from irnb.passes.manager import Pipeline, Trace, resolve
+from irnb.passes.pipelines import PASSES
+from irnb.passes.rules.stage import stage_of
 from irnb.research.blaming import Blame, Experiment, investigate, target_names
 from irnb.research.generator import ENTRY, generate
-from irnb.research.outcome import Invocation
+from irnb.research.invocation import Invocation
 from irnb.research.workers import Failure, Workers
 
 _MOST_SHOWN = 5
@@ -46,7 +47,10 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Fuzzing:
-    """Of `count` programs, the passes `changed` so many; only those tested anything."""
+    """Of `count` programs, the passes `changed` so many; only those tested anything.
+
+    If some of the passes are the user's own, only theirs count.
+    """
 
     count: int
     changed: int
@@ -82,34 +86,46 @@ def fuzz(
     if not all(isinstance(number, int) for number in (count, seed, size)) or min(count, size) < 1:
         raise Error("count and size must be whole numbers above zero, and seed a whole number")
     resolved, targets, seeds = tuple(resolve(passes)), target_names(target), range(seed, seed + count)
+    own = [each for each in resolved if PASSES.get(each.name) is not each] or resolved
     with Workers(executor, timeout, "fuzz", count, progress) as workers:
-        results = workers.map([partial(_try, each, size, resolved, targets) for each in seeds])
+        results = workers.map([partial(_try, each, size, resolved, targets, own) for each in seeds])
     failures, changed = [], 0
     for each, result in zip(seeds, results, strict=True):
         if isinstance(result, Failure):
-            result = (generate(each, size).inputs[0], "the passes", result.message)
-        if isinstance(result, tuple):
-            failures.append(Finding(each, *result, size, resolved, targets))
-        changed += bool(result)
+            result = _Trial(False, (generate(each, size).inputs[0], "the passes", result.message))
+        if result.fault is not None:
+            failures.append(Finding(each, *result.fault, size, resolved, targets))
+        if result.is_changed:
+            changed += 1
     return Fuzzing(count, changed, failures)
 
 
-def _try(
-    seed: int, size: int, passes: tuple[Pass, ...], targets: tuple[str, ...]
-) -> bool | tuple[tuple[object, ...], str, str]:
-    """The arguments, culprit and reason of a fault; else whether the passes changed anything."""
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    is_changed: bool
+    fault: tuple[tuple[object, ...], str, str] | None = None  # the arguments, culprit and reason
+
+
+def _try(seed: int, size: int, passes: tuple[Pass, ...], targets: tuple[str, ...], own: Sequence[Pass]) -> _Trial:
     program = generate(seed, size)
     module, trace = program.module(), None
     for args in program.inputs:
         found = investigate(Experiment(module, Invocation(ENTRY, args), passes, targets), trace)
+        trace = found._trace or trace
         if found.culprit is not None:
-            return args, found.culprit, found.reason
-        trace = found._trace
-    # A change of form, which the manager makes for a pass, is not the pass's own doing.
-    names = {each.name for each in passes}
-    trace = trace or api.trace(module, passes)
-    stages = [trace.original, *(step.module for step in trace.steps)]
-    return any(
-        step.name in names and step.module is not old and str(step.module) != str(old)
-        for old, step in zip(stages, trace.steps, strict=False)
-    )
+            return _Trial(_is_changed(trace, own), (args, found.culprit, found.reason))
+    return _Trial(_is_changed(trace, own))
+
+
+def _is_changed(trace: Trace | None, own: Sequence[Pass]) -> bool:
+    """A change of form, which the manager makes for a pass, is not the pass's own doing."""
+    if trace is None:
+        return False
+    passes = {each.name: each for each in own}
+    for old, step in zip([trace.original, *(step.module for step in trace.steps)], trace.steps, strict=False):
+        if step.name in passes and step.module is not old and str(step.module) != str(old):
+            # A step of rules also tidies up, which tests none of them.
+            stage = stage_of(passes[step.name])
+            if stage is None or {rule.name for rule in stage.allowed} & {each.reason for each in step.changes}:
+                return True
+    return False

@@ -1,6 +1,6 @@
 """Copies of a module that choose differently wherever a compiler may: frozen bits, NaNs, addresses.
 
-They are for the interpreter only, whose own choice for frozen bits is always zero.
+The interpreter's own choice for frozen bits is always zero. `placement.py` goes further with addresses.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from random import Random
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
@@ -22,21 +22,31 @@ from irnb.ir.values import Symbol, Value, const_bits, symbol
 # Given a function, an instruction's id or a local's name, and the number of a scalar in it.
 Chooser: TypeAlias = Callable[[str, int | str, int], int]
 
+VARIATIONS: Final = 5
+
 _WORD = 8
+_NEWLINES = 0x0A0A_0A0A_0A0A_0A0A  # printed as characters, they even change the number of lines
 
 
 def variations(module: Module) -> Iterator[Module]:
-    random = Random(0)
-    choosers: list[Chooser] = [lambda *_: -1, lambda *_: 1, lambda *_: random.getrandbits(64)]
-    for number, choose in enumerate(choosers):
-        varied = with_frozen_bits(module, choose)
-        padding = varied.add_global(Global(varied.unused_name("padding"), array_of(I8, 40 * number + 1)))
-        for func in varied:
-            _vary_addresses(func, padding)
-            for instr in func.instructions():
-                if isinstance(instr.type, FloatType) and instr.block and instr.op is not ops.PHI:
-                    _vary_nan(instr, -1 - number)
-        yield varied
+    return (variation(module, number) for number in range(VARIATIONS))
+
+
+def chooser(number: int) -> Chooser:
+    fixed, random = (-1, 1, _NEWLINES), Random(number)
+    return lambda *_: fixed[number] if number < len(fixed) else random.getrandbits(64)
+
+
+def variation(module: Module, number: int) -> Module:
+    varied = with_frozen_bits(module, chooser(number))
+    padding = varied.add_global(Global(varied.unused_name("padding"), array_of(I8, 24 * number + 1)))
+    varied.globals = {padding.name: padding} | varied.globals
+    for func in varied:
+        _vary_addresses(func, padding)
+        for instr in func.instructions():
+            if isinstance(instr.type, FloatType) and instr.block and instr.op is not ops.PHI:
+                _vary_nan(instr, (instr.type.mask >> number % 2) - number)
+    return varied
 
 
 def with_frozen_bits(module: Module, choose: Chooser) -> Module:
@@ -96,4 +106,6 @@ def _vary_addresses(func: Function, padding: Global) -> None:
     """The interpreter places globals, and then the heap, in the order in which it meets them."""
     Cursor(func.entry.instrs[0]).value("load", symbol(padding.name), type=I8)
     func.new_local(padding.type)
+    for local in func.locals:  # the interpreter would give it more
+        local.align = local.align or func.module.layout.align(local.content)
     func.locals = dict.fromkeys(reversed(func.locals))

@@ -15,9 +15,9 @@ from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
 from irnb.passes.manager import Pipeline
 from irnb.research import shrinking
-from irnb.research.blaming import Blame, Experiment, back_end_complaint, investigate, plan
+from irnb.research.blaming import Blame, Experiment, investigate, plan
 from irnb.research.limits import checked_timeout
-from irnb.research.outcome import allowance
+from irnb.research.reference import Reference
 
 # Each of these may be the one at fault, so what they make is only a candidate like any other.
 _SIMPLIFIERS = ("remove-unused", "ssa", "inline,remove-unused", "promote", "simplify-cfg", "dce", "sccp")
@@ -49,7 +49,7 @@ def reduce(
 class _Reducer:
     def __init__(self, experiment: Experiment, culprit: str, stop: float) -> None:
         self.best, self.call, self.culprit, self.stop = experiment.module, experiment.call, culprit, stop
-        budget = allowance(self.call.interpret(self.best, experiment.budget))
+        budget = Reference.interpreted(self.best, self.call, experiment.budget).allowance
         # An edit may well make a loop endless, and that should not take long to find out.
         self.budget = budget // 50 if budget else experiment.budget
         targets = tuple(target for target in experiment.targets if target == culprit)
@@ -104,16 +104,13 @@ class _Reducer:
     def _shows_fault(self, module: Module) -> bool:
         """The end of the pipeline is looked at first, since that is far quicker than each step."""
         experiment, call = self.experiment, self.call
-        reference = call.interpret(module, self.budget)
-        if reference.fault is not None:
+        reference = Reference.interpreted(module, call, self.budget)
+        if reference.outcome.fault is not None:
             return False
-        budget = allowance(reference)
         try:
             optimized = api.optimize(module, experiment.passes)
-            if experiment.targets:
-                differs = back_end_complaint(optimized, self.culprit, call, reference, budget)
-            else:
-                differs = reference.complaint(call.interpret(optimized, budget))
+            program = api.compile(optimized, self.culprit) if experiment.targets else optimized
+            differs = reference.judge(program, reference.allowance).contrast is not None
         except Exception:  # noqa: BLE001
-            differs = "it fails"
-        return bool(differs) and investigate(replace(experiment, module=module)).culprit == self.culprit
+            differs = True
+        return differs and investigate(replace(experiment, module=module)).culprit == self.culprit

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,8 @@ from irnb.ir.meaning import constant_of
 from irnb.ir.module import Global, Module
 from irnb.ir.types import PTR, IntType, Type, array_of, byte_type, int_type
 from irnb.ir.values import Const, Reg, Value, const_bits, symbol
-from irnb.research.outcome import Invocation, symbols_reached
+from irnb.research.invocation import Invocation
+from irnb.research.outcome import symbols_reached
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.process import Exit, Limits
@@ -189,7 +189,7 @@ def _last_values(module: Module, call: Invocation, budget: int | None) -> dict[I
         Cursor(after).effect("store", symbol(table, _SLOT * n), twin.reg)
     machine = Interpreter(probed, Limits(budget and 2 * budget))
     with suppress(Trap, Exit):
-        machine.call(call.name, PythonCall(machine, call.name, copy.deepcopy(call.args), call.argv).data)
+        machine.call(call.name, PythonCall(machine, call.name, call.args, call.argv).data)
     found = {}
     for n, (instr, _) in enumerate(pairs):
         value = constant_of(

@@ -6,20 +6,22 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
 from irnb import api
 from irnb.frontend import formats
 from irnb.frontend.runs import find_runs
-from irnb.ir.diagnostics import Error, Source
+from irnb.ir.diagnostics import Error, Source, Trap
 from irnb.ir.module import Module
 from irnb.ir.source import make_source, read_source
 from irnb.passes.base import Pass
-from irnb.research.outcome import Invocation, Outcome, allowance, is_determined
-from irnb.runtime.engines import host_target
+from irnb.research.invocation import Invocation
+from irnb.research.observation import Observation
+from irnb.research.reference import Reference
+from irnb.runtime.engines import check_choice, host_target
 from irnb.runtime.executable import Executable
+from irnb.runtime.process import Limits, Result, World
 
 # A module, text or path; or a tuple of one of those, a function's name and its arguments.
 Program: TypeAlias = "Module | str | os.PathLike[str] | tuple[object, ...]"
@@ -126,17 +128,25 @@ def _workload(program: object, name: str) -> Workload:
         return Workload(name or path.stem, str(error))
 
 
-def reference_outcomes(workload: Workload, target: str) -> list[Outcome]:
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """A `Reference` without its module, to go to another process."""
+
+    seen: Observation
+    target: str | None
+
+
+def reference_outcomes(workload: Workload, target: str) -> list[Expected]:
     module, calls = workload.load(target)
-    outcomes = []
+    expected = []
     for call in calls:
-        outcome = call.interpret(module, _INTERPRETED)
-        if outcome.fault is not None and "budget" in outcome.fault:
-            outcome = call.observe(module, api.compile(module, target).run)
-        if outcome.fault is not None or outcome.trap is not None:
-            raise Error(f"{call} fails before any pass has run: {outcome.ending}")
-        outcomes.append(outcome)
-    return outcomes
+        reference = Reference.interpreted(module, call, _INTERPRETED)
+        if reference.seen.is_too_long:
+            reference = Reference.compiled(module, call, target)
+        if not isinstance(reference.seen.result, Result):
+            raise Error(f"{call} fails before any pass has run: {reference.outcome.ending}")
+        expected.append(Expected(reference.seen, reference.target))
+    return expected
 
 
 def measure(
@@ -144,7 +154,7 @@ def measure(
     label: str,
     passes: Sequence[Pass],
     target: str,
-    expected: Sequence[Outcome],
+    expected: Sequence[Expected],
     native: bool,
 ) -> Row:
     module, calls = workload.load(target)
@@ -154,17 +164,20 @@ def measure(
         executable = Executable(api.optimize(module, passes), target)
         seconds = time.thread_time() - start
     instructions, native_seconds = 0, []
-    for call, reference in zip(calls, expected, strict=True):
-        outcomes = [call.observe(module, executable.run, allowance(reference))]
+    for call, each in zip(calls, expected, strict=True):
+        reference = Reference(module, call, each.seen, each.target)
+        judgements = [reference.judge(executable, reference.allowance)]
         if native and target == host_target():
-            outcomes += [
-                call.observe(module, partial(executable.run, native=True)) for _ in range(_NATIVE_RUNS)
-            ]
-            native_seconds.append(min(outcome.seconds or 0.0 for outcome in outcomes[1:]))
-        for problem in filter(None, map(reference.complaint, outcomes)):
-            if reference.instructions < _INTERPRETED and not is_determined(module, reference, call.interpret):
-                raise Error(f"{call} depends on frozen bits, a NaN's payload or an address; {problem}")
-            raise Error(f"wrong result of {call}; {problem}")
-        instructions += outcomes[0].instructions
+            check_choice(target, True, Limits(), World())
+            judgements += [reference.judge(executable, None, native=True) for _ in range(_NATIVE_RUNS)]
+        for judgement in judgements:
+            if problem := judgement.complaint():
+                raise Error(f"wrong result of {call}; {problem}")
+            if isinstance(judgement.seen.result, Trap):  # as it may, by what is unspecified
+                raise judgement.seen.result
+        results = [each.seen.result for each in judgements if isinstance(each.seen.result, Result)]
+        instructions += results[0].instructions or 0
+        if results[1:]:
+            native_seconds.append(min(result.seconds or 0.0 for result in results[1:]))
     figures = instructions, len(executable.code), executable._spills, seconds
     return Row(workload.name, label, target, *figures, sum(native_seconds) if native_seconds else None)
