@@ -18,9 +18,8 @@ from irnb.ir.diagnostics import Error, did_you_mean
 from irnb.passes.base import Pass
 from irnb.passes.manager import MakesPass, Pipeline, resolve
 from irnb.research.blaming import target_names
-from irnb.research.outcome import Outcome
 from irnb.research.workers import Failure, Workers
-from irnb.research.workloads import Programs, Row, Workload, distinct, measure, reference_outcomes, workloads
+from irnb.research.workloads import Expected, Programs, Row, Workload, distinct, measure, reference_outcomes, workloads
 from irnb.runtime.engines import host_target
 
 if TYPE_CHECKING:
@@ -185,7 +184,7 @@ def _row(
     label: str,
     passes: Sequence[Pass],
     target: str,
-    expected: list[Outcome] | Failure,
+    expected: list[Expected] | Failure,
     native: bool,
 ) -> Row | Failure:
     return (

@@ -1,4 +1,4 @@
-"""Copies of a module that choose differently wherever a compiler may: frozen bits, NaNs, addresses.
+"""Copies of a module that choose differently wherever a compiler may: frozen bits, NaNs, addresses, fast math.
 
 The interpreter's own choice for frozen bits is always zero. `placement.py` goes further with addresses.
 """
@@ -17,7 +17,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Global, Module
 from irnb.ir.types import I1, I8, PTR, AggregateType, ArrayType, ByteType, FloatType, array_of
-from irnb.ir.values import Symbol, Value, const_bits, symbol
+from irnb.ir.values import Symbol, Value, const, const_bits, symbol
 
 # Given a function, an instruction's id or a local's name, and the number of a scalar in it.
 Chooser: TypeAlias = Callable[[str, int | str, int], int]
@@ -45,6 +45,7 @@ def variation(module: Module, number: int) -> Module:
         _vary_addresses(func, padding)
         for instr in func.instructions():
             if isinstance(instr.type, FloatType) and instr.block and instr.op is not ops.PHI:
+                _vary_fast_math(instr, number)
                 _vary_nan(instr, (instr.type.mask >> number % 2) - number)
     return varied
 
@@ -92,6 +93,26 @@ def _fill_allocation(call: Call, byte: int) -> None:
     if call.next and call.type is PTR and len(call.args) == 2 and not isinstance(call.args[1], Symbol):
         at, size = Cursor(call.next), call.args[1]
         at.effect("memset", call.reg, byte, at.value("select", at.value("eq", call.reg, 0), 0, size))
+
+
+def _vary_fast_math(instr: Instr, number: int) -> None:
+    """With `nsz` a zero takes the other sign, and a result that may be rewritten is rounded otherwise."""
+    if instr.flags & ops.NSZ and number % 2:
+        for position, arg in enumerate(instr.args):
+            if isinstance(arg.type, FloatType):
+                instr.set_arg(position, _other_zero(Cursor(instr), arg))
+    if instr.flags & (ops.NSZ | ops.REWRITING):
+        assert instr.next is not None
+        at, result, raw = Cursor(instr.next), instr.reg, instr.func.new_reg(instr.type)
+        instr.set_result(raw)
+        error = (-2) ** number * 2.0 ** (-20 if raw.type.bits == 32 else -44)
+        factor = const(raw.type, 1 + error if instr.flags & ops.REWRITING else 1.0)
+        value = _other_zero(at, raw) if instr.flags & ops.NSZ and not number % 2 else raw
+        at.insert(Instr(instr.func, ops.FMUL, [value, factor], result))
+
+
+def _other_zero(at: Cursor, value: Value) -> Value:
+    return at.value("select", at.value("foeq", value, const(value.type, 0.0)), at.value("fneg", value), value)
 
 
 def _vary_nan(instr: Instr, bits: int) -> None:

@@ -102,7 +102,7 @@ def observe(
         if datum is not None and _is_opaque(type_ := call.func.signature.result):
             value = reader.value(datum, type_, count())
         has_exited = process.exited and call.func.name != "main"
-        outcome = Outcome(value, result.stdout, reader.memory(), stderr=result.stderr, exited=has_exited)
+        outcome = Outcome(value, result.stdout, reader.memory(), stderr=result.stderr, files=result.files, exited=has_exited)
         return Observation(outcome, result, shape)
 
 

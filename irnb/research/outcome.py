@@ -3,7 +3,7 @@
 A run may replace another if it ends alike, with the same result, prints the same on both streams, and
 leaves the same in files and in the memory that its caller can reach. Poison may become anything.
 
-The language also leaves frozen bits, NaN payloads, addresses and clocks open. Their effects are found
+The language also leaves frozen bits, NaN payloads, addresses, clocks and fast math open. Their effects are found
 by running the first program again with other choices. Only the very fields, bytes and words that change
 are then unspecified: if it prints `at 0x10040: 7` and then `at 0x7f20: 7`, the 7 must still be there.
 """

@@ -5,7 +5,7 @@ import pytest
 import irnb
 from irnb.ir.values import Const, const_bits
 from irnb.research.generator import ENTRY, generate
-from irnb.research.outcome import Invocation
+from irnb.research.invocation import Invocation
 
 PRELUDE = """
 struct Point { x: i32, y: i32 }
