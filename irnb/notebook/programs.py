@@ -24,6 +24,7 @@ from irnb.notebook.session import Session
 from irnb.passes.base import Pass
 from irnb.passes.manager import MakesPass, Pipeline, resolve
 from irnb.passes.pipelines import PASSES, PIPELINES
+from irnb.research.run_lines import CheckedRun
 from irnb.runtime.options import count
 
 if TYPE_CHECKING:
@@ -65,11 +66,12 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
     try:
         for target in targets:
             session.executable(target, options.registers)
-        outcomes = results.execute(session, options.registers)
+        has_own_passes = any(PASSES.get(each.name) is not each for each in passes)
+        outcomes = results.execute(session, options.registers, others, has_own_passes)
         cell.present(options, lambda: _view(session, options, outcomes, format_))
     except Error as error:
         raise cell.locate(error) from None
-    if problems := [problem for outcome in outcomes for problem in outcome.problems()]:
+    if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
         raise Error(problems)
     cell.bind(options, module)
 
@@ -95,7 +97,7 @@ def _read(cell: Cell, format_: str | None, target: str) -> tuple[Module, list[Ru
 
 
 def _view(
-    session: Session, options: argparse.Namespace, outcomes: list[results.Outcome], format_: str | None
+    session: Session, options: argparse.Namespace, outcomes: list[CheckedRun], format_: str | None
 ) -> View:
     panes = "source,ir" if format_ else "ir,cfg" + ",bits" * bool(outcomes and has_bytes(session))
     table = results.result_table(outcomes, list(session.targets)) if outcomes else None

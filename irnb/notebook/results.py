@@ -2,112 +2,98 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Final
 
-from irnb import api
 from irnb.frontend.runs import RunLine
 from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Trap
+from irnb.ir.function import Function
 from irnb.ir.meaning import POISON
-from irnb.ir.signature import Signature
+from irnb.ir.module import Module
 from irnb.ir.types import F32, PTR, Type
 from irnb.notebook.figures import plural
 from irnb.notebook.session import Session
+from irnb.research.run_lines import INTERPRETER, CheckedRun, Engine, check_run
 from irnb.runtime.process import Result
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
-INTERPRETER: Final = "interpreter"
+_OPTIMIZED: Final = "optimized IR"
 _MOST_OUTPUT = 20_000  # characters that are shown of one run
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """What one `run:` line gave, by engine. The engines after one that trapped were not tried."""
+def execute(
+    session: Session, registers: int | None, written: Mapping[str, Module], distrusts_passes: bool
+) -> list[CheckedRun]:
+    """The interpreter runs the module as written, which is the definition; the targets run the result.
 
-    run: RunLine
-    signature: Signature
-    results: dict[str, Result | Trap]
+    `written` holds a target's own module, where it is not the trace's. With `distrusts_passes` the
+    result is interpreted too, since machine code may hide the poison that a pass has let in.
+    """
+    original = session.trace.original
+    engines = {
+        target: Engine(written.get(target, original), session.executable(target, registers))
+        for target in session.targets
+    }
+    if (distrusts_passes or not engines) and session.trace.module is not original:
+        engines[_OPTIMIZED] = Engine(original, session.trace.module)
+    checked, mistakes = [], []
+    for run in session.runs:
+        try:
+            checked.append(check_run(run, original, engines, session.max_instructions))
+        except Error as error:
+            mistakes += [Diagnostic(d.message, d.location or run.location, d.hint) for d in error.diagnostics]
+    if mistakes:
+        raise Error(mistakes)
+    return checked
 
-    @property
-    def type(self) -> Type:
-        return self.signature.result
 
-    def spell(self, value: object) -> str:
-        is_unsigned = self.signature.result_passing.extend == "zeroext"
-        return spelled(value & self.type.mask if is_unsigned and type(value) is int else value, self.type)
+def problems(checked: CheckedRun) -> list[Diagnostic]:
+    line, call = checked.line, call_of(checked.line)
+    engine, last = list(checked.engines.items())[-1]
+    if isinstance(trap := last.seen.result, Trap):
+        if engine in (INTERPRETER, _OPTIMIZED):
+            engine = f"the {engine}"
+        elif last.seen is last.reference and not checked.engines[INTERPRETER].seen.is_too_long:
+            engine = f"the interpreter, with the ABI of {engine}"
+        found = trap.diagnostics[0]
+        hint = found.hint.replace("max_instructions", "--max-instructions")
+        message = f"{call} failed on {engine}: {found.message}"
+        return [Diagnostic(message, found.location or line.location, hint), *trap.diagnostics[1:]]
+    unexpected: dict[str, list[str]] = {}
+    messages = []
+    for engine in _shown(checked):
+        run = checked.engines[engine]
+        if (result := checked.unexpected(engine)) is not None:
+            unexpected.setdefault(spelled_result(result.value, run.func), []).append(engine)
+        elif run.wrong:
+            messages.append(f"{call} is compiled wrongly; {run.wrong}")
+    hint = "irnb.blame finds the pass, rule or target at fault"
+    found_ = [Diagnostic(message, line.location, hint) for message in messages]
+    if unexpected:
+        gave = "; ".join(f"{value} ({', '.join(engines)})" for value, engines in unexpected.items())
+        message = f"expected {spelled(line.expected, last.func.signature.result)}, but {call} gave {gave}"
+        hint = next(
+            (f"the ABIs differ; {r.abi_difference}" for r in checked.engines.values() if r.abi_difference), ""
+        )
+        found_.insert(0, Diagnostic(message, line.location, hint))
+    return found_
 
-    @property
-    def finished(self) -> dict[str, Result]:
-        return {engine: result for engine, result in self.results.items() if isinstance(result, Result)}
 
-    @property
-    def is_poison(self) -> bool:
-        """If so, machine code may give any value."""
-        reference = self.finished.get(INTERPRETER)
-        return reference is not None and _has_poison(reference.value)
-
-    def is_wrong(self, engine: str) -> bool:
-        judged = engine in self.finished and (engine == INTERPRETER or not self.is_poison)
-        return judged and not self.run.accepts(self.finished[engine].value, self.type)
-
-    def problems(self) -> list[Diagnostic]:
-        engine, last = list(self.results.items())[-1]
-        if isinstance(last, Trap):
-            engine = "the interpreter" if engine == INTERPRETER else engine
-            found = last.diagnostics[0]
-            hint = found.hint.replace("max_instructions", "--max-instructions")
-            message = f"{call_of(self.run)} failed on {engine}: {found.message}"
-            return [Diagnostic(message, found.location or self.run.location, hint), *last.diagnostics[1:]]
-        wrong: dict[str, list[str]] = {}
-        for engine in filter(self.is_wrong, self.finished):
-            wrong.setdefault(self.spell(self.finished[engine].value), []).append(engine)
-        gave = "; ".join(f"{value} ({', '.join(engines)})" for value, engines in wrong.items())
-        message = f"expected {spelled(self.run.expected, self.type)}, but {call_of(self.run)} gave {gave}"
-        return [Diagnostic(message, self.run.location)] if wrong else []
+def _shown(checked: CheckedRun) -> list[str]:
+    """The optimized IR is worth a mention only if it goes wrong where no target does."""
+    wrong = [engine for engine, run in checked.engines.items() if run.wrong]
+    return [engine for engine in checked.engines if engine != _OPTIMIZED or wrong == [_OPTIMIZED]]
 
 
 def call_of(run: RunLine) -> str:
     return run.text.rpartition("==")[0].strip() if run.checks else run.text
 
 
-def _has_poison(value: object) -> bool:
-    return any(map(_has_poison, value)) if isinstance(value, tuple) else value is POISON
-
-
-def _is_over_budget(result: Result | Trap) -> bool:
-    return isinstance(result, Trap) and "max_instructions" in result.diagnostics[0].hint
-
-
-def execute(session: Session, registers: int | None) -> list[Outcome]:
-    """The interpreter runs the module as written, which is the definition; the targets run the result.
-
-    A run that is only too long for the interpreter still goes on to the targets.
-    """
-    outcomes, mistakes = [], []
-    original, budget = session.trace.original, session.max_instructions
-    for run in session.runs:
-        results: dict[str, Result | Trap] = {}
-        try:
-            signature = original[run.name].signature
-            for engine in (INTERPRETER, *session.targets):
-                try:
-                    if engine == INTERPRETER:
-                        results[engine] = api.run(original, run.name, *run.args, max_instructions=budget)
-                    else:
-                        executable = session.executable(engine, registers)
-                        results[engine] = executable.run(run.name, *run.args, max_instructions=budget)
-                except Trap as trap:
-                    results[engine] = trap
-                    if engine != INTERPRETER or not _is_over_budget(trap):
-                        break
-            outcomes.append(Outcome(run, signature, results))
-        except Error as error:
-            mistakes += [Diagnostic(d.message, d.location or run.location, d.hint) for d in error.diagnostics]
-    if mistakes:
-        raise Error(mistakes)
-    return outcomes
+def spelled_result(value: object, func: Function) -> str:
+    type_, is_unsigned = func.signature.result, func.signature.result_passing.extend == "zeroext"
+    return spelled(value & type_.mask if is_unsigned and type(value) is int else value, type_)
 
 
 def spelled(value: object, type_: Type | None = None) -> str:
@@ -123,47 +109,68 @@ def spelled(value: object, type_: Type | None = None) -> str:
     return "poison" if value is POISON else "void" if value is None else str(value)
 
 
-def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
-    engines = [INTERPRETER, *targets]
+def result_table(runs: list[CheckedRun], targets: list[str]) -> Spec:
+    engines = [
+        INTERPRETER,
+        *targets,
+        *([_OPTIMIZED] if any(_OPTIMIZED in _shown(run) for run in runs) else []),
+    ]
     rows, outputs = [], []
-    for outcome in outcomes:
-        kind = "bad" if outcome.problems() else "good" if outcome.run.checks else ""
-        cells: list[specs.Cell] = [outcome.run.text, *(_cell(outcome, engine) for engine in engines)]
+    for checked in runs:
+        kind = "bad" if problems(checked) else "good" if checked.line.checks else ""
+        cells: list[specs.Cell] = [checked.line.text, *(_cell(checked, engine) for engine in engines)]
         rows.append(specs.row(cells, kind=kind))
-        outputs += _outputs(outcome)
+        outputs += _outputs(checked)
     columns = [
         specs.column("run", "source", least=20),
         *(specs.column(engine, least=14) for engine in engines),
     ]
     columns[1]["title"] = "The interpreter runs the module as written"
-    return specs.group([specs.table(columns, rows, label="results"), *outputs])
+    remarks = [remark for checked in runs for remark in _remarks(checked)]
+    return specs.group([specs.table(columns, rows, label="results"), *remarks, *outputs])
 
 
-def _cell(outcome: Outcome, engine: str) -> Spec:
-    result = outcome.results.get(engine)
-    if result is None:
+def _cell(checked: CheckedRun, engine: str) -> Spec:
+    run = checked.engines.get(engine)
+    if run is None:
         return specs.cell("", note="not run")
+    result = run.seen.result
     if isinstance(result, Trap):
-        if _is_over_budget(result):
+        if run.seen.is_too_long:
             return specs.cell("", note="over budget", title=str(result))
         return specs.cell("trap", "bad", title=str(result))
-    text = outcome.spell(result.value)
-    first = outcome.spell(next(iter(outcome.finished.values())).value)
-    differs = text != first and outcome.type is not PTR and not outcome.is_poison
-    kind = "bad" if differs or outcome.is_wrong(engine) else "strong"
-    return specs.cell("≠ " * differs + text, kind, f"({plural(result.instructions or 0, 'instr')})")
+    text, remark = spelled_result(result.value, run.func), plural(result.instructions or 0, "instr")
+    if run.wrong or run.abi_difference:
+        text = f"≠ {text}"
+    if not run.wrong and (run.abi_difference or run.is_unspecified):
+        remark += ", by its ABI" if run.abi_difference else ", partly unspecified"
+    kind = "bad" if run.wrong or checked.unexpected(engine) else "strong"
+    return specs.cell(text, kind, f"({remark})", run.wrong or run.abi_difference or "")
 
 
-def _outputs(outcome: Outcome) -> list[Spec]:
+def _remarks(checked: CheckedRun) -> list[Spec]:
+    """What a cell of the table has no room for. What is wrong is in the cell's error."""
+    call, notes = call_of(checked.line), []
+    for engine, run in checked.engines.items():
+        if run.abi_difference:
+            notes.append(f"{call} depends on the ABI; {run.abi_difference}")
+        elif isinstance(run.seen.result, Result) and isinstance(run.reference.result, Trap):
+            reason = run.reference.outcome.ending
+            notes.append(f"{call} on {engine} has nothing to be compared with: unoptimized, {reason}")
+    return [specs.note(note) for note in notes]
+
+
+def _outputs(checked: CheckedRun) -> list[Spec]:
     """What the run printed: once, unless the engines disagree."""
     printed: dict[str, list[str]] = {}
-    for engine, result in outcome.results.items():
-        if not (_is_over_budget(result) and outcome.finished):
-            printed.setdefault(result.stdout + getattr(result, "stderr", ""), []).append(engine)
+    for engine in _shown(checked):
+        seen = checked.engines[engine].seen
+        if not (seen.is_too_long and checked.finished):
+            printed.setdefault(seen.outcome.stdout + seen.outcome.stderr, []).append(engine)
     panes = []
     for text, engines in printed.items():
         if text or len(printed) > 1:
-            aside = call_of(outcome.run) + (f" on {', '.join(engines)} only" if len(printed) > 1 else "")
+            aside = call_of(checked.line) + (f" on {', '.join(engines)} only" if len(printed) > 1 else "")
             panes.append(output_pane(text, aside))
     return panes
 

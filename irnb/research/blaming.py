@@ -103,14 +103,18 @@ def investigate(experiment: Experiment, known: Trace | None = None) -> Blame:
     if reference.seen.is_too_long:
         return Blame(None, f"{call} is too long to be checked: {reference.outcome.fault}")
     if reference.outcome.fault is not None:
-        return Blame(None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}")
+        return Blame(
+            None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}"
+        )
     trace, crash = (known, None) if known else _trace_until_crash(module, experiment.passes)
     search = _Search(experiment, reference)
     if found := search.among_passes(trace) or crash or search.among_targets(trace):
         return replace(found, _experiment=experiment)
     if search.met_a_free_choice:
         hint = "frozen bits, a NaN's payload, an address or a clock"
-        return Blame(None, f"nothing is to blame: {call} changes only where it depends on {hint}", _trace=trace)
+        return Blame(
+            None, f"nothing is to blame: {call} changes only where it depends on {hint}", _trace=trace
+        )
     where = " and on ".join(["after every pass", *experiment.targets])
     return Blame(None, f"nothing is to blame: {call} does the same {where}", _trace=trace)
 

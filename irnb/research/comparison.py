@@ -19,7 +19,16 @@ from irnb.passes.base import Pass
 from irnb.passes.manager import MakesPass, Pipeline, resolve
 from irnb.research.blaming import target_names
 from irnb.research.workers import Failure, Workers
-from irnb.research.workloads import Expected, Programs, Row, Workload, distinct, measure, reference_outcomes, workloads
+from irnb.research.workloads import (
+    Expected,
+    Programs,
+    Row,
+    Workload,
+    distinct,
+    measure,
+    reference_outcomes,
+    workloads,
+)
 from irnb.runtime.engines import host_target
 
 if TYPE_CHECKING:

@@ -106,7 +106,9 @@ class _Trial:
     fault: tuple[tuple[object, ...], str, str] | None = None  # the arguments, culprit and reason
 
 
-def _try(seed: int, size: int, passes: tuple[Pass, ...], targets: tuple[str, ...], own: Sequence[Pass]) -> _Trial:
+def _try(
+    seed: int, size: int, passes: tuple[Pass, ...], targets: tuple[str, ...], own: Sequence[Pass]
+) -> _Trial:
     program = generate(seed, size)
     module, trace = program.module(), None
     for args in program.inputs:
@@ -126,6 +128,8 @@ def _is_changed(trace: Trace | None, own: Sequence[Pass]) -> bool:
         if step.name in passes and step.module is not old and str(step.module) != str(old):
             # A step of rules also tidies up, which tests none of them.
             stage = stage_of(passes[step.name])
-            if stage is None or {rule.name for rule in stage.allowed} & {each.reason for each in step.changes}:
+            if stage is None or {rule.name for rule in stage.allowed} & {
+                each.reason for each in step.changes
+            }:
                 return True
     return False

@@ -87,7 +87,9 @@ def _windows(args: Sequence[object]) -> dict[int, object]:
             for each in members:
                 is_bytes = isinstance(each.arg, bytearray | memoryview) and each.view.format == "B"
                 element = None if is_bytes else np.asarray(each.arg).dtype
-                windows[id(each.arg)] = _Window(block, each.offset, each.view.nbytes, element, each.view.shape or ())
+                windows[id(each.arg)] = _Window(
+                    block, each.offset, each.view.nbytes, element, each.view.shape or ()
+                )
     return windows
 
 

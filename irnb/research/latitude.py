@@ -1,4 +1,4 @@
-"""Copies of a module that choose differently wherever a compiler may: frozen bits, NaNs, addresses, fast math.
+"""Copies of a module that choose otherwise where a compiler may: frozen bits, NaNs, addresses, fast math.
 
 The interpreter's own choice for frozen bits is always zero. `placement.py` goes further with addresses.
 """

@@ -25,6 +25,10 @@ from irnb.ir.places import Deref
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import I64, PTR, AggregateType
 from irnb.ir.values import symbol
+from irnb.research.invocation import Invocation
+from irnb.research.observation import Observation
+from irnb.research.outcome import stopped
+from irnb.research.reference import Reference
 from irnb.runtime.process import Result
 
 # One instruction of the old lowering may load thousands of elements, so the instruction budget
@@ -35,10 +39,14 @@ MOST_LOADS_COMPILED: Final = 5_000
 
 @dataclass(slots=True)
 class Measured:
-    """One run. `results` has each engine that ran it, and `element_loads` is None unless it ended."""
+    """One run. `results` has each engine that ran it, and `element_loads` is None unless it ended.
+
+    `wrong` says, for each target that departs from the interpreter, how it does.
+    """
 
     results: dict[str, Result | Trap] = field(default_factory=dict)
     element_loads: int | None = None
+    wrong: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -99,16 +107,19 @@ def _measure(lowering: Lowering, runs: Sequence[RunLine], targets: Sequence[str]
     for run in runs:
         measured = Measured()
         lowering.runs.append(measured)
-        for engine in ("interp", *executables):
-            try:
-                if engine == "interp":
-                    measured.element_loads = _loads_executed(module, run, budget)
-                    result = api.run(module, run.name, *run.args, max_instructions=budget)
-                else:
-                    result = executables[engine].run(run.name, *run.args, max_instructions=budget)
-                measured.results[engine] = result
-            except Trap as trap:
-                measured.results[engine] = trap
+        call = Invocation(module[run.name].name, run.args)
+        try:
+            measured.element_loads = _loads_executed(module, run, budget)
+            reference = Reference.interpreted(module, call, budget)
+        except Trap as trap:
+            reference = Reference(module, call, Observation(stopped(module, trap), trap))
+        measured.results["interp"] = reference.seen.result
+        for target, executable in executables.items():
+            judgement = reference.judge(executable, budget)
+            measured.results[target] = judgement.seen.result
+            if measured.element_loads is not None and not judgement.seen.is_too_long:
+                if problem := judgement.complaint("interpreter", target):
+                    measured.wrong[target] = problem
 
 
 def _loads_executed(module: Module, run: RunLine, budget: int | None) -> int:

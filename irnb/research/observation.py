@@ -102,7 +102,9 @@ def observe(
         if datum is not None and _is_opaque(type_ := call.func.signature.result):
             value = reader.value(datum, type_, count())
         has_exited = process.exited and call.func.name != "main"
-        outcome = Outcome(value, result.stdout, reader.memory(), stderr=result.stderr, files=result.files, exited=has_exited)
+        outcome = Outcome(
+            value, result.stdout, reader.memory(), stderr=result.stderr, files=result.files, exited=has_exited
+        )
         return Observation(outcome, result, shape)
 
 
@@ -120,7 +122,9 @@ def _is_opaque(type_: Type) -> bool:
 
 
 def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
-    pairs = zip(() if datum is None else scalars(datum), _scalar_types(call.func.signature.result), strict=False)
+    pairs = zip(
+        () if datum is None else scalars(datum), _scalar_types(call.func.signature.result), strict=False
+    )
     return {n: each for n, (each, type_) in enumerate(pairs) if type_ is PTR and isinstance(each, int)}
 
 

@@ -3,9 +3,9 @@
 A run may replace another if it ends alike, with the same result, prints the same on both streams, and
 leaves the same in files and in the memory that its caller can reach. Poison may become anything.
 
-The language also leaves frozen bits, NaN payloads, addresses, clocks and fast math open. Their effects are found
-by running the first program again with other choices. Only the very fields, bytes and words that change
-are then unspecified: if it prints `at 0x10040: 7` and then `at 0x7f20: 7`, the 7 must still be there.
+The language also leaves open frozen bits, NaN payloads, addresses, clocks and fast math. Their effects
+are found by running the first program again with other choices. Only the very fields, bytes and words that
+change are unspecified: if it prints `at 0x10040: 7` and then `at 0x7f20: 7`, the 7 must still be there.
 """
 
 from __future__ import annotations
@@ -165,7 +165,9 @@ def _loses_a_nan(samples: Sequence[Sequence[object]], after: Sequence[object], o
         data = bytes(cell for cell in cells[start : start + layout.size] if isinstance(cell, int))
         return len(data) == layout.size and math.isnan(layout.unpack(data)[0])
 
-    return any(all(is_nan(each, layout) for each in samples) and not is_nan(after, layout) for layout in _FLOATS)
+    return any(
+        all(is_nan(each, layout) for each in samples) and not is_nan(after, layout) for layout in _FLOATS
+    )
 
 
 def _wrong_files(samples: Sequence[Mapping[str, bytes]], after: Mapping[str, bytes]) -> Iterator[Contrast]:
@@ -198,7 +200,9 @@ def _wrong_line(samples: Sequence[str], after: str) -> tuple[int, str, str] | No
     if (places := _wrong_piece(old, new, _may_be_line)) is None:
         return None
     was, is_ = ("".join(lines[at : at + 1]) for lines, at in zip((old[0], new), places, strict=True))
-    same = next((n for n, (a, b) in enumerate(zip(was, is_, strict=False)) if a != b), min(len(was), len(is_)))
+    same = next(
+        (n for n, (a, b) in enumerate(zip(was, is_, strict=False)) if a != b), min(len(was), len(is_))
+    )
     start = 0 if same < _SHOWN else same - _SHOWN // 2
     return places[0] + 1, was[start : start + _SHOWN], is_[start : start + _SHOWN]
 

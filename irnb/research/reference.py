@@ -72,7 +72,9 @@ class Reference:
         if before.contrast(seen.outcome) is None:
             return Judgement(seen)
         if readings:  # given the same readings of the clocks, the two must do just the same
-            again = self.call.observe(self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1))
+            again = self.call.observe(
+                self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1)
+            )
             before = again.outcome
         others: list[Outcome] = []
         while (contrast := before.contrast(seen.outcome, others)) and len(others) < VARIATIONS:

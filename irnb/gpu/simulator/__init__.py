@@ -8,7 +8,7 @@ from irnb.gpu import warps
 from irnb.gpu.descriptor import KernelDescriptor
 from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
-from irnb.gpu.simulator.machine import DivergentBarrier, Machine
+from irnb.gpu.simulator.machine import DivergentBarrier, Machine, OutOfRange
 from irnb.gpu.simulator.races import Race
 from irnb.gpu.simulator.traffic import MeasuredAccess
 from irnb.gpu.verifier import resolve
@@ -24,10 +24,15 @@ class Simulation:
     divergent_barriers: list[DivergentBarrier]
     accesses: list[MeasuredAccess]
     instructions: int
+    out_of_range: list[OutOfRange]  # of shared memory
+
+    @property
+    def faults(self) -> list[DivergentBarrier | Race | OutOfRange]:
+        return [*self.divergent_barriers, *self.races, *self.out_of_range]
 
     def __repr__(self) -> str:
         lines = [f"{self.kernel.id}: {self.instructions:,} instructions"]
-        lines += [str(fault) for fault in (*self.races, *self.divergent_barriers)]
+        lines += [str(fault) for fault in self.faults]
         return "\n".join(lines + [f"{access}: {measured_cost(access)}" for access in self.accesses])
 
 
@@ -46,9 +51,8 @@ def simulate(
     machine.run()
     accesses = [meter.result() for meter in machine.meters.values()]
     divergent = list(machine.divergent.values())
-    return Simulation(
-        descriptor, launch.results(), machine.detector.races, divergent, accesses, machine.instructions
-    )
+    races, missed = machine.detector.races, list(machine.out_of_range.values())
+    return Simulation(descriptor, launch.results(), races, divergent, accesses, machine.instructions, missed)
 
 
 def measured_cost(access: MeasuredAccess) -> str:

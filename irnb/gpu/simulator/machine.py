@@ -43,6 +43,24 @@ class DivergentBarrier(Site):
         return f"barrier under divergence: {count} reached {Site.__str__(self)}"
 
 
+@dataclass(frozen=True, slots=True)
+class OutOfRange(Site):
+    """The first access by an op that missed a buffer of shared memory, of `length` elements.
+
+    It reads 0 or is dropped. But a kernel fixes that length itself, so this is a slip of its author's.
+    """
+
+    kind: str
+    buffer: str
+    index: int
+    length: int
+    thread: int
+
+    def __str__(self) -> str:
+        access = f"thread {self.thread}'s {self.kind} at {Site.__str__(self)}"
+        return f"out of range: {self.buffer}[{self.index}], of {self.length} shared elements:\n  {access}"
+
+
 class Machine:
     """With `observe` off, it computes the buffers and finds divergent barriers, and nothing else."""
 
@@ -53,6 +71,7 @@ class Machine:
         self.detector = RaceDetector(tree.threads, launch.reserve)
         self.meters = {node: Meter(node) for node in tree.body.walk() if node.kind in ACCESSES}
         self.divergent: dict[Node, DivergentBarrier] = {}
+        self.out_of_range: dict[Node, OutOfRange] = {}
         self._written = tree.written()
         self._values: dict[Node, Array] = {}
 
@@ -185,6 +204,8 @@ class Machine:
         buffer, memory = node.buffer, self._memories[node.buffer]
         index = args[0].view(np.uint32)
         taking = np.flatnonzero(mask & (index < self._length(node)))
+        if self.observe and buffer.shared and node not in self.out_of_range:
+            self._check_range(node, args[0], mask & (index >= self._length(node)))
         index, *operands = (
             arg[taking] if len(arg) > 1 else arg.repeat(len(taking)) for arg in (index, *args[1:])
         )
@@ -200,6 +221,18 @@ class Machine:
             result[taking] = memory.load(words, taking)
         elif len(taking):
             result[taking] = memory.atomic(node.detail, words, operands)
+
+    def _check_range(self, node: Node, index: Array, missing: Array) -> None:
+        if missing.any():
+            lane = int(missing.argmax())
+            self.out_of_range[node] = OutOfRange(
+                **site_of(node),
+                kind=node.verb,
+                buffer=node.buffer.name,
+                index=int(np.broadcast_to(index, self._width)[lane]),
+                length=self._length(node),
+                thread=lane + self._first * self.tree.threads,
+            )
 
     def _watch(self, node: Node, mask: Array, taking: Array, own: Array, words: Array) -> None:
         addresses = np.full(self._width, warps.IDLE, np.int64)

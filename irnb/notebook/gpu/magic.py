@@ -60,7 +60,7 @@ def kernel_magic(cell: Cell, options: argparse.Namespace) -> None:
             cpu=next((target for target in targets if target in TARGET_NAMES), TARGET_NAMES[0]),
         ),
     )
-    if problems := [problem for outcome in outcomes for problem in outcome.problems()]:
+    if problems := [problem for outcome in outcomes for problem in outcome.problems(options.quiet)]:
         raise Error(problems)
     cell.bind(options, kernel)
 

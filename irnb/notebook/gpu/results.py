@@ -5,10 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Final
 
+import numpy as np
+
 from irnb.gpu.descriptor import KernelDescriptor
 from irnb.gpu.execute import SHADER_TARGETS, KernelResult, run
 from irnb.gpu.lanes import Array
 from irnb.gpu.simulator import Simulation, simulate
+from irnb.gpu.simulator.unspecified import unspecified_buffers
 from irnb.gpu.text.runs import KernelRun, mismatch
 from irnb.gpu.verifier import resolve
 from irnb.ir.diagnostics import Diagnostic, Error
@@ -30,11 +33,13 @@ class Outcome:
     results: dict[str, KernelResult]
     wrong: dict[str, str]
 
-    def problems(self) -> list[Diagnostic]:
+    def problems(self, is_quiet: bool) -> list[Diagnostic]:
+        """A view would show the faults. Without one, they fail the cell."""
+        faults = self.simulation.faults[:_MOST_FAULTS] if is_quiet else []
         engines: dict[str, list[str]] = {}
         for engine, message in self.wrong.items():
             engines.setdefault(message, []).append(engine)
-        return [
+        return [Diagnostic(str(fault), self.run.location) for fault in faults] + [
             Diagnostic(f"{message} ({', '.join(names)})", self.run.location)
             for message, names in engines.items()
         ]
@@ -73,7 +78,30 @@ def execute(
                 wrong.setdefault(
                     engine, f"expected {name}[{at}] to be {expected.flat[at]!s}, but it is {got.flat[at]!s}"
                 )
+        if differing := _differences(result, simulation, engine):
+            unspecified = unspecified_buffers(resolve(written), engine in SHADER_TARGETS)
+            for name, at in differing.items():
+                if name not in unspecified:
+                    got, right = result.buffers[name].flat[at], simulation.buffers[name].flat[at]
+                    wrong.setdefault(
+                        engine, f"{name}[{at}] is {right!s} on the simulator, but {got!s} when compiled"
+                    )
     return Outcome(line, simulation, results, wrong)
+
+
+def _differences(result: KernelResult, reference: Simulation, engine: str) -> dict[str, int]:
+    """For each buffer that is not as on the simulator, the first such index."""
+    found = {}
+    for name, right in reference.buffers.items():
+        got = result.buffers[name]
+        if engine in SHADER_TARGETS:  # a driver may assume that there is no NaN or infinity
+            at = mismatch(np.where(np.isfinite(right), got, right), right, _SHADER_TOLERANCE)
+        else:
+            differs = (got.view(np.uint32) != right.view(np.uint32)) & ((got == got) | (right == right))
+            at = int(differs.argmax()) if differs.any() else None
+        if at is not None:
+            found[name] = at
+    return found
 
 
 def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
@@ -92,7 +120,7 @@ def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
 
 
 def faults_of(simulation: Simulation) -> list[Spec]:
-    texts = [str(fault) for fault in (*simulation.divergent_barriers, *simulation.races)]
+    texts = [str(fault) for fault in simulation.faults]
     more = [f"… and {len(texts) - _MOST_FAULTS} more"] * (len(texts) > _MOST_FAULTS)
     return [specs.pane("Faults", specs.note("\n".join(texts[:_MOST_FAULTS] + more), "code"))] * bool(texts)
 
@@ -120,11 +148,10 @@ def _cell(outcome: Outcome, engine: str) -> Spec:
     if engine == SIMULATOR:
         text = outputs_of(reference)
         return specs.cell(text, "bad" if engine in outcome.wrong else "strong", note, text)
-    pairs = ((result.buffers[name], array) for name, array in reference.buffers.items())
-    same = all(
-        mismatch(*pair, _SHADER_TOLERANCE if engine in SHADER_TARGETS else 0) is None for pair in pairs
-    )
-    title = "" if same else "What an atomic returns depends on the order of the threads"
-    return specs.cell(
-        "same" if same else "≠ differs", "bad" if engine in outcome.wrong or not same else "", note, title
-    )
+    if engine in outcome.wrong:
+        text = "≠ differs" if _differences(result, reference, engine) else "same"
+        return specs.cell(text, "bad", note, outcome.wrong[engine])
+    if _differences(result, reference, engine):
+        title = "It depends on the order of the threads' atomics, or on how a driver rounds"
+        return specs.cell("≠ unspecified", "", note, title)
+    return specs.cell("same", "", note)

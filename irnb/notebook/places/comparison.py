@@ -11,8 +11,9 @@ from irnb.ir.printer import format_header, format_local
 from irnb.notebook import keys
 from irnb.notebook.explorer import function_choice
 from irnb.notebook.figures import plural
-from irnb.notebook.results import INTERPRETER, Outcome, output_pane
+from irnb.notebook.results import output_pane, spelled_result
 from irnb.research.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
+from irnb.runtime.process import Result
 from irnb_widgets import specs
 from irnb_widgets.specs import Cell, Spec
 from irnb_widgets.view import View
@@ -125,13 +126,15 @@ def _executed(measured: Measured, engine: str) -> int | Spec:
 
 def _result(lowering: Lowering, number: int, run: RunLine) -> Spec:
     """What the engines that came to an end gave: one value, unless they disagree."""
-    results = {INTERPRETER if e == "interp" else e: each for e, each in lowering.runs[number].results.items()}
-    outcome = Outcome(run, lowering.module[run.name].signature, results)
-    values = [outcome.spell(result.value) for result in outcome.finished.values()]
-    if not values:
+    measured, func = lowering.runs[number], lowering.module[run.name]
+    results = {engine: each for engine, each in measured.results.items() if isinstance(each, Result)}
+    if not results:
         return specs.cell("", note="none")
-    kind = "bad" if any(map(outcome.is_wrong, results)) else "strong"
-    return specs.cell(" ≠ ".join(dict.fromkeys(values[:1] if outcome.is_poison else values)), kind)
+    first = next(iter(results.values())).value
+    values = [first, *(each.value for engine, each in results.items() if engine in measured.wrong)]
+    kind = "bad" if measured.wrong or not run.accepts(first, func.signature.result) else "strong"
+    text = " ≠ ".join(dict.fromkeys(spelled_result(value, func) for value in values))
+    return specs.cell(text, kind, title="\n".join(measured.wrong.values()))
 
 
 def _listing(title: str, func: Function) -> Spec:

@@ -6,9 +6,10 @@ import argparse
 
 from irnb.frontend.runs import find_runs
 from irnb.ir.collector import collector_paused
-from irnb.ir.diagnostics import Error
+from irnb.ir.diagnostics import Diagnostic, Error
 from irnb.notebook.cells import Cell, Options
 from irnb.notebook.programs import chosen_targets, program_options, run_program
+from irnb.notebook.results import call_of
 
 
 def place_options(magic: str) -> Options:
@@ -33,5 +34,14 @@ def place_magic(cell: Cell, options: argparse.Namespace) -> None:
             run_program(cell, argparse.Namespace(**vars(options) | {"quiet": True, "name": None}), "place")
             raise cell.locate(error, "--compare") from None
         cell.present(options, lambda: comparison_view(lowerings, runs, targets))
+        if problems := [
+            Diagnostic(
+                f"{call_of(run)} is compiled wrongly in the lowering {each.name!r}; {problem}", run.location
+            )
+            for each in lowerings
+            for run, measured in zip(runs, each.runs, strict=True)
+            for problem in measured.wrong.values()
+        ]:
+            raise Error(problems)
         options.quiet |= not options.view
     run_program(cell, options, "place")
