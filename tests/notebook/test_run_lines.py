@@ -23,7 +23,10 @@ def spoiled(shell):
         ('%%c\nint f(void) { printf("%p %d", f, 7); return 1; }\n// run: f() == 1', "as line 1"),
         ('%%c\nvoid f(void) { fprintf(stderr, "%d", 7); }\n// run: f()', "of stderr"),
         # Wrongly, AArch64 gives what is right for x86_64.
-        ("%%c\nint f(int x) { return (char)x < 0 ? 4 + 4 : 7; }\n// run: f(200)", "interpreter: 7; aarch64: 8"),
+        (
+            "%%c\nint f(int x) { return (char)x < 0 ? 4 + 4 : 7; }\n// run: f(200)",
+            "interpreter: 7; aarch64: 8",
+        ),
     ],
 )
 def test_a_disagreement_fails_the_cell(spoiled, cell, message):
@@ -49,7 +52,9 @@ def test_poison_in_one_field_does_not_excuse_another(spoiled):
 
 def test_a_forced_rule_that_only_lets_poison_in_fails_the_cell(shell):
     shell.run("eager = irnb.rule('add(x, 1) => sub.nsw(x, -1)', force=True, widths=[8])").raise_error()
-    cell = "%%ir --passes eager\nfunc @f(%x: i8) -> i8 {\nentry:\n  %y = add %x, 1\n  ret %y\n}\n; run: f(127)"
+    cell = (
+        "%%ir --passes eager\nfunc @f(%x: i8) -> i8 {\nentry:\n  %y = add %x, 1\n  ret %y\n}\n; run: f(127)"
+    )
     assert "interpreter: -128; optimized IR: poison" in shell.error(cell)
 
 
