@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 import unicodedata
@@ -17,13 +17,6 @@ CELL: Final = "cell"  # the name of a source that is a notebook's cell
 SPACE: Final = r"(?:[^\S\n]|[\u200b\ufeff])"  # whatever shows as a gap within a line, or not at all
 
 _ODD_SPACE = re.compile(r"[^\S\n ]|[\u200b\ufeff]")
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def make_source(text: str | bytes, name: str = "<text>") -> Source:
@@ -66,13 +59,8 @@ def _too_long(name: str) -> Error:
 
 
 def _decode(data: bytes, name: str) -> str:
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if encoding is None and data[:4].count(0) == 2 and len(data) % 2 == 0:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    if encoding is None:
-        # Bytes that are not UTF-8 are kept: harmless in a comment, and unchanged in a string.
-        return data.decode("utf-8", "surrogateescape")
+    """Bytes that are not UTF-8 are kept: harmless in a comment, and unchanged in a string."""
     try:
-        return data.decode(encoding)
+        return data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError as error:
-        raise Error(f"{name} starts like {encoding.upper()}, but is not: {error.reason}") from None
+        raise Error(f"{name} starts like {error.encoding.upper()}, but is not: {error.reason}") from None
