@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,6 +22,8 @@ from irnb.ir.names import decode
 
 _MOST_CACHED: Final = 200_000
 _MOST_SECONDS: Final = 120
+# Keystone's engines share the global state of LLVM, and two threads inside them crash the process.
+_LOCK: Final = threading.RLock()
 # Decimal 10 reads as sixteen in an engine whose radix field came up dirty.
 _PROBES: Final = {
     "x86_64": ("mov al, 10", b"\xb0\x0a"),
@@ -48,18 +51,21 @@ class Encoder(ABC):
 
     def encode(self, texts: Iterable[str]) -> list[bytes]:
         """The bytes of each instruction."""
-        if len(self.known) > _MOST_CACHED:
-            self.known = {}
-        known, texts = self.known, list(texts)
-        if fresh := dict.fromkeys([text for text in texts if text not in known]):
-            batch, self._expected = list(fresh | self._expected), {}
-            known.update(zip(batch, self.assemble(batch), strict=True))
+        texts = list(texts)
+        with _LOCK:
+            if len(self.known) > _MOST_CACHED:
+                self.known = {}
+            known = self.known
+            if fresh := dict.fromkeys([text for text in texts if text not in known]):
+                batch, self._expected = list(fresh | self._expected), {}
+                known.update(zip(batch, self.assemble(batch), strict=True))
         return [known[text] for text in texts]
 
     def expect(self, texts: Iterable[str]) -> None:
         """These may be asked for soon, so they are to go with the next batch."""
         if self.works_in_batches:
-            self._expected |= dict.fromkeys([text for text in texts if text not in self.known])
+            with _LOCK:
+                self._expected |= dict.fromkeys([text for text in texts if text not in self.known])
 
     @abstractmethod
     def assemble(self, texts: list[str]) -> list[bytes]: ...
@@ -160,7 +166,8 @@ class Clang(Encoder):
 
 def encoder_for(target: str) -> Encoder:
     """Keystone where it works, and else clang; or the one that IRNB_ASSEMBLER names."""
-    return _encoder(target, os.environ.get("IRNB_ASSEMBLER", ""))
+    with _LOCK:
+        return _encoder(target, os.environ.get("IRNB_ASSEMBLER", ""))
 
 
 @cache

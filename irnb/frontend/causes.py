@@ -46,8 +46,11 @@ def reading(source: Source, language: str) -> Iterator[None]:
         # Most likely the wrong file, which would take a reader minutes and gigabytes to turn down.
         message = f"{source.name} is long, and shows no sign of being {LANGUAGES[language].title}"
         raise Error(message, Location(source, 1), _other_language(source, language))
+    # A reader makes several calls for each level, and must reach its own limit before Python's.
+    # The limit stays raised, since another thread may be deep in a text when this one is done.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 20 * MAX_NESTING))
     try:
-        with suggestions_rationed(), _room_to_nest():
+        with suggestions_rationed():
             yield
     except MemoryError:
         raise Error(f"there is not enough memory to read {source.name}") from None
@@ -62,17 +65,6 @@ def reading(source: Source, language: str) -> Iterator[None]:
                 with_odd_character(_with_comment(each, language)) for each in error.diagnostics
             ]
         raise
-
-
-@contextmanager
-def _room_to_nest() -> Iterator[None]:
-    """A reader makes several calls for each level, and must reach its own limit before Python's."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, 20 * MAX_NESTING))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 def with_odd_character(mistake: Diagnostic) -> Diagnostic:

@@ -92,9 +92,9 @@ def read_literal(text: str) -> object:
 
 
 def _parse(text: str) -> ast.expr:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(text, mode="eval").body
+    # Python's own warnings, as of an unknown escape, are no use to someone who did not write Python.
+    warnings.filterwarnings("ignore", module="<run line>")
+    return ast.parse(text, "<run line>", "eval").body
 
 
 def _read(text: str, location: Location) -> RunLine:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Final
+import threading
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Final, TypeVar
 from weakref import WeakValueDictionary
 
 from irnb.ir.diagnostics import Error
 from irnb.ir.names import spell_field, spell_label
 
 MAX_BITS: Final = 64
+
+_Key = TypeVar("_Key", bound=Hashable)
+_Item = TypeVar("_Item")
+_INTERNING: Final = threading.RLock()
 
 
 class Type:
@@ -136,6 +141,12 @@ VOID: Final = Type("void", leaves=0)
 SCALARS: Final[dict[str, Type]] = {t.text: t for t in (*_INTS, *_BYTES, F32, F64, PTR, VOID)}
 
 
+def intern(table: WeakValueDictionary[_Key, _Item], key: _Key, fresh: _Item) -> _Item:
+    """Enter `fresh` in the table and return it, unless another thread has just entered its equal."""
+    with _INTERNING:
+        return table.setdefault(key, fresh)
+
+
 def scalar_named(name: str) -> Type:
     if name not in SCALARS:
         raise Error(f"unknown type {name}", hint="types are i1 to i64, b1 to b64, f32, f64 and ptr")
@@ -151,10 +162,8 @@ def byte_type(bits: int) -> Type:
 
 
 def array_of(element: Type, length: int) -> ArrayType:
-    found = _ARRAYS.get((element, length))
-    if found is None:
-        found = _ARRAYS[element, length] = ArrayType(element, length)
-    return found
+    key = (element, length)
+    return _ARRAYS.get(key) or intern(_ARRAYS, key, ArrayType(*key))
 
 
 def struct_of(
@@ -163,7 +172,4 @@ def struct_of(
     members = tuple(fields)
     names = tuple(field_names) if name and field_names else tuple(map(str, range(len(members))))
     key = (members, name, names, packed)
-    found = _STRUCTS.get(key)
-    if found is None:
-        found = _STRUCTS[key] = StructType(members, name, names, packed)
-    return found
+    return _STRUCTS.get(key) or intern(_STRUCTS, key, StructType(*key))

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from irnb.ir import floats
 from irnb.ir.diagnostics import Error
 from irnb.ir.names import spell, spell_field
-from irnb.ir.types import I1, PTR, FloatType, Type
+from irnb.ir.types import I1, PTR, FloatType, Type, intern
 
 if TYPE_CHECKING:
     from irnb.ir.instructions import Instr
@@ -160,10 +160,7 @@ def fits(value: int, width: int) -> bool:
 def const_bits(type_: Type, bits: int) -> Const:
     """The constant whose bit pattern is the low end of `bits`."""
     key = (type_, bits & type_.mask)
-    found = _CONSTS.get(key)
-    if found is None:
-        found = _CONSTS[key] = Const(*key)
-    return found
+    return _CONSTS.get(key) or intern(_CONSTS, key, Const(*key))
 
 
 def const(type_: Type, value: int | float) -> Const:
@@ -177,17 +174,12 @@ def const(type_: Type, value: int | float) -> Const:
 
 
 def poison(type_: Type) -> Poison:
-    found = _POISONS.get(type_)
-    if found is None:
-        found = _POISONS[type_] = Poison(type_)
-    return found
+    return _POISONS.get(type_) or intern(_POISONS, type_, Poison(type_))
 
 
 def symbol(name: str, offset: int = 0) -> Symbol:
-    found = _SYMBOLS.get((name, offset))
-    if found is None:
-        found = _SYMBOLS[name, offset] = Symbol(name, offset)
-    return found
+    key = (name, offset)
+    return _SYMBOLS.get(key) or intern(_SYMBOLS, key, Symbol(*key))
 
 
 TRUE: Final = const_bits(I1, 1)

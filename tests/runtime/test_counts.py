@@ -1,6 +1,8 @@
 """Instruction counts and profiles, against a unicorn hook on every instruction of the plain code."""
 
 import contextlib
+import re
+import sys
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -12,6 +14,7 @@ import irnb
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.emulator import Emulator, pages
 from irnb.runtime.emulator.machine import IMAGE_BASE
+from irnb.runtime.engines import host_target
 from irnb.runtime.process import Exit, Limits
 from irnb.runtime.profile import profile
 from tests.support import TARGETS
@@ -70,3 +73,12 @@ def test_the_page_hook_in_python_serves_as_well(monkeypatch):
     expected = executable.run("main", argv=["ab"])
     monkeypatch.setattr(pages, "_host_code", lambda: None)
     assert executable.run("main", argv=["ab"]) == expected
+
+
+@pytest.mark.skipif(host_target() != "x86_64" or sys.platform != "linux", reason="the hook is x86_64 code")
+def test_the_page_hook_in_host_code_needs_a_tested_unicorn_and_is_never_writable(monkeypatch):
+    address = pages._address(pages._host_code())
+    rows = [re.split("[- ]", row, maxsplit=2) for row in Path("/proc/self/maps").read_text().splitlines()]
+    assert [rest[:3] for start, end, rest in rows if int(start, 16) <= address < int(end, 16)] == ["r-x"]
+    monkeypatch.setattr(unicorn, "__version__", "2.99.0")
+    assert pages._host_code.__wrapped__() is None

@@ -9,6 +9,7 @@ the labels of the boxes around it, outermost first. An edge may have a `label` a
 from __future__ import annotations
 
 import math
+import threading
 import unicodedata
 from collections import deque
 from collections.abc import Hashable, Iterable, Sequence
@@ -32,6 +33,7 @@ _SMALL_LETTER = 6.05
 # Room for a label. Text would have dot load its fonts, which is slow and differs between machines.
 _BLANK = '<table border="0" fixedsize="true" width="{}" height="12"><tr><td></td></tr></table>'
 _PASSED_ON = ("links", "kind", "heat", "title", "set")
+_GRAPHVIZ = threading.Lock()  # it keeps its state in global variables
 
 
 class _Edge(NamedTuple):
@@ -161,20 +163,21 @@ def _place(
     """`nodes` has each one's width, height and innermost group; `parents` has each group's, or -1."""
     import pygraphviz
 
-    dot = pygraphviz.AGraph(string=_dot_text(nodes, edges, parents))
-    dot.layout("dot")
-    boxes, pending = {}, [dot]
-    while pending:
-        each = pending.pop()
-        boxes[each.name] = each.graph_attr["bb"]
-        pending += each.subgraphs()
-    splines = {edge.attr["id"]: (edge.attr["pos"], edge.attr["lp"]) for edge in dot.edges()}
-    return _Placed(
-        boxes["whole"],
-        [dot.get_node(f"n{n}").attr["pos"] for n in range(len(nodes))],
-        [splines[f"e{n}"] for n in range(len(edges))],
-        [boxes[f"cluster{n}"] for n in range(len(parents))],
-    )
+    with _GRAPHVIZ:
+        dot = pygraphviz.AGraph(string=_dot_text(nodes, edges, parents))
+        dot.layout("dot")
+        boxes, pending = {}, [dot]
+        while pending:
+            each = pending.pop()
+            boxes[each.name] = each.graph_attr["bb"]
+            pending += each.subgraphs()
+        splines = {edge.attr["id"]: (edge.attr["pos"], edge.attr["lp"]) for edge in dot.edges()}
+        return _Placed(
+            boxes["whole"],
+            [dot.get_node(f"n{n}").attr["pos"] for n in range(len(nodes))],
+            [splines[f"e{n}"] for n in range(len(edges))],
+            [boxes[f"cluster{n}"] for n in range(len(parents))],
+        )
 
 
 def _dot_text(nodes: Sequence[tuple[int, int, int]], edges: Sequence[_Edge], parents: Sequence[int]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
+import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,6 +27,7 @@ PURPLE: Final = "#944a8c"
 
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _MOST_PIXELS = 8_000  # along either side of a PNG
+_PYPLOT = threading.Lock()  # two threads that ask it for a figure at once may get the same one
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +113,8 @@ class Picture:
             from matplotlib import pyplot
 
             shrink = min(1.0, _MOST_PIXELS / max(self.width, self.height))
-            ax = pyplot.figure(figsize=self._inches(shrink)).add_axes((0, 0, 1, 1))
+            with _PYPLOT:
+                ax = pyplot.figure(figsize=self._inches(shrink)).add_axes((0, 0, 1, 1))
         ax.set(xlim=(0, self.width), ylim=(self.height, 0), aspect="equal")
         ax.set_axis_off()
         ax.apply_aspect()

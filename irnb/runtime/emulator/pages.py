@@ -2,7 +2,8 @@
 
 With its own TLB, unicorn checks every store for self-modifying code. A hook that calls data pages
 not executable avoids that, but it runs on each miss, so in Python it would make a large heap slow.
-Where the host allows, the hook is therefore a few instructions of host code.
+Where the host allows, the hook is therefore a few instructions of host code. Unicorn's Python binding
+has no public way to install those, so we do it only for the releases whose internals we have tested.
 """
 
 from __future__ import annotations
@@ -12,12 +13,14 @@ import mmap
 import platform
 import sys
 from functools import cache
-from typing import Protocol
+from typing import Final, Protocol
 
 import unicorn
 
 from irnb.backend.encoder import encoder_for
 from irnb.runtime.flat import EXECUTE, READ, WRITE
+
+_TESTED_RELEASES: Final = ("2.1.4",)
 
 
 class _TlbEntry(Protocol):
@@ -34,8 +37,11 @@ class PageHook:
     def __init__(self, engine: unicorn.Uc, data_start: int) -> None:
         self._shared = (ctypes.c_uint64 * 2)(0, data_start)
         engine.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
-        if not self._add_host_code(engine):
+        self._code = _host_code()  # the engine calls into it for as long as this object lives
+        if self._code is None:
             engine.hook_add(unicorn.UC_HOOK_TLB_FILL, self._on_miss)
+        else:
+            _add_host_hook(engine, _address(self._code), ctypes.addressof(self._shared))
 
     @property
     def last_miss(self) -> int:
@@ -48,27 +54,22 @@ class PageHook:
             self._shared[0] = address
         return True
 
-    def _add_host_code(self, engine: unicorn.Uc) -> bool:
-        code = _host_code()
-        library = getattr(sys.modules.get("unicorn.unicorn_py3.unicorn"), "uclib", None)
-        if code is None or library is None:
-            return False
-        status = library.uc_hook_add(
-            engine._uch,
-            ctypes.byref(ctypes.c_size_t()),
-            unicorn.UC_HOOK_TLB_FILL,
-            ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(code))),
-            ctypes.c_void_p(ctypes.addressof(self._shared)),
-            ctypes.c_uint64(1),
-            ctypes.c_uint64(0),
-        )
-        return bool(status == unicorn.UC_ERR_OK)
+
+def _add_host_hook(engine: unicorn.Uc, code: int, data: int) -> None:
+    """The only use of unicorn's private names."""
+    from unicorn.unicorn_py3.unicorn import uclib
+
+    handle, everywhere = ctypes.c_size_t(), (ctypes.c_uint64(1), ctypes.c_uint64(0))
+    hook = unicorn.UC_HOOK_TLB_FILL, ctypes.c_void_p(code), ctypes.c_void_p(data)
+    if status := uclib.uc_hook_add(engine._uch, ctypes.byref(handle), *hook, *everywhere):
+        raise unicorn.UcError(status)
 
 
 @cache
 def _host_code() -> mmap.mmap | None:
     """`_on_miss` for a System V x86_64 host: rsi is the address, rcx the entry, r8 the shared words."""
-    if sys.platform != "linux" or platform.machine() != "x86_64" or sys.maxsize < 1 << 32:
+    is_x86_64 = sys.platform == "linux" and platform.machine() == "x86_64" and sys.maxsize > 1 << 32
+    if not is_x86_64 or unicorn.__version__ not in _TESTED_RELEASES:
         return None
     lines = [
         "mov qword ptr [rcx], rsi",
@@ -84,9 +85,11 @@ def _host_code() -> mmap.mmap | None:
         "mov eax, 1",
         "ret",
     ]
-    try:
-        page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE, READ | WRITE | EXECUTE)
-    except OSError:
-        return None
+    page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
     page.write(b"".join(encoder_for("x86_64").encode(lines)))
-    return page
+    is_refused = ctypes.CDLL(None).mprotect(ctypes.c_void_p(_address(page)), mmap.PAGESIZE, READ | EXECUTE)
+    return None if is_refused else page
+
+
+def _address(page: mmap.mmap) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(page))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
@@ -14,6 +15,8 @@ from irnb.runtime.engines import native_obstacle
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
+
+_STARTING = threading.RLock()  # so that functions which two threads ask for share their globals
 
 
 class Instance(Protocol):
@@ -29,10 +32,11 @@ def python_function(executable: Executable, name: str) -> Callable[..., object]:
         warnings.warn(
             f"{obstacle}, so @{spell(func.name)} runs in the emulator", RuntimeWarning, stacklevel=3
         )
-    instance = executable._instance() if executable._instance else None
-    if instance is None:
-        instance = _start(executable, obstacle is None)
-        executable._instance = ref(instance)
+    with _STARTING:
+        instance = executable._instance() if executable._instance else None
+        if instance is None:
+            instance = _start(executable, obstacle is None)
+            executable._instance = ref(instance)
     made = instance.function(func)
     made.__name__ = made.__qualname__ = func.name
     made.__doc__ = f"@{spell(func.name)}, as {'emulated' if obstacle else 'native'} {executable.target} code."
