@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 from irnb.backend.va_list import VA_LISTS
 from irnb.ir import ops
@@ -12,6 +13,13 @@ from irnb.ir.layout import Layout, align_up
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, ArrayType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Value, const
+
+STACK_ALIGN: Final = 16
+
+
+def stack_alignment(passing: Iterable[Passing]) -> int:
+    """That of the stack pointer at a call with these arguments."""
+    return max([STACK_ALIGN, *(each.align for each in passing if each.byval is not None)])
 
 
 def is_wide(type_: Type) -> bool:
@@ -65,7 +73,7 @@ class Convention:
             parts = self.parts(type_, layout)
             banks = [free[isinstance(part, FloatType)] for part in parts]
             if passing.byval is not None:
-                stack = align_up(stack, min(passing.align, 16))
+                stack = align_up(stack, passing.align)
                 pieces.append([Piece(type_, None, stack)])
                 stack += align_up(passing.byval, self.word)
             elif passing.sret and self.sret_register is not None:
@@ -77,6 +85,7 @@ class Convention:
                 and len(banks[0]) < len(banks)
             ):
                 banks[0].clear()
+                stack = align_up(stack, min(passing.stack_align, STACK_ALIGN) or 1)
                 pieces.append([Piece(leaf, None, stack + offset) for offset, leaf in layout.leaves(type_)])
                 stack += align_up(layout.size(type_), 8)
             else:

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from irnb.backend import machine as mir
 from irnb.backend.lines import LIBRARY, Frame, Item, JumpTable, Label, Line, Relocation
-from irnb.backend.machine import Area, MBlock, MFunction, MInstr, Slot, Where
+from irnb.backend.machine import Area, MBlock, MFunction, MInstr, Operand, Slot, Where
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.names import Namer, spell_label
+from irnb.ir.values import Symbol
 
 if TYPE_CHECKING:
     from irnb.backend.target import Target
@@ -92,6 +93,10 @@ class Emitter(ABC):
     def table_jump(self, instr: MInstr, table: Label) -> None: ...
 
     @abstractmethod
+    def thread_local_address(self, name: str) -> None:
+        """Find this thread's copy of a global, as a call that returns its address would."""
+
+    @abstractmethod
     def instruction(self, instr: MInstr) -> None:
         """Anything else, calls, returns and traps included."""
 
@@ -138,6 +143,8 @@ class Emitter(ABC):
                     self.branch(instr, labels[taken], inverted)
                 if other is not following:
                     self.jump(labels[other])
+            case mir.CALL if name := self._thread_local(instr.operands[0]):
+                self.thread_local_address(name)
             case mir.PROLOGUE:
                 self.prologue()
             case mir.TABLE:
@@ -150,6 +157,11 @@ class Emitter(ABC):
                     self.current = instr
                 self.instruction(instr)
 
+    def _thread_local(self, callee: Operand) -> str:
+        """The global whose address a call stands for, if it is one that `lower_thread_locals` made."""
+        variable = self.module.globals.get(callee.name) if isinstance(callee, Symbol) else None
+        return variable.name if variable and variable.thread_local and self.target.is_for_linker else ""
+
     def new_label(self, hint: str) -> Label:
         plain = _NOT_IN_LABEL.sub("_", f"{self.func.name}.{hint}")
         return Label(".L" + self._namer.claim(plain))
@@ -161,9 +173,10 @@ class Emitter(ABC):
         relocation: Relocation | None = None,
         label: Label | None = None,
         leaves: bool = False,
+        code: bytes = b"",
     ) -> None:
         origin, rule = self.current.origin, self.current.rule
-        self.items.append(Line(text, origin, rule, shown, label, relocation, leaves, 0, b"", self.frame))
+        self.items.append(Line(text, origin, rule, shown, label, relocation, leaves, 0, code, self.frame))
 
     def slot_address(self, slot: Slot) -> tuple[bool, int]:
         """Whether a slot is reached from the frame base rather than the stack pointer, and how far."""

@@ -8,14 +8,12 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from irnb.backend.assembler import Code, Encoding
-from irnb.backend.lines import Fix, Line, Relocation
+from irnb.backend.lines import CALLS, THROUGH_GOT, Fix, Line, Relocation
 from irnb.ir.diagnostics import Error
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 
 PAGE: Final = 1 << 16  # the largest page of any host
-_THROUGH_GOT = (Fix.X86_GOT, Fix.ARM_GOT_PAGE, Fix.ARM_GOT_LOW)
-_CALLS = (Fix.X86_CALL, Fix.I386_CALL, Fix.ARM_CALL, Fix.ARM_JUMP)
 MOST_BYTES: Final = (1 << 31) - (1 << 28)  # what a relative address still spans
 
 
@@ -29,6 +27,7 @@ def reachable(module: Module, codes: Sequence[Code], start: str) -> set[str]:
     targets = {code.name: [r.target for r in code.relocations if isinstance(r.target, str)] for code in codes}
     for name, variable in module.globals.items():
         targets[name] = [to.name for _, to in variable.contents(module.layout).addresses]
+    targets |= {name: [alias.target.name] for name, alias in module.aliases.items()}
     found: set[str] = set()
     pending = [start]
     while pending:
@@ -65,12 +64,14 @@ class Image:
 
     def __init__(self, module: Module, codes: Sequence[Code], encoding: Encoding) -> None:
         self.encoding, self.codes = encoding, list(codes)
+        self._aliases = {name: alias.target for name, alias in module.aliases.items()}
         self.text, self.constants, self.variables = Section(), Section(), Section()
         self.symbols: dict[str | bytes, tuple[Section, int]] = {}
         self.functions: dict[str, int] = {}
         for code in codes:
+            align = max(code.align, module.functions[code.name].align)
             offset = self.functions[code.name] = self.text.add(
-                code.data, len(code.data), code.align, encoding.filler
+                code.data, len(code.data), align, encoding.filler
             )
             self.symbols[code.name] = (self.text, offset)
             self.text.relocations += [
@@ -118,7 +119,10 @@ class Image:
         `resolve` finds external names, among which the back end's own are marked with `LIBRARY`.
         """
         memory = [bytearray(section.data) for section in self.sections]
-        outside = {name: resolve(name) for name in self.externals}
+        outside = {name: resolve(name) for name in self.externals if name not in self._aliases}
+        for name, target in self._aliases.items():
+            home, offset = self.symbols[target.name]
+            outside[name] = base + home.start + offset + target.offset
         for name, (cell, jump) in self.externals.items():
             memory[1][cell : cell + 8] = outside[name].to_bytes(8, "little")
             code = self.encoding.far_jump(base + jump, base + self.constants.start + cell)
@@ -128,10 +132,10 @@ class Image:
                 if isinstance(r.target, bytes) or r.target not in outside:
                     home, offset = self.symbols[r.target]
                     address = base + home.start + offset
-                elif r.fix in _THROUGH_GOT:
+                elif r.fix in THROUGH_GOT:
                     address = base + self.constants.start + self.externals[r.target][0]
                 else:
-                    address = base + self.externals[r.target][1] if r.fix in _CALLS else outside[r.target]
+                    address = base + self.externals[r.target][1] if r.fix in CALLS else outside[r.target]
                 if r.fix is Fix.ABSOLUTE:
                     size = self.encoding.address_size
                     data[r.offset : r.offset + size] = ((address + r.addend) % 256**size).to_bytes(

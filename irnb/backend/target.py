@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Final
 
@@ -46,11 +46,23 @@ class Target:
     emitter: type[Emitter]
     encoding: Encoding
     pic: Target | None = None  # its position-independent twin, if its own code is not so
+    is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself
 
     @property
     def for_objects(self) -> Target:
-        """The target whose code a linker can put into any executable."""
-        return self.pic or self
+        """The target whose code a linker can put into any executable or shared library."""
+        return replace(self.pic or self, is_for_linker=True)
+
+    def is_direct(self, module: Module, name: str) -> bool:
+        """Whether code may compute a symbol's address itself, and need not load it from the GOT.
+
+        A program may hold the one live copy of a global that its shared library exports, and may
+        choose the one address that stands for an exported function.
+        """
+        if not self.is_for_linker or not module.defines(name):
+            return module.defines(name)
+        attributes = module.attributes_of(name)
+        return bool(attributes & {"internal", "hidden"}) and "available_externally" not in attributes
 
 
 def default_targets(module: Module) -> tuple[str, ...]:

@@ -98,6 +98,7 @@ def start(program: Module | Executable, limits: Limits, world: World, native: bo
     if native:
         from irnb.runtime.native import NativeProcess
 
+        program = program._for_this_host
         return NativeProcess(program._module, program._target, program._image, limits, world)
     from irnb.runtime.emulator import Emulator
 

@@ -97,6 +97,18 @@ class Executable:
 
         return python_function(self, name)
 
+    @property
+    def _for_this_host(self) -> Executable:
+        """What a native run loads. It may have several threads, which the emulator cannot."""
+        has_thread_locals = any(variable.thread_local for variable in self._module.globals.values())
+        return self._with_thread_locals if has_thread_locals else self
+
+    @cached_property
+    def _with_thread_locals(self) -> Executable:
+        from irnb.runtime.native.thread_locals import with_emulated_thread_locals
+
+        return Executable(with_emulated_thread_locals(self._module), self.target, self._registers)
+
     @cached_property
     def _counting_image(self) -> Image:
         encoding = self._target.encoding

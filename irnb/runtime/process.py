@@ -158,6 +158,7 @@ class Process(ABC):
         self.stdout, self.stderr = bytearray(), bytearray()
         self.executed = 0
         self.exited = self.closed = False
+        self.is_constructed = False  # whether the module's constructors have been started
 
     @abstractmethod
     def call(self, name: str, args: list[Datum]) -> Datum | None:

@@ -141,7 +141,7 @@ def test_a_shared_library_from_the_command_line(target, tmp_path):
     )
     (tmp_path / "main.c").write_text('#include <stdio.h>\nint add(int);int main() { printf("%d", add(2)); }')
     assert cli.main(["compile", str(tmp_path / "a.ir"), "--target", target, "-o", str(tmp_path / "a.o")]) == 0
-    gcc(target, "-shared", "-Wl,-Bsymbolic", "a.o", "-o", "a.so", cwd=tmp_path)
+    gcc(target, "-shared", "a.o", "-o", "a.so", cwd=tmp_path)
     gcc(target, "main.c", tmp_path / "a.so", "-o", "program", cwd=tmp_path)
     assert execute(target, tmp_path / "program") == "42"
 
@@ -177,12 +177,6 @@ def test_a_function_that_is_named_as_one_that_the_back_end_calls(tmp_path):
     assert link_and_run(irnb.parse(OWN_MEMCPY.replace("LINKAGE", "internal")), "aarch64", tmp_path) == "o"
     with pytest.raises(irnb.Error, match="needs the C library's memcpy"):
         compile_object(irnb.parse(OWN_MEMCPY.replace("LINKAGE", "")), "aarch64")
-
-
-def test_a_thread_local_variable_is_refused():
-    module = irnb.parse("static _Thread_local int calls; int count(void) { return ++calls; }", "c")
-    with pytest.raises(irnb.Error, match="thread-local @calls only in a program with a main"):
-        compile_object(irnb.optimize(module), "x86_64")
 
 
 def test_a_weak_global_is_kept_in_text():

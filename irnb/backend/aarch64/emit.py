@@ -114,7 +114,7 @@ class ArmEmitter(Emitter):
 
     def _load_address(self, result: str, address: Symbol) -> None:
         name, offset = address.name, address.offset
-        if self.module.defines(name):
+        if self.target.is_direct(self.module, name):
             near = offset if abs(offset) < 1 << 24 else 0
             shown, offset = spell_target(name, near), offset - near
             self.line(f"adrp {result}, #0", f"adrp {result}, {shown}", Relocation(Fix.ARM_PAGE, name, near))
@@ -134,6 +134,16 @@ class ArmEmitter(Emitter):
                 Relocation(Fix.ARM_GOT_LOW, name),
             )
         self._add(result, result, offset)
+
+    def thread_local_address(self, name: str) -> None:
+        """A TLS descriptor's function gives the distance from the thread pointer."""
+        shown = spell_target(name)
+        self.line("adrp x0, #0", f"adrp x0, :tlsdesc:{shown}", Relocation(Fix.ARM_TLS_PAGE, name))
+        self.line("ldr x1, [x0]", f"ldr x1, [x0, :tlsdesc_lo12:{shown}]", Relocation(Fix.ARM_TLS_LOAD, name))
+        self.line("add x0, x0, #0", f"add x0, x0, :tlsdesc_lo12:{shown}", Relocation(Fix.ARM_TLS_ADD, name))
+        self.line("blr x1", relocation=Relocation(Fix.ARM_TLS_CALL, name), leaves=True)
+        self.line("mrs x1, tpidr_el0")
+        self.line("add x0, x0, x1")
 
     def _slot(self, slot: Slot) -> tuple[str, int]:
         from_base, offset = self.slot_address(slot)

@@ -15,6 +15,8 @@ from irnb.ir.names import decode, encode
 WRITE: Final = 1
 ALLOCATE: Final = 2
 EXECUTE: Final = 4
+THREAD_LOCAL: Final = 0x400
+_COMMON: Final = 0xFFF2  # in the place of a section's number
 _INFO_IS_SECTION: Final = 0x40
 _RELOCATABLE, _SHARED = 1, 3
 # By the size of an address.
@@ -31,9 +33,12 @@ class Holds(IntEnum):
     RELOCATIONS_WITH_ADDENDS = 4
     HASH = 5
     DYNAMIC = 6
+    NOTES = 7
     ZEROS = 8
     RELOCATIONS = 9
     DYNAMIC_SYMBOLS = 11
+    CONSTRUCTORS = 14
+    DESTRUCTORS = 15
 
 
 class Binding(IntEnum):
@@ -47,11 +52,18 @@ class Kind(IntEnum):
     DATA = 1
     FUNCTION = 2
     SECTION = 3
+    THREAD_LOCAL = 6
+
+
+class Visibility(IntEnum):
+    DEFAULT = 0
+    HIDDEN = 2
+    PROTECTED = 3
 
 
 @dataclass(eq=False, slots=True)
 class Symbol:
-    """One that is in no section is undefined."""
+    """One that is in no section is undefined, unless it is common: then `value` is its alignment."""
 
     name: str
     section: Section | None = None
@@ -59,6 +71,8 @@ class Symbol:
     size: int = 0
     kind: Kind = Kind.UNKNOWN
     binding: Binding = Binding.GLOBAL
+    visibility: Visibility = Visibility.DEFAULT
+    is_common: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,9 +126,10 @@ def strings(name: str, flags: int = 0) -> Section:
 
 def symbol_entry(machine: Machine, symbol: Symbol, names: Section, section_number: int) -> bytes:
     name, info = names.add_string(symbol.name), symbol.binding << 4 | symbol.kind
+    number = _COMMON if symbol.is_common else section_number
     if machine.word == 4:
-        return struct.pack("<IIIBBH", name, symbol.value, symbol.size, info, 0, section_number)
-    return struct.pack("<IBBHQQ", name, info, 0, section_number, symbol.value, symbol.size)
+        return struct.pack("<IIIBBH", name, symbol.value, symbol.size, info, symbol.visibility, number)
+    return struct.pack("<IBBHQQ", name, info, symbol.visibility, number, symbol.value, symbol.size)
 
 
 def write_relocatable(machine: Machine, sections: Sequence[Section], symbols: Sequence[Symbol]) -> bytes:

@@ -25,6 +25,7 @@ from irnb.backend.legalize.memory import expand_memory
 from irnb.backend.legalize.pairs import split_pairs
 from irnb.backend.legalize.returns import split_early_returns
 from irnb.backend.legalize.switches import lower_switches
+from irnb.backend.legalize.thread_locals import lower_thread_locals
 from irnb.backend.target import Target
 from irnb.ir import ops
 from irnb.ir.edges import remove_unreachable
@@ -42,6 +43,8 @@ def legalize(func: Function, target: Target) -> None:
     remove_unreachable(func)
     _drop_promises(func)
     lower_places(func, Log())
+    if target.is_for_linker:
+        lower_thread_locals(func)
     widen_unnamed_arguments(func)
     return_through_memory(func, target.convention)
     pass_by_value(func, target.convention)

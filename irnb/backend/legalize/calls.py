@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Final
 
 from irnb.analysis.calls import calls_in
-from irnb.backend.convention import Assignment, Convention
+from irnb.backend.convention import STACK_ALIGN, Assignment, Convention, stack_alignment
 from irnb.backend.legalize.memory import copy_without_call
 from irnb.backend.machine import Area, Slot
 from irnb.ir import ops
@@ -18,7 +17,6 @@ from irnb.ir.signature import Param, Passing
 from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, ByteType, Type, array_of, int_type
 from irnb.ir.values import NULL, Local, Reg, Value, const
 
-STACK_ALIGN: Final = 16
 _SRET = Passing(sret=True)
 
 
@@ -86,26 +84,40 @@ def pass_by_value(func: Function, convention: Convention) -> None:
     for reg, (_, passing), pieces in zip(
         func.params, params, convention.assign(params, layout).pieces, strict=True
     ):
-        if passing.byval is not None and passing.align <= STACK_ALIGN:
+        if passing.byval is not None:
             reg.replace_all_uses(StackArgument(Area.INCOMING, pieces[0].offset))
-        elif passing.byval is not None:
-            aligned = func.new_local(array_of(I8, passing.byval), reg.name, passing.align)
-            reg.replace_all_uses(aligned)
-            source = StackArgument(Area.INCOMING, pieces[0].offset)
-            Cursor(func.entry.instrs[0]).effect(ops.MEMCPY, aligned, source, passing.byval)
-    for call in func.instructions():
-        if isinstance(call, Call) and any(passing.byval is not None for passing in call.passing):
-            arguments = [
-                (arg.type, passing) for arg, passing in zip(call.args[1:], call.passing, strict=True)
-            ]
-            for n, pieces in enumerate(convention.assign(arguments, layout).pieces):
-                if (size := call.passing[n].byval) is not None:
-                    copy, given = StackArgument(Area.OUTGOING, pieces[0].offset), call.args[n + 1]
-                    if convention.int_arguments:
-                        Cursor(call).effect(ops.MEMCPY, copy, given, size)
-                    else:
-                        copy_without_call(call, copy, given, size)
-                    call.set_arg(n + 1, NULL)
+    calls = [call for call in calls_in(func) if any(each.byval is not None for each in call.passing)]
+    for call in calls:
+        if (align := stack_alignment(call.passing)) > STACK_ALIGN:
+            _align_stack_around(call, align)
+    moves_stack = any(instr.op in (ops.ALLOCA, ops.STACK_RESTORE) for instr in func.instructions())
+    for call in calls:
+        arguments = [(arg.type, passing) for arg, passing in zip(call.args[1:], call.passing, strict=True)]
+        for n, pieces in enumerate(convention.assign(arguments, layout).pieces):
+            if (size := call.passing[n].byval) is None:
+                continue
+            at, offset = Cursor(call), pieces[0].offset
+            # A slot's address counts as a constant, which it is not if the stack pointer moves.
+            copy = (
+                at.offset(at.value(ops.STACK_SAVE), offset)
+                if moves_stack
+                else StackArgument(Area.OUTGOING, offset)
+            )
+            if convention.int_arguments:
+                at.effect(ops.MEMCPY, copy, call.args[n + 1], size)
+            else:
+                copy_without_call(call, copy, call.args[n + 1], size)
+            call.set_arg(n + 1, NULL)
+
+
+def _align_stack_around(call: Call, align: int) -> None:
+    """The outgoing arguments start at the stack pointer, so lowering that aligns them."""
+    assert call.next is not None
+    at = Cursor(call)
+    mark = at.value(ops.STACK_SAVE)
+    excess = at.value(ops.AND, at.value(ops.PTRTOINT, mark, type=I64), align - 1)
+    at.effect(ops.STACK_RESTORE, at.value(ops.PTRADD, mark, at.value(ops.SUB, const(I64, 0), excess)))
+    Cursor(call.next, call.location).effect(ops.STACK_RESTORE, mark)
 
 
 def lower_frame(func: Function, convention: Convention) -> None:

@@ -29,6 +29,7 @@ CONDITION_CODES: Final = (
 )
 # Stands for an address or a distance, so that its place in the encoding can be found.
 PLACEHOLDER: Final = 0x5A3C7E19
+PLACEHOLDER_BYTES: Final = PLACEHOLDER.to_bytes(4, "little")
 
 # A no-op of each length from 0 to 15 bytes.
 _NOPS = ["", "90", "6690", "0f1f00", "0f1f4000", "0f1f440000", "660f1f440000", "0f1f8000000000"]
@@ -68,5 +69,5 @@ class X86Encoding(Encoding):
 
     def locate(self, line: Line, relocation: Relocation) -> Relocation:
         """For a field that is relative to the end of its instruction."""
-        offset = 1 if relocation.fix is self.call else line.code.index(PLACEHOLDER.to_bytes(4, "little"))
+        offset = len(line.code) - 4 if relocation.fix is self.call else line.code.index(PLACEHOLDER_BYTES)
         return replace(relocation, offset=offset, addend=relocation.addend - (len(line.code) - offset))

@@ -93,6 +93,7 @@ class Scenario:
                     )
             for label in self.constants:
                 machine.objects[starts[label] >> HIGH].writable = False
+            machine.is_constructed = True  # the scenario says what the globals hold
             result = machine.call(name, [_datum(arg, starts) for arg in self.args])
             value = visible(result, module[name].signature.result, describe)
             memory = {label: cells(label) for label in sizes if starts[label] >> HIGH in machine.objects}

@@ -160,6 +160,9 @@ class Host:
 
     def _on_return(self) -> None:
         self.returned = self.words[:WORDS].tolist()
+        if self._emulator.stays_loaded:
+            self.words[PC] = STOP
+            return
         self._waiting[:] = [_Waiting(run_exit_handlers(self._emulator), STOP, self.words[SP] & -16)]
         self._continue(None)
 

@@ -17,6 +17,7 @@ from typing import Final
 
 import unicorn
 
+from irnb.backend.convention import stack_alignment
 from irnb.backend.linker import PAGE, Image
 from irnb.backend.target import Target
 from irnb.backend.x86.i386.encoding import FUEL
@@ -52,6 +53,7 @@ from irnb.runtime.process import (
     scalars,
     trap_at,
 )
+from irnb.runtime.startup import take_constructors
 
 IMAGE_BASE: Final = 0x40_0000
 COUNTERS: Final = 0x7800_0000  # of a profile: past any image, and within an x86 absolute address
@@ -89,6 +91,8 @@ class Emulator(AddressSpace):
         self._stopped_in: Instr | None = None
         self._absent: list[str] = []
         self._result_room = 0
+        self._queued: list[tuple[str, list[Datum]]] = []  # the calls that wait for a constructor to return
+        self.stays_loaded = False  # if set, a return to Python does not end the program
         self._map_memory()
         self._pages = PageHook(engine, IMAGE_BASE + image.constants.start)
         if target.name == "x86_64":
@@ -192,6 +196,18 @@ class Emulator(AddressSpace):
         return self.returned(name)
 
     def begin(self, name: str, args: list[Datum]) -> None:
+        first = take_constructors(self, lambda name: IMAGE_BASE + self.image.functions[name])
+        self._queued = [*((constructor, []) for constructor in first), (name, args)]
+        self._enter(*self._queued.pop(0))
+
+    def unload(self) -> None:
+        """Run the exit handlers and the destructors of a program that `stays_loaded`."""
+        self.stays_loaded = False
+        self.engine.reg_write(self.cpu.sp, self.stack_start)
+        self.engine.reg_write(self.cpu.pc, RETURNED)
+        self.resume()
+
+    def _enter(self, name: str, args: list[Datum]) -> None:
         signature = self.module.functions[name].signature
         arguments = [(param.type, param.passing) for param in signature.params]
         if self.target.convention.results(signature.result, self.layout) is None:
@@ -207,6 +223,12 @@ class Emulator(AddressSpace):
 
     def resume(self) -> None:
         """Run until `STOP`, or until a hook stops the engine. It raises `Trap`, or `Exit`."""
+        self._run()
+        while self._queued and self.pc == STOP:
+            self._enter(*self._queued.pop(0))
+            self._run()
+
+    def _run(self) -> None:
         try:
             with watched(self.engine.emu_stop, self._runaway_test()):
                 self.engine.emu_start(self.pc, STOP)
@@ -249,7 +271,7 @@ class Emulator(AddressSpace):
     def _pass(self, arguments: list[tuple[Type, Passing]], args: list[Datum]) -> None:
         convention = self.target.convention
         assignment = convention.assign(arguments, self.layout)
-        sp = self.stack_start - align_up(assignment.stack, 16)
+        sp = (self.stack_start - assignment.stack) & -stack_alignment(passing for _, passing in arguments)
         for (type_, passing), pieces, datum in zip(arguments, assignment.pieces, args, strict=True):
             parts = []
             for (_, leaf), scalar in zip(self.layout.leaves(type_), scalars(datum), strict=True):
@@ -265,11 +287,12 @@ class Emulator(AddressSpace):
                     self.store(sp + piece.offset, I64, bits)
                 else:
                     self.set(piece.register, bits)
+        back = STOP if self._queued else RETURNED
         if self.cpu.link is None:
             sp -= self.word
-            self.write(sp, RETURNED.to_bytes(self.word, "little"))
+            self.write(sp, back.to_bytes(self.word, "little"))
         else:
-            self.engine.reg_write(self.cpu.link, RETURNED)
+            self.engine.reg_write(self.cpu.link, back)
         self.engine.reg_write(self.cpu.sp, sp)
 
     # Fuel

@@ -14,7 +14,7 @@ from irnb.ir.module import Module
 from irnb.ir.names import spell
 from irnb.ir.signature import PLAIN
 from irnb.ir.types import I32, I64, PTR, VOID, AggregateType, ByteType, FloatType, IntType, Type
-from irnb.ir.values import Symbol, to_signed
+from irnb.ir.values import Symbol, symbol, to_signed
 from irnb.runtime.interpreter import varargs
 from irnb.runtime.interpreter.memory import Memory, Object
 from irnb.runtime.interpreter.steps import Program, Run, Step, Values
@@ -34,6 +34,7 @@ from irnb.runtime.process import (
     over_budget,
     trap_at,
 )
+from irnb.runtime.startup import take_constructors
 
 _FRAME_OVERHEAD = 64
 _SLICE = 200_000  # instructions between looks at the clock
@@ -72,6 +73,7 @@ class Interpreter(Memory):
         self.programs: dict[Function, Program] = {}
         self.next_run: Run | None = None
         self.returned: Datum | None = None
+        self._outermost: tuple[Function, list[Argument]] | None = None  # waits for the constructors
         self._externals: dict[Function, Callable[[Arguments], Outcome]] = {}
         self._library_calls = self._jumps_made = 0
         self._symbols: dict[str, Object] = {}
@@ -80,9 +82,9 @@ class Interpreter(Memory):
 
     # Symbols
 
-    def address_of(self, symbol: Symbol) -> int:
+    def address_of(self, address: Symbol) -> int:
         """Objects for globals and functions are made when they are first mentioned."""
-        pointer = self._pointer_to(symbol)
+        pointer = self._pointer_to(address)
         while self._unlinked:
             holder, offset, target = self._unlinked.pop()
             writable, holder.writable = holder.writable, True
@@ -90,26 +92,28 @@ class Interpreter(Memory):
             holder.writable = writable
         return pointer
 
-    def _pointer_to(self, symbol: Symbol) -> int:
-        name = symbol.name
+    def _pointer_to(self, address: Symbol) -> int:
+        name, offset = address.name, address.offset
+        if (alias := self.module.aliases.get(name)) is not None:
+            name, offset = alias.target.name, offset + alias.target.offset
         if name not in self._symbols:
             variable = self.module.globals.get(name)
             if variable is not None and variable.external and name in VARIABLES:
                 self._symbols[name] = self.objects[VARIABLES[name](self) >> HIGH]
-            elif variable is None or variable.external:
-                self._symbols[name] = made = self.create(
-                    f"@{spell(name)}{', an external global' * bool(variable)}", 0
-                )
-                if variable is None:
-                    self._functions[made.base] = self.module.functions[name]
+            elif variable is None:
+                func = self.module.functions[name]
+                self._symbols[name] = made = self.create(f"@{spell(name)}", 0, max(func.align, 16))
+                self._functions[made.base] = func
+            elif variable.external:
+                self._symbols[name] = self.create(f"@{spell(name)}, an external global", 0)
             else:
                 size, contents = self.layout.size(variable.type), variable.contents(self.layout)
                 self._symbols[name] = made = self.create(f"@{spell(name)}", size, max(variable.align, 16))
                 made.data[: len(contents.data)] = contents.data
                 made.writable = not variable.constant
-                self._unlinked += [(made, offset, target) for offset, target in contents.addresses]
+                self._unlinked += [(made, place, target) for place, target in contents.addresses]
         found = self._symbols[name]
-        return found.pointer & ~LOW_MASK | found.base + symbol.offset & LOW_MASK
+        return found.pointer & ~LOW_MASK | found.base + offset & LOW_MASK
 
     # The main loop
 
@@ -128,19 +132,32 @@ class Interpreter(Memory):
 
     def begin(self, name: str, args: list[Datum]) -> None:
         func = self.module.functions[name]
-        params = func.signature.params
+        self._outermost = (
+            func,
+            [(d, p.type, p.passing) for d, p in zip(args, func.signature.params, strict=True)],
+        )
         try:
-            self.next_run = self._enter(
-                func, [(d, p.type, p.passing) for d, p in zip(args, params, strict=True)]
-            )
+            self.next_run = self._continue(self._constructing(), None)
         except Undefined as fault:
             raise trap_at(None, fault) from None
-        ending = self._ending()
+
+    def _constructing(self) -> Routine:
+        for name in take_constructors(self, lambda name: self.address_of(symbol(name))):
+            yield Callback(self.address_of(symbol(name)))
+        return None
+
+    def _enter_outermost(self) -> Run | None:
+        """Make the call that `begin` was asked for, or give None if it has been made."""
+        if self._outermost is None:
+            return None
+        (func, args), self._outermost = self._outermost, None
+        entry, ending = self._enter(func, args), self._ending()
         next(ending)
         self.frames[-1].caller = ending, None
+        return entry
 
     def _ending(self) -> Routine:
-        yield Callback(0)  # stands for the outermost call, which `begin` makes
+        yield Callback(0)  # stands for the outermost call
         return (yield from run_exit_handlers(self))
 
     def advance(self, fuel: int) -> None:
@@ -255,7 +272,7 @@ class Interpreter(Memory):
             try:
                 callback = next(routine) if answer is None else routine.send(answer)
             except StopIteration as finished:
-                return self._resume_with(finished.value) if self.frames else None
+                return self._resume_with(finished.value) if self.frames else self._enter_outermost()
             callee = self._function_at(callback.function)
             args: list[Argument] = [(pointer, PTR, PLAIN) for pointer in callback.args]
             if callee.blocks:
@@ -378,13 +395,15 @@ class Interpreter(Memory):
         self.frames[-1].objects.append(made)
         return made
 
-    def _room_for_arguments(self, size: int) -> int:
-        return self._on_stack("the variadic arguments", size, 16).pointer
+    def _room_for_arguments(self, size: int, align: int) -> int:
+        return self._on_stack("the variadic arguments", size, align).pointer
 
     # The instructions that are too rare to have a closure of their own
 
     def perform(self, instr: Instr, data: list[Datum]) -> Datum | None:
         op, frame = instr.op, self.frames[-1]
+        if op in (ops.MEMSET, ops.MEMCPY, ops.MEMMOVE) and data[2] == 0:
+            return None
         if op is ops.MEMSET:
             self.fill(_defined(data[0], "an address"), data[1], _defined(data[2], "a size"))
             return None

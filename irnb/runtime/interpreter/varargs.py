@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from irnb.backend.convention import STACK_ALIGN, stack_alignment
 from irnb.backend.va_list import VA_LISTS
 from irnb.ir.layout import VA_LIST_SIZE, align_up
 from irnb.ir.meaning import Datum
@@ -14,6 +15,7 @@ from irnb.ir.types import I32, PTR, Type
 from irnb.runtime.process import Fault, Process, scalars
 
 Argument: TypeAlias = tuple[Datum, Type, Passing]
+Room: TypeAlias = Callable[[int, int], int]  # gives the address of stack memory of a size and an alignment
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,16 +28,17 @@ class Unnamed:
     floats: int = 0
 
 
-def lay_out(process: Process, args: list[Argument], named: int, room: Callable[[int], int]) -> Unnamed:
+def lay_out(process: Process, args: list[Argument], named: int, room: Room) -> Unnamed:
     if process.abi not in VA_LISTS:
-        return _all_on_the_stack(process, args[named:], room)
+        return _all_on_the_stack(process, args, named, room)
     from irnb.backend.target import target_named
 
     convention, shapes = target_named(process.abi).convention, [arg[1:] for arg in args]
     whole, fixed = (convention.assign(part, process.layout) for part in (shapes, shapes[:named]))
     slots = {register: 8 * n for n, register in enumerate(convention.int_arguments)}
     slots |= {register: 8 * len(slots) + 16 * n for n, register in enumerate(convention.float_arguments)}
-    saved, stack = room(convention.save_area_size), room(whole.stack)
+    saved = room(convention.save_area_size, STACK_ALIGN)
+    stack = room(whole.stack, stack_alignment(passing for _, passing in shapes))
     for (datum, _, passing), pieces in zip(args[named:], whole.pieces[named:], strict=True):
         for piece, scalar in zip(pieces, scalars(datum), strict=True):
             address = stack + piece.offset if piece.register is None else saved + slots[piece.register]
@@ -43,15 +46,18 @@ def lay_out(process: Process, args: list[Argument], named: int, room: Callable[[
     return Unnamed(saved, stack + fixed.stack, fixed.ints, fixed.floats)
 
 
-def _all_on_the_stack(process: Process, args: list[Argument], room: Callable[[int], int]) -> Unnamed:
-    offsets = [0]
-    for _, type_, passing in args:
+def _all_on_the_stack(process: Process, args: list[Argument], named: int, room: Room) -> Unnamed:
+    offsets, end, first_unnamed = [], 0, 0
+    for number, (_, type_, passing) in enumerate(args):
+        offsets.append(end if passing.byval is None else align_up(end, passing.align))
         size = process.layout.size(type_) if passing.byval is None else passing.byval
-        offsets.append(offsets[-1] + align_up(size, process.layout.pointer_size))
-    stack = room(offsets[-1])
-    for offset, arg in zip(offsets, args, strict=False):
+        end = offsets[-1] + align_up(size, process.layout.pointer_size)
+        if number < named:
+            first_unnamed = end
+    stack = room(end, stack_alignment(passing for _, _, passing in args))
+    for offset, arg in zip(offsets[named:], args[named:], strict=True):
         _put(process, stack + offset, arg)
-    return Unnamed(0, stack)
+    return Unnamed(0, stack + first_unnamed)
 
 
 def _put(process: Process, address: int, arg: Argument) -> None:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Final
 
 from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
-from irnb.runtime import engines
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.process import Exit, Fault, Limits, Process, World, trap_at
+from irnb.runtime.emulator import Emulator
+from irnb.runtime.process import Exit, Fault, Limits, World, trap_at
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
@@ -24,7 +24,7 @@ _AS_IF_NATIVE: Final = Limits(instructions=1 << 62, output=1 << 62)
 class EmulatedInstance:
     def __init__(self, executable: Executable) -> None:
         self._executable = executable
-        self._process: Process | None = None
+        self._process: Emulator | None = None
         self._lock = threading.Lock()
 
     def function(self, func: Function) -> Callable[..., object]:
@@ -36,8 +36,12 @@ class EmulatedInstance:
 
     def _call(self, name: str, args: Sequence[object]) -> object:
         if self._process is None or self._process.closed:
-            self._process = engines.start(self._executable, _AS_IF_NATIVE, World(echo=_printer()))
-            weakref.finalize(self, self._process.close)
+            program, world = self._executable, World(echo=_printer())
+            self._process = Emulator(
+                program._module, program._target, program._counting_image, _AS_IF_NATIVE, world
+            )
+            self._process.stays_loaded = True
+            weakref.finalize(self, _unload, self._process)
         process = self._process
         call = PythonCall(process, name, args)
         try:
@@ -55,6 +59,14 @@ class EmulatedInstance:
         process.stdout.clear()
         process.stderr.clear()
         return value
+
+
+def _unload(process: Emulator) -> None:
+    try:
+        if not process.closed and process.is_constructed:
+            process.unload()
+    finally:
+        process.close()
 
 
 def _printer() -> Callable[[int, bytes], None]:

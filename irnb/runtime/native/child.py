@@ -57,7 +57,7 @@ def main(incoming: int, outgoing: int, shared: int, parent: int) -> None:
     names, paths, externs, private_size, shared_size = marshal.load(inbox)
     try:
         libraries = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in paths]
-        system = [ctypes.CDLL("libc.so.6"), ctypes.CDLL("libm.so.6")]
+        system = [ctypes.CDLL(name) for name in ("libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2")]
         places = _map(private_size, 0, _PRIVATE | _NO_RESERVE), _map(shared_size, 3, _SHARED, shared)
     except OSError as error:
         ask("failed", str(error))

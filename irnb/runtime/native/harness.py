@@ -26,6 +26,7 @@ from irnb.ir.types import I8, PTR, VOID, StructType, struct_of
 from irnb.ir.values import Value
 
 REPORT_SIZE: Final = 4096
+STRUCTORS: Final = 1024  # where in the report the parent puts the addresses of two lists, for `construct`
 SHIMS: Final = {"exit": "shim.exit", "atexit": "shim.atexit"}  # glibc's atexit is not in its shared library
 _FRAMES = 64
 _SI_KERNEL = 0x80
@@ -50,8 +51,35 @@ func @start(%function: ptr, %frame: ptr) {
 entry:
   store @report+48, $$top
   call @clock_gettime(1, @report+16)
+  call @construct()
   call @enter(%function, %frame)
   call @finish($returned, 0)
+  ret
+}
+
+; Register the destructors, and call the constructors. Each list ends with null.
+func @construct() {
+entry:
+  %destructors: ptr = load @report+$destructors
+  %constructors: ptr = load @report+$constructors
+  jmp next.destructor
+next.destructor:
+  %destructor: ptr = load %destructors
+  %destructors = ptradd %destructors, 8
+  %registered = eq %destructor, null
+  br %registered, next.constructor, register
+register:
+  call @shim.atexit(%destructor)
+  jmp next.destructor
+next.constructor:
+  %constructor: ptr = load %constructors
+  %constructors = ptradd %constructors, 8
+  %constructed = eq %constructor, null
+  br %constructed, done, run
+run:
+  call %constructor()
+  jmp next.constructor
+done:
   ret
 }
 
@@ -181,6 +209,8 @@ def harness(target_name: str, signature: Signature) -> Image:
     text = _TEXT.substitute(
         _CONTEXT[target.name],
         frames=_FRAMES,
+        destructors=STRUCTORS,
+        constructors=STRUCTORS + 8,
         returned=int(State.RETURNED),
         exited=int(State.EXITED),
         link_to_caller="load" if target.name == "x86_64" else "copy",

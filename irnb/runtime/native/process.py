@@ -11,6 +11,7 @@ import mmap
 import os
 import selectors
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -24,10 +25,11 @@ from irnb.backend.linker import PAGE, Image
 from irnb.backend.target import Target
 from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.layout import align_up
+from irnb.ir.linkage import by_priority
 from irnb.ir.meaning import LOW_MASK, Datum
 from irnb.ir.module import Module
 from irnb.ir.names import decode
-from irnb.ir.types import VOID, FloatType, Type
+from irnb.ir.types import PTR, VOID, FloatType, Type
 from irnb.runtime.externs import call_python
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
 from irnb.runtime.flat import EXECUTE, READ, WRITE, AddressSpace, Region
@@ -35,7 +37,16 @@ from irnb.runtime.heap import Heap
 from irnb.runtime.libc.table import missing
 from irnb.runtime.native import observers
 from irnb.runtime.native.files import memory_file
-from irnb.runtime.native.harness import REPORT_SIZE, SHIMS, Report, State, frame_type, harness, read_report
+from irnb.runtime.native.harness import (
+    REPORT_SIZE,
+    SHIMS,
+    STRUCTORS,
+    Report,
+    State,
+    frame_type,
+    harness,
+    read_report,
+)
 from irnb.runtime.process import (
     STACK_HINT,
     STACK_OVERFLOW,
@@ -49,6 +60,7 @@ from irnb.runtime.process import (
     over_time,
     trap_at,
 )
+from irnb.runtime.startup import check_section_bounds
 
 _HARNESS_ROOM: Final = 16 << 20
 _HARNESS_NEEDS = "clock_gettime exit raise prctl __cxa_atexit fflush backtrace memcpy memmove memset".split()
@@ -61,6 +73,7 @@ class NativeProcess(AddressSpace):
     def __init__(self, module: Module, target: Target, image: Image, limits: Limits, world: World) -> None:
         super().__init__(module, target.name, limits, world)
         check_globals_fit(image, limits)
+        check_section_bounds(module)
         self.image, self.seconds = image, 0.0
         self._names = sorted({name.removeprefix(LIBRARY) for name in image.externals})
         self._received = bytearray()
@@ -155,6 +168,7 @@ class NativeProcess(AddressSpace):
         if not frame or support.size > _HARNESS_ROOM:
             raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
         self.store(frame, type_, tuple(args))
+        self._list_structors()
         home = self._base + self.image.size
         standard = self._standard | {"report": self._report}
         known = (
@@ -179,6 +193,15 @@ class NativeProcess(AddressSpace):
             raise Exit(report.status if report.state == State.EXITED else self._child.returncode)
         result = frame + self.layout.offset(type_, len(args))
         return None if signature.result is VOID else self.load(result, signature.result)
+
+    def _list_structors(self) -> None:
+        for n, structors in enumerate((self.module.destructors, self.module.constructors)):
+            addresses = [self._base + self.image.functions[name] for name in by_priority(structors)]
+            data = struct.pack(f"<{len(addresses) + 1}Q", *addresses, 0)
+            if not (table := self.allocate(len(data))):
+                raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
+            self.write(table, data)
+            self.store(self._report + STRUCTORS + 8 * n, PTR, table)
 
     def _announce(self, images: list[tuple[Image, int]]) -> list[bytes]:
         """Tell perf of the child's code. For GDB, the child needs the hook and then each symbol file."""

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from irnb.backend import machine as mir
 from irnb.backend.emit import spell_target
-from irnb.backend.lines import Fix, Label, Relocation
+from irnb.backend.lines import LIBRARY, Fix, Label, Relocation
 from irnb.backend.machine import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.backend.x86.emit import X86Emitter, number, sized
-from irnb.backend.x86.encoding import PLACEHOLDER
+from irnb.backend.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
 from irnb.backend.x86.registers import NAMES, R11
 from irnb.ir.values import Const, Symbol, to_signed
 
@@ -45,7 +45,7 @@ class Amd64Emitter(X86Emitter):
 
     def _load_address(self, result: R, address: Symbol) -> None:
         name, offset = self.operand(result), address.offset
-        if not self.module.defines(address.name):
+        if not self.target.is_direct(self.module, address.name):
             shown = f"mov {name}, qword ptr [rip + {spell_target(address.name)}@GOTPCREL]"
             self.line(
                 f"mov {name}, qword ptr [rip + {PLACEHOLDER:#x}]",
@@ -64,6 +64,14 @@ class Amd64Emitter(X86Emitter):
             self.write_moved(8, f"pop {borrowed}")
         elif offset:
             self.write("lea", result, Mem(result, offset))
+
+    def thread_local_address(self, name: str) -> None:
+        """The linker recognizes these very bytes. The prefixes leave it room for what it puts there."""
+        lea, call = b"\x66\x48\x8d\x3d" + PLACEHOLDER_BYTES, b"\x66\x66\x48\xe8" + bytes(4)
+        argument = f"lea rdi, [rip + {spell_target(name)}@TLSGD]"
+        self.line(argument, relocation=Relocation(Fix.X86_TLS, name), code=lea)
+        lookup = Relocation(Fix.X86_CALL, LIBRARY + "__tls_get_addr")
+        self.line("call __tls_get_addr", relocation=lookup, leaves=True, code=call)
 
     def table_jump(self, instr: MInstr, table: Label) -> None:
         target, index = map(self.operand, instr.operands)

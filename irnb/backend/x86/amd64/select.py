@@ -21,7 +21,7 @@ def is_native(instr: Instr) -> bool:
 
 class Amd64Selector(X86Selector):
     def reaches(self, symbol: Symbol, is_indexed: bool) -> bool:
-        return not is_indexed and self.func.module.defines(symbol.name)
+        return not is_indexed and self.target.is_direct(self.func.module, symbol.name)
 
     def select_floats(self, condition: Value, a: Value, b: Value) -> None:
         chosen_bits, other_bits, bits = self.temporary(), self.temporary(), self.temporary()

@@ -11,13 +11,13 @@ from typing import Final
 
 from irnb.backend import machine as mir
 from irnb.backend.emit import spell_target
-from irnb.backend.lines import Fix, Label, Relocation
+from irnb.backend.lines import LIBRARY, Fix, Label, Relocation
 from irnb.backend.machine import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.backend.x86.emit import OPPOSITE, X86Emitter, sized
-from irnb.backend.x86.encoding import PLACEHOLDER
+from irnb.backend.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
 from irnb.backend.x86.registers import NAMES, RAX, RBX, XMM
 from irnb.ir.types import F64, FloatType
-from irnb.ir.values import Const, Symbol, to_signed
+from irnb.ir.values import Const, Symbol, symbol, to_signed
 
 SCRATCH: Final = XMM[7]
 GOT: Final = "_GLOBAL_OFFSET_TABLE_"
@@ -93,6 +93,12 @@ class I386Emitter(X86Emitter):
             f"{start}{PLACEHOLDER:#x}", f"{start}offset {spell_target(address.name, offset)}", relocation
         )
         return True
+
+    def thread_local_address(self, name: str) -> None:
+        """The linker recognizes these very bytes, with ebx as an index. The argument goes in eax."""
+        argument, lea = f"lea eax, [ebx*1 + {spell_target(name)}@TLSGD]", b"\x8d\x04\x1d" + PLACEHOLDER_BYTES
+        self.line(argument, relocation=Relocation(Fix.I386_TLS, name), code=lea)
+        self._call("call", symbol(LIBRARY + "___tls_get_addr"))
 
     def table_jump(self, instr: MInstr, table: Label) -> None:
         """A label has no symbol, so the table is found from the start of the function."""
@@ -173,7 +179,7 @@ class PicEmitter(I386Emitter):
         if not isinstance(result.where, int):
             return False
         offset = _wrapped(address.offset)
-        if self.module.defines(address.name):
+        if self.target.is_direct(self.module, address.name):
             self.write("lea", result, Mem(address, offset - address.offset))
             return True
         start = f"mov {self.operand(result)}, dword ptr [ebx + "

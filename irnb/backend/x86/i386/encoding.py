@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.backend.lines import Fix, Line, Relocation
-from irnb.backend.x86.encoding import PLACEHOLDER, X86Encoding
+from irnb.backend.x86.encoding import PLACEHOLDER_BYTES, X86Encoding
 
 FUEL: Final = 0xF000_0800  # no register can be spared, so the fuel of an emulated run is here
 
@@ -28,7 +28,7 @@ class I386Encoding(X86Encoding):
     def locate(self, line: Line, relocation: Relocation) -> Relocation:
         if relocation.fix is self.call:
             return super().locate(line, relocation)
-        offset = line.code.index(PLACEHOLDER.to_bytes(4, "little"))
+        offset = line.code.index(PLACEHOLDER_BYTES)
         return replace(
             relocation, offset=offset, addend=line.label.offset if line.label else relocation.addend
         )

@@ -200,7 +200,7 @@ class PicSelector(I386Selector):
     most_frameless = 0
 
     def reaches(self, symbol: Symbol, is_indexed: bool) -> bool:
-        return self.func.module.defines(symbol.name)
+        return self.target.is_direct(self.func.module, symbol.name)
 
     def can_jump(self, call: Call, assignment: Assignment) -> bool:
         """A jump through the procedure linkage table would need ebx, which has been restored by then."""
