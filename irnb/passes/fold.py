@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from irnb.analysis.known_bits import KnownBitsAnalysis
 from irnb.ir import ops
 from irnb.ir.diagnostics import Location
 from irnb.ir.dominance import DominatorTree, dominator_tree, floating_behind
@@ -23,6 +24,7 @@ from irnb.ir.types import Type
 from irnb.ir.values import TRUE, Const, Local, Poison, Symbol, Value, symbol
 from irnb.passes.base import Log
 from irnb.passes.rules import builtin_rules
+from irnb.passes.rules.facts import Computation, known_bits_of
 from irnb.passes.rules.matcher import EndlessError, RuleSet
 
 _MOST_DEPTH = 60
@@ -61,7 +63,8 @@ class Folder:
     """Makes and simplifies computations at one point of a function.
 
     Points must be visited so that whatever was made earlier in a block comes earlier in it.
-    Without a `tree`, pinned instructions are shared only within a block.
+    Without a `tree`, the function may still be growing: pinned instructions are shared only within a
+    block, and nothing is known of a phi.
     """
 
     def __init__(
@@ -79,12 +82,23 @@ class Folder:
         self.location: Location | None = None
         self._pointer_bits = func.module.layout.pointer_size * 8
         self._known: dict[Hashable, Instr] = {}
+        self._bits = KnownBitsAnalysis(through_phis=tree is not None)
         self._made: list[Instr] = []
         self._depth = 0
         self._fired: list[str] = []
 
     def can_pin(self) -> bool:
         return self.block is not None
+
+    def shows(self, test: Computation | Value) -> bool:
+        return known_bits_of(test, self._bits).ones == 1
+
+    def has_one_use(self, value: Value, root_args: list[Value]) -> bool:
+        if value.uses is None or len(value.uses) > 2:
+            return False
+        # The anchor is the root of the match, or else is about to give way to what is being made.
+        others = sum(count for user, count in value.uses.items() if user is not self.anchor)
+        return others + root_args.count(value) <= 1
 
     def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0) -> Value:
         """The value of a computation: a simpler one, one that exists, or a new instruction."""
@@ -150,7 +164,7 @@ class Folder:
         if value.instr is not None and value.instr in self._made:
             # The new instruction takes over the old one's name and id, so views can follow it.
             value.instr.reg.name, value.instr.id = reg.name, instr.id
-        instr.replace_with(value)
+        self._bits.replace(instr, value)
 
     def _available(self, key: Hashable) -> Instr | None:
         twin = self._known.get(key)
@@ -218,7 +232,7 @@ class Folder:
         if isinstance(instr, Phi):
             if (value := instr.sole_input()) is not None:
                 self.log.note(instr, "every input is the same")
-                instr.replace_with(value)
+                self._bits.replace(instr, value)
         elif isinstance(instr, Call):
             target = instr.args[0]
             if instr.flags & ops.INDIRECT and isinstance(target, Symbol) and not target.offset:

@@ -9,7 +9,7 @@ from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.ir.source import make_source
 from irnb.ir.types import MAX_BITS
 from irnb.passes.base import SSA_OR_SEA, FunctionPass
-from irnb.passes.rules.stage import RuleStage
+from irnb.passes.rules.stage import Coverage, RuleStage
 from irnb.passes.rules.syntax import read_rules
 from irnb.passes.rules.terms import Rule
 from irnb.research.verdict import WIDTHS, Proof, Verdict, severity
@@ -78,6 +78,22 @@ class Rules:
                 return each
         raise Error(f"there is no rule {name}", hint=did_you_mean(name, (each.name for each in self)))
 
+    def labelled(self) -> dict[str, Rules]:
+        """The single rules that have a label of their own, by that label."""
+        return {
+            each.name: Rules(each.name, {each: proof}, self._forced)
+            for each, proof in self._proofs.items()
+            if each.has_label
+        }
+
+    def acts_like(self, other: Rules) -> bool:
+        """Whether the two are the same rules, firing at the same types."""
+        mine, theirs = (
+            [(each.text, rules._forced or proof.proved) for each, proof in rules._proofs.items()]
+            for rules in (self, other)
+        )
+        return mine == theirs
+
     def forced(self) -> Rules:
         """The same rules, firing wherever they match, whatever their verdicts."""
         return Rules(self.name, self._proofs, True)
@@ -91,7 +107,8 @@ class Rules:
         ]
         if refused:
             raise Error(refused)
-        stage = RuleStage(
-            {each: None if self._forced else proof.proved for each, proof in self._proofs.items()}
-        )
-        return FunctionPass(self.name, SSA_OR_SEA, stage, self.text)
+        allowed = {
+            each: None if self._forced else Coverage(proof.proved, proof.undecided)
+            for each, proof in self._proofs.items()
+        }
+        return FunctionPass(self.name, SSA_OR_SEA, RuleStage(allowed), self.text)

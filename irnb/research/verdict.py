@@ -51,10 +51,11 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Proof:
-    """The verdict on a rule, and the types of its sorts at which it may therefore fire."""
+    """The verdict on a rule, and the types of its sorts at which it is proved and at which Z3 gave up."""
 
     verdict: Verdict
     proved: frozenset[tuple[Type, ...]] = frozenset()
+    undecided: frozenset[tuple[Type, ...]] = frozenset()
 
 
 def severity(verdict: Verdict) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,14 +12,26 @@ from irnb.ir.types import Type
 from irnb.passes.base import SSA_OR_SEA, FunctionPass, Log, Pass
 from irnb.passes.fold import fold
 from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.terms import Rule, Sort
+from irnb.passes.rules.terms import Rule, Sort, Typing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The typings at which a rule is proved, and those at which the prover tried and gave up."""
+
+    proved: Collection[Typing]
+    undecided: Collection[Typing] = ()
+
+
 class RuleStage:
-    """Each rule, with the types of its `sorts` at which it may fire, or None for any."""
+    """Each rule fires where it is proved, or everywhere if it has None for its coverage.
 
-    allowed: Mapping[Rule, Collection[tuple[Type, ...]] | None]
+    Where one matches and is not proved, a warning says so, once for each typing.
+    """
+
+    def __init__(self, allowed: Mapping[Rule, Coverage | None]) -> None:
+        self.allowed = allowed
+        self._reported: set[tuple[Rule, Typing]] = set()
 
     def __call__(self, func: Function, log: Log) -> None:
         fold(func, log, self._rules)
@@ -27,12 +40,26 @@ class RuleStage:
         return RuleStage, (self.allowed,)
 
     def admits(self, rule: Rule, types: dict[Sort, Type]) -> bool:
-        allowed = self.allowed[rule]
-        return allowed is None or tuple(types[sort] for sort in rule.sorts) in allowed
+        coverage, typing = self.allowed[rule], tuple(types[sort] for sort in rule.sorts)
+        if coverage is None or typing in coverage.proved:
+            return True
+        if (rule, typing) not in self._reported:
+            self._reported.add((rule, typing))
+            # Unlike `warn`, this points at the rule, and speaks again when a cell is run again.
+            at = rule.location
+            warnings.warn_explicit(_missed(rule, typing, coverage), UserWarning, at.source.name, at.line)
+        return False
 
     @cached_property
     def _rules(self) -> RuleSet:
         return RuleSet(list(self.allowed), self.admits)
+
+
+def _missed(rule: Rule, typing: Typing, coverage: Coverage) -> str:
+    start = f"the rule {rule.name} matches at {rule.describe(typing)}, but is not proved there and does not fire"
+    if typing in coverage.undecided:
+        return f"{start}: Z3 had no answer. Give it a longer timeout, or force it."
+    return f"{start}: it was not checked there. Give it other widths, name these types in it, or force it."
 
 
 def stage_of(each: Pass) -> RuleStage | None:

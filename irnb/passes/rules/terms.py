@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final
+from typing import Final, TypeAlias
 
 from irnb.ir import ops
 from irnb.ir.diagnostics import Location
 from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import Const, Constant, const, fits, poison
+
+Typing: TypeAlias = tuple[Type, ...]  # a type for each of a rule's sorts
 
 
 @dataclass(eq=False, slots=True)
@@ -44,8 +46,9 @@ class Term:
         return True
 
     def walk(self) -> Iterator[Term]:
+        """A term that has a name comes once for each place where it stands."""
         yield self
-        for arg in self.args if isinstance(self, Apply) else ():
+        for arg in self.args if isinstance(self, Apply | Junction) else ():
             yield from arg.walk()
 
 
@@ -101,18 +104,39 @@ class Helper:
 
 @dataclass(eq=False, slots=True)
 class Apply(Term):
+    """One that is `in_pattern` stands for the instruction that it matched, wherever its name is used."""
+
     op: ops.Op | Helper
     args: list[Term] = field(default_factory=list)
     flags: int = 0
+    in_pattern: bool = False
 
     @property
     def is_constant(self) -> bool:
+        if self.in_pattern:
+            return False
         return isinstance(self.op, Helper) or all(arg.is_constant for arg in self.args)
+
+
+@dataclass(eq=False, slots=True)
+class Junction(Term):
+    """Conditions joined by the `word` "and" or "or". A `not` before it has been moved inside."""
+
+    word: str
+    args: list[Term]
+
+
+@dataclass(eq=False, slots=True)
+class UseTest(Term):
+    """The condition `one_use(subject)`, or its opposite."""
+
+    subject: Term
+    negated: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """Rewrites `left` to `right` if all `conditions` hold."""
+    """Rewrites `left` to `right` if all `conditions` hold. Unless it `has_label`, its name was made up."""
 
     name: str
     left: Apply
@@ -120,6 +144,7 @@ class Rule:
     conditions: tuple[Term, ...]
     text: str
     location: Location
+    has_label: bool = False
 
     def __repr__(self) -> str:
         return self.text
@@ -128,6 +153,61 @@ class Rule:
     def sorts(self) -> tuple[Sort, ...]:
         """Those of the pattern. Every other term has one of them, or a fixed type."""
         return tuple(dict.fromkeys(term.sort for term in self.left.walk()))
+
+    def describe(self, typing: Typing) -> str:
+        """Such as "i8/i32". Types that the rule names are left out, unless it has no others."""
+        chosen = [type_ for sort, type_ in zip(self.sorts, typing, strict=True) if sort.fixed is None]
+        return "/".join(map(str, chosen or dict.fromkeys(typing)))
+
+    @cached_property
+    def frozen_terms(self) -> frozenset[Term]:
+        """Those of the pattern that are a freeze or under one. They match only with the flags stated.
+
+        Elsewhere further flags only add poison to the pattern, which any replacement refines.
+        """
+        freezes = [term for term in self.left.walk() if isinstance(term, Apply) and term.op is ops.FREEZE]
+        return frozenset(term for freeze in freezes for term in freeze.walk())
+
+    @cached_property
+    def reusable_terms(self) -> frozenset[Term]:
+        """Those of the pattern whose instruction may stand for them, even if it has further flags.
+
+        That is so if its poison reaches the pattern's result, and cannot make the replacement undefined.
+        In `select(eq(x, 127), -128, t = add(x, 1)) => t`, an `add.nsw` must not stand for `t`.
+        """
+        built = [term.op for term in self.right.walk() if isinstance(term, Apply) and not term.in_pattern]
+        if any(op in ops.DIVISIONS for op in built):
+            return self.frozen_terms
+        found, pending = set(self.frozen_terms), [self.left]
+        while pending:
+            term = pending.pop()
+            # Fast-math flags also allow other results, so they do more than add poison.
+            if not any(FloatType in each.sort.kinds for each in term.walk()):
+                found.add(term)
+            if isinstance(term.op, ops.Op) and (not term.op.lenient or term.op in ops.DIVISIONS):
+                pending += [arg for arg in term.args if isinstance(arg, Apply)]
+        return frozenset(found)
+
+    @cached_property
+    def only_adds_flags(self) -> bool:
+        """Whether it is like `zext(x) => zext.nneg(x) if nonneg(x)`, and so would match its own result."""
+        left, right = self.left, self.right
+        if not isinstance(right, Apply) or right.op is not left.op or right.flags == left.flags:
+            return False
+        return right.flags & left.flags == left.flags and all(map(are_alike, left.args, right.args))
+
+
+def are_alike(a: Term, b: Term) -> bool:
+    if (a.sort.fixed or a.sort) is not (b.sort.fixed or b.sort):
+        return False
+    match a, b:
+        case Apply(), Apply():
+            return (a.op, a.flags) == (b.op, b.flags) and all(map(are_alike, a.args, b.args))
+        case Name(), Name():
+            return a.name == b.name
+        case Literal(), Literal():
+            return repr(a.value) == repr(b.value)
+    return False
 
 
 # What an opcode's signature cannot say about the types of its first operand and its result.
@@ -153,6 +233,13 @@ HELPERS: Final = {
             1,
             lambda width: 1 << (width - 1),
             "The least signed integer as wide as a value.",
+            measures=True,
+        ),
+        Helper(
+            "int_max",
+            1,
+            lambda width: (1 << (width - 1)) - 1,
+            "The greatest signed integer as wide as a value.",
             measures=True,
         ),
         Helper(

@@ -5,20 +5,22 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.diagnostics import Error, Trap
+from irnb.ir.evaluate import evaluate
 from irnb.ir.layout import Layout
 from irnb.ir.meaning import Datum, all_poison, constant_of, datum_of
 from irnb.ir.module import Module
 from irnb.ir.signature import Param, Signature
-from irnb.ir.types import F32, F64, I32, PTR, ByteType, Type, byte_type, int_type
-from irnb.ir.values import Value, const_bits
+from irnb.ir.types import F32, F64, I1, I32, PTR, ByteType, Type, byte_type, int_type
+from irnb.ir.values import TRUE, Value, const_bits, poison
+from irnb.passes.rules.facts import Computation
 from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.terms import TYPE_CHECKS, Apply, Literal, Name, Rule, Sort, Term
+from irnb.passes.rules.terms import TYPE_CHECKS, Apply, Junction, Literal, Name, Rule, Sort, Term, Typing, UseTest
 from irnb.research.generator.numbers import interesting
 from irnb.research.latitude import Chooser
 from irnb.research.outcome import Outcome, is_determined, stopped
@@ -36,13 +38,12 @@ class Instance:
     """`types` has one for each of the rule's sorts."""
 
     rule: Rule
-    types: tuple[Type, ...]
+    types: Typing
     pointer_bits: int = 64
 
     def __str__(self) -> str:
-        sorts = zip(self.rule.sorts, self.types, strict=True)
-        shown = [type_ for sort, type_ in sorts if sort.fixed is None] or list(dict.fromkeys(self.types))
-        return "/".join(map(str, shown)) + " with 32-bit pointers" * (self.pointer_bits == 32)
+        types = self.rule.describe(self.types)
+        return f"{types} with 32-bit pointers" if self.pointer_bits == 32 else types
 
     def type_of(self, term: Term) -> Type:
         sort: Sort = term.sort
@@ -57,6 +58,8 @@ class Instance:
         rule = self.rule
         for root in (rule.left, rule.right, *rule.conditions):
             for term in root.walk():
+                if isinstance(term, Apply) and term.in_pattern and root is not rule.left:
+                    continue
                 if isinstance(term, Literal) and term.at(self.type_of(term)) is None:
                     return False
                 if (
@@ -122,18 +125,41 @@ def _raw_sorts(rule: Rule) -> set[Sort]:
 
 
 class _Maker:
-    def __init__(self, at: Cursor) -> None:
-        self.make = at.make
+    """It decides a fact by the parameters' values. Without them, it takes every fact as given."""
+
+    def __init__(self, at: Cursor, params: Mapping[Value, Value | None] | None) -> None:
+        self.make, self._params = at.make, params
 
     def can_pin(self) -> bool:
         return True
+
+    def has_one_use(self, value: Value, root_args: list[Value]) -> bool:
+        raise AssertionError("a rule is replayed without its tests of uses")
+
+    def shows(self, test: Computation | Value) -> bool:
+        return self._params is None or self._evaluate(test) in (TRUE, poison(I1))
+
+    def _evaluate(self, asked: Computation | Value) -> Value | None:
+        assert self._params is not None
+        node = asked.instr if isinstance(asked, Value) else asked
+        if node is None:
+            assert isinstance(asked, Value)
+            return self._params.get(asked, asked)
+        args = [value for arg in node.args if (value := self._evaluate(arg)) is not None]
+        return evaluate(node.op, node.type, args, node.flags) if len(args) == len(node.args) else None
+
+
+def _without_use_tests(test: Term) -> Term:
+    if isinstance(test, Junction):
+        return replace(test, args=[_without_use_tests(arg) for arg in test.args])
+    return Literal(test.location, test.sort, 1) if isinstance(test, UseTest) else test
 
 
 class Replayer:
     """The second function is made by the same matcher that applies the rule in a pipeline."""
 
     def __init__(self, rule: Rule) -> None:
-        self._rules = RuleSet([rule])
+        self._rules = RuleSet([replace(rule, conditions=tuple(map(_without_use_tests, rule.conditions)))])
         self.fired = 0
 
     def replay(
@@ -143,8 +169,13 @@ class Replayer:
         choose: tuple[Chooser | None, Chooser | None] = (None, None),
         cautious: bool = False,
     ) -> Counterexample | None:
-        """If `cautious`, a difference counts only where the pattern leaves nothing to choose."""
-        before, after = self._module(instance, data, False), self._module(instance, data, True)
+        """Be `cautious` with data that no solver chose.
+
+        The rule's facts are then checked, and a difference counts only where the pattern leaves
+        nothing to choose.
+        """
+        after = self._module(instance, data, rewritten=True, checks_facts=cautious)
+        before = None if after is None else self._module(instance, data)
         if before is None or after is None:
             return None
         self.fired += 1
@@ -183,7 +214,9 @@ class Replayer:
             else:
                 yield name, datum_of(interesting(random, type_))
 
-    def _module(self, instance: Instance, data: Mapping[str, Datum], rewritten: bool) -> Module | None:
+    def _module(
+        self, instance: Instance, data: Mapping[str, Datum], rewritten: bool = False, checks_facts: bool = False
+    ) -> Module | None:
         """An instruction's id is the number of those made before it, as the prover counts too."""
         size, left = instance.pointer_bits // 8, instance.rule.left
         module = Module(layout=Layout(size, size))
@@ -192,12 +225,15 @@ class Replayer:
         func = module.add_function(FUNCTION, Signature(params, instance.type_of(left)), list(variables))
         values: dict[str, Value] = dict(zip(variables, func.params, strict=True))
         at = Cursor(func.new_block("entry"))
+        computed: dict[Term, Value] = {}
 
         def make(term: Term) -> Value:
             type_ = instance.type_of(term)
             if isinstance(term, Apply):
                 assert isinstance(term.op, ops.Op)
-                return at.make(term.op, [make(arg) for arg in term.args], type_, term.flags)
+                if term not in computed:
+                    computed[term] = at.make(term.op, [make(arg) for arg in term.args], type_, term.flags)
+                return computed[term]
             if isinstance(term, Name):
                 made = values.get(term.name) or constant_of(data[term.name], type_)
             else:
@@ -211,7 +247,9 @@ class Replayer:
             root = result.instr
             rewrite = self._rules.for_op(root.op) if root else None
             assert root is not None and rewrite is not None
-            if (found := rewrite(_Maker(at), root.args, root.type, root.flags)) is None:
+            given = {param: constant_of(data[name], param.type) for name, param in values.items()}
+            maker = _Maker(at, given if checks_facts else None)
+            if (found := rewrite(maker, root.args, root.type, root.flags)) is None:
                 return None
             result = found[1]
         at.ret(result)

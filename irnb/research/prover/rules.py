@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 import z3
 
@@ -10,7 +12,7 @@ from irnb.ir import ops
 from irnb.ir.diagnostics import Error
 from irnb.ir.types import PTR, ByteType, Type
 from irnb.ir.values import Const, Poison
-from irnb.passes.rules.terms import Apply, Helper, Literal, Name, Rule, Term
+from irnb.passes.rules.terms import Apply, Helper, Junction, Literal, Name, Rule, Term, UseTest
 from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
 from irnb.research.prover.opcodes import encode
 from irnb.research.prover.replay import UNCONFIRMED
@@ -34,6 +36,7 @@ from irnb.research.verdict import WIDTHS, Counterexample, Proof, Verdict
 _Case = Mapping[str, int | None]  # a constant's value, or None for any from its width upwards
 _SAMPLES = 150
 _GLANCE = 0.25  # seconds
+_LICENCES = ops.NSZ | ops.REWRITING
 _SHIFTS = {ops.SHL, ops.LSHR, ops.ASHR}
 _PRODUCTS = {ops.MUL, ops.SMULH, ops.UMULH, ops.SMULO, ops.UMULO, *ops.DIVISIONS}
 
@@ -53,7 +56,9 @@ def prove_rule(rule: Rule, widths: Sequence[int] = WIDTHS, seconds: float = 10.0
             except GaveUp as reason:
                 undecided.append(instance)
                 why = why or str(reason)
-                found = replayer.sample(instance, _SAMPLES) if len(undecided) <= len(WIDTHS) else None
+                # The interpreter shows only one of the results that these flags allow.
+                is_testable = len(undecided) <= len(WIDTHS) and not _flags_of(rule.left) & _LICENCES
+                found = replayer.sample(instance, _SAMPLES) if is_testable else None
             if isinstance(found, Counterexample):
                 return Proof(Verdict("refuted", f"at {instance}", found))
             if found:
@@ -67,8 +72,12 @@ def prove_rule(rule: Rule, widths: Sequence[int] = WIDTHS, seconds: float = 10.0
     at = tuple(sorted({types[n].bits for types in allowed for n in sorts if types[n] is not PTR}))
     if undecided:
         reason_ = f"to {_summary(proved)}: at {_summary(undecided)}, {why}"
-        return Proof(Verdict("bounded", reason_, widths=at), allowed)
+        return Proof(Verdict("bounded", reason_, widths=at), allowed, frozenset(e.types for e in undecided))
     return Proof(Verdict("proved", f"at {_summary(proved)}", widths=at), allowed)
+
+
+def _flags_of(term: Term) -> int:
+    return reduce(operator.or_, [each.flags for each in term.walk() if isinstance(each, Apply)])
 
 
 def _listed(widths: Sequence[int]) -> str:
@@ -122,6 +131,9 @@ def _check_cases(
             continue
         witness = solver.refute(universe, all_of(fires, encoding.wrong), encoding.free, after, stop)
         if witness is not None:
+            if licences := _flags_of(instance.rule.left) & ops.REWRITING:
+                names = ops.spell_flags(licences).removeprefix(".").replace(".", ", ")
+                raise GaveUp(f"the two sides can differ, and there is no exact meaning for what {names} allows")
             data = {name: witness.datum(value, universe) for name, value in encoding.values.items()}
             choose = witness.chooser(encoding.shared), witness.chooser([*encoding.shared, *after])
             if (found := replayer.replay(instance, data, choose)) is None:
@@ -160,8 +172,21 @@ class _Encoding:
         self.free = [choice for choice in before.choices if choice not in self.shared]
         new, new_undefined = self._encode(rule.right, self.after, folds=True)
         for condition in rule.conditions:
-            self.fires.append(nonzero(self._encode(condition, self.after, folds=True)[0].term))
+            holds = self._condition(condition)
+            self.fires.append(holds)
         self.wrong = all_of(negate(old_undefined), any_of(new_undefined, betrays(old, new)))
+
+    def _condition(self, test: Term) -> Expr:
+        """All that may be assumed where the matcher finds it true."""
+        if isinstance(test, Junction):
+            return (all_of if test.word == "and" else any_of)(*map(self._condition, test.args))
+        if isinstance(test, UseTest):
+            return TRUE
+        outer, self.fires = self.fires, []
+        value, undefined = self._encode(test, self.after, folds=True)
+        has_value, self.fires = all_of(*self.fires), outer
+        # Known bits say nothing of a value that is poison.
+        return all_of(has_value, any_of(nonzero(value.term), value.poison, undefined))
 
     def _encode(self, term: Term, side: Side, folds: bool) -> tuple[Scalar, Expr]:
         """With `folds`, constants are computed as the rule fires, and it does not if one is poison."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
@@ -17,6 +16,7 @@ from irnb.research.latitude import Chooser
 from irnb.research.limits import checked_timeout
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import FALSE, Expr, Scalar, all_of
+from irnb.runtime.emulator.interrupts import clock_of_this_thread
 
 # Terms are built in Z3's global context, which only one thread may use at a time.
 Z3_LOCK: Final = threading.RLock()
@@ -25,8 +25,20 @@ _POLISH_SECONDS = 0.5
 _QUICK_SECONDS = 0.4
 _POLL_SECONDS = 0.02
 
-# Limits are in processor time, so that a verdict does not depend on how busy the machine is.
-clock: Final = time.process_time
+
+
+def clock() -> float:
+    """This thread's processor time, so that a verdict does not depend on what else is running."""
+    return clock_of_this_thread()()
+
+
+def _allow_release_from_any_thread(context: z3.Context) -> z3.Context:
+    """The garbage collector frees terms on whichever thread it runs, without `Z3_LOCK`."""
+    z3.Z3_enable_concurrent_dec_ref(context.ref())
+    return context
+
+
+_allow_release_from_any_thread(z3.main_ctx())
 
 
 class GaveUp(Exception):  # noqa: N818
@@ -78,7 +90,7 @@ class Solver:
 
     def __init__(self, seconds: float) -> None:
         self._deadline = clock() + checked_timeout(seconds)
-        self._context = z3.Context()
+        self._context = _allow_release_from_any_thread(z3.Context())
         self._quick = z3.Then("simplify", "smt", ctx=self._context)
         self._thorough = z3.Tactic("default", self._context)
 
@@ -102,11 +114,12 @@ class Solver:
         solver = tactic.solver()
         solver.set(max_memory=_MEGABYTES)
         solver.add(formula)
-        finished, overdue, stop = threading.Event(), threading.Event(), clock() + seconds
+        finished, overdue, solving_time = threading.Event(), threading.Event(), clock_of_this_thread()
+        stop = solving_time() + seconds
 
         def watch() -> None:
             while not finished.wait(_POLL_SECONDS):
-                if clock() > stop:
+                if solving_time() > stop:
                     overdue.set()
                     solver.interrupt()
 
