@@ -24,7 +24,7 @@ from irnb.ir.instructions import Instr
 from irnb.ir.types import IntType
 from irnb.ir.values import Const, Value
 
-_MAX_WIDENINGS: Final = 4  # of one phi, after which nothing is known of it
+_MAX_WIDENINGS: Final = 5  # of one phi, after which nothing is known of it
 
 
 class KnownBitsAnalysis:
@@ -112,6 +112,8 @@ class KnownBitsAnalysis:
     def _widen(self, phi: Instr, old: KnownBits, new: KnownBits) -> KnownBits:
         """A counter would lose one bit a round. Drop all above the lowest lost one, except the sign."""
         self._widenings[phi] += 1
+        if self._widenings[phi] == 1:  # many a phi has only two values
+            return new
         if self._widenings[phi] > _MAX_WIDENINGS:
             return KnownBits(new.width)
         lost = old.zeros ^ new.zeros | old.ones ^ new.ones
