@@ -146,8 +146,13 @@ def find_mistake(op, width, flags, function=transfer):
     values = [universe.new_input(type_) for type_ in operands]
     result, undefined = encode(Side(universe, "only"), op, result_type, values, flags)
     meanings = list(universe.definitions.values())
-    masks = [(*z3.BitVecs(f"zeros{n} ones{n}", t.bits), z3.BitVec(f"nonzero{n}", 1)) for n, t in enumerate(operands)]
-    explorer = Explorer([describes(z, o, n == 1, value) for (z, o, n), value in zip(masks, values, strict=True)])
+    masks = [
+        (*z3.BitVecs(f"zeros{n} ones{n}", t.bits), z3.BitVec(f"nonzero{n}", 1))
+        for n, t in enumerate(operands)
+    ]
+    explorer = Explorer(
+        [describes(z, o, n == 1, value) for (z, o, n), value in zip(masks, values, strict=True)]
+    )
     args = [
         KnownBits(type_.bits, *(SymbolicInt(explorer, z3.ZeroExt(1, each), each.size() + 1) for each in mask))
         for type_, mask in zip(operands, masks, strict=True)

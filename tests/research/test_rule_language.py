@@ -55,7 +55,7 @@ foeq.nnan(x, x) => true | f32 sitofp %x; foeq.fast %_, %_ |
 fadd.nsz(x, 0.0) => x | f32 sitofp %x; fadd.nsz %_, 0.0 | sitofp
 fsub.nnan(x, x) => 0.0 | f32 sitofp %x; fsub.nnan %_, %_ |
 fmul.nnan.nsz(x, 0.0) => 0.0 | f32 uitofp %x; fmul.fast %_, 0.0 |
-"""
+"""  # noqa: E501
 CASES = [
     [part.strip() for part in re.fullmatch(r"(.*) \| (.*?) \|(.*)", line).groups()]
     for line in RULES.strip().split("\n")
@@ -71,7 +71,9 @@ def function(body):
         is_test = re.match(r"eq|[su][lg][te]|foeq", step)
         type_ = named or ("i1" if is_test else type_ if re.match("f[asm]|(and|or) %v", step) else "i8")
         lines.append(f"  %v{n}: {type_} = {step}")
-    return irnb.parse("\n".join([f"func @f(%x: i8, %y: i8) -> {type_} {{", "entry:", *lines, f"  ret %v{n}", "}"]))
+    return irnb.parse(
+        "\n".join([f"func @f(%x: i8, %y: i8) -> {type_} {{", "entry:", *lines, f"  ret %v{n}", "}"])
+    )
 
 
 def left_of(rule, body):
@@ -133,7 +135,8 @@ def test_a_test_without_a_value_leaves_the_other_side_of_an_or():
 
 def test_rules_that_add_flags_work_together():
     rules = irnb.rule(
-        "add(x, y) => add.nuw(x, y) if not uaddo(x, y)\nadd(x, y) => add.nsw(x, y) if not saddo(x, y)", widths=[8]
+        "add(x, y) => add.nuw(x, y) if not uaddo(x, y)\nadd(x, y) => add.nsw(x, y) if not saddo(x, y)",
+        widths=[8],
     )
     assert left_of(rules, "and %x, 7; add %_, 1") == "and add.nsw.nuw"
 

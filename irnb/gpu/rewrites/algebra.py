@@ -165,6 +165,13 @@ class _Rules:
     def can_pin(self) -> bool:
         return True
 
+    def shows(self, test: object) -> bool:
+        """No bits are known of a kernel's values, and their uses are not counted."""
+        return False
+
+    def has_one_use(self, value: Value, root_args: list[Value]) -> bool:
+        return False
+
     def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0) -> Value:
         old, body = self.at
         detail = next(each for each in BinOp if PRIMITIVES[each].get(old.type) is op)

@@ -21,7 +21,18 @@ from irnb.ir.evaluate import evaluate
 from irnb.ir.types import PTR, FloatType, Type
 from irnb.ir.values import TRUE, Const, Constant, Value
 from irnb.passes.rules.facts import Computation
-from irnb.passes.rules.terms import TYPE_CHECKS, Apply, Helper, Junction, Literal, Name, Rule, Sort, Term, UseTest
+from irnb.passes.rules.terms import (
+    TYPE_CHECKS,
+    Apply,
+    Helper,
+    Junction,
+    Literal,
+    Name,
+    Rule,
+    Sort,
+    Term,
+    UseTest,
+)
 
 _MOST_FORMS = 256
 

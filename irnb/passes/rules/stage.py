@@ -56,7 +56,9 @@ class RuleStage:
 
 
 def _missed(rule: Rule, typing: Typing, coverage: Coverage) -> str:
-    start = f"the rule {rule.name} matches at {rule.describe(typing)}, but is not proved there and does not fire"
+    start = (
+        f"the rule {rule.name} matches at {rule.describe(typing)}, but is not proved there and does not fire"
+    )
     if typing in coverage.undecided:
         return f"{start}: Z3 had no answer. Give it a longer timeout, or force it."
     return f"{start}: it was not checked there. Give it other widths, name these types in it, or force it."

@@ -202,7 +202,9 @@ class _RuleReader(Tokens):
             return self._naming()
         term = self._infix(0)
         if (mark := self.next).text in _DEPENDS_ON_SIGN:
-            hint = f"write {_DEPENDS_ON_SIGN[mark.text]}, as in {_DEPENDS_ON_SIGN[mark.text].split()[0]}(A, B)"
+            hint = (
+                f"write {_DEPENDS_ON_SIGN[mark.text]}, as in {_DEPENDS_ON_SIGN[mark.text].split()[0]}(A, B)"
+            )
             raise self.error(mark, f"{mark.text} depends on a sign, and integers have none", hint)
         self._refuse_c_logic()
         return term
@@ -282,7 +284,9 @@ class _RuleReader(Tokens):
             return Name(at, self.sorts.setdefault(name, Sort()), name)
         if self._is_measured(token):
             return Literal(at, self.sorts[":" + name], None)
-        raise self.error(token, f"{name} is not in the pattern", did_you_mean(name, [*self.sorts, *self.named]))
+        raise self.error(
+            token, f"{name} is not in the pattern", did_you_mean(name, [*self.sorts, *self.named])
+        )
 
     def _is_measured(self, token: Token) -> bool:
         """In `width(T)`, a type variable stands for some value of that type."""

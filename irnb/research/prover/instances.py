@@ -20,7 +20,18 @@ from irnb.ir.types import F32, F64, I1, I32, PTR, ByteType, Type, byte_type, int
 from irnb.ir.values import TRUE, Value, const_bits, poison
 from irnb.passes.rules.facts import Computation
 from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.terms import TYPE_CHECKS, Apply, Junction, Literal, Name, Rule, Sort, Term, Typing, UseTest
+from irnb.passes.rules.terms import (
+    TYPE_CHECKS,
+    Apply,
+    Junction,
+    Literal,
+    Name,
+    Rule,
+    Sort,
+    Term,
+    Typing,
+    UseTest,
+)
 from irnb.research.generator.numbers import interesting
 from irnb.research.latitude import Chooser
 from irnb.research.outcome import Outcome, is_determined, stopped
@@ -215,7 +226,11 @@ class Replayer:
                 yield name, datum_of(interesting(random, type_))
 
     def _module(
-        self, instance: Instance, data: Mapping[str, Datum], rewritten: bool = False, checks_facts: bool = False
+        self,
+        instance: Instance,
+        data: Mapping[str, Datum],
+        rewritten: bool = False,
+        checks_facts: bool = False,
     ) -> Module | None:
         """An instruction's id is the number of those made before it, as the prover counts too."""
         size, left = instance.pointer_bits // 8, instance.rule.left

@@ -133,7 +133,9 @@ def _check_cases(
         if witness is not None:
             if licences := _flags_of(instance.rule.left) & ops.REWRITING:
                 names = ops.spell_flags(licences).removeprefix(".").replace(".", ", ")
-                raise GaveUp(f"the two sides can differ, and there is no exact meaning for what {names} allows")
+                raise GaveUp(
+                    f"the two sides can differ, and there is no exact meaning for what {names} allows"
+                )
             data = {name: witness.datum(value, universe) for name, value in encoding.values.items()}
             choose = witness.chooser(encoding.shared), witness.chooser([*encoding.shared, *after])
             if (found := replayer.replay(instance, data, choose)) is None:

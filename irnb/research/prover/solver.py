@@ -26,7 +26,6 @@ _QUICK_SECONDS = 0.4
 _POLL_SECONDS = 0.02
 
 
-
 def clock() -> float:
     """This thread's processor time, so that a verdict does not depend on what else is running."""
     return clock_of_this_thread()()
