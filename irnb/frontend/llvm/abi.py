@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Final
 
+from irnb.frontend.llvm.types import holds_vector
 from irnb.ir import ops
 from irnb.ir.diagnostics import Diagnostic, Error, Location
 from irnb.ir.instructions import Call
@@ -13,7 +15,7 @@ from irnb.ir.layout import ABIS, align_up
 from irnb.ir.module import Module
 from irnb.ir.signature import Passing
 from irnb.ir.types import AggregateType, ArrayType, FloatType, Type
-from irnb.ir.values import Symbol
+from irnb.ir.values import Symbol, symbol
 
 _TRIPLES: Final = {
     "x86_64": r"(?:x86_64|amd64)h?(?!.*(?:windows|mingw|cygwin|uefi|x32))(?:-.*)?",
@@ -30,8 +32,13 @@ def abi_of(triple: str) -> str | None:
     return next((abi for abi, pattern in _TRIPLES.items() if re.fullmatch(pattern, triple)), None)
 
 
-def check_abi(module: Module, target: str) -> None:
-    """Raise `Error` if the module would mean something else under `target`'s ABI."""
+def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
+    """Raise `Error` if the module would mean something else under `target`'s ABI.
+
+    With `is_exported`, code from other compilers may call its functions.
+    """
+    if crossings := list(_vector_crossings(module, is_exported)):
+        raise Error(crossings)
     mine, theirs = module.layout.pointer_size, ABIS[target][0]
     hint = f"compile its C source again, with target={target!r}"
     if mine != theirs and (module.abi is not None or mine < theirs):
@@ -42,6 +49,21 @@ def check_abi(module: Module, target: str) -> None:
         )
     if module.abi not in (None, target):
         refuse_ties(module, f"this module was made for {module.abi}, and cannot run on {target}", hint)
+
+
+def _vector_crossings(module: Module, is_exported: bool) -> Iterator[Diagnostic]:
+    """We pass a vector lane by lane, where other compilers put it in a vector register."""
+    for func in module.functions.values():
+        types = [func.signature.result, *(param.type for param in func.signature.params)]
+        if not any(map(holds_vector, types)):
+            continue
+        message = f"irnb does not support passing a vector between its own code and another compiler's, as with @{func.name}"
+        hint = "pass a pointer to the vector"
+        if func.is_external:
+            users = (i for f in module for i in f.instructions() if symbol(func.name) in i.args)
+            yield from (Diagnostic(message, user.location, hint) for user in islice(users, 1))
+        elif is_exported and "internal" not in func.attributes:
+            yield Diagnostic(message, func.location, hint + ", or make the function static")
 
 
 def refuse_ties(module: Module, complaint: str, hint: str) -> None:

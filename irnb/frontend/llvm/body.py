@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from irnb.frontend.llvm.calls import CallReader
-from irnb.frontend.llvm.emitter import Emitter
+from irnb.frontend.llvm.emitter import SCAFFOLDING, Emitter
 from irnb.frontend.llvm.origins import Origins
 from irnb.frontend.llvm.scanner import END, name_of
-from irnb.frontend.llvm.types import Kind, LlvmType
+from irnb.frontend.llvm.types import Kind, LlvmType, is_vector
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
 from irnb.ir.function import Block, Function
@@ -61,6 +61,7 @@ class BodyReader(CallReader):
     def __init__(self, source: Source, origin: Source | None) -> None:
         super().__init__(source)
         self.origins = Origins(origin, self.metadata) if origin else None
+        self.is_c = origin is not None
         self.opcodes |= {
             "phi": self._phi,
             "br": self._branch,
@@ -199,6 +200,15 @@ class BodyReader(CallReader):
         made = value.instr
         if made is not None and made.id >= first_id and made.op is not ops.INSERTVALUE:
             made.reg.name = self.at.func.reg_names.claim(name)
+        elif made is not None and made.id >= first_id and is_vector(value.type):
+            for n, lane in enumerate(self.at.parts(value)):
+                if (
+                    (made := lane.instr)
+                    and made.id >= first_id
+                    and not made.reg.name
+                    and made.op not in SCAFFOLDING
+                ):
+                    made.reg.name = self.at.func.reg_names.claim(f"{name}.{n}")
 
     def _recover(self, start: int, end: int) -> None:
         """Go on at the next line that starts a statement."""
@@ -263,7 +273,7 @@ class BodyReader(CallReader):
 
     def _phi(self, word: str) -> Value:
         at = self.at
-        self.skip_hints()
+        flags = self.flags(ops.FAST) & ~ops.REWRITING  # a choice has nothing to rewrite
         type_ = self.value_type()
         start = self.position
         while True:
@@ -279,11 +289,13 @@ class BodyReader(CallReader):
         for phi in phis:
             at.block.insert_before(self._head, phi)
         self._choices.append(_Choice(phis, type_, start))
-        if not is_split:
+        if not is_split and not flags:
             return phis[0].reg
         last = at.block.last
         assert last is not None
-        whole = at.pack(type_.value, [phi.reg for phi in phis])
+        whole = at.promise(
+            at.pack(type_.value, [phi.reg for phi in phis]) if is_split else phis[0].reg, flags
+        )
         self._head = self._head or last.next
         return whole
 

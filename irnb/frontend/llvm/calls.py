@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Final, Literal
+from typing import Final
 
 from irnb.frontend.llvm.computations import ComputationReader
-from irnb.frontend.llvm.intrinsics import Intrinsic, find_intrinsic, is_remark
+from irnb.frontend.llvm.expansion import expand, find_intrinsic
+from irnb.frontend.llvm.intrinsics import is_remark
 from irnb.frontend.llvm.prototypes import Argument
 from irnb.frontend.llvm.scanner import name_of
-from irnb.frontend.llvm.types import Kind, LlvmType
+from irnb.frontend.llvm.types import LlvmType, holds_vector
+from irnb.frontend.llvm.vectors import Misuse
 from irnb.ir import ops
 from irnb.ir.diagnostics import Source
 from irnb.ir.instructions import Call, Phi
@@ -28,20 +30,23 @@ class CallReader(ComputationReader):
     def _call(self, word: str) -> Value | None:
         if word != "call":
             self.expect("call")
+        fast_math = self.flags(ops.FAST)
         self.leading_attributes()
         start = self.position
         result = self.type()
         if result.refusal:
             self.require_value(result, start)
+        is_variadic = False
         if self.next == "(":
-            self.skip_group()  # the callee's type, which says no more than the arguments do
+            self.skip_group()  # the callee's type, which says little more than the arguments do
+            is_variadic = self.words[self.position - 2] == "..."
         if self.next == "asm":
             raise self.unsupported("inline assembly")
         is_intrinsic = self.next.startswith(("@llvm.", '@"llvm.'))
         value = (
-            self._intrinsic(result)
+            self._intrinsic(result, fast_math)
             if is_intrinsic
-            else self._function(result, ops.TAIL * (word == "musttail"))
+            else self._function(result, ops.TAIL if word == "musttail" else fast_math, is_variadic)
         )
         self._trailing_attributes(is_intrinsic)
         return value
@@ -69,10 +74,15 @@ class CallReader(ComputationReader):
             values.append(self.operand(arguments[-1].type))
         return arguments, values
 
-    def _function(self, result: LlvmType, flags: int) -> Value | None:
-        at = self.at
+    def _function(self, result: LlvmType, flags: int, is_variadic: bool) -> Value | None:
+        """`flags` are those of fast math, or that of a tail call."""
+        at, promises = self.at, flags & (ops.NNAN | ops.NINF)
         target = self.operand(self.simple("ptr"))
         arguments, values = self._arguments()
+        if is_variadic and any(holds_vector(argument.type.passed) for argument in arguments):
+            raise self.unsupported("passing a vector to a variadic function", back=1)
+        if promises:
+            values = [at.promise(value, promises) for value in values]
         callee = self.module.functions.get(target.name) if isinstance(target, Symbol) else None
         order = self.arranged(arguments)
         args = [const(I64, 0) if n is None else at.to_passed(values[n], arguments[n].type) for n in order]
@@ -82,14 +92,14 @@ class CallReader(ComputationReader):
                 if passing[n] is PLAIN and arg.type is param.type:
                     passing[n] = param.passing
         reg = None if result.passed is VOID else Reg(result.passed, "")
-        call = Call(at.func, [target, *args], reg, tuple(passing), flags, at.location)
+        call = Call(at.func, [target, *args], reg, tuple(passing), flags & ops.TAIL, at.location)
         if callee is None or not call.matches(callee.signature):
             call.flags |= ops.INDIRECT
         elif callee.name in _SQUARE_ROOTS and callee.name not in self.defined:
             if [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
-                return self._square_root(call)
+                return at.promise(self._square_root(call), flags & ops.FAST)
         at.insert(call)
-        return None if reg is None else at.from_passed(reg, result)
+        return None if reg is None else at.promise(at.from_passed(reg, result), flags & ops.FAST)
 
     def _square_root(self, call: Call) -> Value:
         """C calls the library for the sake of errno, which only a negative operand sets."""
@@ -106,7 +116,7 @@ class CallReader(ComputationReader):
         phi.add_input(negative, call.reg)
         return phi.reg
 
-    def _intrinsic(self, result: LlvmType) -> Value | None:
+    def _intrinsic(self, result: LlvmType, fast_math: int) -> Value | None:
         start, name = self.position, name_of(self.next)
         intrinsic = find_intrinsic(name)
         if intrinsic is None and not is_remark(name):
@@ -120,29 +130,10 @@ class CallReader(ComputationReader):
         if name.startswith("llvm.load.relative") and self.relative_tables:
             return self._table_entry()
         arguments, values = self._arguments()
-        value = self._expand(intrinsic, [argument.type for argument in arguments], values, result)
-        if value is False or (VOID if value is None else value.type) is not result.value:
-            raise self.error(f"@{name} does not have these types", back=self.position - start)
-        return value
-
-    def _expand(
-        self, intrinsic: Intrinsic, types: list[LlvmType], values: list[Value], result: LlvmType
-    ) -> Value | Literal[False] | None:
-        """False if the types do not fit. On vectors, it works on each lane."""
-        at = self.at
-        if result.kind is not Kind.VECTOR:
-            return intrinsic.fits(types, result) and intrinsic.expand(at, result.value, *values)
-        lane = result.member(0)
-        if any(type_.lane_count not in (0, result.length) for type_ in types):
-            return False
-        if not intrinsic.fits([type_.lane for type_ in types], lane):
-            return False
-        columns = [
-            at.parts(v) if t.kind is Kind.VECTOR else [v] * result.length
-            for t, v in zip(types, values, strict=True)
-        ]
-        lanes = [intrinsic.expand(at, lane.value, *row) for row in zip(*columns, strict=True)]
-        return bool(lanes) and at.pack(result.value, [each for each in lanes if each is not None])
+        try:
+            return expand(self.at, intrinsic, [each.type for each in arguments], values, result, fast_math)
+        except Misuse:
+            raise self.error(f"@{name} does not have these types", back=self.position - start) from None
 
     def _table_entry(self) -> Value:
         """The table has become one of pointers, whose entries may be further apart."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
-from irnb.frontend.llvm import wide
+from irnb.frontend.llvm import vectors
+from irnb.frontend.llvm.addresses import Step, element_address
 from irnb.frontend.llvm.constants import HINTS
 from irnb.frontend.llvm.operands import OperandReader
 from irnb.frontend.llvm.spelling import BINARY, CASTS
 from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Source
-from irnb.ir.types import I1, I8, I32, PTR, FloatType, Type, array_of, struct_of
-from irnb.ir.values import Const, Poison, Symbol, Value, const, poison, symbol
+from irnb.ir.types import I8, I32, PTR, FloatType, Type, array_of
+from irnb.ir.values import Const, Value, const, poison
 
 _PREDICATES: Final = {
     "icmp": {op.name: op for op in ops.INT_COMPARISONS},
@@ -21,7 +23,6 @@ _PREDICATES: Final = {
 }
 _EXACT: Final = {ops.SDIV: ops.ASHR, ops.UDIV: ops.LSHR}
 _DYNAMIC_ALIGN: Final = 16  # what `alloca` gives
-_NEAR: Final = 1 << 30  # the furthest from its symbol that a constant address goes
 
 
 class ComputationReader(OperandReader):
@@ -30,6 +31,9 @@ class ComputationReader(OperandReader):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self.result_name = ""
+        self.is_c = (
+            False  # our C defines all arithmetic on pointers, so clang's promises about it are dropped
+        )
         self._expressions: dict[str, Callable[[str], Value]] = {
             **dict.fromkeys(BINARY, self._binary),
             **dict.fromkeys([*CASTS, "ptrtoaddr", "bitcast"], self._cast),
@@ -65,10 +69,12 @@ class ComputationReader(OperandReader):
         self.expect(")")
         return value
 
-    def _flags(self) -> int:
-        flags = 0
+    def flags(self, allowed: int) -> int:
+        flags, opcode = 0, self.words[self.position - 1]
         while (word := self.words[self.position]) in HINTS:
-            flags |= ops.FLAG_NAMES.get(word, 0)
+            if ops.FLAG_NAMES[word] & ~allowed:
+                raise self.error(f"{opcode} has no flag {word}")
+            flags |= ops.FLAG_NAMES[word]
             self.position += 1
         return flags
 
@@ -91,23 +97,25 @@ class ComputationReader(OperandReader):
     def lanewise(self, type_: LlvmType, compute: Callable[..., Value], *operands: Value) -> Value:
         if type_.kind is not Kind.VECTOR:
             return compute(*operands)
-        lanes = [compute(*each) for each in zip(*map(self.at.parts, operands), strict=True)]
-        return self.at.pack(struct_of(lane.type for lane in lanes), lanes)
+        return self.at.vector([compute(*each) for each in zip(*map(self.at.parts, operands), strict=True)])
 
     def _binary(self, word: str) -> Value:
-        op, is_exact = ops.TABLE[word], self.words[self.position] == "exact"
-        flags = self._flags()
+        op = ops.TABLE[word]
+        flags = self.flags(op.flags)
         is_float = word[0] == "f"
         type_, a, b = self._two(lambda t: isinstance(t.value, FloatType) if is_float else t.is_integer, word)
-        if is_exact and op in _EXACT and isinstance(b, Const) and b.signed > 0 and b.bits.bit_count() == 1:
-            op, b = _EXACT[op], const(b.type, b.bits.bit_length() - 1)  # as in a difference of pointers
+        if flags & ops.EXACT:  # as in a difference of pointers
+            if op in _EXACT and isinstance(b, Const) and b.signed > 0 and b.bits.bit_count() == 1:
+                op, b = _EXACT[op], const(b.type, b.bits.bit_length() - 1)
+            if self.is_c:
+                flags = 0
         if type_.kind is Kind.SCALAR:
-            return self.at.make(op, [a, b], type_.value, flags & op.flags)
-        return self.lanewise(type_, lambda x, y: self.at.compute(op, x, y), a, b)
+            return self.at.make(op, [a, b], type_.value, flags)
+        return self.lanewise(type_, partial(self.at.operate, op, flags=flags), a, b)
 
     def _compare(self, word: str) -> Value:
-        self._flags()
-        predicate, is_float = self.next, word == "fcmp"
+        at, is_float = self.at, word == "fcmp"
+        flags, predicate = self.flags(ops.FAST if is_float else ops.SAMESIGN), self.next
         op = _PREDICATES[word].get(predicate)
         if op is None and not (is_float and predicate in ("true", "false")):
             raise self.expected("a comparison", "those are " + ", ".join(sorted(_PREDICATES[word])))
@@ -115,20 +123,28 @@ class ComputationReader(OperandReader):
         type_, a, b = self._two(
             lambda t: isinstance(t.value, FloatType) if is_float else t.is_integer or t.value is PTR, word
         )
-        if op is None:
-            return self.lanewise(type_, lambda _: const(I1, predicate == "true"), a)
-        return self.lanewise(type_, lambda x, y: self.at.compute(op, x, y), a, b)
+
+        def compare(x: Value, y: Value) -> Value:
+            if op is not None:
+                return at.operate(op, x, y, flags=flags)
+            ordered = at.operate(ops.FORD, x, y, flags=flags)  # only so that poison spreads
+            return at.compute(ops.OR, ordered, 1) if predicate == "true" else at.compute(ops.AND, ordered, 0)
+
+        return self.lanewise(type_, compare, a, b)
 
     def _unary(self, word: str) -> Value:
-        self._flags()
-        type_, op = self.value_type(), ops.TABLE[word]
-        value = self.operand(type_)
-        if type_.kind in (Kind.VECTOR, Kind.WIDE):
-            return self.at.pack(value.type, [self.at.value(op, part) for part in self.at.parts(value)])
-        return self.at.make(op, [value], value.type)
+        at, op = self.at, ops.TABLE[word]
+        flags, type_ = self.flags(op.flags), self.value_type()
+
+        def apply(x: Value) -> Value:
+            if type_.lane.kind is Kind.WIDE:
+                return at.pack(x.type, [at.value(op, limb) for limb in at.parts(x)])
+            return at.make(op, [x], x.type, flags)
+
+        return self.lanewise(type_, apply, self.operand(type_))
 
     def _select(self, word: str) -> Value:
-        self._flags()
+        at, flags = self.at, self.flags(ops.FAST) & ~ops.REWRITING  # a choice has nothing to rewrite
         self.accept("(")
         chooser = self.value_type()
         condition = self.operand(chooser)
@@ -140,10 +156,17 @@ class ComputationReader(OperandReader):
         if_false = self.operand(type_)
         if chooser.kind is Kind.VECTOR and type_.lane_count != chooser.length:
             raise self.error("a vector of conditions chooses between vectors of its length", back=1)
-        return self.lanewise(chooser, self.at.choose, condition, if_true, if_false)
+
+        def choose(test: Value, a: Value, b: Value) -> Value:
+            if a.type.bits:
+                return at.make(ops.SELECT, [test, a, b], a.type, flags)
+            return at.promise(at.choose(test, a, b), flags)
+
+        return self.lanewise(chooser, choose, condition, if_true, if_false)
 
     def _cast(self, word: str) -> Value:
-        self._flags()
+        op = ops.TABLE["ptrtoint" if word == "ptrtoaddr" else word]
+        flags = self.flags(op.flags)
         self.accept("(")
         source = self.value_type()
         value = self.operand(source)
@@ -153,92 +176,111 @@ class ComputationReader(OperandReader):
             return self._bitcast(value, source, result)
         if source.lane_count != result.lane_count:
             raise self._bad_cast(word, source, result)
-        op = ops.TABLE["ptrtoint" if word == "ptrtoaddr" else word]
-        return self.lanewise(source, lambda x: self._convert(op, x, source.lane, result.lane), value)
+        return self.lanewise(source, lambda x: self._convert(op, x, source.lane, result.lane, flags), value)
 
     def _bad_cast(self, word: str, source: LlvmType, result: LlvmType) -> Error:
         return self.error(f"{word} cannot go from {source.text} to {result.text}", back=1)
 
-    def _convert(self, op: ops.Op, value: Value, source: LlvmType, result: LlvmType) -> Value:
+    def _convert(self, op: ops.Op, value: Value, source: LlvmType, result: LlvmType, flags: int) -> Value:
         at, intptr = self.at, self.module.layout.intptr
         if Kind.WIDE not in (source.kind, result.kind):
-            return at.make(op, [value], result.value)  # which the verifier checks
-        if op in (ops.TRUNC, ops.ZEXT, ops.SEXT) and source.is_integer and result.is_integer:
-            return at.convert(value, result.value, op is ops.SEXT)
-        if op in (ops.SITOFP, ops.UITOFP) and isinstance(result.value, FloatType):
-            return wide.to_float(at, value, result.value, op is ops.SITOFP)
-        if op in (ops.FPTOSI, ops.FPTOUI) and isinstance(source.value, FloatType):
-            return wide.from_float(at, value, result.value)
-        if op is ops.PTRTOINT and source.value is PTR:
-            return at.convert(at.make(op, [value], intptr), result.value)
-        if op is ops.INTTOPTR and result.value is PTR:
-            return at.make(op, [at.convert(value, intptr)], PTR)
-        raise self._bad_cast(op.name, source, result)
+            return at.make(op, [value], result.value, flags)  # which the verifier checks
+        narrows = width(result.value) < width(source.value)
+        match op:
+            case ops.TRUNC | ops.ZEXT | ops.SEXT:
+                fits = source.is_integer and result.is_integer and narrows == (op is ops.TRUNC)
+            case ops.SITOFP | ops.UITOFP:
+                fits = isinstance(result.value, FloatType)
+            case ops.FPTOSI | ops.FPTOUI:
+                fits = isinstance(source.value, FloatType)
+            case ops.PTRTOINT if source.value is PTR:
+                return at.cast(ops.ZEXT, at.make(op, [value], intptr), result.value)
+            case ops.INTTOPTR if result.value is PTR:
+                return at.make(op, [at.convert(value, intptr)], PTR)
+            case _:
+                fits = False
+        if not fits:
+            raise self._bad_cast(op.name, source, result)
+        return at.cast(op, value, result.value, flags)
 
     def _bitcast(self, value: Value, source: LlvmType, result: LlvmType) -> Value:
-        at = self.at
+        at, lanes = self.at, (source.lane, result.lane)
         if source.value is result.value or source.kind is result.kind is Kind.SCALAR:
             return at.bitcast(value, result.value)
-        if {source.kind, result.kind} - {Kind.SCALAR, Kind.VECTOR} or width(source.value) != width(
-            result.value
+        if (
+            any(lane.kind in (Kind.ARRAY, Kind.STRUCT) for lane in lanes)
+            or width(source.value) != width(result.value)
+            or (any(lane.value is PTR for lane in lanes) and lanes[0].value.bits != lanes[1].value.bits)
         ):
             raise self._bad_cast("bitcast", source, result)
-        return at.joined(result.value, at.regroup(at.parts(value), result.lane.value))
+        old = at.parts(value) if source.lane_count else [value]
+        new = at.regroup(old, result.lane.value, result.lane_count or 1)
+        return at.vector(new) if result.lane_count else new[0]
 
     # Memory
 
     def _element(self, word: str) -> Value:
-        at, intptr, start = self.at, self.module.layout.intptr, self.position
+        at, intptr, flags = self.at, self.module.layout.intptr, self.flags(ops.PTRADD.flags)
         self.skip_hints()
-        flags = ops.NSW if {"inbounds", "nusw"} & set(self.words[start : self.position]) else 0
         self.accept("(")
         type_ = self.type()
         self.expect(",")
-        address, offset, first = self.pointer(), 0, True
+        lengths = set[int]()  # of the operands that are vectors
+        bases = (
+            self._scalars(lambda t: t.value is PTR, "a ptr", lengths)
+            if self.next == "<"
+            else [self.pointer()]
+        )
+        columns: list[list[Step]] = []
         while self.next == "," and self.words[self.position + 1][0] != "!":
             self.position += 1
             self.skip_hints()
-            index = self.index()
-            known = index.signed if isinstance(index, Const) else None
-            if first:
-                offset, first = (known or 0) * type_.size, False
-            else:
+            indices = self._scalars(lambda t: t.is_integer, "an integer", lengths)
+            if columns:
+                first = indices[0]
+                known = first.signed if isinstance(first, Const) and len(set(indices)) == 1 else None
                 self.check_index(type_, known)
-                offset, type_ = offset + type_.offset(known or 0), type_.member(known or 0)
-            if known is None and type_.size:
-                distance = at.resize(index, intptr, signed=True)
-                if type_.size > 1:
-                    distance = at.make(ops.MUL, [distance, const(intptr, type_.size)], intptr, flags)
-                address = at.make(ops.PTRADD, [address, distance], PTR)
-        if isinstance(address, Symbol) and abs(address.offset + offset) < _NEAR:
-            return symbol(address.name, address.offset + offset)
-        return at.offset(address, offset)
+                whole, type_ = type_, type_.member(known or 0)
+                if whole.kind is Kind.STRUCT:
+                    columns.append([Step(const(intptr, whole.offset(known or 0)), 1)])
+                    continue
+            columns.append([Step(index, type_.size) for index in indices])
+        if len(lengths) > 1:
+            raise self.error("the vectors of a getelementptr must have one length", back=1)
+        addresses = [  # a scalar goes to every lane
+            element_address(
+                at, bases[n % len(bases)], [c[n % len(c)] for c in columns], 0 if self.is_c else flags
+            )
+            for n in range(max(lengths, default=1))
+        ]
+        return at.vector(addresses) if lengths else addresses[0]
 
-    def _access(self, is_load: bool) -> tuple[int, LlvmType]:
+    def _scalars(self, admits: Callable[[LlvmType], bool], wanted: str, lengths: set[int]) -> list[Value]:
+        """An operand, or its lanes."""
+        start = self.position
+        type_ = self.value_type()
+        if not admits(type_.lane):
+            raise self.error(f"expected {wanted}, not {type_.text}", back=self.position - start)
+        if not type_.lane_count:
+            return [self.operand(type_)]
+        lengths.add(type_.length)
+        return self.at.parts(self.operand(type_))
+
+    def _access(self) -> tuple[int, LlvmType]:
         flags = 0
         if (word := self.words[self.position]) == "atomic":
             raise self.unsupported(f"atomics ({self.words[self.position - 1]} atomic)")
         if word == "volatile":
             flags, self.position = ops.VOLATILE, self.position + 1
-        type_ = self._source_of_lanes() if is_load and self.words[self.position] == "<" else self.value_type()
-        if type_.kind is Kind.VECTOR and type_.member(0).value.bits != 8 * type_.member(0).size:
-            raise self.unsupported(f"vectors ({type_.text}) in memory", back=1)
-        return flags, type_
-
-    def _source_of_lanes(self) -> LlvmType:
-        """Even without its vectorizers, LLVM may load 16 bytes only to pick a float out of them."""
-        start, type_ = self.position, self.type()
-        if not (type_.kind is Kind.VECTOR and type_.size == 16 and type_.length >= 4):
-            self.require_value(type_, start)
-        return type_
+        return flags, self.value_type()
 
     def _load(self, word: str) -> Value:
-        flags, type_ = self._access(is_load=True)
+        flags, type_ = self._access()
         self.expect(",")
         return self.at.load(self.pointer(), type_, flags)
 
     def _store(self, word: str) -> None:
-        flags, type_ = self._access(is_load=False)
+        flags, type_ = self._access()
         clears = type_.kind in (Kind.ARRAY, Kind.STRUCT) and self.accept("zeroinitializer")
         value = None if clears else self.operand(type_)
         self.expect(",")
@@ -322,47 +364,37 @@ class ComputationReader(OperandReader):
         self.expect(",")
         return lanes
 
+    def _lane_number(self) -> Value:
+        start = self.position
+        type_ = self.value_type()
+        if not type_.is_integer:
+            raise self.error(f"expected an integer, not {type_.text}", back=self.position - start)
+        return self.operand(type_)
+
     def _extract_element(self, word: str) -> Value:
-        at, lanes, index = self.at, self._lanes(self._source_of_lanes()), self.index()
-        if isinstance(index, Const):
-            return lanes[index.bits] if index.bits < len(lanes) else poison(lanes[0].type)
-        chosen, index = lanes[0], at.resize(index, I32)
-        for n in range(1, len(lanes)):
-            chosen = at.choose(at.value(ops.EQ, index, n), lanes[n], chosen)
-        return chosen
+        return vectors.extract_element(self.at, self._lanes(self.value_type()), self._lane_number())
 
     def _insert_element(self, word: str) -> Value:
-        at, type_ = self.at, self.value_type()
+        type_ = self.value_type()
         lanes = self._lanes(type_)
         self.value_type()
-        new = self.operand(type_.member(0))
+        new = self.operand(type_.lane)
         self.expect(",")
-        index = at.resize(self.index(), I32)
-        if isinstance(index, Const):
-            return at.pack(type_.value, [new if n == index.bits else old for n, old in enumerate(lanes)])
-        return at.pack(
-            type_.value, [at.choose(at.value(ops.EQ, index, n), new, old) for n, old in enumerate(lanes)]
-        )
+        return self.at.vector(vectors.insert_element(self.at, lanes, new, self._lane_number()))
 
     def _shuffle(self, word: str) -> Value:
-        at, type_ = self.at, self._source_of_lanes()
+        type_ = self.value_type()
         lanes = self._lanes(type_)
         if self.type() is not type_:
             raise self.error(f"this operand must be {type_.text} too", back=1)
         lanes += self._lanes(type_)
-        start, mask = self.position, self.type()
-        if mask.kind is not Kind.VECTOR:
-            self.require_value(mask, start)
-            raise self.error(f"expected a vector, not {mask.text}", back=1)
-        result = self.vector(type_.member(0), mask.length)
-        self.require_value(result, start)
-        chosen, unknown = [], poison(lanes[0].type)
-        for index in at.parts(self.operand(mask)):
-            if isinstance(index, Const) and index.bits < len(lanes):
-                chosen.append(lanes[index.bits])
-            else:
-                chosen.append(unknown if isinstance(index, Poison) else at.value(ops.FREEZE, unknown))
-        return at.pack(result.value, chosen)
+        mask = self.value_type()
+        if mask.kind is not Kind.VECTOR or mask.lane.value is not I32:
+            raise self.error(f"expected a vector of i32, not {mask.text}", back=1)
+        numbers = self.lane_numbers(mask)
+        if any(n is not None and n >= len(lanes) for n in numbers):
+            raise self.error(f"this mask picks from only {len(lanes)} lanes", back=1)
+        return self.at.vector([poison(type_.lane.value) if n is None else lanes[n] for n in numbers])
 
     def _bit_extract(self, word: str) -> Value:
         field = self.value_type()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from irnb.frontend.llvm.scanner import name_of, unquote
-from irnb.frontend.llvm.types import Kind, LlvmType, TypeReader
+from irnb.frontend.llvm.types import Kind, LlvmType, TypeReader, width
 from irnb.ir import floats
 from irnb.ir.diagnostics import Source, did_you_mean
 from irnb.ir.module import Initializer
@@ -16,7 +16,7 @@ from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import Const, Symbol, const_bits, fits, symbol, to_signed
 
 BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
-# Promises that we may ignore, apart from the two that `ops` has flags for.
+# The flags of instructions, which `ops` has under the same names.
 HINTS: Final = frozenset(
     "nsw nuw exact disjoint nneg samesign inbounds nusw fast nnan ninf nsz arcp contract afn reassoc".split()
 )
@@ -177,6 +177,8 @@ class ConstantReader(TypeReader):
         if type_.kind is Kind.SCALAR:
             self.require_value(type_, self.position)
             return self._scalar(type_)
+        if type_.is_bit_packed:
+            return self._packed_lanes(type_)
         parts: list[Initializer] = []
         with self.nested():
             if self.accept("splat"):
@@ -188,6 +190,29 @@ class ConstantReader(TypeReader):
             for member in self.members(type_):
                 parts += [self.initializer(member), None] if padded else [self.initializer(member)]
         return tuple(parts)
+
+    def lane_numbers(self, type_: LlvmType) -> list[int | None]:
+        """The lanes of a constant vector of integers, with None for `undef` and `poison`."""
+
+        def number(lane: LlvmType) -> int | None:
+            if self.next in BLANKS:
+                return 0 if self.take() == "zeroinitializer" else None
+            return self.literal(lane)
+
+        if self.next in BLANKS:
+            return [number(type_)] * type_.length
+        if self.accept("splat"):
+            self.expect("(")
+            self.value_type()
+            lanes = [number(type_.lane)] * type_.length
+            self.expect(")")
+            return lanes
+        return [number(lane) for lane in self.members(type_)]
+
+    def _packed_lanes(self, type_: LlvmType) -> bytes:
+        bits = width(type_.lane.value)
+        whole = sum((lane or 0) << n * bits for n, lane in enumerate(self.lane_numbers(type_)))
+        return whole.to_bytes(type_.size, "little")
 
     def _scalar(self, type_: LlvmType) -> Const | Symbol:
         start = self.position

@@ -3,18 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import lcm
 
-from irnb.frontend.llvm import wide
-from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.frontend.llvm import wide, wide_poison
+from irnb.frontend.llvm.types import Kind, LlvmType, vector_type, width
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.function import Block
 from irnb.ir.instructions import Instr
-from irnb.ir.types import F64, I1, I32, I64, AggregateType, ArrayType, IntType, StructType, Type
+from irnb.ir.types import (
+    F64,
+    I1,
+    I32,
+    I64,
+    AggregateType,
+    ArrayType,
+    ByteType,
+    FloatType,
+    IntType,
+    StructType,
+    Type,
+    byte_type,
+    int_type,
+)
 from irnb.ir.values import Poison, Reg, Value, const, const_bits, poison
 
-_SCAFFOLDING = (ops.INSERTVALUE, ops.FIELD_GET, ops.INDEX_GET)
+_BYTE = byte_type(8)
+SCAFFOLDING = (ops.INSERTVALUE, ops.FIELD_GET, ops.INDEX_GET)
 
 
 class Emitter(Cursor):
@@ -31,7 +45,7 @@ class Emitter(Cursor):
         reg = Reg(type_, "")
         instr = Instr(self.func, op, args, reg, flags, self.location)
         self.block.insert_before(self.anchor, instr)
-        if op in _SCAFFOLDING:
+        if op in SCAFFOLDING:
             self._scaffolding.append(instr)
         return reg
 
@@ -73,6 +87,9 @@ class Emitter(Cursor):
     def joined(self, type_: Type, parts: Sequence[Value]) -> Value:
         return self.pack(type_, parts) if isinstance(type_, AggregateType) else parts[0]
 
+    def vector(self, lanes: Sequence[Value]) -> Value:
+        return self.pack(vector_type(lanes[0].type, len(lanes)), lanes)
+
     def zero(self, type_: Type) -> Value:
         if isinstance(type_, AggregateType):
             return self.pack(type_, [self.zero(type_.member(index)) for index in range(len(type_))])
@@ -81,13 +98,24 @@ class Emitter(Cursor):
     def load(self, address: Value, type_: LlvmType, flags: int) -> Value:
         if type_.value is type_.storage:
             return self.make(ops.LOAD, [address], type_.value, flags)
+        if type_.is_bit_packed:
+            size = (width(type_.value) + 7) // 8
+            raw = [self.make(ops.LOAD, [self.offset(address, n)], _BYTE, flags) for n in range(size)]
+            return self.vector(self.regroup(raw, type_.lane.value, type_.length))
         numbers = range(type_.length)
         parts = [self.load(self.offset(address, type_.offset(n)), type_.member(n), flags) for n in numbers]
-        return self.pack(type_.value, parts)
+        whole = self.pack(type_.value, parts)
+        return wide_poison.spread(self, whole, parts) if type_.kind is Kind.WIDE else whole
 
     def store(self, address: Value, value: Value, type_: LlvmType, flags: int) -> None:
         if type_.value is type_.storage:
             self.insert(Instr(self.func, ops.STORE, [address, value], None, flags, self.location))
+            return
+        if type_.is_bit_packed:
+            bits = width(type_.value)
+            padding = [const(int_type(-bits % 8), 0)] if bits % 8 else []
+            for n, byte in enumerate(self.regroup(self.parts(value) + padding, _BYTE, (bits + 7) // 8)):
+                self.effect(ops.STORE, self.offset(address, n), byte, flags=flags)
             return
         for n, part in enumerate(self.parts(value)):
             self.store(self.offset(address, type_.offset(n)), part, type_.member(n), flags)
@@ -97,41 +125,66 @@ class Emitter(Cursor):
             return value
         if type_.kind is Kind.VECTOR:  # a lane that is poison must not spoil the others
             lanes = [self.value(ops.FREEZE, lane) for lane in self.parts(value)]
-            [bits] = self.regroup(lanes, integer_type(width(value.type)))
-            return self.pack(type_.passed, [self.bitcast(self.resize(bits, I64), F64)])
+            return self.pack(type_.passed, self.regroup(lanes, F64, 1))
         parts = [self.to_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
         return self.pack(type_.passed, parts)
 
     def from_passed(self, value: Value, type_: LlvmType) -> Value:
-        if type_.value is type_.passed:
+        if type_.value is type_.passed and not type_.holds_wide:
             return value
-        if type_.kind is Kind.VECTOR:
-            bits = self.resize(self.bitcast(self.part(value, 0), I64), integer_type(width(type_.value)))
-            return self.pack(type_.value, self.regroup([bits], type_.member(0).value))
+        if type_.kind is Kind.WIDE:
+            limbs = self.parts(value)
+            return wide_poison.spread(self, self.pack(type_.value, limbs), limbs)
+        if type_.kind is Kind.VECTOR and type_.value is not type_.passed:
+            return self.vector(self.regroup(self.parts(value), type_.lane.value, type_.length))
         parts = [self.from_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
         return self.pack(type_.value, parts)
 
     def bitcast(self, value: Value, type_: Type) -> Value:
         return value if value.type is type_ else self.make(ops.BITCAST, [value], type_)
 
-    def regroup(self, lanes: Sequence[Value], lane: Type) -> list[Value]:
-        """The same bits as lanes of another type, lowest first. Poison spoils only those that it overlaps."""
-        old, new = lanes[0].type.bits, lane.bits
-        if old == new:
-            return [self.bitcast(each, lane) for each in lanes]
-        common = integer_type(lcm(old, new))
-        group, found = common.bits // old, []
-        for start in range(0, len(lanes), group):
-            bits = [
-                self.resize(self.bitcast(x, integer_type(old)), common) for x in lanes[start : start + group]
-            ]
-            whole = bits[0]
-            for n in range(1, group):
-                whole = self.value(ops.OR, whole, self.value(ops.SHL, bits[n], n * old))
-            for low in range(0, common.bits, new):
-                piece = self.value(ops.LSHR, whole, low) if low else whole
-                found.append(self.bitcast(self.resize(piece, integer_type(new)), lane))
+    def regroup(self, lanes: Sequence[Value], lane: Type, count: int) -> list[Value]:
+        """The same bits as `count` lanes of another type, lowest first. Poison spoils only those that it overlaps."""
+        if lanes[0].type.bits == lane.bits > 0:
+            return [self.bitcast(each, lane) for each in lanes[:count]]
+        words = [
+            self.bitcast(word, int_type(word.type.bits)) if isinstance(word.type, FloatType) else word
+            for each in lanes
+            for word in self.parts(each)
+        ]
+        position = used = 0  # the next word, and how many of its bits have been taken
+        found = []
+        for _ in range(count):
+            limbs = []
+            for limb in lane.fields if isinstance(lane, StructType) else (lane,):
+                fields, missing = [], limb.bits
+                while missing:
+                    word = words[position]
+                    bits = min(missing, word.type.bits - used)
+                    fields.append(self._field(word, used, bits))
+                    missing, used = missing - bits, used + bits
+                    if used == word.type.bits:
+                        position, used = position + 1, 0
+                limbs.append(self._concatenate(fields, limb))
+            found.append(wide_poison.spread(self, self.pack(lane, limbs), limbs) if limbs[1:] else limbs[0])
         return found
+
+    def _field(self, word: Value, start: int, bits: int) -> Value:
+        if isinstance(word.type, ByteType):
+            return self.value(ops.BITEXTRACT, word, start, type=byte_type(bits))
+        return self.resize(self.value(ops.LSHR, word, start) if start else word, int_type(bits))
+
+    def _concatenate(self, fields: Sequence[Value], type_: Type) -> Value:
+        whole: Value = poison(type_)
+        start = 0
+        for field in fields:
+            if isinstance(type_, ByteType):
+                whole = self.value(ops.BITINSERT, whole, field, start)
+            else:
+                part = self.resize(self.bitcast(field, int_type(field.type.bits)), int_type(type_.bits))
+                whole = self.value(ops.OR, whole, self.value(ops.SHL, part, start)) if start else part
+            start += field.type.bits
+        return self.bitcast(whole, type_)
 
     # Integers of any width
 
@@ -148,6 +201,26 @@ class Emitter(Cursor):
         if type_.bits:
             return self.make(op, args, op.result.fixed or type_)
         return wide.compute(self, op, *args)
+
+    def operate(self, op: ops.Op, *args: Value, flags: int = 0) -> Value:
+        """An operation of the text. On wide integers, `compute` is not poison wherever LLVM says so."""
+        assert op.result is not None
+        if args[0].type.bits:
+            return self.make(op, list(args), op.result.fixed or args[0].type, flags)
+        return wide_poison.operate(self, op, args, flags)
+
+    def cast(self, op: ops.Op, value: Value, type_: Type, flags: int = 0) -> Value:
+        if value.type.bits and type_.bits:
+            return self.make(op, [value], type_, flags)
+        return wide_poison.cast(self, op, value, type_, flags)
+
+    def promise(self, value: Value, flags: int) -> Value:
+        """The value, with fast-math flags on each float in it."""
+        if flags and isinstance(value.type, AggregateType):
+            return self.pack(value.type, [self.promise(part, flags) for part in self.parts(value)])
+        if flags and isinstance(value.type, FloatType):
+            return self.make(ops.COPY, [value], value.type, flags)
+        return value
 
     def choose(self, condition: Value, if_true: Value, if_false: Value | int) -> Value:
         type_ = if_true.type

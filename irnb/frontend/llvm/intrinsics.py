@@ -7,16 +7,16 @@ float, `p` a pointer, `-` nothing and `.` anything. A capital has the type of th
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Final, TypeAlias
 
-from irnb.frontend.llvm import wide
+from irnb.frontend.llvm import wide, wide_poison
 from irnb.frontend.llvm.emitter import Emitter
 from irnb.frontend.llvm.types import LlvmType, integer_type, width
 from irnb.ir import floats, ops
 from irnb.ir.signature import PLAIN, Param, Signature
-from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, Type, struct_of
+from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, StructType, Type, struct_of
 from irnb.ir.values import FALSE, TRUE, Const, Value, const, symbol
 
 # Takes the emitter, the type of the result, and the operands.
@@ -24,7 +24,7 @@ _Expander: TypeAlias = Callable[..., Value | None]
 
 # These say something about the program, but do nothing. Their operands are not even read.
 _REMARKS: Final = (
-    "lifetime.", "dbg.", "assume", "experimental.noalias.", "invariant.end", "prefetch", "donothing",
+    "lifetime.", "dbg.", "experimental.noalias.", "invariant.end", "prefetch", "donothing",
     "sideeffect", "fake.use", "var.annotation", "va_end", "pseudoprobe", "codeview.",
 )  # fmt: skip
 _LIBRARY: Final = {
@@ -39,8 +39,16 @@ _EXACT: Final = frozenset("floor ceil trunc round roundeven fma".split())  # err
 
 @dataclass(frozen=True, slots=True)
 class Intrinsic:
+    """With `is_exact`, the expansion allows just what LLVM does, poison included. Otherwise it is one
+    right way to run the intrinsic, and no verdict of the prover may rest on it.
+
+    `op` is set for an intrinsic that is one of our opcodes, and has its fast-math flags.
+    """
+
     shape: str
     expand: _Expander
+    is_exact: bool = True
+    op: ops.Op | None = None
 
     def fits(self, operands: Sequence[LlvmType], result: LlvmType) -> bool:
         letters, types = self.shape.replace(">", ""), [*operands, result]
@@ -66,11 +74,22 @@ def is_remark(name: str) -> bool:
     return name.removeprefix("llvm.").startswith(_REMARKS)
 
 
-def find_intrinsic(name: str) -> Intrinsic | None:
-    """The name goes on with the types that it is used at, as in llvm.sadd.with.overflow.i32."""
-    parts = name.split(".")[1:5]
-    stems = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
-    return next((_TABLE[stem] for stem in stems if stem in _TABLE), None)
+def expand_scalar(
+    at: Emitter, intrinsic: Intrinsic, result: Type, args: Sequence[Value], flags: int
+) -> Value | None:
+    """`flags` are the call's fast-math flags."""
+    if intrinsic.op is not None:
+        return at.operate(intrinsic.op, *args, flags=flags)
+    value = intrinsic.expand(at, result, *(at.promise(arg, flags & ~ops.REWRITING) for arg in args))
+    if (
+        value is not None
+        and isinstance(result, StructType)
+        and intrinsic.shape[0] in "if"
+        and intrinsic.shape[-1] in "iI"
+    ):
+        numbers = [arg for letter, arg in zip(intrinsic.shape, args, strict=False) if letter in "iIf"]
+        return wide_poison.spread(at, value, [at.parts(arg)[0] for arg in numbers])
+    return value and at.promise(value, flags)
 
 
 def call_library(
@@ -116,7 +135,15 @@ def _powi(at: Emitter, result: Type, x: Value, power: Value) -> Value:
 
 
 def _plain(op: ops.Op, at: Emitter, result: Type, *args: Value) -> Value:
-    return at.compute(op, *args[: len(op.operands or ())])
+    return at.operate(op, *args)
+
+
+def _with_flag(op: ops.Op, at: Emitter, result: Type, x: Value, may_be_poison: Value) -> Value:
+    return at.operate(op, x, flags=op.flags if may_be_poison is TRUE else 0)
+
+
+def _multiply_add(at: Emitter, result: Type, a: Value, b: Value, c: Value) -> Value:
+    return at.value(ops.FADD, at.value(ops.FMUL, a, b, flags=ops.CONTRACT), c, flags=ops.CONTRACT)
 
 
 def _first(at: Emitter, result: Type, value: Value, *hints: Value) -> Value:
@@ -141,9 +168,35 @@ def _saturating(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value, b
     if test in (ops.UADDO, ops.USUBO):
         limit = at.number(result, -(op is ops.ADD))
     else:
-        top = width(result) - 1
-        limit = at.compute(ops.XOR, at.compute(ops.ASHR, a, top), (1 << top) - 1)
+        limit = _signed_limit(at, a)
     return at.choose(at.compute(test, a, b), limit, at.compute(op, a, b))
+
+
+def _signed_limit(at: Emitter, a: Value) -> Value:
+    """The least integer if `a` is negative, and else the greatest."""
+    top = width(a.type) - 1
+    return at.compute(ops.XOR, at.compute(ops.ASHR, a, top), (1 << top) - 1)
+
+
+def _saturating_shift(back: ops.Op, at: Emitter, result: Type, a: Value, count: Value) -> Value:
+    shifted = at.operate(ops.SHL, a, count)
+    limit = _signed_limit(at, a) if back is ops.ASHR else at.number(result, -1)
+    return at.choose(at.compute(ops.NE, at.compute(back, shifted, count), a), limit, shifted)
+
+
+def _fixed_product(signed: bool, saturates: bool, at: Emitter, result: Type, *args: Value) -> Value:
+    """Of fixed-point numbers. LLVM leaves the direction of rounding open, and overflow undefined."""
+    roomy = integer_type(2 * width(result))
+    a, b = (at.convert(each, roomy, signed) for each in args[:2])
+    exact = at.compute(
+        ops.ASHR if signed else ops.LSHR, at.compute(ops.MUL, a, b), at.convert(args[2], roomy)
+    )
+    if saturates and signed:
+        half = 1 << width(result) - 1
+        exact = at.compute(ops.SMAX, at.compute(ops.SMIN, exact, half - 1), -half)
+    elif saturates:
+        exact = at.compute(ops.UMIN, exact, (1 << width(result)) - 1)
+    return at.convert(exact, result)
 
 
 def _three_way(less: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> Value:
@@ -155,7 +208,7 @@ def _funnel(rotate: ops.Op, at: Emitter, result: Type, high: Value, low: Value, 
     if high is low and result.bits:
         return at.compute(rotate, high, count)
     if bits == 1:
-        return high if rotate is ops.ROTL else low
+        return wide_poison.spread(at, high if rotate is ops.ROTL else low, [high, low, count])
     if isinstance(count, Const):
         count = const(result, count.bits % bits)
     else:
@@ -196,8 +249,9 @@ def _extreme(better: ops.Op, spreads_nan: bool, at: Emitter, result: Type, a: Va
     """IEEE 754's minimum and maximum, for which -0.0 is less than 0.0."""
     tie = at.bitcast(at.value(ops.OR if better is ops.FOLT else ops.AND, _raw(at, a), _raw(at, b)), result)
     chosen = at.choose(at.value(ops.FOEQ, a, b), tie, at.choose(at.value(better, a, b), a, b))
-    nan = a if spreads_nan else b
-    return at.choose(at.value(ops.FUNO, nan, nan), a, chosen)
+    if spreads_nan:
+        return at.choose(at.value(ops.FUNO, a, b), at.value(ops.FADD, a, b), chosen)
+    return at.choose(at.value(ops.FUNO, b, b), a, chosen)
 
 
 def _classify(at: Emitter, result: Type, x: Value, classes: Value) -> Value:
@@ -216,7 +270,7 @@ def _classify(at: Emitter, result: Type, x: Value, classes: Value) -> Value:
         merged.append((merged.pop()[0] if merged and merged[-1][1] == low else low, high))
     raw = _raw(at, x)
     tests = [at.value(ops.ULE, at.value(ops.SUB, raw, low), high - low - 1) for low, high in merged]
-    return reduce(lambda a, b: at.value(ops.OR, a, b), tests) if tests else FALSE
+    return reduce(lambda a, b: at.value(ops.OR, a, b), tests) if tests else at.value(ops.ULT, raw, 0)
 
 
 def _clamped_to_int(signed: bool, at: Emitter, result: Type, x: Value) -> Value:
@@ -268,21 +322,27 @@ def _object_size(at: Emitter, result: Type, pointer: Value, wants_least: Value, 
 _TABLE: Final[dict[str, Intrinsic]] = {
     **{name: Intrinsic(shape, partial(_math, name)) for name, shape in _LIBRARY.items()},
     **_family("smin smax umin umax", "iI>I", _plain),
-    **_family("abs ctlz cttz", "i.>I", _plain),
+    **_family("abs ctlz cttz", "i.>I", _with_flag),
     **_family("ctpop bswap", "i>I", _plain),
     **_family("memcpy memmove memset", "p.i.>-", _block),
     **_checked("with.overflow", "iI>.", _with_overflow, ops.ADD, ops.SUB, ops.MUL),
     **_checked("sat", "iI>I", _saturating, ops.ADD, ops.SUB),
     **dict.fromkeys(("lround", "llround"), Intrinsic("f>i", partial(_to_long, "llround"))),
     **dict.fromkeys(("lrint", "llrint"), Intrinsic("f>i", partial(_to_long, "llrint"))),
+    "sshl.sat": Intrinsic("iI>I", partial(_saturating_shift, ops.ASHR)),
+    "ushl.sat": Intrinsic("iI>I", partial(_saturating_shift, ops.LSHR)),
+    "smul.fix": Intrinsic("iIi>I", partial(_fixed_product, True, False)),
+    "umul.fix": Intrinsic("iIi>I", partial(_fixed_product, False, False)),
+    "smul.fix.sat": Intrinsic("iIi>I", partial(_fixed_product, True, True)),
+    "umul.fix.sat": Intrinsic("iIi>I", partial(_fixed_product, False, True)),
     "scmp": Intrinsic("iI>i", partial(_three_way, ops.SLT)),
     "ucmp": Intrinsic("iI>i", partial(_three_way, ops.ULT)),
     "fshl": Intrinsic("iII>I", partial(_funnel, ops.ROTL)),
     "fshr": Intrinsic("iII>I", partial(_funnel, ops.ROTR)),
     "bitreverse": Intrinsic("i>I", _reverse_bits),
-    "sqrt": Intrinsic("f>F", partial(_plain, ops.FSQRT)),
-    "fabs": Intrinsic("f>F", partial(_plain, ops.FABS)),
-    "fmuladd": Intrinsic("fFF>F", lambda at, _, a, b, c: at.value(ops.FADD, at.value(ops.FMUL, a, b), c)),
+    "sqrt": Intrinsic("f>F", partial(_plain, ops.FSQRT), op=ops.FSQRT),
+    "fabs": Intrinsic("f>F", partial(_plain, ops.FABS), op=ops.FABS),
+    "fmuladd": Intrinsic("fFF>F", _multiply_add),
     "copysign": Intrinsic("fF>F", _copy_sign),
     "canonicalize": Intrinsic("f>F", lambda at, _, x: at.value(ops.FMUL, x, 1.0)),
     "minnum": Intrinsic("fF>F", partial(_extreme, ops.FOLT, False)),
@@ -298,6 +358,9 @@ _TABLE: Final[dict[str, Intrinsic]] = {
     "is.fpclass": Intrinsic("fi>i", _classify),
     "fptosi.sat": Intrinsic("f>i", partial(_clamped_to_int, True)),
     "fptoui.sat": Intrinsic("f>i", partial(_clamped_to_int, False)),
+    "assume": Intrinsic("i>-", partial(_effect, ops.ASSUME)),
+    "ssa.copy": Intrinsic(".>I", _first),
+    "arithmetic.fence": Intrinsic("f>F", _first),
     "expect": Intrinsic("iI>I", _first),
     "expect.with.probability": Intrinsic("iIf>I", _first),
     "annotation": Intrinsic("ippi>I", _first),
@@ -317,4 +380,14 @@ _TABLE: Final[dict[str, Intrinsic]] = {
     "trap": Intrinsic(">-", _trap),
     "debugtrap": Intrinsic(">-", _trap),
     "ubsantrap": Intrinsic("i>-", _trap),
+}
+# LLVM allows these more than one result, or its releases disagree, or they stand for a library's function.
+_INEXACT: Final = {
+    *_LIBRARY,
+    *"""lround llround lrint llrint powi frexp modf sincos minnum maxnum smul.fix umul.fix smul.fix.sat
+    umul.fix.sat is.constant objectsize invariant.start launder.invariant.group strip.invariant.group
+    arithmetic.fence load.relative canonicalize""".split(),
+}
+SCALAR_INTRINSICS: Final = {
+    name: replace(each, is_exact=name not in _INEXACT) for name, each in _TABLE.items()
 }

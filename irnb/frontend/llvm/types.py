@@ -9,7 +9,7 @@ from typing import Final
 
 from irnb.frontend.llvm.scanner import Scanner, name_of
 from irnb.ir.diagnostics import Error, Source, did_you_mean
-from irnb.ir.layout import align_up
+from irnb.ir.layout import MAX_ALIGN, align_up
 from irnb.ir.module import Module
 from irnb.ir.source import MAX_NESTING
 from irnb.ir.typecheck import MAX_LEAVES
@@ -21,7 +21,7 @@ from irnb.ir.types import (
     PTR,
     SCALARS,
     VOID,
-    FloatType,
+    ArrayType,
     IntType,
     StructType,
     Type,
@@ -31,7 +31,8 @@ from irnb.ir.types import (
 )
 
 WIDEST: Final = 1024
-_MOST_LANES: Final = 16
+MAX_LANES: Final = 4096
+_VECTOR_NAME = re.compile(r"vector\.\d+x\w+")
 _SIZED = re.compile(r"[ib][1-9][0-9]{0,7}")
 _FOREIGN_FLOATS: Final = {
     "x86_fp80": ("long double (x86_fp80)", 16),
@@ -72,6 +73,7 @@ class LlvmType:
     length: int = 0
     refusal: str = ""
     depth: int = 0
+    holds_wide: bool = False  # whether it is, or has in it, an integer of more than 64 bits
 
     @property
     def is_integer(self) -> bool:
@@ -85,6 +87,12 @@ class LlvmType:
     @property
     def lane_count(self) -> int:
         return self.length if self.kind is Kind.VECTOR else 0
+
+    @property
+    def is_bit_packed(self) -> bool:
+        """Whether it is a vector whose lanes lie closer in memory than in an array, as those of `<8 x i1>` do."""
+        lane = self.lane
+        return self.kind is Kind.VECTOR and lane.value is not PTR and width(lane.value) != 8 * lane.size
 
     def member(self, index: int) -> LlvmType:
         return self.members[index if self.offsets else 0]
@@ -102,7 +110,22 @@ def integer_type(bits: int) -> Type:
 
 def width(type_: Type) -> int:
     """The bits of a scalar, or of all limbs or lanes together."""
-    return sum(part.bits for part in type_.fields) if isinstance(type_, StructType) else type_.bits
+    return sum(map(width, type_.fields)) if isinstance(type_, StructType) else type_.bits
+
+
+def vector_type(lane: Type, length: int) -> StructType:
+    """What holds a vector: a struct of its lanes, with a name such as `vector.4xi32` that says so."""
+    return struct_of([lane] * length, f"vector.{length}x{lane if lane.bits else f'i{width(lane)}'}")
+
+
+def is_vector(type_: Type) -> bool:
+    return isinstance(type_, StructType) and _VECTOR_NAME.fullmatch(type_.name) is not None
+
+
+def holds_vector(type_: Type) -> bool:
+    if isinstance(type_, StructType) and type_.leaves:
+        return is_vector(type_) or any(map(holds_vector, set(type_.fields)))
+    return isinstance(type_, ArrayType) and holds_vector(type_.element)
 
 
 def starts_type(word: str) -> bool:
@@ -140,8 +163,7 @@ class TypeReader(Scanner):
     def require_value(self, type_: LlvmType, start: int) -> None:
         back = self.position - start
         if type_.refusal:
-            hint = "compile with -fno-vectorize -fno-slp-vectorize" * type_.refusal.startswith("vector")
-            raise self.unsupported(type_.refusal, hint, back)
+            raise self.unsupported(type_.refusal, back=back)
         if type_.value is VOID:
             raise self.error("there is no value of type void", back=back)
 
@@ -204,7 +226,17 @@ class TypeReader(Scanner):
         offsets, value = tuple(range(0, 8 * len(limbs), 8)), integer_type(bits)
         storage = array_of(I8, size)
         return LlvmType(
-            word, Kind.WIDE, size, self.wide_align, value, value, storage, limbs, offsets, len(limbs)
+            word,
+            Kind.WIDE,
+            size,
+            self.wide_align,
+            value,
+            value,
+            storage,
+            limbs,
+            offsets,
+            len(limbs),
+            holds_wide=True,
         )
 
     def _new_type(self, name: str = "") -> LlvmType:
@@ -269,29 +301,37 @@ class TypeReader(Scanner):
             self._types[text] = LlvmType(
                 text, Kind.ARRAY, element.size * length, element.align, value, passed, storage,
                 (element,), (), length, element.refusal or _too_many(value, length), element.depth + 1,
+                element.holds_wide,
             )  # fmt: skip
         return self._types[text]
 
     def vector(self, element: LlvmType, length: int) -> LlvmType:
-        """The x86_64 ABI carries two floats as a vector, and LLVM then views those 64 bits in other ways."""
         text = f"<{length} x {element.text}>"
         if text not in self._types:
-            size = 1 << max(0, element.size * length - 1).bit_length()
-            made = _refused(text, f"vectors ({text})", size, size)
-            if (
-                isinstance(element.value, IntType | FloatType)
-                and not element.refusal
-                and 0 < length <= _MOST_LANES
-            ):
-                # It is passed inside a struct so that it still counts as an aggregate.
-                value, passed = struct_of([element.value] * length), struct_of([F64])
-                storage = array_of(element.value, size // element.size)
-                refusal = made.refusal if element.value.bits * length > 64 else ""
-                made = LlvmType(
-                    text, Kind.VECTOR, size, size, value, passed, storage, (element,), (), length, refusal
-                )
-            self._types[text] = made
+            if not length or element.kind not in (Kind.SCALAR, Kind.WIDE):
+                raise self.error(f"a vector has at least one lane, and lanes are scalars: {text}", back=1)
+            self._types[text] = self._new_vector(text, element, length)
         return self._types[text]
+
+    def _new_vector(self, text: str, element: LlvmType, length: int) -> LlvmType:
+        bits = 8 * element.size if element.refusal or element.value is PTR else width(element.value)
+        size = 1 << max(0, (bits * length + 7) // 8 - 1).bit_length()
+        align = min(size, MAX_ALIGN)
+        if element.refusal or length > MAX_LANES:
+            return _refused(text, element.refusal or f"vectors of more than {MAX_LANES} lanes", size, align)
+        value = passed = vector_type(element.value, length)
+        abi = self.module.abi
+        if (abi == "x86_64" and text == "<2 x float>") or (
+            abi == "aarch64" and bits * length == 64 and bits >= 8
+        ):
+            # C passes these in one float register. The struct keeps it counting as an aggregate.
+            passed = value if element.value is PTR else struct_of([F64])
+        is_packed = bits != 8 * element.size
+        storage = array_of(I8, size) if is_packed else array_of(element.storage, size // element.size)
+        return LlvmType(
+            text, Kind.VECTOR, size, align, value, passed, storage,
+            (element,), (), length, _too_many(value, length), 1, element.holds_wide,
+        )  # fmt: skip
 
     def struct(self, members: list[LlvmType], name: str = "", packed: bool = False) -> LlvmType:
         text = (
@@ -321,7 +361,7 @@ class TypeReader(Scanner):
         depth = 1 + max((member.depth for member in members), default=0)
         made = LlvmType(
             text, Kind.STRUCT, size, align, value, passed, storage,
-            tuple(members), tuple(offsets), len(members), refusal, depth,
+            tuple(members), tuple(offsets), len(members), refusal, depth, any(m.holds_wide for m in members),
         )  # fmt: skip
         if not name:
             self._types[text] = made

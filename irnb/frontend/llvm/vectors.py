@@ -1,0 +1,256 @@
+"""What works across the lanes of a vector: picking by a variable index, reductions, and masked accesses.
+
+A vector is a struct of its lanes. The table gives each intrinsic's operands and result as letters.
+The first of `v` (any vector), `n` (of integers) or `f` (of floats) sets the type, which `V` repeats.
+`e` is its element, `m` a mask and `q` pointers of its length, and `w` its elements in any length.
+`p` is a pointer, `i` an integer, `c` a constant, `-` nothing and `.` anything.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Final
+
+from irnb.frontend.llvm.emitter import Emitter
+from irnb.frontend.llvm.intrinsics import SCALAR_INTRINSICS, expand_scalar
+from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.ir import ops
+from irnb.ir.types import I1, PTR, VOID, FloatType, Type, struct_of
+from irnb.ir.values import Const, Value, poison
+
+
+class Misuse(Exception):  # noqa: N818
+    """An intrinsic was called with types or constants that it does not take."""
+
+
+def extract_element(at: Emitter, lanes: Sequence[Value], index: Value) -> Value:
+    """An index beyond the last lane gives poison."""
+    chosen: Value = poison(lanes[0].type)
+    if isinstance(index, Const):
+        return lanes[index.bits] if index.bits < len(lanes) else chosen
+    for n in range(min(len(lanes), 1 << width(index.type))):
+        chosen = at.choose(at.compute(ops.EQ, index, n), lanes[n], chosen)
+    return chosen
+
+
+def insert_element(at: Emitter, lanes: Sequence[Value], new: Value, index: Value) -> list[Value]:
+    """An index beyond the last lane makes every lane poison."""
+    spoiled, count = poison(new.type), len(lanes)
+    if isinstance(index, Const):
+        return [
+            spoiled if index.bits >= count else new if n == index.bits else lanes[n] for n in range(count)
+        ]
+    index = at.convert(index, integer_type(max(width(index.type), count.bit_length())))
+    index = at.choose(at.compute(ops.ULT, index, count), index, poison(index.type))
+    return [at.choose(at.compute(ops.EQ, index, n), new, old) for n, old in enumerate(lanes)]
+
+
+@dataclass(frozen=True, slots=True)
+class VectorCall:
+    """`vector` is the type that the shape of the intrinsic set."""
+
+    at: Emitter
+    vector: LlvmType
+    result: LlvmType
+    flags: int
+
+    def gives(self, lanes: Sequence[Value]) -> Value:
+        if len(lanes) != self.result.length:
+            raise Misuse
+        return self.at.pack(self.result.value, lanes)
+
+
+@dataclass(frozen=True, slots=True)
+class VectorIntrinsic:
+    """`shapes` has one for each form that releases of LLVM have given it. `is_exact` is as for `Intrinsic`."""
+
+    shapes: str
+    expand: Callable[..., Value | None]
+    is_exact: bool = True
+
+    def call(
+        self, at: Emitter, types: Sequence[LlvmType], values: Sequence[Value], result: LlvmType, flags: int
+    ) -> Value | None:
+        for shape in self.shapes.split():
+            letters = shape.replace(">", "")
+            if len(letters) != len(types) + 1:
+                continue
+            pairs = list(zip(letters, [*types, result], strict=True))
+            vector = next(type_ for letter, type_ in pairs if letter in "vnf")
+            constants = [value for letter, value in zip(letters, values, strict=False) if letter == "c"]
+            if all(_fits(*pair, vector) for pair in pairs) and all(type(c) is Const for c in constants):
+                return self.expand(VectorCall(at, vector, result, flags), *values)
+        raise Misuse
+
+
+def _fits(letter: str, type_: LlvmType, vector: LlvmType) -> bool:
+    if letter in "vnfVmqw" and type_.kind is not Kind.VECTOR:
+        return False
+    lane = type_.lane
+    match letter:
+        case "n":
+            return lane.is_integer
+        case "f":
+            return isinstance(lane.value, FloatType)
+        case "V":
+            return type_.value is vector.value
+        case "e":
+            return type_.value is vector.lane.value
+        case "w":
+            return lane.value is vector.lane.value
+        case "m" | "q":
+            return lane.value is (I1 if letter == "m" else PTR) and type_.length == vector.length
+        case "p" | "-":
+            return type_.value is (PTR if letter == "p" else VOID)
+        case "i" | "c":
+            return type_.is_integer
+    return True
+
+
+# Reductions
+
+
+def _reduce(op: ops.Op, call: VectorCall, *operands: Value) -> Value:
+    """From the first lane to the last, after the start value that a reduction of floats has."""
+    at, (*start, vector) = call.at, operands
+    return reduce(lambda a, b: at.operate(op, a, b, flags=call.flags & op.flags), [*start, *at.parts(vector)])
+
+
+def _reduce_by(name: str, call: VectorCall, vector: Value) -> Value | None:
+    at, lane = call.at, call.vector.lane
+    total, *rest = at.parts(vector)
+    for each in rest:
+        total = expand_scalar(at, SCALAR_INTRINSICS[name], lane.value, [total, each], call.flags) or total
+    return total if rest else at.promise(total, call.flags)
+
+
+def _first_true(call: VectorCall, vector: Value, none_is_poison: Value) -> Value:
+    at, type_, lanes = call.at, call.result.value, call.at.parts(vector)
+    found = poison(type_) if _number(none_is_poison) else at.number(type_, len(lanes))
+    for n in reversed(range(len(lanes))):
+        found = at.choose(at.compute(ops.NE, lanes[n], 0), at.number(type_, n), found)
+    return found
+
+
+# Masked accesses. A lane that is switched off goes to a spare local, so they need no branches.
+
+
+def _addresses(call: VectorCall, where: Value, mask: Sequence[Value], is_dense: bool) -> list[Value]:
+    """With `is_dense`, only the lanes that are switched on take up room."""
+    at, lane = call.at, call.vector.lane
+    if where.type is not PTR:
+        wanted = at.parts(where)
+    elif call.vector.is_bit_packed:
+        raise Misuse
+    else:
+        wanted = [where]
+        for n, is_on in enumerate(mask[:-1], start=1):
+            following = at.offset(wanted[-1], lane.size) if is_dense else at.offset(where, n * lane.size)
+            wanted.append(at.choose(is_on, following, wanted[-1]) if is_dense else following)
+    spare = at.func.new_local(lane.storage, "masked", frozen=True)
+    return [at.choose(is_on, address, spare) for is_on, address in zip(mask, wanted, strict=True)]
+
+
+def _load(is_dense: bool, call: VectorCall, where: Value, *rest: Value) -> Value:
+    at, mask, otherwise = call.at, call.at.parts(rest[-2]), call.at.parts(rest[-1])
+    loaded = [at.load(address, call.vector.lane, 0) for address in _addresses(call, where, mask, is_dense)]
+    return call.gives([at.choose(*each) for each in zip(mask, loaded, otherwise, strict=True)])
+
+
+def _store(is_dense: bool, call: VectorCall, vector: Value, where: Value, *rest: Value) -> None:
+    at = call.at
+    for address, lane in zip(
+        _addresses(call, where, at.parts(rest[-1]), is_dense), at.parts(vector), strict=True
+    ):
+        at.store(address, lane, call.vector.lane, 0)
+
+
+def _active_lanes(call: VectorCall, base: Value, limit: Value) -> Value:
+    at = call.at
+    if base.type is not limit.type or call.result.lane.value is not I1:
+        raise Misuse
+    roomy = integer_type(max(width(base.type), call.result.length.bit_length()) + 1)
+    base, limit = at.convert(base, roomy), at.convert(limit, roomy)
+    return call.gives(
+        [at.compute(ops.ULT, at.compute(ops.ADD, base, n), limit) for n in range(call.result.length)]
+    )
+
+
+# Permutations
+
+
+def _number(value: Value) -> int:
+    assert isinstance(value, Const)
+    return value.signed
+
+
+def _extract(call: VectorCall, vector: Value, start: Value) -> Value:
+    return call.gives(call.at.parts(vector)[_number(start) :][: call.result.length])
+
+
+def _insert(call: VectorCall, vector: Value, part: Value, start: Value) -> Value:
+    lanes, new = call.at.parts(vector), call.at.parts(part)
+    return call.gives([*lanes[: _number(start)], *new, *lanes[_number(start) + len(new) :]])
+
+
+def _splice(call: VectorCall, first: Value, second: Value, start: Value) -> Value:
+    """A negative start counts from the end of the first vector."""
+    lanes = call.at.parts(first)[_number(start) :] + call.at.parts(second)
+    return call.gives(lanes[: call.result.length])
+
+
+def _interleave(call: VectorCall, *vectors: Value) -> Value:
+    return call.gives([lane for row in zip(*map(call.at.parts, vectors), strict=True) for lane in row])
+
+
+def _deinterleave(count: int, call: VectorCall, vector: Value) -> Value:
+    at, lanes = call.at, call.at.parts(vector)
+    if len(lanes) % count:
+        raise Misuse
+    vectors = [at.vector(lanes[n::count]) for n in range(count)]
+    return at.pack(struct_of(each.type for each in vectors), vectors)
+
+
+def _steps(call: VectorCall) -> Value:
+    lane: Type = call.result.lane.value
+    return call.gives([call.at.number(lane, n) for n in range(call.result.length)])
+
+
+_EXTREMES: Final = {"fmin": "minnum", "fmax": "maxnum", "fminimum": "minimum", "fmaximum": "maximum"}
+# The alignment of a masked access is not kept, so none is exact.
+VECTOR_INTRINSICS: Final[dict[str, VectorIntrinsic]] = {
+    **{
+        f"vector.reduce.{name}": VectorIntrinsic("n>e", partial(_reduce, ops.TABLE[name]))
+        for name in "add mul and or xor smin smax umin umax".split()
+    },
+    **{
+        f"vector.reduce.{version}{op}": VectorIntrinsic("ef>e", partial(_reduce, op))
+        for op in (ops.FADD, ops.FMUL)
+        for version in ("", "v2.")
+    },
+    **{
+        f"vector.reduce.{name}": VectorIntrinsic(
+            "f>e", partial(_reduce_by, by), SCALAR_INTRINSICS[by].is_exact
+        )
+        for name, by in _EXTREMES.items()
+    },
+    "cttz.elts": VectorIntrinsic("nc>i", _first_true, is_exact=False),
+    "masked.load": VectorIntrinsic("pcmv>V pmv>V", partial(_load, False), is_exact=False),
+    "masked.gather": VectorIntrinsic("qcmv>V qmv>V", partial(_load, False), is_exact=False),
+    "masked.expandload": VectorIntrinsic("pmv>V", partial(_load, True), is_exact=False),
+    "masked.store": VectorIntrinsic("vpcm>- vpm>-", partial(_store, False), is_exact=False),
+    "masked.scatter": VectorIntrinsic("vqcm>- vqm>-", partial(_store, False), is_exact=False),
+    "masked.compressstore": VectorIntrinsic("vpm>-", partial(_store, True), is_exact=False),
+    "get.active.lane.mask": VectorIntrinsic("ii>n", _active_lanes, is_exact=False),
+    "stepvector": VectorIntrinsic(">n", _steps),
+    "vector.reverse": VectorIntrinsic("v>V", lambda call, vector: call.gives(call.at.parts(vector)[::-1])),
+    "vector.extract": VectorIntrinsic("vc>w", _extract),
+    "vector.insert": VectorIntrinsic("vwc>V", _insert),
+    "vector.splice": VectorIntrinsic("vVc>V", _splice),
+    **{
+        f"vector.interleave{n}": VectorIntrinsic("v" + "V" * (n - 1) + ">w", _interleave) for n in range(2, 9)
+    },
+    **{f"vector.deinterleave{n}": VectorIntrinsic("v>.", partial(_deinterleave, n)) for n in range(2, 9)},
+}
