@@ -32,7 +32,8 @@ from irnb.ir.values import to_signed
 NSW, NUW, EXACT, DISJOINT = _flags.NSW, _flags.NUW, _flags.EXACT, _flags.DISJOINT
 NNEG, SAMESIGN, NONZERO = _flags.NNEG, _flags.SAMESIGN, _flags.NONZERO
 INBOUNDS, NUSW = _flags.INBOUNDS, _flags.NUSW
-NNAN, NINF, NSZ, REWRITING, FAST = _flags.NNAN, _flags.NINF, _flags.NSZ, _flags.REWRITING, _flags.FAST
+NNAN, NINF, NSZ, CONTRACT = _flags.NNAN, _flags.NINF, _flags.NSZ, _flags.CONTRACT
+REWRITING, FAST = _flags.REWRITING, _flags.FAST
 VOLATILE, INDIRECT, TAIL = _flags.VOLATILE, _flags.INDIRECT, _flags.TAIL
 FLAG_NAMES, spell_flags = _flags.FLAG_NAMES, _flags.spell_flags
 

@@ -56,7 +56,6 @@ def test_every_error_of_clang_is_at_its_line():
         ("int a;\nlong double third = 1 / 3.0L;", "long double"),
         ('void f(void) {\n  __asm__("nop");\n}', "inline assembly"),
         ("int f(_Atomic int *p) {\n  return ++*p;\n}", "atomics"),
-        ("typedef int V __attribute__((vector_size(16)));\nvoid f(V *p) { *p += *p; }", "vectors"),
     ],
 )
 def test_what_is_refused_is_shown_in_the_c(text, named):

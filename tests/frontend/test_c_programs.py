@@ -23,7 +23,7 @@ each_way_in = pytest.mark.parametrize("by_clang", [False, True], ids=["plain", "
 
 def read(path, target, by_clang):
     if by_clang:
-        return irnb.parse(c.compile_c(read_source(path), target, (*c.OPTIMIZED, "-g")))
+        return irnb.parse(c.compile_c(read_source(path), target, ("-O2", "-g")))
     return irnb.load(path, target=target)
 
 
@@ -71,7 +71,7 @@ def test_benchmarks(name, by_clang, target):
 def test_the_text_of_an_installed_clang(path):
     """An older release than ziglang's, with its defaults: numbered values, optnone, lifetime markers."""
     clang = tool(*(f"clang-{version}" for version in range(15, 23)), "clang")
-    for options in (("-O0", "-g"), c.OPTIMIZED):
+    for options in (("-O0", "-g"), ("-O2",)):
         command = [clang, "-S", "-emit-llvm", "-w", "-ffp-contract=off", *options, path, "-o", "-"]
         module = irnb.parse(subprocess.run(command, capture_output=True, check=True).stdout)
         printed = irnb.run(module, "main", argv=[], target=host_target()).stdout

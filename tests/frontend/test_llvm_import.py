@@ -145,7 +145,7 @@ def test_what_changes_meaning_is_kept_and_hints_are_not():
         !1 = distinct !DISubprogram(name: "f; }", line: 1)
     """)
     text = str(module)
-    assert opcodes(module["f"]) == ["load", "freeze", "add", "or", "ret"]
+    assert opcodes(module["f"]) == ["assume", "load", "freeze", "add", "or", "ret"]
     assert "load.volatile" in text
     assert "add.nsw.nuw" in text
     assert [(local.align, local.frozen) for local in module["f"].locals] == [(64, True)]
@@ -168,10 +168,9 @@ def test_what_changes_meaning_is_kept_and_hints_are_not():
         ("%x = fpext double 1.0 to x86_fp80", 26, "long double (x86_fp80)"),
         ("%x = load fp128, ptr %p", 11, "long double (fp128)"),
         ("%x = load { i8, x86_fp80 }, ptr %p", 11, "long double"),
-        ("%x = add <4 x i32> undef, undef", 10, "vectors (<4 x i32>)"),
-        ("store <4 x float> undef, ptr %p", 7, "vectors (<4 x float>)"),
-        ("%x = load <8 x float>, ptr %p", 11, "vectors (<8 x float>)"),
-        ("%x = load <2 x double>, ptr %p", 11, "vectors (<2 x double>)"),
+        ("%x = load <5000 x i8>, ptr %p", 11, "vectors of more than 4096 lanes"),
+        ("%x = load <2 x half>, ptr %p", 11, "half-precision floats"),
+        ("%x = load <vscale x 2 x i8>, ptr %p", 12, "scalable vectors"),
         ("%x = load i4096, ptr %p", 11, "integers of more than 1024 bits"),
         ("%x = load atomic i32, ptr %p seq_cst, align 4", 11, "atomics (load atomic)"),
         ("%x = atomicrmw add ptr %p, i32 1 seq_cst", 6, "atomics (atomicrmw)"),

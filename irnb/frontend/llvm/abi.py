@@ -57,7 +57,7 @@ def _vector_crossings(module: Module, is_exported: bool) -> Iterator[Diagnostic]
         types = [func.signature.result, *(param.type for param in func.signature.params)]
         if not any(map(holds_vector, types)):
             continue
-        message = f"irnb does not support passing a vector between its own code and another compiler's, as with @{func.name}"
+        message = f"irnb does not support passing vectors to or from external code, as @{func.name} does"
         hint = "pass a pointer to the vector"
         if func.is_external:
             users = (i for f in module for i in f.instructions() if symbol(func.name) in i.args)

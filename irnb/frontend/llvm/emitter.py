@@ -144,7 +144,7 @@ class Emitter(Cursor):
         return value if value.type is type_ else self.make(ops.BITCAST, [value], type_)
 
     def regroup(self, lanes: Sequence[Value], lane: Type, count: int) -> list[Value]:
-        """The same bits as `count` lanes of another type, lowest first. Poison spoils only those that it overlaps."""
+        """The same bits as `count` lanes of another type, lowest first. Poison spoils those it overlaps."""
         if lanes[0].type.bits == lane.bits > 0:
             return [self.bitcast(each, lane) for each in lanes[:count]]
         words = [

@@ -57,7 +57,7 @@ def _on_each_lane(
     result: LlvmType,
     flags: int,
 ) -> Value:
-    """A scalar operand goes to every lane. Where each lane gives a struct, the result is a struct of vectors."""
+    """A scalar operand goes to every lane. Lanes that give structs make a struct of vectors."""
     count = types[0].length
     if any(type_.lane_count not in (0, count) for type_ in types):
         raise Misuse

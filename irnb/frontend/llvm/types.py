@@ -90,7 +90,7 @@ class LlvmType:
 
     @property
     def is_bit_packed(self) -> bool:
-        """Whether it is a vector whose lanes lie closer in memory than in an array, as those of `<8 x i1>` do."""
+        """Whether it is a vector whose lanes lie closer than those of an array, as in `<8 x i1>`."""
         lane = self.lane
         return self.kind is Kind.VECTOR and lane.value is not PTR and width(lane.value) != 8 * lane.size
 

@@ -64,7 +64,7 @@ class VectorCall:
 
 @dataclass(frozen=True, slots=True)
 class VectorIntrinsic:
-    """`shapes` has one for each form that releases of LLVM have given it. `is_exact` is as for `Intrinsic`."""
+    """`shapes` has one for each form that LLVM has given it. `is_exact` is as for `Intrinsic`."""
 
     shapes: str
     expand: Callable[..., Value | None]

@@ -26,7 +26,7 @@ _SHIFTS: Final = (ops.SHL, ops.LSHR, ops.ASHR)
 
 
 def spread(at: Emitter, result: Value, sources: Sequence[Value], broken: Sequence[Value] = ()) -> Value:
-    """An integer, but wholly poison if one of the scalars `sources` is, or if a condition in `broken` holds."""
+    """An integer, but wholly poison if one of the scalars `sources` is, or one of `broken` holds."""
     words = [at.resize(at.choose(each, poison(I1), FALSE), I64) for each in broken]
     for source in sources:
         if not isinstance(source, Const):

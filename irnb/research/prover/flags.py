@@ -115,7 +115,8 @@ def fast_math(
     return _either_zero(side, result) if flags & ops.NSZ and isinstance(result.type, FloatType) else result
 
 
-_ROUNDING = (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FREM, ops.FSQRT, ops.FPTRUNC)
+# A copy with these flags stands for those of the call that gave its operand.
+_ROUNDING = (ops.COPY, ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.FREM, ops.FSQRT, ops.FPTRUNC)
 
 
 def _either_zero(side: Side, value: Scalar) -> Scalar:
