@@ -41,7 +41,8 @@ class Executable:
         self._module, self._target = module, target_named(target)
         self._registers = registers
         self._instance: ref[Instance] | None = None  # set once `function` has been called
-        if module.abi is not None or module.layout.pointer_size != 8:
+        calls_out = any(func.is_external for func in module.functions.values())
+        if module.abi is not None or module.layout.pointer_size != 8 or calls_out:
             from irnb.frontend.llvm.abi import check_abi
 
             check_abi(module, self.target)

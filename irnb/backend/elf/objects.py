@@ -39,7 +39,7 @@ def compile_object(
 ) -> bytes:
     """Its code is position-independent, so that a linker can put it into any executable or shared library."""
     target = target_named(target_name).for_objects
-    check_abi(module, target.name)
+    check_abi(module, target.name, is_exported=True)
     codes, _ = compile_module(module, target, progress=progress)
     _check_symbols(module, codes)
     return _ObjectWriter(module, target.encoding).write(codes)
