@@ -68,11 +68,16 @@ def trace(module: Module, passes: Pipeline = "O2") -> Trace:
 
 
 def compile(module: Module, target: str = "x86_64", *, registers: int | None = None) -> Executable:  # noqa: A001
-    """Machine code for the module as it is. `registers` limits the allocator to so many of each kind."""
+    """Machine code for the module as it is. `registers` limits the allocator to so many of each kind.
+
+    C that was read for another ABI is read again, and optimized again if that gives other code.
+    """
+    from irnb.backend.target import target_named
     from irnb.runtime.executable import Executable
+    from irnb.runtime.retarget import for_target
 
     with collector_paused():
-        return Executable(_sound(module).copy(), target, registers)
+        return Executable(for_target(_sound(module), target_named(target).name).copy(), target, registers)
 
 
 def run(
@@ -96,8 +101,9 @@ def run(
     `target` is "interp" (the default), or a CPU to emulate. With `native`, the code runs on this
     machine's CPU in a child process, with the real C library and any further shared `libraries`.
 
-    An integer may be given signed or unsigned. A NumPy array or bytearray passes as a pointer,
-    and shows the writes afterwards. `argv` gives a C `main` its command line, and `stdin` its
+    Arguments and the result have their types from C or the place language. In plain IR, an integer
+    may be given signed or unsigned. A NumPy array or bytearray passes as a pointer, and shows the
+    writes afterwards. `argv` gives a C `main` its command line, and `stdin` its
     input. `externs` gives external functions, by name, as Python callables.
 
     Unless told otherwise, a run stops after 30 million IR or 2 billion machine instructions, or

@@ -11,10 +11,13 @@ from typing import BinaryIO
 
 from irnb.cli.compiling import compiled, optimized, write
 from irnb.frontend.runs import UNREADABLE, read_literal
-from irnb.ir import floats
 from irnb.ir.diagnostics import Error
+from irnb.ir.function import Function
 from irnb.ir.names import decode, encode, spell
-from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
+from irnb.ir.prototype import parameter_types
+from irnb.ir.source_types import Integer, Opaque, Pointer, Real, SourceType
+from irnb.ir.source_values import format_result
+from irnb.ir.types import PTR
 from irnb.runtime.process import Limits, World
 
 
@@ -34,48 +37,49 @@ def run(options: argparse.Namespace) -> int:
     if options.entry == "main" and "main" not in module:
         names = ", ".join(spell(func.name) for func in list(module)[:8]) or "none"
         raise Error(f"{options.file} has no @main", hint=f"choose a function with --entry; it has {names}")
-    signature = module[options.entry].signature
-    types = [param.type for param in signature.params]
+    func = module[options.entry]
+    types = [param.type for param in func.signature.params]
     is_program = options.entry == "main" and (not types or (len(types) > 1 and set(types[1:]) == {PTR}))
-    args = [] if is_program else _arguments(options.args, types)
+    args = [] if is_program else _arguments(options.args, func)
 
     program = module if target == "interp" else compiled(module, target)
     process = engines.start(program, limits, world, options.native)
     value = run_function(process, options.entry, args, options.args if is_program else None).value
     if options.entry == "main" or process.exited:
         return value & 0xFF if isinstance(value, int) else 0
-    if signature.result is not VOID:
-        if signature.result_passing.extend == "zeroext" and type(value) is int:
-            value &= signature.result.mask
-        write(_shown(value, signature.result) + "\n")
+    if value is not None:
+        write(format_result(value, func) + "\n")
     return 0
 
 
-def _arguments(words: list[str], types: list[Type]) -> list[object]:
+def _arguments(words: list[str], func: Function) -> list[object]:
     """A word that is not what its parameter takes stays a string, which the call then refuses."""
+    types = parameter_types(func)
     if len(words) != len(types):
         return list(words)
     return [_argument(word, type_) for word, type_ in zip(words, types, strict=True)]
 
 
-def _argument(word: str, type_: Type) -> object:
-    if type_ is PTR:
-        return None if word == "null" else word
-    with suppress(ValueError):
-        return float(word) if isinstance(type_, FloatType) else int(word, 10 if word.isdigit() else 0)
+def _argument(word: str, type_: SourceType) -> object:
+    if isinstance(type_, Pointer):
+        if word == "null" or not _needs_numbers(type_.pointee):
+            return None if word == "null" else word
+    else:
+        with suppress(ValueError):
+            return _real(word) if isinstance(type_, Real) else int(word, 10 if word.isdigit() else 0)
     with suppress(*UNREADABLE):
-        return read_literal(word)
+        value = read_literal(word)
+        return word if isinstance(type_, Pointer) and isinstance(value, int) else value
     return word
 
 
-def _shown(value: object, type_: Type) -> str:
-    if isinstance(value, tuple) and isinstance(type_, AggregateType):
-        return "(" + ", ".join(_shown(member, type_.member(n)) for n, member in enumerate(value)) + ")"
-    if isinstance(value, float):
-        return floats.shortest(value, type_.bits)
-    if isinstance(value, int) and type_ is PTR:
-        return hex(value & PTR.mask) if value else "null"
-    return str(value).lower() if type_ is I1 else str(value)
+def _needs_numbers(pointee: SourceType) -> bool:
+    return not isinstance(pointee, Opaque) and not (isinstance(pointee, Integer) and pointee.size == 1)
+
+
+def _real(word: str) -> float | str:
+    """A number too large for any float does not become infinity."""
+    return word if math.isinf(float(word)) and "inf" not in word.lower() else float(word)
 
 
 def _read_input() -> bytes:

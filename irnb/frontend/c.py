@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from subprocess import PIPE
 from typing import Final
@@ -18,6 +19,7 @@ from irnb.frontend.llvm.origins import locate
 from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.ir.module import Module
 from irnb.ir.names import decode, encode
+from irnb.ir.recipe import Recipe, certify
 
 _MOST_SECONDS: Final = 120
 _MOST_MEMORY: Final = 1 << 30
@@ -28,7 +30,7 @@ _GLIBC_MINOR: Final = 31  # ziglang's headers serve every release; later ones re
 # passes, and the inline bodies and tables that glibc's headers put in place of library calls.
 UNOPTIMIZED: Final = (
     *("-O1", "-Xclang", "-disable-llvm-passes", "-Xclang", "-disable-lifetime-markers"),
-    *("-D__NO_INLINE__", "-D__NO_CTYPE", "-fno-strict-aliasing", "-gline-tables-only"),
+    *("-D__NO_INLINE__", "-D__NO_CTYPE", "-fno-strict-aliasing", "-g"),
 )
 OPTIMIZED: Final = ("-O2", "-fno-vectorize", "-fno-slp-vectorize")
 _ALWAYS: Final = (
@@ -49,6 +51,12 @@ _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: 
 
 def read_c(source: Source, target: str = "x86_64") -> Module:
     """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
+    module = _read_for(source, target)
+    certify(module, Recipe(cache(partial(_read_for, source))))
+    return module
+
+
+def _read_for(source: Source, target: str) -> Module:
     text = compile_c(source, target)
     if needed := _COMPLEX_HELPERS.findall(text):
         helpers = (

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.module import Module
+from irnb.ir.recipe import certify, intact_recipe
 from irnb.ir.values import Local, Reg, Value
 
 
@@ -90,4 +91,6 @@ def copy_module(module: Module) -> Module:
     twin.aliases = dict(module.aliases)
     twin.constructors, twin.destructors = list(module.constructors), list(module.destructors)
     twin.functions = {name: func.copy(twin) for name, func in module.functions.items()}
+    twin.prototypes, twin.global_types, twin.recipe = module.prototypes, module.global_types, module.recipe
+    certify(twin, intact_recipe(module))
     return twin

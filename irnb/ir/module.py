@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -11,7 +11,10 @@ from irnb.ir.function import Function
 from irnb.ir.layout import ABIS, Layout
 from irnb.ir.linkage import GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.names import spell
+from irnb.ir.prototype import Prototype
+from irnb.ir.recipe import Recipe
 from irnb.ir.signature import Signature
+from irnb.ir.source_types import SourceType
 from irnb.ir.types import AggregateType, StructType, Type
 from irnb.ir.values import Const, Symbol
 
@@ -101,6 +104,10 @@ class Module:
         self.aliases: dict[str, Alias] = {}
         self.constructors: list[Structor] = []
         self.destructors: list[Structor] = []
+        # What C or the place language said, by the name of the function or global. No pass reads these.
+        self.prototypes: Mapping[str, Prototype] = {}
+        self.global_types: Mapping[str, SourceType] = {}
+        self.recipe: Recipe | None = None
 
     def __repr__(self) -> str:
         names = ", ".join("@" + spell(func.name) for func in self)

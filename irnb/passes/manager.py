@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol, TypeAlias, runtime_checkable
 
 from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
 from irnb.ir.function import Form, Function
 from irnb.ir.module import Module
+from irnb.ir.recipe import certify, intact_recipe
 from irnb.ir.verifier import verify
 from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass
 from irnb.passes.pipelines import PASSES, PIPELINES
@@ -91,12 +93,14 @@ def resolve(pipeline: Pipeline) -> list[Pass]:
 def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = None) -> None:
     """Edit `module` in place, keeping no record."""
     passes, driver = resolve(pipeline), _Driver(module)
+    recipe, again = intact_recipe(module), partial(run_passes, pipeline=passes)
     passes = _with_demotion(module, passes)
     for number, each in enumerate(passes):
         if progress is not None:
             progress(each.name, number / len(passes))
         for step in (*_conversions(module, each), each):
             driver.apply(step, Log())
+    certify(module, recipe, again)
 
 
 def trace(module: Module, pipeline: Pipeline) -> Trace:
@@ -104,13 +108,17 @@ def trace(module: Module, pipeline: Pipeline) -> Trace:
     passes, record, module = resolve(pipeline), Trace(module.copy(), []), module.copy()
     if passes:
         builtin_rules()  # or reading them would count as the time of the first pass that folds
-    driver = _Driver(module)
+    driver, recipe = _Driver(module), intact_recipe(module)
+    done: list[Pass] = []
     for each in _with_demotion(module, passes):
         for step in (*_conversions(module, each), each):
             log, before, start = Log(enabled=True), _stamp(module), time.perf_counter()
             driver.apply(step, log)
             seconds = time.perf_counter() - start
             after = record.module if _stamp(module) == before else _checked_copy(step, module)
+            done.append(step)
+            if after is not record.module:
+                certify(after, recipe, partial(run_passes, pipeline=tuple(done)))
             record.steps.append(Step(step.name, after, seconds, tuple(log.changes)))
     return record
 

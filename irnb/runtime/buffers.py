@@ -1,10 +1,56 @@
-"""Arrays that share memory in Python must share it in the run, as `a` and `a[1:]` do."""
+"""The memory that a call's arguments take in a process, and copying it back afterwards.
+
+Arrays that share memory in Python must share it in the run, as `a` and `a[1:]` do.
+"""
 
 from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+from irnb.ir.diagnostics import Error
+from irnb.runtime.process import Process
+
+
+class Buffers:
+    """If `in_place`, the process is Python's own, and an array that may be written is passed as it is."""
+
+    def __init__(self, process: Process, args: Sequence[object], in_place: bool = False) -> None:
+        self.process, self._in_place = process, in_place
+        self.allocated: list[int] = []
+        self._writable: list[tuple[memoryview, int]] = []
+        self._placed: dict[int, int] = {}
+        self._blocks = blocks_of(args)
+
+    def place(self, data: bytes) -> int:
+        pointer = self.process.allocate(len(data))
+        if not pointer:
+            raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
+        self.process.write(pointer, data)
+        self.allocated.append(pointer)
+        return pointer
+
+    def share(self, arg: object, view: memoryview) -> int:
+        """Arrays that overlap are placed together, so the same one twice is the same pointer twice."""
+        if self._in_place and not view.readonly:
+            return ctypes.addressof((ctypes.c_char * 0).from_buffer(view))
+        if id(arg) not in self._placed:
+            block = self._blocks.get(id(arg)) or [Member(arg, view)]
+            start = self.place(contents(block))
+            for member in block:
+                self._placed[id(member.arg)] = start + member.offset
+                if member.view.nbytes and not member.view.readonly and not self._in_place:
+                    self._writable.append((member.view.cast("B"), start + member.offset))
+        return self._placed[id(arg)]
+
+    def is_shared(self, arg: object) -> bool:
+        """Whether it overlaps another argument."""
+        return len(self._blocks.get(id(arg), ())) > 1
+
+    def write_back(self) -> None:
+        for view, pointer in self._writable:
+            view[:] = self.process.snapshot(pointer, len(view))
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +91,8 @@ def _arrays(args: Sequence[object]) -> Iterator[tuple[int, object, memoryview]]:
         if isinstance(arg, int | float | str | bytes) or id(arg) in seen:
             continue
         seen.add(id(arg))
-        if isinstance(arg, list | tuple):
-            pending += arg
+        if isinstance(arg, list | tuple | dict):
+            pending += arg.values() if isinstance(arg, dict) else arg
             continue
         try:
             view = memoryview(arg)  # type: ignore[arg-type]

@@ -13,10 +13,12 @@ from irnb.ir.function import Function
 from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.module import Module
 from irnb.ir.names import encode, spell
+from irnb.ir.prototype import bind, has_result_place
 from irnb.ir.signature import Param
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import fits, to_signed
-from irnb.runtime.buffers import Member, blocks_of, contents
+from irnb.runtime.arguments import TypedCall, briefly
+from irnb.runtime.buffers import Buffers
 from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
 
 
@@ -61,31 +63,49 @@ def to_python(datum: Datum | None, type_: Type) -> object:
 
 
 class PythonCall:
-    """`data` is the arguments, with what they point at placed in the process."""
+    """`data` is the arguments, with what they point at placed in the process.
+
+    A function from C or the place language takes and gives values of its source types. The methods
+    here that read arguments are the rule for plain IR, which has no signs and no pointees.
+    """
 
     def __init__(
-        self, process: Process, name: str, args: Sequence[object], argv: Sequence[str] | None = None
+        self,
+        process: Process,
+        name: str,
+        args: Sequence[object],
+        argv: Sequence[str] | None = None,
+        in_place: bool = False,
     ) -> None:
         self.process, self.func = process, callable_function(process.module, name)
         self.types = [param.type for param in self.func.signature.params]
-        self.buffers: list[tuple[memoryview, int]] = []  # to be written back
-        self.allocated: list[int] = []
-        self._placed: dict[int, int] = {}
-        self._blocks = blocks_of(args)
+        self._buffers = Buffers(process, args, in_place)
+        self._typed: TypedCall | None = None
         self._result_room = 0
-        self.data = (
-            self._command_line(argv or []) if self._wants_command_line(args, argv) else self._arguments(args)
-        )
+        if self._wants_command_line(args, argv):
+            self.data = self._command_line(argv or [])
+        elif (binding := bind(self.func)) is not None:
+            self._typed = TypedCall(self._buffers, self.func, binding)
+            self.data = self._typed.arguments(args)
+        else:
+            self.data = self._arguments(args)
+
+    @property
+    def allocated(self) -> list[int]:
+        return self._buffers.allocated
 
     def value(self, returned: Datum | None) -> object:
+        if self._typed is not None:
+            return self._typed.value(returned)
         if not self._result_room:
             return to_python(returned, self.func.signature.result)
         type_ = self.func.signature.params[0].pointee
         return to_python(self.process.load(self._result_room, type_), type_)
 
     def write_back(self) -> None:
-        for view, pointer in self.buffers:
-            view[:] = self.process.snapshot(pointer, len(view))
+        if self._typed is not None:
+            self._typed.write_back()
+        self._buffers.write_back()
 
     def _wants_command_line(self, args: Sequence[object], argv: Sequence[str] | None) -> bool:
         is_main = len(self.types) >= 2 and isinstance(self.types[0], IntType) and set(self.types[1:]) == {PTR}
@@ -97,17 +117,16 @@ class PythonCall:
         if isinstance(argv, str):
             raise Error("argv is a list of strings", hint=f"write argv=[{argv!r}]")
         size = self.process.layout.size(PTR)
-        words = [self._place(encode(str(word)) + b"\0") for word in (self.func.name, *argv)]
-        table = self._place(bytes(size * (len(words) + 1)))
+        words = [self._buffers.place(encode(str(word)) + b"\0") for word in (self.func.name, *argv)]
+        table = self._buffers.place(bytes(size * (len(words) + 1)))
         for n, word in enumerate(words):
             self.process.store(table + n * size, PTR, word)
         return [len(words), table, *[table + len(words) * size] * (len(self.types) - 2)]
 
     def _arguments(self, args: Sequence[object]) -> list[Datum]:
         params, data = list(self.func.signature.params), []
-        has_result_place = bool(params) and params[0].mode == "inout" and self.func.params[0].name == "return"
-        if has_result_place and len(args) != len(params):
-            self._result_room = self._place(bytes(self.process.layout.size(params.pop(0).pointee)))
+        if has_result_place(self.func) and len(args) != len(params):
+            self._result_room = self._buffers.place(bytes(self.process.layout.size(params.pop(0).pointee)))
             data.append(self._result_room)
         if len(args) != len(params):
             wanted = f"{len(params)} argument{'s' * (len(params) != 1)}"
@@ -128,7 +147,7 @@ class PythonCall:
         if isinstance(arg, str | numbers.Number) or not (
             hasattr(arg, "nbytes") or isinstance(arg, bytes | bytearray | array)
         ):
-            pointer = self._place(bytes(size))
+            pointer = self._buffers.place(bytes(size))
             self.process.store(pointer, param.pointee, self._datum(arg, param.pointee, position))
             return pointer
         placed = self._datum(arg, PTR, position)
@@ -157,23 +176,18 @@ class PythonCall:
                 return int(arg) & ((1 << width) - 1)
         elif type_ is PTR and (pointer := self._pointer(arg)) is not None:
             return pointer
-        shown = (
-            f"an integer of {arg.bit_length()} bits"
-            if isinstance(arg, int) and arg.bit_length() > 99
-            else repr(arg)[:60]
-        )
         hint = "pass a NumPy array, bytearray, bytes, str or None" if type_ is PTR else ""
         if type_ is PTR and isinstance(arg, tuple):
             hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
         raise Error(
-            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {shown}", hint=hint
+            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {briefly(arg)}", hint=hint
         )
 
     def _pointer(self, arg: object) -> int | None:
         if arg is None:
             return 0
         if isinstance(arg, str | bytes):
-            return self._place((encode(arg) if isinstance(arg, str) else arg) + b"\0")
+            return self._buffers.place((encode(arg) if isinstance(arg, str) else arg) + b"\0")
         try:
             view = memoryview(arg)  # type: ignore[arg-type]
         except (TypeError, ValueError):
@@ -182,23 +196,4 @@ class PythonCall:
             raise Error(
                 "an array must hold plain numbers, next to each other", hint="use numpy.ascontiguousarray"
             )
-        return self._copy(arg, view)
-
-    def _copy(self, arg: object, view: memoryview) -> int:
-        """Arrays that overlap are placed together, so the same one twice is the same pointer twice."""
-        if id(arg) not in self._placed:
-            block = self._blocks.get(id(arg)) or [Member(arg, view)]
-            start = self._place(contents(block))
-            for member in block:
-                self._placed[id(member.arg)] = start + member.offset
-                if member.view.nbytes and not member.view.readonly:
-                    self.buffers.append((member.view.cast("B"), start + member.offset))
-        return self._placed[id(arg)]
-
-    def _place(self, data: bytes) -> int:
-        pointer = self.process.allocate(len(data))
-        if not pointer:
-            raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
-        self.process.write(pointer, data)
-        self.allocated.append(pointer)
-        return pointer
+        return self._buffers.share(arg, view)

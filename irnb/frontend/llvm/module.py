@@ -12,6 +12,7 @@ from typing import Final
 from irnb.frontend.callees import implied_attributes
 from irnb.frontend.llvm.abi import abi_of, refuse_ties
 from irnb.frontend.llvm.body import BodyReader, Definition, Parameter
+from irnb.frontend.llvm.debug_types import attach_source_types
 from irnb.frontend.llvm.prototypes import Argument, extension, function_attributes
 from irnb.frontend.llvm.scanner import Unsupported, name_of
 from irnb.frontend.llvm.startup import run_at_start
@@ -22,7 +23,7 @@ from irnb.ir.layout import ABIS, Layout
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import Param, Passing, Signature
 from irnb.ir.types import I64, PTR, Type, array_of
-from irnb.ir.values import Symbol
+from irnb.ir.values import Local, Symbol
 
 _KEYWORDS: Final = (
     "define", "declare", "target", "source_filename", "attributes", "module", "uselistorder_bb",
@@ -45,6 +46,8 @@ class _ModuleReader(BodyReader):
         self._triple = self._data_layout = ""
         self._definitions: list[Definition] = []
         self._lists: dict[str, Initializer] = {}  # the globals that LLVM itself reads, such as llvm.used
+        self._has_types = "emissionKind: FullDebug" in source.text
+        self._holders: dict[str, dict[str, str]] = {}  # by function, our names for its allocas and parameters
         self._end = 0  # where the item being read must stop
 
     def read(self) -> Module:
@@ -61,6 +64,8 @@ class _ModuleReader(BodyReader):
             raise Error(in_source_order({(d.message, d.line): d for d in reversed(self.mistakes)}.values()))
         self._apply_lists()
         verifier.check(self.module)
+        if self._has_types:
+            attach_source_types(self.module, self.source.text, self._holders)
         if self._triple and self.module.abi is None:
             hint = "compile it with --target=x86_64-linux-gnu or --target=aarch64-linux-gnu"
             refuse_ties(
@@ -295,6 +300,9 @@ class _ModuleReader(BodyReader):
     def _body(self, definition: Definition) -> None:
         self._end = definition.end
         self.read_body(definition)
+        if self._has_types:
+            held = {name: str(value) for name, value in self.values.items() if isinstance(value, Local)}
+            self._holders[definition.func.name] = held | {p.name: str(p.reg) for p in definition.parameters}
         self._expect_end()
 
     def _apply_lists(self) -> None:

@@ -18,6 +18,7 @@ from irnb.frontend.place import arithmetic
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.emitter import Emitter
 from irnb.frontend.place.printing import print_value
+from irnb.frontend.place.source_types import TypeKeeper
 from irnb.frontend.place.stackless import finish, stackless
 from irnb.frontend.place.storage import Path, PlaceStorage
 from irnb.frontend.place.types import UNIT, Array, Struct
@@ -25,10 +26,12 @@ from irnb.ir import ops, verifier
 from irnb.ir.floats import from_decimal
 from irnb.ir.function import Block, Function
 from irnb.ir.module import Module
+from irnb.ir.names import spell_field
 from irnb.ir.places import Deref, Field
+from irnb.ir.prototype import Prototype, Variable
 from irnb.ir.signature import PLAIN, Param, Passing, Signature
 from irnb.ir.types import I8, I64, PTR, VOID
-from irnb.ir.values import FALSE, TRUE, Const, Reg, Value, const, poison, symbol
+from irnb.ir.values import FALSE, TRUE, Const, Local, Reg, Value, const, poison, symbol
 
 _NOTHING: Value = poison(VOID)  # the value of a statement
 _LONGEST_PLACE = 32  # projections; past that a pointer is read on its own, so that the text nests little
@@ -38,8 +41,12 @@ def lower(program: s.Program, storage: type[PlaceStorage]) -> Module:
     module = Module()
     module.structs.update({name: struct.lowered for name, struct in program.structs.items()})
     funcs = [_declare(module, function) for function in program.functions]
+    keeper, prototypes = TypeKeeper(module.layout), {}
     for function, func in zip(program.functions, funcs, strict=True):
-        finish(_Lowering(function, func, storage).run())
+        lowering = _Lowering(function, func, storage)
+        finish(lowering.run())
+        prototypes[func.name] = lowering.prototype(keeper)
+    module.prototypes = prototypes
     verifier.check(module)
     return module
 
@@ -89,6 +96,17 @@ class _Lowering:
         with suppress(_Ended):
             await self._return(function.body)
         self.memory.close()
+
+    def prototype(self, keeper: TypeKeeper) -> Prototype:
+        """A variable that only names a constant, or the value of an earlier variable, has no holder."""
+        variables: dict[str, Variable] = {}
+        for variable, home in self._homes.items():
+            holder = home.operands[0] if isinstance(home, Path) else home
+            if variable is not None and isinstance(holder, Reg | Local):
+                key = "$" + spell_field(holder.name) if isinstance(home, Path) else str(holder)
+                variables.setdefault(key, Variable(variable.name, keeper.keep(variable.type)))
+        params = tuple(Variable(param.name, keeper.keep(param.type)) for param in self.function.params)
+        return Prototype(params, keeper.keep(self.function.result), variables)
 
     def _bind(self, variable: s.Variable, value: Value) -> None:
         if variable.mutable or variable.addressed or not value.type.bits:

@@ -10,14 +10,15 @@ from __future__ import annotations
 import ctypes
 import struct
 from collections.abc import Callable, Sequence
-from typing import Final
+from functools import cache
+from typing import TYPE_CHECKING, Final
 
 from irnb.backend.driver import compile_function
 from irnb.backend.legalize.library import call_library
 from irnb.backend.lines import LIBRARY
 from irnb.backend.linker import Image, reachable
 from irnb.backend.target import Target
-from irnb.ir import ops
+from irnb.ir import ops, source_types
 from irnb.ir.cursor import Cursor
 from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
@@ -25,7 +26,10 @@ from irnb.ir.layout import align_up
 from irnb.ir.meaning import Datum
 from irnb.ir.module import Module
 from irnb.ir.names import spell
+from irnb.ir.prototype import bind, is_scalar, result_type
 from irnb.ir.signature import Param, Signature
+from irnb.ir.source_types import Boolean, Integer, Pointer, SourceType, plain
+from irnb.ir.source_values import register_type
 from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, VOID, IntType, Type
 from irnb.ir.values import const, symbol
 from irnb.runtime.calling import PythonCall
@@ -33,6 +37,9 @@ from irnb.runtime.flat import AddressSpace
 from irnb.runtime.jit.loader import Loaded, find_symbol
 from irnb.runtime.native.harness import call_from_frame, frame_type
 from irnb.runtime.process import Limits
+
+if TYPE_CHECKING:
+    from irnb.runtime.arrays import Dtype
 
 _CODES: Final = {I8: "b", I16: "h", I32: "i", I64: "q", F32: "f", F64: "d", PTR: "Q"}
 _RESULTS: Final[dict[Type, type]] = {I1: ctypes.c_bool, F32: ctypes.c_float, F64: ctypes.c_double}
@@ -60,7 +67,8 @@ class NativeInstance:
         image = _entry_image(func, self._target, flushes=not needed.isdisjoint(_PRINTS))
         loaded = Loaded(image, lambda name: address if name == _CALLEE else find_symbol(name))
         result = func.signature.result
-        returned = _RESULTS.get(result, ctypes.c_int64) if _is_returned(result) else None
+        whole = ctypes.c_uint64 if _is_unsigned(func) else ctypes.c_int64
+        returned = _RESULTS.get(result, whole) if _is_returned(result) else None
         enter = ctypes.CFUNCTYPE(returned)(loaded.base)
         enter.argtypes = None  # type: ignore[assignment]  # bytes pass quickest with no conversion
         enter.keeps = self, loaded  # type: ignore[attr-defined]
@@ -70,6 +78,11 @@ class NativeInstance:
 def _is_returned(result: Type) -> bool:
     """Any other result is left in the frame."""
     return isinstance(result, IntType) or result in _CODES
+
+
+def _is_unsigned(func: Function) -> bool:
+    type_ = result_type(func)
+    return isinstance(type_, Boolean) or (isinstance(type_, Integer) and type_.sign == "unsigned")
 
 
 def _entry_image(func: Function, target: Target, flushes: bool) -> Image:
@@ -87,25 +100,27 @@ def _entry_image(func: Function, target: Target, flushes: bool) -> Image:
         at.effect(ops.STORE, place, value)
         at.ret()
     else:
-        at.ret(at.value(ops.ZEXT if result is I1 else ops.SEXT, value, type=I64) if is_narrow else value)
+        at.ret(at.value(ops.ZEXT if _is_unsigned(func) else ops.SEXT, value, type=I64) if is_narrow else value)
     return Image(module, [compile_function(entry, target)[0]], target.encoding)
 
 
 def _fast_path(
     func: Function, enter: Callable[..., object], general: Callable[..., object]
 ) -> Callable[..., object]:
-    signature, template = func.signature, "<"
-    if any(p.mode or p.passing.byval or p.passing.sret or p.type not in _CODES for p in signature.params):
+    signature, types, template = func.signature, _simple_types(func), "<"
+    if types is None:
         return general
-    if signature.result is not VOID and not _is_returned(signature.result):
-        return general
-    for n, param in enumerate(signature.params):
+    for n, (param, type_) in enumerate(zip(signature.params, types, strict=True)):
         gap = func.module.layout.offset(frame_type(signature), n) - struct.calcsize(template)
-        template += f"{gap}x{_CODES[param.type]}"
+        is_unsigned = isinstance(type_, Integer) and type_.sign == "unsigned"
+        template += f"{gap}x{_CODES[param.type].upper() if is_unsigned else _CODES[param.type]}"
     pack, address_of = struct.Struct(template).pack, ctypes.addressof
-    pointers = [n for n, param in enumerate(signature.params) if param.type is PTR]
-
-    tops = [1 << p.type.bits - 1 if isinstance(p.type, IntType) else 0 for p in signature.params]
+    is_plain = bind(func) is None
+    # For each pointer, a test of whether a dtype needs no conversion. In plain IR, none needs any.
+    pointers = [
+        (n, None if is_plain else _fits(type_)) for n, type_ in enumerate(types) if isinstance(type_, Pointer)
+    ]
+    tops = [1 << t.bits - 1 if isinstance(t, Integer) and t.sign == "signless" else 0 for t in types]
 
     def pack_unsigned(words: Sequence[object]) -> bytes | None:
         try:
@@ -125,14 +140,17 @@ def _fast_path(
     def with_pointers(*args: object) -> object:
         words, views = list(args), []  # while it has a view, a buffer cannot be resized
         try:
-            for n in pointers:
+            for n, fits in pointers:
                 if (arg := args[n]) is None or type(arg) is int:
                     words[n] = arg or 0
-                elif hasattr(arg, "dtype") and arg.dtype.hasobject:
+                    continue
+                dtype = getattr(arg, "dtype", None)
+                if dtype is not None and dtype.hasobject:
                     raise TypeError
-                else:
-                    views.append(view := _view(arg))  # type: ignore[arg-type]
-                    words[n] = address_of(view)
+                if fits is not None and type(arg) is not bytearray and (dtype is None or not fits(dtype)):
+                    raise TypeError
+                views.append(view := _view(arg))  # type: ignore[arg-type]
+                words[n] = address_of(view)
         except _MISFITS:
             return general(*args)
         frame: bytes | None
@@ -145,22 +163,42 @@ def _fast_path(
     return with_pointers if pointers else with_numbers
 
 
+def _simple_types(func: Function) -> list[SourceType] | None:
+    """The parameters' types, if each of them and the result is a number or pointer that fills its register."""
+    signature, layout, binding = func.signature, func.module.layout, bind(func)
+    if any(p.mode or p.passing.byval or p.passing.sret or p.type not in _CODES for p in signature.params):
+        return None
+    if signature.result is not VOID and not _is_returned(signature.result):
+        return None
+    if binding is None:
+        return [plain(param.type, layout) for param in signature.params]
+    types = [slot.type for slot in (*binding.params, binding.result) if slot.type is not source_types.VOID]
+    held = [*(param.type for param in signature.params), *([] if signature.result is VOID else [signature.result])]
+    if all(map(is_scalar, types)) and [register_type(type_) for type_ in types] == held:
+        return types[: len(binding.params)]
+    return None
+
+
+def _fits(pointer: Pointer) -> Callable[[Dtype], bool]:
+    from irnb.runtime.arrays import wanted_dtype
+
+    @cache
+    def fits(dtype: Dtype) -> bool:
+        wanted = wanted_dtype(dtype, pointer.pointee)
+        return wanted is not None and wanted == dtype
+
+    return fits
+
+
 def _general_path(func: Function, abi: str, enter: Callable[..., object]) -> Callable[..., object]:
     def general(*args: object) -> object:
         here = _ThisProcess(func.module, abi, enter)
-        call = _CallInPlace(here, func.name, args)
-        return call.value(here.call(func.name, call.data))
+        call = PythonCall(here, func.name, args, in_place=True)
+        value = call.value(here.call(func.name, call.data))
+        call.write_back()
+        return value
 
     return general
-
-
-class _CallInPlace(PythonCall):
-    """An array that may be written is passed as it is."""
-
-    def _copy(self, arg: object, view: memoryview) -> int:
-        if view.readonly:
-            return super()._copy(arg, view)
-        return ctypes.addressof(_view(view))
 
 
 class _ThisProcess(AddressSpace):

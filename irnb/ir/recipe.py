@@ -1,0 +1,41 @@
+"""How a module came from C, so that it can be made again for another ABI."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from irnb.ir.module import Module
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """`read` gives the unoptimized module for a target, which nobody may edit. Each step edits a copy.
+
+    `stamp` tells whether the module is still what these made of it. `made` keeps the results, by target.
+    """
+
+    read: Callable[[str], Module]
+    steps: tuple[Callable[[Module], None], ...] = ()
+    stamp: object = None
+    made: dict[str, Module] = field(default_factory=dict)
+
+
+def intact_recipe(module: Module) -> Recipe | None:
+    """The module's recipe, unless it has been edited in a way that the recipe does not know."""
+    recipe = module.recipe
+    return recipe if recipe is not None and recipe.stamp == _stamp(module) else None
+
+
+def certify(module: Module, recipe: Recipe | None, *further: Callable[[Module], None]) -> None:
+    """Note that `module` is now what `recipe`, if there is one, and then `further` steps make."""
+    if recipe is not None:
+        made = {} if further else recipe.made
+        module.recipe = replace(recipe, steps=recipe.steps + further, stamp=_stamp(module), made=made)
+
+
+def _stamp(module: Module) -> object:
+    functions = [(f, f.version, f.signature, f.attributes) for f in module.functions.values()]
+    return list(module.globals.values()), functions
