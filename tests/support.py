@@ -41,17 +41,17 @@ def check_runs(text, format=None, pipelines=("O0", "O1", "O2")):  # noqa: A002
             final["x86"] = irnb.optimize(irnb.parse(text, format, target="x86"), pipeline)
         stages = {id(step.module): (step.name, step.module) for step in reversed(trace.steps)}
         for run in runs:
-            type_ = module[run.name].signature.result
+            func = module[run.name]
             reference = irnb.run(module, run.name, *run.args)
             results = {name: irnb.run(each, run.name, *run.args) for name, each in stages.values()}
             if reference.value is not irnb.POISON:
                 results |= {on: irnb.run(each, run.name, *run.args, target=on) for on, each in final.items()}
                 for where, result in results.items():
-                    assert run.accepts(result.value, type_), (
+                    assert run.accepts(result.value, func), (
                         f"{run.text} gave {result.value}: {pipeline}, {where}"
                     )
                     assert result.stdout == reference.stdout, f"{run.text}: {pipeline}, {where}"
-            assert run.accepts(reference.value, type_), f"{run.text} gave {reference.value}"
+            assert run.accepts(reference.value, func), f"{run.text} gave {reference.value}"
 
 
 def opcodes(func):

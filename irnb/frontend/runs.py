@@ -13,12 +13,15 @@ from typing import Final, TypeVar
 from irnb.frontend.causes import with_odd_character
 from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
+from irnb.ir.function import Function
 from irnb.ir.meaning import POISON
+from irnb.ir.prototype import result_type
 from irnb.ir.source import SPACE, plain_spaces
-from irnb.ir.types import AggregateType, FloatType, Type
+from irnb.ir.source_types import Array, Complex, Integer, Pointer, Real, Record, SourceType, members
+from irnb.ir.source_values import ELEMENT_CODES, Elements, register_type
 from irnb.ir.values import fits
 
-UNREADABLE: Final = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+UNREADABLE: Final = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
 
 _Run = TypeVar("_Run")
 # Strings and characters are matched so as to be passed over. Test files of LLVM have RUN: lines of their own.
@@ -29,7 +32,7 @@ _COMMENT = re.compile(
 _STRING_OR_NOISE = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{SPACE}|(?:;|//|\*/).*')
 _CALL = re.compile(r'@?("[^"]+"|[\w.$]+)\s*(?=\()')
 _WORDS = {"true": True, "false": False, "null": None, "poison": POISON, "inf": math.inf, "nan": math.nan}
-_ELEMENTS = "i8 i16 i32 i64 u8 u16 u32 u64 f32 f64".split()
+_NUMBERS: Final = (int, float, complex)
 _FORM = "write it as name(1, 2), or name(1, 2) == 3"
 
 
@@ -44,9 +47,9 @@ class RunLine:
     text: str
     location: Location
 
-    def accepts(self, value: object, type_: Type) -> bool:
-        """Integers may be written signed or unsigned, NaN equals NaN, and -0.0 is not 0.0."""
-        return not self.checks or _same(value, self.expected, type_)
+    def accepts(self, value: object, func: Function) -> bool:
+        """NaN equals NaN, and -0.0 is not 0.0. An integer of plain IR may be written signed or unsigned."""
+        return not self.checks or _same(value, self.expected, result_type(func))
 
 
 def find_runs(source: Source) -> list[RunLine]:
@@ -110,17 +113,21 @@ def _read(text: str, location: Location) -> RunLine:
 
 def _literal(node: ast.expr) -> object:
     match node:
-        case ast.Constant(value=int() | float() | str() as value):
+        case ast.Constant(value=int() | float() | complex() | str() as value):
             return value
         case ast.Name(id=word) if word in _WORDS:
             return _WORDS[word]
-        case ast.UnaryOp(op=ast.USub(), operand=operand) if isinstance(n := _literal(operand), int | float):
-            return -n
-        case ast.List(elts=members) | ast.Tuple(elts=members):
-            return tuple(map(_literal, members))
-        case ast.Subscript(value=ast.Name(id=element), slice=inside) if element in _ELEMENTS:
-            numbers = _literal(inside)
-            return b"".join(_pack(element, n) for n in (numbers if isinstance(numbers, tuple) else [numbers]))
+        case ast.UnaryOp(op=ast.USub(), operand=operand) if isinstance(n := _literal(operand), _NUMBERS):
+            return complex(0, -n.imag) if isinstance(n, complex) and not n.real else -n
+        case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=ast.Constant(value=complex() as z)):
+            if isinstance(real := _literal(left), int | float):
+                return complex(real, z.imag if isinstance(sign, ast.Add) else -z.imag)
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return tuple(map(_literal, items))
+        case ast.Subscript(value=ast.Name(id=element), slice=inside) if element in ELEMENT_CODES:
+            found = _literal(inside)
+            numbers = found if isinstance(found, tuple) else (found,)
+            return Elements.of(element, numbers, b"".join(_pack(element, n) for n in numbers))
     raise ValueError
 
 
@@ -136,20 +143,29 @@ def _pack(element: str, number: object) -> bytes:
     return (number % (1 << bits)).to_bytes(bits // 8, "little")
 
 
-def _same(value: object, expected: object, type_: Type) -> bool:
-    if isinstance(type_, AggregateType) and isinstance(value, tuple) and isinstance(expected, tuple):
-        pairs = enumerate(zip(value, expected, strict=False))
-        return len(value) == len(expected) and all(_same(a, b, type_.member(n)) for n, (a, b) in pairs)
-    if isinstance(value, float) and isinstance(expected, int | float) and isinstance(type_, FloatType):
-        wanted = floats.from_integer(expected, type_.bits) if isinstance(expected, int) else expected
+def _same(value: object, expected: object, type_: SourceType) -> bool:
+    if isinstance(type_, Array | Record) and isinstance(value, tuple):
+        if not isinstance(expected, tuple) or len(value) != len(expected):
+            return False
+        return all(
+            _same(a, b, member.type) for a, b, member in zip(value, expected, members(type_), strict=False)
+        )
+    if (
+        isinstance(type_, Complex)
+        and isinstance(value, complex)
+        and isinstance(expected, int | float | complex)
+    ):
+        # Python's literals cannot tell the signs of a complex number's zeros apart.
+        pairs = ((value.real, expected.real), (value.imag, expected.imag))
+        return all(a == b == 0 or _same(a, b, type_.part) for a, b in pairs)
+    if isinstance(value, float) and isinstance(expected, int | float) and isinstance(type_, Real):
+        bits = 8 * type_.size
+        wanted = floats.from_integer(expected, bits) if isinstance(expected, int) else expected
         if math.isnan(value) or math.isnan(wanted):
             return math.isnan(value) and math.isnan(wanted)
-        return floats.to_bits(value, type_.bits) == floats.to_bits(wanted, type_.bits)
-    if isinstance(value, int) and type_.bits:
-        wanted_bits = 0 if expected is None else expected
-        return (
-            isinstance(wanted_bits, int)
-            and fits(wanted_bits, type_.bits)
-            and not (value ^ wanted_bits) & type_.mask
-        )
+        return floats.to_bits(value, bits) == floats.to_bits(wanted, bits)
+    is_signless = isinstance(type_, Pointer) or (isinstance(type_, Integer) and type_.sign == "signless")
+    if isinstance(value, int) and (is_signless or type_.name == "i1"):
+        width, number = register_type(type_).bits, 0 if expected is None else expected
+        return isinstance(number, int) and fits(number, width) and not (value ^ number) % (1 << width)
     return value == expected

@@ -116,7 +116,9 @@ def result_type(func: Function) -> SourceType:
     if (binding := bind(func)) is not None:
         return binding.result.type
     signature = func.signature
-    return plain(signature.params[0].pointee if has_result_place(func) else signature.result, func.module.layout)
+    return plain(
+        signature.params[0].pointee if has_result_place(func) else signature.result, func.module.layout
+    )
 
 
 def has_result_place(func: Function) -> bool:

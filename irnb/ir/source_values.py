@@ -37,11 +37,12 @@ class Elements(bytes):
     """An array that a run line spells, such as `i32[1, 2, 3]`. Being bytes, it lasts from run to run."""
 
     element: str
+    numbers: tuple[object, ...]  # as written: plain IR lets an i8 be 200
 
     @staticmethod
-    def of(element: str, data: bytes) -> Elements:
+    def of(element: str, numbers: tuple[object, ...], data: bytes) -> Elements:
         made = Elements(data)
-        made.element = element
+        made.element, made.numbers = element, numbers
         return made
 
     def writable(self) -> array[int] | array[float]:
@@ -53,10 +54,14 @@ def load_value(load: Load, address: int, type_: SourceType) -> object:
     """An array or a struct is a tuple, and a union is a tuple of what each member makes of its bytes."""
     match type_:
         case Array() | Record():
-            return tuple(_load_member(load, address, member) for member in members(type_))
+            return tuple(load_member(load, address, member) for member in members(type_))
         case Complex():
             real, imaginary = (load_value(load, address + n, type_.part) for n in (0, type_.part.size))
-            return complex(real, imaginary) if isinstance(real, float) and isinstance(imaginary, float) else POISON
+            return (
+                complex(real, imaginary)
+                if isinstance(real, float) and isinstance(imaginary, float)
+                else POISON
+            )
         case Integer(size=size) if size > 8:
             return _load_bits(load, address, 0, type_)
     if is_scalar(type_):
@@ -87,10 +92,12 @@ def bitfield_type(member: Field) -> Integer:
     return Integer(f"{member.type} : {member.width}", member.type.size, member.width, sign)
 
 
-def _load_member(load: Load, address: int, member: Field) -> object:
+def load_member(load: Load, address: int, member: Field) -> object:
     if not member.width:
         return load_value(load, address + member.offset, member.type)
-    return scalar_value(_load_bits(load, address + member.offset, member.shift, bitfield_type(member)), member.type)
+    return scalar_value(
+        _load_bits(load, address + member.offset, member.shift, bitfield_type(member)), member.type
+    )
 
 
 def _load_bits(load: Load, address: int, shift: int, type_: Integer) -> object:

@@ -16,11 +16,12 @@ from irnb.ir.instructions import Instr, Phi
 from irnb.ir.layout import Layout
 from irnb.ir.meaning import HIGH, LOW_MASK, Datum, to_raw
 from irnb.ir.module import Global
+from irnb.ir.source_types import plain
+from irnb.ir.source_values import format_value
 from irnb.ir.types import ByteType, Type
 from irnb.ir.values import TRUE, Symbol, Value, symbol
 from irnb.notebook import keys
 from irnb.notebook.pane import Follows, Pane
-from irnb.notebook.results import spelled
 from irnb.notebook.session import Scene, Session
 from irnb.passes.manager import convert
 from irnb.runtime.calling import PythonCall, to_python
@@ -114,7 +115,7 @@ def _row(value: Value, datum: Datum, layout: Layout) -> Spec:
             else f"{bits.count('P')} of {width} poison"
         )
     else:
-        says = spelled(to_python(datum, type_), type_)
+        says = format_value(to_python(datum, type_), plain(type_, layout))
     return {"label": f"{value}: {type_}", "bits": bits, "value": says}
 
 

@@ -6,12 +6,10 @@ from collections.abc import Mapping
 from typing import Final
 
 from irnb.frontend.runs import RunLine
-from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Trap
-from irnb.ir.function import Function
-from irnb.ir.meaning import POISON
 from irnb.ir.module import Module
-from irnb.ir.types import F32, PTR, Type
+from irnb.ir.prototype import result_type
+from irnb.ir.source_values import format_result, format_value
 from irnb.notebook.figures import plural
 from irnb.notebook.session import Session
 from irnb.research.run_lines import INTERPRETER, CheckedRun, Engine, check_run
@@ -66,14 +64,14 @@ def problems(checked: CheckedRun) -> list[Diagnostic]:
     for engine in _shown(checked):
         run = checked.engines[engine]
         if (result := checked.unexpected(engine)) is not None:
-            unexpected.setdefault(spelled_result(result.value, run.func), []).append(engine)
+            unexpected.setdefault(format_result(result.value, run.func), []).append(engine)
         elif run.wrong:
             messages.append(f"{call} is compiled wrongly; {run.wrong}")
     hint = "irnb.blame finds the pass, rule or target at fault"
     found_ = [Diagnostic(message, line.location, hint) for message in messages]
     if unexpected:
         gave = "; ".join(f"{value} ({', '.join(engines)})" for value, engines in unexpected.items())
-        message = f"expected {spelled(line.expected, last.func.signature.result)}, but {call} gave {gave}"
+        message = f"expected {format_value(line.expected, result_type(last.func))}, but {call} gave {gave}"
         hint = next(
             (f"the ABIs differ; {r.abi_difference}" for r in checked.engines.values() if r.abi_difference), ""
         )
@@ -89,24 +87,6 @@ def _shown(checked: CheckedRun) -> list[str]:
 
 def call_of(run: RunLine) -> str:
     return run.text.rpartition("==")[0].strip() if run.checks else run.text
-
-
-def spelled_result(value: object, func: Function) -> str:
-    type_, is_unsigned = func.signature.result, func.signature.result_passing.extend == "zeroext"
-    return spelled(value & type_.mask if is_unsigned and type(value) is int else value, type_)
-
-
-def spelled(value: object, type_: Type | None = None) -> str:
-    """As the IR would write it."""
-    if isinstance(value, tuple):
-        return "(" + ", ".join(map(spelled, value)) + ")"
-    if isinstance(value, bool):
-        return str(value).lower()
-    if type_ is PTR and isinstance(value, int):
-        return hex(value % (1 << 64))
-    if type_ is F32 and isinstance(value, float):
-        return floats.shortest(value, 32)
-    return "poison" if value is POISON else "void" if value is None else str(value)
 
 
 def result_table(runs: list[CheckedRun], targets: list[str]) -> Spec:
@@ -139,7 +119,7 @@ def _cell(checked: CheckedRun, engine: str) -> Spec:
         if run.seen.is_too_long:
             return specs.cell("", note="over budget", title=str(result))
         return specs.cell("trap", "bad", title=str(result))
-    text, remark = spelled_result(result.value, run.func), plural(result.instructions or 0, "instr")
+    text, remark = format_result(result.value, run.func), plural(result.instructions or 0, "instr")
     if run.wrong or run.abi_difference:
         text = f"≠ {text}"
     if not run.wrong and (run.abi_difference or run.is_unspecified):

@@ -64,7 +64,7 @@ class CheckedRun:
         result = run.seen.result
         if isinstance(run.reference.result, Result) and _has_poison(run.reference.result.value):
             result = run.reference.result
-        if isinstance(result, Trap) or self.line.accepts(result.value, run.func.signature.result):
+        if isinstance(result, Trap) or self.line.accepts(result.value, run.func):
             return None
         return result
 

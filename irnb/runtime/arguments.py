@@ -55,7 +55,9 @@ class TypedCall:
         self._buffers, self._func, self._binding = buffers, func, binding
         self._process: Process = buffers.process
         self._pointees = Pointees(buffers)
-        self._lists: dict[int, tuple[SourceType, int]] = {}  # by id: the type of the elements, and the address
+        self._lists: dict[
+            int, tuple[SourceType, int]
+        ] = {}  # by id: the type of the elements, and the address
         self._updates: list[Callable[[], object]] = []  # each brings one list up to date
         self._subject = ""  # the argument being read, as a message names it
         self._result_room = 0
@@ -142,20 +144,28 @@ class TypedCall:
             return int(arg) % (1 << 8 * type_.size)
         if isinstance(arg, str) or is_memory(arg):
             return self._pointees.place(arg, type_.pointee, self._subject)
-        if isinstance(arg, list | tuple | dict) and type_.pointee.size and not isinstance(type_.pointee, Opaque):
+        if (
+            isinstance(arg, list | tuple | dict)
+            and type_.pointee.size
+            and not isinstance(type_.pointee, Opaque)
+        ):
             return self._elements(arg, type_.pointee)
         hint = "pass a NumPy array, bytearray, bytes, str or None"
         if isinstance(arg, tuple):
             hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
         raise Misfit(f"and cannot be {briefly(arg)}", hint)
 
-    def _elements(self, arg: list[object] | tuple[object, ...] | dict[object, object], element: SourceType) -> int:
+    def _elements(
+        self, arg: list[object] | tuple[object, ...] | dict[object, object], element: SourceType
+    ) -> int:
         """A pointer to several values, or to one struct. Lists and dicts show the writes afterwards."""
         if id(arg) in self._lists and not isinstance(arg, tuple):
             if self._lists[id(arg)][0] != element:
                 raise Misfit(f"but the same {type(arg).__name__} is also given as {self._lists[id(arg)][0]}")
             return self._lists[id(arg)][1]
-        is_one = isinstance(arg, dict) or (isinstance(element, Record) and 0 < _depth(arg) <= _type_depth(element))
+        is_one = isinstance(arg, dict) or (
+            isinstance(element, Record) and 0 < _depth(arg) <= _type_depth(element)
+        )
         whole = element if is_one else Array(element.name, element.size * len(arg), element, len(arg))
         address = self._buffers.place(bytes(whole.size))
         self._lists[id(arg)] = element, address

@@ -36,7 +36,9 @@ def dtype_of(type_: SourceType) -> Dtype | None:
             if len(formats) == len(fields):
                 names = [field.name or f"unnamed {n}" for n, field in enumerate(fields)]
                 offsets = [field.offset for field in fields]
-                return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": type_.size})
+                return np.dtype(
+                    {"names": names, "formats": formats, "offsets": offsets, "itemsize": type_.size}
+                )
     return None
 
 

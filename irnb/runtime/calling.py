@@ -180,7 +180,8 @@ class PythonCall:
         if type_ is PTR and isinstance(arg, tuple):
             hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
         raise Error(
-            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {briefly(arg)}", hint=hint
+            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {briefly(arg)}",
+            hint=hint,
         )
 
     def _pointer(self, arg: object) -> int | None:

@@ -77,7 +77,9 @@ class Pointees:
             array = _as_array(arg)
             data = _converted(array, _wanted(array, type_)).tobytes()
         if len(data) != type_.size:
-            raise Misfit(f"of {type_.size} bytes, but has {'only ' if len(data) < type_.size else ''}{len(data)}")
+            raise Misfit(
+                f"of {type_.size} bytes, but has {'only ' if len(data) < type_.size else ''}{len(data)}"
+            )
         return data
 
     def write_back(self) -> None:
@@ -92,7 +94,10 @@ class Pointees:
 
     def _literal(self, arg: str | bytes, pointee: SourceType) -> bytes:
         if isinstance(arg, Elements):
-            array = _as_array(arg.writable())
+            for written, held in zip(arg.numbers, elements := arg.writable(), strict=True):
+                if isinstance(held, int) and held != written:
+                    raise Misfit(f"and an array of {arg.element} cannot hold {written}")
+            array = _as_array(elements)
             return _converted(array, _wanted(array, pointee)).tobytes()
         if isinstance(arg, bytes):
             return arg
@@ -107,7 +112,7 @@ class Pointees:
         dtype = _wanted(array, pointee)
         if dtype == array.dtype and array.flags.c_contiguous and dtype.kind not in "mM":
             self._check_apart(arg, is_converted=False)
-            address = self._buffers.share(arg, memoryview(array.reshape(-1).view("u1")))
+            address = self._buffers.share(arg, array.reshape(-1).view("u1").data)
             if not array.flags.writeable and not self._buffers.is_shared(arg):
                 self._read_only.append(_Copy(array, dtype, array.tobytes(), address, subject))
             return address, array.nbytes
@@ -125,7 +130,8 @@ class Pointees:
 
             if any(shares_memory(_as_array(arg), _as_array(other)) for other in others):
                 raise Misfit(
-                    f"and this array of {_as_array(arg).dtype} overlaps another argument, so neither can be converted",
+                    f"and this array of {_as_array(arg).dtype} overlaps another argument,"
+                    " so neither can be converted",
                     "make the array contiguous and of the right dtype first",
                 )
         if not is_converted:
@@ -181,11 +187,14 @@ def _written(copy: _Copy, data: bytes) -> AnyArray:
     from irnb.runtime.arrays import convert
 
     if not copy.array.flags.writeable:
-        raise Error(f"{copy.subject}, and the program wrote to it, but the array is read-only", hint="pass a copy")
+        raise Error(
+            f"{copy.subject}, and the program wrote to it, but the array is read-only", hint="pass a copy"
+        )
     values, lost = convert(np.frombuffer(data, copy.dtype).reshape(copy.array.shape), copy.array.dtype)
     if lost is not None:
         raise Error(
-            f"{copy.subject}, and the program wrote {lost!r} to it, which an array of {copy.array.dtype} cannot hold",
+            f"{copy.subject}, and the program wrote {lost!r} to it,"
+            f" which an array of {copy.array.dtype} cannot hold",
             hint=f"make the array with the dtype {copy.dtype}",
         )
     return values

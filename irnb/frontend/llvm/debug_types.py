@@ -35,7 +35,9 @@ _NODE = re.compile(r"^(!\d++) = (?:distinct )?+(!(?!DILocation).*)", re.M)
 _FUNCTION = re.compile(rf"^define [^@\n]*+(@{_NAME})\(.*!dbg (!\d+)", re.M)
 _GLOBAL = re.compile(rf"^(@{_NAME}) = .*!dbg (!\d+)", re.M)
 # Debug records, and the calls of llvm.dbg.declare that they replaced in LLVM 19.
-_DECLARE = re.compile(rf"dbg.declare\((?:metadata )?ptr (%{_NAME}), (?:metadata )?(!\d+), [^!]*!DIExpression\(\)")
+_DECLARE = re.compile(
+    rf"dbg.declare\((?:metadata )?ptr (%{_NAME}), (?:metadata )?(!\d+), [^!]*!DIExpression\(\)"
+)
 _PROPERTY = re.compile(r'(\w+): ("[^"]*"|!\{[^}]*\}|[^,)]*)')
 _ITEM = re.compile(r"!\d+|null")
 _IS_C = re.compile(r"!DICompileUnit\((?:language: DW_LANG_C\d*|sourceLanguageName: DW_LNAME_C),")
@@ -99,7 +101,9 @@ class _DebugTypes:
                 if param != "null"  # which stands for "..."
             ),
             self._type(result),
-            Lazy(lambda: nodes, lambda key: Variable(_text_of(nodes[key]), self._type(nodes[key].get("type")))),
+            Lazy(
+                lambda: nodes, lambda key: Variable(_text_of(nodes[key]), self._type(nodes[key].get("type")))
+            ),
         )
 
     def global_type(self, name: str) -> SourceType:
@@ -121,7 +125,11 @@ class _DebugTypes:
         return self._types[reference]
 
     def _read(self, node: dict[str, str], depth: int) -> SourceType:
-        tag, name, size = node.get("tag", "").removeprefix("DW_TAG_"), self._spelling(node), _number(node, "size") // 8
+        tag, name, size = (
+            node.get("tag", "").removeprefix("DW_TAG_"),
+            self._spelling(node),
+            _number(node, "size") // 8,
+        )
         if "encoding" in node:
             return _basic(name, size, node)
         if tag in _POINTERS:
@@ -136,11 +144,15 @@ class _DebugTypes:
             for dimension in reversed(self._list(node.get("elements"))):
                 length = _number(self._node(dimension), "count")
                 stem, bracket, inner = element.name.partition("[")
-                element = Array(f"{stem}[{length or ''}]{bracket}{inner}", element.size * length, element, length)
+                element = Array(
+                    f"{stem}[{length or ''}]{bracket}{inner}", element.size * length, element, length
+                )
             return element
         if tag in ("structure_type", "union_type") and "elements" in node and self._is_c:
             members = [self._node(member) for member in self._list(node["elements"])]
-            fields = [self._field(member, depth) for member in members if member.get("tag") == "DW_TAG_member"]
+            fields = [
+                self._field(member, depth) for member in members if member.get("tag") == "DW_TAG_member"
+            ]
             return Record(name, size, tuple(fields), tag == "union_type")
         return Opaque(name, size)
 

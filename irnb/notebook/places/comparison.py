@@ -8,10 +8,11 @@ from irnb.frontend.runs import RunLine
 from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
 from irnb.ir.printer import format_header, format_local
+from irnb.ir.source_values import format_result
 from irnb.notebook import keys
 from irnb.notebook.explorer import function_choice
 from irnb.notebook.figures import plural
-from irnb.notebook.results import output_pane, spelled_result
+from irnb.notebook.results import output_pane
 from irnb.research.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb.runtime.process import Result
 from irnb_widgets import specs
@@ -132,8 +133,8 @@ def _result(lowering: Lowering, number: int, run: RunLine) -> Spec:
         return specs.cell("", note="none")
     first = next(iter(results.values())).value
     values = [first, *(each.value for engine, each in results.items() if engine in measured.wrong)]
-    kind = "bad" if measured.wrong or not run.accepts(first, func.signature.result) else "strong"
-    text = " ≠ ".join(dict.fromkeys(spelled_result(value, func) for value in values))
+    kind = "bad" if measured.wrong or not run.accepts(first, func) else "strong"
+    text = " ≠ ".join(dict.fromkeys(format_result(value, func) for value in values))
     return specs.cell(text, kind, title="\n".join(measured.wrong.values()))
 
 

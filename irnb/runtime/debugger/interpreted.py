@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import partial
 from itertools import islice
 
-from irnb.ir import floats
+from irnb.ir import floats, source_types
 from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw
 from irnb.ir.module import Module
 from irnb.ir.names import spell
+from irnb.ir.prototype import Variable, bind
+from irnb.ir.source_types import SourceType
+from irnb.ir.source_values import format_value, load_member, scalar_value
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, Type
 from irnb.ir.values import Reg, to_signed
 from irnb.runtime.calling import PythonCall
@@ -18,6 +22,15 @@ from irnb.runtime.interpreter.memory import Object
 from irnb.runtime.process import Limits, World
 
 _FRAMES_SHOWN, _MEMBERS_SHOWN, _MOST_ROWS = 12, 12, 400
+
+
+def _variables(frame: Frame) -> Mapping[str, Variable]:
+    func = frame.program.func
+    if (binding := bind(func)) is None:
+        return {}
+    whole = [slot for slot in binding.params if len(slot.pieces) == 1]
+    params = {str(func.params[slot.pieces[0].number]): Variable(slot.name, slot.type) for slot in whole}
+    return {**params, **func.module.prototypes[func.name].variables}
 
 
 class Interpreted(Subject):
@@ -59,12 +72,13 @@ class Interpreted(Subject):
     def _registers(self) -> tuple[Slot, ...]:
         """A register that nothing has written yet is left out."""
         program, values = self._frame.program, self._frame.values
+        variables = _variables(self._frame)
         written = {instr.result for run in program.runs if run.count for instr in run.instrs}
         defined = dict.fromkeys(
             [*program.func.params, *(instr.result for instr in program.func.instructions())]
         )
         return tuple(
-            Slot(str(reg), self._shown(values[program.places[reg]], reg.type), str(reg.type))
+            self._register(reg, values[program.places[reg]], variables.get(str(reg)))
             for reg in defined
             if isinstance(reg, Reg) and reg in program.places
             if values[program.places[reg]] is not POISON or reg in written or reg in program.func.params
@@ -79,14 +93,40 @@ class Interpreted(Subject):
     def _frame_slots(self, frame: Frame, depth: int) -> Iterator[Slot]:
         waits_at = frame.waiting.last if frame.waiting and frame is not self._frame else None
         yield Slot(f"#{depth}", "@" + spell(frame.program.func.name), f"at {waits_at}" if waits_at else "")
+        variables = _variables(frame)
         for place, local, name, _ in frame.program.locals:
             pointer = frame.values[place]
-            if isinstance(pointer, int) and (found := self.machine.objects.get(pointer >> HIGH)):
+            found = self.machine.objects.get(pointer >> HIGH) if isinstance(pointer, int) else None
+            variable = variables.get(str(local))
+            if found and variable and variable.type.size == self.machine.layout.size(local.content):
+                yield Slot(f"#{depth} {name}", self._shown_as(found, variable.type), str(variable.type))
+            elif found:
                 leaves = islice(self.machine.layout.leaves(local.content), _MEMBERS_SHOWN)
                 shown = ", ".join(self._shown(self._peek(found, *leaf), leaf[1]) for leaf in leaves)
                 shown += ", …" * (local.content.leaves > _MEMBERS_SHOWN)
                 is_aggregate = isinstance(local.content, AggregateType)
                 yield Slot(f"#{depth} {name}", f"({shown})" if is_aggregate else shown, str(local.content))
+
+    def _shown_as(self, found: Object, type_: SourceType) -> str:
+        """A variable's first few scalars, by their source types."""
+        shown = []
+        for leaf in islice(source_types.leaves(type_), _MEMBERS_SHOWN + 1):
+            if isinstance(leaf.type, source_types.Pointer):
+                shown.append(self._shown(self._peek(found, leaf.offset, PTR), PTR))
+            else:
+                shown.append(format_value(load_member(partial(self._peek, found), 0, leaf), leaf.type))
+        text = ", ".join(shown if len(shown) <= _MEMBERS_SHOWN else [*shown[:-1], "…"])
+        return f"({text})" if isinstance(type_, source_types.Array | source_types.Record) else text
+
+    def _register(self, reg: Reg, datum: Datum, variable: Variable | None) -> Slot:
+        """One that holds a variable of the source, as a parameter does, has that variable's type."""
+        if (
+            variable
+            and isinstance(variable.type, source_types.Integer)
+            and variable.type.bits == reg.type.bits
+        ):
+            return Slot(str(reg), format_value(scalar_value(datum, variable.type)), str(reg.type))
+        return Slot(str(reg), self._shown(datum, reg.type), str(reg.type))
 
     def _peek(self, found: Object, offset: int, type_: Type) -> Datum:
         span, mask = slice(offset, offset + self.machine.layout.stored_size(type_)), type_.mask

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from irnb.ir.diagnostics import Trap
 from irnb.ir.meaning import Datum
+from irnb.ir.source_values import format_result
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.process import Exit, Process
 
@@ -64,7 +65,9 @@ class Subject(ABC):
         try:
             if self._advance(count, breakpoints):
                 value = self.call.value(self._returned())
-                self.ending = "returned" if value is None else f"returned {value}"
+                self.ending = (
+                    "returned" if value is None else f"returned {format_result(value, self.call.func)}"
+                )
         except Exit as exited:
             self.ending = f"exited with status {exited.status}"
         except Trap as trap:

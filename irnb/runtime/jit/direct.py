@@ -100,7 +100,9 @@ def _entry_image(func: Function, target: Target, flushes: bool) -> Image:
         at.effect(ops.STORE, place, value)
         at.ret()
     else:
-        at.ret(at.value(ops.ZEXT if _is_unsigned(func) else ops.SEXT, value, type=I64) if is_narrow else value)
+        at.ret(
+            at.value(ops.ZEXT if _is_unsigned(func) else ops.SEXT, value, type=I64) if is_narrow else value
+        )
     return Image(module, [compile_function(entry, target)[0]], target.encoding)
 
 
@@ -164,7 +166,7 @@ def _fast_path(
 
 
 def _simple_types(func: Function) -> list[SourceType] | None:
-    """The parameters' types, if each of them and the result is a number or pointer that fills its register."""
+    """The parameters' types, if each and the result is a number or pointer that fills its register."""
     signature, layout, binding = func.signature, func.module.layout, bind(func)
     if any(p.mode or p.passing.byval or p.passing.sret or p.type not in _CODES for p in signature.params):
         return None
@@ -173,7 +175,10 @@ def _simple_types(func: Function) -> list[SourceType] | None:
     if binding is None:
         return [plain(param.type, layout) for param in signature.params]
     types = [slot.type for slot in (*binding.params, binding.result) if slot.type is not source_types.VOID]
-    held = [*(param.type for param in signature.params), *([] if signature.result is VOID else [signature.result])]
+    held = [
+        *(param.type for param in signature.params),
+        *([] if signature.result is VOID else [signature.result]),
+    ]
     if all(map(is_scalar, types)) and [register_type(type_) for type_ in types] == held:
         return types[: len(binding.params)]
     return None
