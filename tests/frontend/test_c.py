@@ -112,9 +112,10 @@ def test_plain_code_runs_on_another_abi():
         ("struct p { float x, y; };\nint g(struct p);\nint f(struct p *p) { return g(*p); }", "x86_64", "@g"),
     ],
 )
-def test_code_that_depends_on_its_abi_is_refused_on_another(text, made_for, reason):
+def test_ir_that_depends_on_its_abi_is_refused_on_another(text, made_for, reason):
+    without_source = irnb.parse(irnb.dump(irnb.parse(text, "c", target=made_for)))
     with pytest.raises(irnb.Error, match=reason):
-        irnb.compile(irnb.parse(text, "c", target=made_for), "aarch64")
+        irnb.compile(without_source, "aarch64")
 
 
 def test_a_clang_on_the_path_serves_too(monkeypatch):

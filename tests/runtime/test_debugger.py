@@ -117,7 +117,7 @@ def test_flags_between_two_instructions(target, a, b):
     after = moments[1 + next(n for n, line in enumerate(lines) if line.text.startswith("cmp"))]
     flags = {slot.name[0].replace("S", "N").replace("O", "V"): slot.value == "1" for slot in after.flags}
     assert (flags["Z"], flags["N"], flags["V"]) == (a == b, (a, b) == (1, 2), a < -1)
-    assert moments[-1].ending == f"returned {a < b}"
+    assert moments[-1].ending == f"returned {a < b}".lower()
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -44,7 +44,7 @@ def test_run_lines_hold_after_writing_and_reading(path):
         ):
             for copy in copies:
                 result = irnb.run(copy, run.name, *run.args)
-                assert run.accepts(result.value, signature.result), run.text
+                assert run.accepts(result.value, module[run.name]), run.text
                 assert result.stdout == expected.stdout
 
 
