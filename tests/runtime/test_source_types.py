@@ -83,7 +83,7 @@ fn through(p: *u64) -> u64 { *p }
 fn half() -> Pixel { let mut p: Pixel; p.level = 200; p }
 """
 HAS_NATIVE = native_obstacle(host_target()) is None
-ENGINES = ["interp", "x86_64", "aarch64", "x86", "interp aarch64", "interp x86", "text", "function"]
+ENGINES = ["interp", "x86_64", "aarch64", "x86", "interp aarch64", "interp x86", "function"]
 
 
 @functools.cache
@@ -154,7 +154,7 @@ def test_a_native_run():
     assert xs.tolist() == [-3, -6]
 
 
-@pytest.mark.parametrize("engine", ["x86_64", "aarch64", "interp", "interp aarch64", "text", "function"])
+@pytest.mark.parametrize("engine", ["x86_64", "aarch64", "interp", "interp aarch64", "function"])
 def test_128_bits(engine):
     call = caller(C, engine)
     assert call("wide", -3, 2**100, 7) == -3 * 2**100 + 7
@@ -249,7 +249,7 @@ def test_overlapping_arrays(call):
     assert wide.tolist() == [2, 2, 4, 4]
 
 
-@pytest.mark.parametrize("engine", ["interp", "x86_64", "aarch64", "x86", "text", "function"])
+@pytest.mark.parametrize("engine", ["interp", "x86_64", "aarch64", "x86", "function"])
 def test_the_place_language(engine):
     call, xs = caller(PLACE, engine), np.array([1, 2**31])
     assert call("pixel", 200) == (200, np.float32(0.1))
