@@ -32,7 +32,10 @@ def divide_by_constants(func: Function, log: Log) -> None:
             continue
         log.note(instr, f"dividing by {amount} takes no division")
         at, x = Cursor(instr), instr.args[0]
-        quotient = at.resize((_signed if signed else _unsigned)(at, x, amount), x.type)
+        if instr.flags & ops.EXACT:
+            quotient = _exact(at, x, amount, ops.ASHR if signed else ops.LSHR)
+        else:
+            quotient = at.resize((_signed if signed else _unsigned)(at, x, amount), x.type)
         if instr.op in (ops.SREM, ops.UREM):
             instr.replace_with(at.value(ops.SUB, x, at.value(ops.MUL, quotient, amount)))
         else:
@@ -49,6 +52,12 @@ def _by_power_of_two(division: Instr, log: Log) -> None:
     ):
         log.note(division, "a multiplication by the exact reciprocal")
         division.replace_with(Cursor(division).value(ops.FMUL, x, 1 / divisor.value))
+
+
+def _exact(at: Cursor, x: Value, divisor: int, shift: ops.Op) -> Value:
+    """With no remainder, dividing by an odd number is multiplying by its inverse modulo 2^bits."""
+    twos = (divisor & -divisor).bit_length() - 1
+    return at.value(ops.MUL, at.value(shift, x, twos), pow(divisor >> twos, -1, x.type.mask + 1))
 
 
 def _reciprocal(divisor: int, bits: int, least_shift: int) -> tuple[int, int]:

@@ -15,6 +15,7 @@ from irnb.backend.regalloc import LEAST_REGISTERS
 from irnb.backend.target import target_named
 from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
+from irnb.ir.types import AggregateType
 from irnb.runtime import engines
 from irnb.runtime.calling import run_function
 from irnb.runtime.process import Limits, Result
@@ -41,8 +42,7 @@ class Executable:
         self._module, self._target = module, target_named(target)
         self._registers = registers
         self._instance: ref[Instance] | None = None  # set once `function` has been called
-        calls_out = any(func.is_external for func in module.functions.values())
-        if module.abi is not None or module.layout.pointer_size != 8 or calls_out:
+        if module.abi is not None or module.layout.pointer_size != 8 or _shares_aggregates(module):
             from irnb.frontend.llvm.abi import check_abi
 
             check_abi(module, self.target)
@@ -119,3 +119,10 @@ class Executable:
     def _disassembly(self) -> dict[str, list[Disassembled]]:
         starts, encoding = self._image.functions, self._target.encoding
         return {code.name: disassemble(code, self.code, starts[code.name], encoding) for code in self._codes}
+
+
+def _shares_aggregates(module: Module) -> bool:
+    """Whether an external function takes or gives one. It might be a vector, which has an ABI of its own."""
+    signatures = [func.signature for func in module.functions.values() if func.is_external]
+    types = [type_ for each in signatures for type_ in (each.result, *(param.type for param in each.params))]
+    return any(isinstance(type_, AggregateType) for type_ in types)
