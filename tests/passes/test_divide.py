@@ -37,3 +37,15 @@ def test_division_by_a_constant_needs_no_divide_and_is_exact(op, bits):
             quotient = truncated(x, divisor)
             expected = quotient if op.endswith("div") else x - quotient * divisor
             assert (irnb.run(optimized, "f", x).value - expected) % (2 * top) == 0, (x, divisor)
+
+
+@pytest.mark.parametrize(
+    ("op", "divisor"), [("sdiv", 12), ("sdiv", -6), ("sdiv", -128), ("udiv", 20), ("udiv", 7)]
+)
+def test_an_exact_division_takes_one_narrow_product(op, divisor):
+    module = irnb.parse(f"func @f(%x: i8) -> i8 {{\n%y = {op}.exact %x, {divisor}\nret %y\n}}")
+    optimized = irnb.optimize(module, "divide")
+    assert set(opcodes(optimized["f"])) <= {"ashr", "lshr", "mul", "sub", "ret"}
+    for x in range(-128, 128) if op == "sdiv" else range(256):
+        if x % divisor == 0:
+            assert irnb.run(optimized, "f", x).value == x // divisor
