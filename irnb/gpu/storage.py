@@ -90,7 +90,11 @@ def read_json(source: Source) -> KernelDescriptor:
     mistakes: list[Diagnostic] = []
     top = _Field(data, source.name + ": kernel", mistakes)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise Error(f"{source.name} is not a kernel", hint=f'a kernel\'s JSON has "format": "{FORMAT}"')
+        reason = ": its format is missing" if isinstance(data, dict) and "format" not in data else ""
+        hint = f'a kernel\'s JSON has "format": "{FORMAT}"'
+        raise Error(f"{source.name} is not a kernel{reason}", hint=hint)
+    if "version" not in data:
+        raise Error(f"{top.path}.version is missing", hint=f'write "version": {VERSION}')
     if data.get("version") != VERSION:
         message = f"{source.name} has version {data.get('version')!r}, and this irnb reads version {VERSION}"
         is_number = isinstance(data.get("version"), int)
@@ -144,8 +148,11 @@ class _Field:
         try:
             return enum(self.value)
         except ValueError:
-            hint = did_you_mean(str(self.value).lower(), [member.value for member in enum])
-            self.report(f"must name a {enum.__name__}, and is {str(self.value)[:40]!r}", hint)
+            if self.value is None:
+                self.report("is missing", f"it names a {enum.__name__}")
+            else:
+                hint = did_you_mean(str(self.value).lower(), [member.value for member in enum])
+                self.report(f"must name a {enum.__name__}, and is {str(self.value)[:40]!r}", hint)
             return next(iter(enum))
 
 
@@ -184,7 +191,8 @@ def _op(field: _Field) -> KernelOp:
     kind = field["kind"].member(KernelOpKind)
     wanted, given = SHAPES[kind].detail, field["detail"]
     detail: Detail = None
-    if given.value is not None and wanted is not None:
+    is_required = SHAPES[kind].needs_detail and kind == field["kind"].value
+    if wanted is not None and (given.value is not None or is_required):
         detail = given.member(wanted) if issubclass(wanted, Enum) else given.plain(wanted)  # type: ignore[assignment]
     elif given.value is not None and kind == field["kind"].value:
         given.report(f"has no meaning in a {kind}")

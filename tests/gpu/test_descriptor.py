@@ -189,6 +189,19 @@ def test_bad_json_is_named():
 
 
 @pytest.mark.parametrize(
+    "key",
+    """format version id bindings slots slot element_type memory_class visibility name dispatch workgroup_size
+    body ops child_bodies literals kind operands detail""".split(),
+)
+def test_a_key_that_json_lacks_is_named(key):
+    text = gpu.load(KERNELS / "saxpy.kernel").to_json()
+    lacking = json.loads(text, object_hook=lambda record: {k: v for k, v in record.items() if k != key})
+    with pytest.raises(irnb.Error) as caught:
+        gpu.parse(json.dumps(lacking))
+    assert all(each.message.endswith(f"{key} is missing") for each in caught.value.diagnostics)
+
+
+@pytest.mark.parametrize(
     ("literal", "problem"), [('{"f32": 1e39}', "does not fit in f32"), ('{"u32": true}', "is not a literal")]
 )
 def test_a_literal_in_json_is_never_changed_to_fit(literal, problem):
