@@ -1,6 +1,7 @@
-"""Random kernels at full count: every pass on the simulator, and samples on the CPUs and on wgpu.
+"""Random kernels at full count: every pass on the simulator, and samples on the CPUs, wgpu and Chromium.
 
-Run it from the repository's root: python -m benchmarks.kernels [--passes N] [--cpus N] [--shaders N]
+Run it from the repository's root: python -m benchmarks.kernels [--passes N] [--cpus N]
+[--shaders N] [--chromium N]
 """
 
 import argparse
@@ -11,6 +12,7 @@ from collections.abc import Callable
 
 from irnb import Error
 from irnb.gpu.device import DEVICE
+from tests.gpu.chromium import Chromium
 from tests.gpu.generator import check_passes, check_targets
 
 
@@ -31,7 +33,7 @@ def campaign(title: str, seeds: range, check: Callable[[int], object]) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("first", 0), ("passes", 1000), ("cpus", 100), ("shaders", 100)):
+    for name, default in (("first", 0), ("passes", 1000), ("cpus", 100), ("shaders", 100), ("chromium", 100)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
 
@@ -48,6 +50,9 @@ def main() -> int:
         failures += campaign(
             title, seeds(options.shaders), lambda seed: check_targets(seed, ("wgsl", "spirv"), 1e-4)
         )
+    if options.chromium:
+        with Chromium() as chromium:
+            failures += campaign("WGSL in Chromium", seeds(options.chromium), chromium.check)
     return bool(failures)
 
 

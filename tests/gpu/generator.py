@@ -2,6 +2,7 @@
 
 A wild one may race and diverge at barriers. A race-free one has one result on every target. A tame
 one is race-free, and keeps rounded floats away from branches, so that a tolerance means something.
+A divergent one has barriers and returns anywhere, and one result where threads run in lockstep.
 """
 
 import math
@@ -33,8 +34,9 @@ def literal(type_, value):
 
 
 class Generator:
-    def __init__(self, seed, race_free=False, tame=False, small=False):
+    def __init__(self, seed, race_free=False, tame=False, small=False, divergent=False):
         self.rng, self.tame, self.race_free = random.Random(seed), tame, race_free or tame
+        self.divergent = divergent or not self.race_free
         self.size = self.rng.choice([(1, 1, 1), (4, 1, 1), (3, 2, 1), (2, 2, 2), (40, 1, 1)])
         self.threads = math.prod(self.size)
         rows = self.threads * GROUPS * ROW - 3  # the last thread's row is partly out of range
@@ -278,13 +280,13 @@ class Generator:
                 name, type_ = rng.choice("abc"), rng.choice(list(EDGES))
                 self.op(Kind.LOOP_CARRIER_INIT, [self.value(type_, 1)], None, name)
                 self.cells[name] = type_
-            case 7 if uniform or not self.race_free:  # every thread reads another's word
+            case 7 if uniform or self.divergent:  # every thread reads another's word
                 index = self.small()
                 self.op(Kind.BARRIER, [])
                 self.load(TILE, index)
                 self.op(Kind.BARRIER, [], None, gpu.MemoryOrdering.SEQ_CST)
             case 9 | 10:
-                condition, leave = self.value(BOOL), rng.random() < 0.15 and not self.race_free
+                condition, leave = self.value(BOOL), rng.random() < 0.15 and self.divergent
                 arms = [
                     self.child(depth, False, leave=leave),
                     *(self.child(depth, False) for _ in range(choice - 9)),

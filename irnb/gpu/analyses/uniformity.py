@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from enum import IntEnum
 
 from irnb.gpu.descriptor import KernelOpKind as Kind
@@ -19,11 +20,12 @@ class Level(IntEnum):
 class Uniformity:
     """Levels flow from operands to users, and from a write, and what decides on it, to its carrier.
 
-    An `if` or a loop has the level of its operands.
+    An `if` or a loop has the level of its operands. `own_level` may replace our view of where levels start.
     """
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, own_level: Callable[[Node], Level] | None = None) -> None:
         self.tree = tree
+        own_level = own_level or self._own_level
         self.parents: dict[Node, Node] = {}
         self._levels: dict[Node, Level] = {}
         flows: dict[Node, list[Node]] = defaultdict(list)
@@ -37,7 +39,7 @@ class Uniformity:
             elif node.link is not None:
                 flows[node.link.args[0] if node.kind is Kind.LOOP_INDEX else node.link].append(node)
         for level in (Level.DIVERGENT, Level.UNKNOWN):
-            pending = [node for node in tree.body.walk() if self._own_level(node) is level]
+            pending = [node for node in tree.body.walk() if own_level(node) is level]
             while pending:
                 if (node := pending.pop()) not in self._levels:
                     self._levels[node] = level

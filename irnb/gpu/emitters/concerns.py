@@ -50,11 +50,14 @@ class EmitterAuditReport(Record):
         return "\n".join([*lines, *map(str, self.recommendations)])
 
 
-def workgroup_limits(tree: Tree, threads: int, size: tuple[int, int, int], shared_bytes: int) -> list[Limit]:
+def workgroup_limits(
+    tree: Tree, threads: int, size: tuple[int, int, int], shared_bytes: int, used_bytes: int | None = None
+) -> list[Limit]:
+    """`used_bytes` is for a target whose code takes more shared memory than the kernel declares."""
     axes = [
         Limit(f"workgroup size in {axis}", *pair) for axis, *pair in zip(AXES, tree.size, size, strict=True)
     ]
-    shared = Limit("bytes of workgroup memory", tree.shared_bytes, shared_bytes)
+    shared = Limit("bytes of workgroup memory", used_bytes or tree.shared_bytes, shared_bytes)
     return [Limit("threads in a workgroup", tree.threads, threads), *axes, shared]
 
 

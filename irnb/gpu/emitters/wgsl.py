@@ -14,14 +14,16 @@ from irnb.gpu.descriptor import AtomicOp, KernelDescriptor
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.emitters import concerns
 from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
+from irnb.gpu.emitters.predication import predicate, unproven_barriers
 from irnb.gpu.guards import guard
 from irnb.gpu.records import Site, site_of
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES
 from irnb.gpu.text.words import AXES
-from irnb.gpu.tree import Body, Buffer, Node, Tree
+from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree
 from irnb.gpu.verifier import resolve
 from irnb.ir import floats, ops
+from irnb.ir.layout import align_up
 
 __all__ = ["audit", "audit_optimized", "emit", "emit_optimized"]
 
@@ -64,6 +66,19 @@ _FUNCTIONS = {
     ops.CTTZ: "countTrailingZeros",
 }
 _LONGEST = 60  # an expression that is longer gets a name
+_GRANULE = 16  # WebGPU rounds the size of each workgroup variable up to a multiple of this
+_LARGEST = float.fromhex("0x1.fffffep127")
+_ANYONE = """
+// Whether the flag is set in any thread. WGSL knows that all threads get the same answer.
+fn anyone(flag: bool, local_id: vec3<u32>) -> bool {{
+  let first = all(local_id == vec3(0u));
+  if first {{ atomicStore(&{0}votes, 0u); }}
+  workgroupBarrier();
+  if flag {{ atomicStore(&{0}votes, 1u); }}
+  workgroupBarrier();
+  if first {{ {0}verdict = atomicLoad(&{0}votes); }}
+  return workgroupUniformLoad(&{0}verdict) != 0u;
+}}"""
 
 
 def emit(descriptor: KernelDescriptor) -> str:
@@ -77,19 +92,15 @@ def emit_optimized(descriptor: KernelDescriptor) -> str:
 
 
 def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
-    """The kernel against WebGPU's default limits, and its rule that barriers be provably uniform."""
+    """The kernel against WebGPU's default limits, and the barriers that its analysis cannot prove uniform."""
     facts = Facts(descriptor)
-    tree = facts.tree
-    limits = concerns.workgroup_limits(tree, 256, (256, 256, 64), 16 << 10) + concerns.binding_limits(
-        tree, 8, 64 << 10
-    )
+    tree, writer = facts.tree, _Writer(_prepared(facts.tree))
+    limits = concerns.workgroup_limits(tree, 256, (256, 256, 64), 16 << 10, writer.workgroup_bytes)
+    limits += concerns.binding_limits(tree, 8, 64 << 10)
     limits.append(Limit("highest binding", max((b.binding.slot for b in tree.bound), default=0), 999))
-    limits.append(Limit("nested braces", concerns.nesting(facts), 127))
-    advice = list(
-        concerns.barrier_advice(
-            facts, Level.UNKNOWN, "a browser refuses a barrier that it cannot prove uniform"
-        )
-    )
+    limits.append(Limit("nested statements", _depth(writer.tree.body), 127))
+    message = "WGSL cannot prove this barrier uniform, so every thread runs the code around it, under a mask"
+    advice = list(concerns.barrier_advice(facts, Level.UNKNOWN, message))
     for node in facts.nodes:
         if node.is_literal and not math.isfinite(node.literal.value):
             advice.append(
@@ -106,7 +117,26 @@ def audit_optimized(descriptor: KernelDescriptor) -> EmitterAuditReport:
 
 
 def emit_tree(tree: Tree) -> str:
-    return _Writer(guard(tree)).text()
+    return _Writer(_prepared(tree)).text()
+
+
+def _prepared(tree: Tree) -> Tree:
+    guarded = guard(tree)
+    if unproven_barriers(guarded):
+        predicate(guarded)
+    return guarded
+
+
+def _depth(body: Body) -> int:
+    """As Chromium counts it: a statement and each of its blocks are a level apiece."""
+    return 1 + max((1 + max(map(_depth, node.bodies), default=0) for node in body.nodes), default=0)
+
+
+def _real(value: float) -> str:
+    """The shortest digits may be above the largest f32, or give a neighbour if first read as an f64."""
+    short = floats.shortest(value, 32)
+    is_safe = abs(float(short)) <= _LARGEST and floats.round32(float(short)) == value
+    return (short if is_safe else repr(value)) + "f"
 
 
 class _Writer:
@@ -122,13 +152,22 @@ class _Writer:
         self.lines: list[str] = []
         self.names = 0
         self.needs_zero = False
+        self.votes = any(node.kind is Kind.BARRIER and node.args for node in nodes)
+        sizes = [WORD * buffer.words for buffer in tree.shared] + ([WORD, WORD] if self.votes else [])
+        self.workgroup_bytes = align_up(sum(sizes), _GRANULE)
+        # Where rounding each variable up would waste memory, they are the members of one.
+        self.holder = (
+            "memory." if sum(align_up(size, _GRANULE) for size in sizes) > self.workgroup_bytes else ""
+        )
 
     def text(self) -> str:
         tree = self.tree
-        head = [f"// {identifier(tree.name, 'kernel')}", *map(self._declaration, tree.buffers)]
+        head = [f"// {identifier(tree.name, 'kernel')}", *map(self._binding, tree.bound), *self._workgroup()]
         self._body(tree.body, "  ")
         if self.needs_zero:
-            head.append("var<private> zero: u32;  // WGSL refuses a constant that is not finite")
+            self.lines.insert(0, "  var zero = 0u;  // WGSL refuses a constant that is not finite")
+        if self.votes:
+            head.append(_ANYONE.format(self.holder))
         head += [
             f"\n@compute @workgroup_size({', '.join(map(str, tree.size))})",
             "fn main(@builtin(local_invocation_id) local_id: vec3<u32>,",
@@ -141,15 +180,26 @@ class _Writer:
         self.names += 1
         return self.texts[thing]
 
-    def _declaration(self, buffer: Buffer) -> str:
-        element = f"atomic<{buffer.scalar}>" if buffer in self.atomic else buffer.scalar
+    def _element(self, buffer: Buffer) -> str:
+        return f"atomic<{buffer.scalar}>" if buffer in self.atomic else buffer.scalar
+
+    def _workgroup(self) -> list[str]:
+        variables = []
+        for buffer in self.tree.shared:
+            name = self._name(buffer, buffer.name)
+            self.texts[buffer] = self.holder + name
+            variables.append(f"{name}: array<{self._element(buffer)}, {buffer.words}>")
+        if self.votes:
+            variables += ["votes: atomic<u32>", "verdict: u32"]
+        if self.holder:
+            members = [f"  {variable}," for variable in variables]
+            return ["struct Memory {", *members, "}", "var<workgroup> memory: Memory;"]
+        return [f"var<workgroup> {variable};" for variable in variables]
+
+    def _binding(self, buffer: Buffer) -> str:
+        name, element = self._name(buffer, buffer.name), self._element(buffer)
         type_ = f"array<{element}, {buffer.words}>" if buffer.count else f"array<{element}>"
-        name, space = (
-            self._name(buffer, buffer.name),
-            "storage, read_write" if buffer.writable else "storage, read",
-        )
-        if buffer.shared:
-            return f"var<workgroup> {name}: {type_};"
+        space = "storage, read_write" if buffer.writable else "storage, read"
         if buffer.uniform:  # the elements of a uniform array are 16 bytes apart
             space, type_ = "uniform", f"array<vec4<{element}>, {-(-buffer.words // 4)}>"
         return f"@group(0) @binding({buffer.binding.slot}) var<{space}> {name}: {type_};"
@@ -165,13 +215,7 @@ class _Writer:
             return f"bitcast<f32>(zero | {node.number:#x}u)"
         if node.type is I32 and node.number == SIGN:
             return f"i32({value})"
-        text = (
-            f"{value}u"
-            if node.type is U32
-            else f"{value}i"
-            if node.type is I32
-            else floats.shortest(value, 32) + "f"
-        )
+        text = f"{value}u" if node.type is U32 else f"{value}i" if node.type is I32 else _real(value)
         return f"({text})" if text[0] == "-" else text
 
     def _bare(self, node: Node) -> str:
@@ -216,10 +260,12 @@ class _Writer:
                 return [f"var {self._name(node, node.detail)} = {self._bare(node.args[0])};"]
             case Kind.LOOP_CARRIER_END:
                 return [f"{self.texts[node.owner]} = {self._bare(node.args[0])};"]
+            case Kind.BARRIER if node.args:
+                return self._let(node, f"anyone({self._operand(node.args[0])}, local_id)")
             case Kind.BARRIER:
                 return ["storageBarrier();"] * self.writes_storage + ["workgroupBarrier();"]
             case Kind.RETURN:
-                return ["return;"]
+                return ["break;" if node.link else "return;"]
             case _:
                 return self._access(node)
         return []
