@@ -15,6 +15,7 @@ from pathlib import Path
 import irnb
 from irnb.ir import floats
 from irnb.runtime.process import Result
+from tests.frontend.sea.type_rules import violations
 from tests.support import TARGETS
 
 
@@ -40,6 +41,8 @@ def runners(path: Path) -> Iterator[Callable[..., Result]]:
     """Each way to run the file: as read, optimized, and both again after either text format."""
     module = irnb.load(path)
     for each in (module, irnb.optimize(module)):
+        broken = violations(irnb.dump(each, "sea"))
+        assert not broken, f"what we write breaks a rule: {broken[0]}"
         copies = [irnb.parse(irnb.dump(each, format_)) for format_ in ("ir", "sea")]
         assert str(copies[0]) == str(each), "its text reads back as another module"
         for copy in copies:

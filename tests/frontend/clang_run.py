@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import irnb
-from irnb.ir.types import F32, F64, VOID
+from irnb.ir.types import F32, F64, I1, VOID
 from irnb.ir.values import const, const_bits
 from tests.backend.linking import execute, gcc
 from tests.support import tool
@@ -60,7 +60,8 @@ def called(module, target, calls):
         for number, (name, _) in enumerate(calls):
             output, _, bits = execute(target, program, str(number)).rpartition("\n")
             type_ = module[name].signature.result
-            outcomes.append((None if type_ is VOID else const_bits(type_, int(bits)).value, output))
+            value = None if type_ is VOID else const_bits(type_, int(bits)).value
+            outcomes.append((bool(value) if type_ is I1 else value, output))
         return outcomes
 
 

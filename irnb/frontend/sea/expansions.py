@@ -36,6 +36,12 @@ _OVERFLOWS = {ops.SADDO: "ADD_OV", ops.UADDO: "ADD_OV", ops.SSUBO: "SUB_OV", ops
 _HALF = 0xFFFFFFFF
 
 
+def library_name(instr: Instr) -> str:
+    """The function of the C library that stands for one of `BUILTINS`."""
+    name = {ops.FSQRT: "sqrt", ops.FREM: "fmod"}.get(instr.op, instr.op.name)
+    return name + "f" if instr.type is F32 else name
+
+
 class Expansions:
     """The text has no `freeze` and no bytes, which are what stop poison. Where the module counts
     on them, the writer is `careful`: shifts and conversions get operands that make no poison.
@@ -51,7 +57,7 @@ class Expansions:
         return ref if ref.type is type_ else self.apply("BITCAST", ref, to=type_)
 
     def resize(self, ref: Ref, type_: SeaType, signed: bool = False) -> Ref:
-        given, wanted = ref.type.ours.bits, type_.ours.bits
+        given, wanted = max(ref.type.ours.bits, 8), type_.ours.bits  # a bool takes a byte
         if given == wanted:
             return self.retype(ref, type_)
         return self.apply("TRUNC" if wanted < given else "SEXT" if signed else "ZEXT", ref, to=type_)
@@ -119,8 +125,7 @@ class Expansions:
                 join, *tests = ("OR", "LT", "GT") if op is ops.FONE else ("AND", "ULE", "UGE")
                 return apply(join, *(apply(test, self.ref(a), self.ref(b), to=BOOL) for test in tests))
             case ops.FSQRT | ops.FREM:
-                name = ("sqrt" if op is ops.FSQRT else "fmod") + "f" * (a.type is F32)
-                return self.builtin(name, result, *map(self.ref, args))
+                return self.builtin(library_name(instr), result, *map(self.ref, args))
             case ops.SITOFP:
                 return apply("INT2FP", self.filled(a, True), to=result)
             case ops.UITOFP:
@@ -145,7 +150,7 @@ class Expansions:
             return apply(_WRAPPING[op], self.bits(a), self.bits(b))
         if op in _SIGNED or op in _UNSIGNED:
             refs = [self.filled(arg, True) if op in _SIGNED else self._unsigned(arg) for arg in args]
-            guard = [self.script.control] * (op in ops.DIVISIONS)  # which it must not be moved above
+            guard = [self.script.guard()] if op in ops.DIVISIONS else []
             return self.script.node(_SIGNED.get(op) or _UNSIGNED[op], refs[0].type, *refs, *guard)
         if op in _SHIFTS:
             shifted = self.bits(a) if op is ops.SHL else self.filled(a, op is ops.ASHR)
@@ -157,16 +162,8 @@ class Expansions:
                 return self.filled(a, op is ops.SEXT, own)
             case ops.FPTOSI | ops.FPTOUI:
                 return self._to_integer(self.ref(a), own if op is ops.FPTOSI else UNSIGNED[own.ours.bits])
-            case ops.CTPOP:
-                return apply("CTPOP", self.filled(a, False))
-            case ops.CTLZ:
-                zeros = apply("CTLZ", self.filled(a, False))
-                return apply("SUB", zeros, slack) if slack else zeros
-            case ops.CTTZ:
-                return apply("CTTZ", apply("OR", self.bits(a), 1 << a.type.bits) if slack else self.bits(a))
-            case ops.BSWAP:
-                swapped = apply("BSWAP", self.bits(a)) if a.type.bits > 8 else self.bits(a)
-                return apply("SHR", swapped, slack) if slack else swapped
+            case ops.CTPOP | ops.CTLZ | ops.CTTZ | ops.BSWAP:
+                return self._on_a_word(op, a)
             case ops.ROTL | ops.ROTR if not slack:
                 return apply("ROL" if op is ops.ROTL else "ROR", self.bits(a), self.bits(b))
             case ops.ROTL | ops.ROTR:
@@ -183,6 +180,31 @@ class Expansions:
         offset, ones = self._count(b, own), (1 << self.layout.bits(args[1].type)) - 1
         kept = apply("AND", self.bits(a), apply("NOT", apply("SHL", self.script.constant(own, ones), offset)))
         return apply("OR", kept, apply("SHL", self.filled(args[1], False, own), offset))
+
+    def _on_a_word(self, op: ops.Op, value: Value) -> Ref:
+        """Some versions of the format count and swap only in 32 or 64 bits."""
+        apply, width = self.apply, value.type.bits
+        word = self.filled(value, False, container(max(width, 32)))
+        slack = word.type.ours.bits - width
+        if op is ops.BSWAP:
+            swapped = apply("BSWAP", word)
+            return apply("SHR", swapped, slack) if slack else swapped
+        if op is ops.CTTZ and slack:
+            word = apply("OR", word, 1 << width)
+        count = self._count_bits(op.name.upper(), word)
+        return apply("SUB", count, slack) if op is ops.CTLZ and slack else count
+
+    def _count_bits(self, op: str, word: Ref) -> Ref:
+        """What is wider than an address must be counted in halves."""
+        apply = self.apply
+        if word.type.ours.bits <= self.layout.intptr.bits:
+            return apply(op, word)
+        low, high = (self.resize(half, SIGNED[32]) for half in (word, apply("SHR", word, 32)))
+        first, second = (apply(op, half) for half in ((high, low) if op == "CTLZ" else (low, high)))
+        both = apply("ADD", first, second)
+        if op == "CTPOP":
+            return both
+        return apply("COND", apply("EQ", first, 32, to=BOOL), both, first, to=SIGNED[32])
 
     def _count(self, count: Value, type_: SeaType) -> Ref:
         most = type_.ours.bits - 1

@@ -10,7 +10,8 @@ from irnb.frontend.sea.expansions import Expansions
 from irnb.frontend.sea.script import Ref, Script, Statement, container, quote, sea_type
 from irnb.frontend.sea.vocabulary import ADDRESS, ALLOCA_ALIGN, SIGNED, UNSIGNED, Prototype, SeaType
 from irnb.ir import ops
-from irnb.ir.dominance import dominator_tree, reverse_postorder
+from irnb.ir.diagnostics import Error
+from irnb.ir.dominance import reverse_postorder
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.names import encode
@@ -19,6 +20,7 @@ from irnb.ir.types import I1, VOID, Type
 from irnb.ir.values import Const, Local, Poison, Symbol, Value
 
 _ON_ADDRESSES = {ops.STACK_RESTORE: "BLOCK_END", ops.VA_START: "VA_START", ops.VA_COPY: "VA_COPY"}
+_MAX_INPUTS = 253  # a node has at most 255 operands, of which a CALL needs two more
 
 
 def prototype_of(signature: Signature) -> Prototype:
@@ -40,8 +42,7 @@ def write_graph(func: Function, names: dict[str, str], careful: bool) -> list[st
 class _Edge(NamedTuple):
     """A way into a block that has several: the END node, and the inputs of the block's phis."""
 
-    is_back: bool
-    end: str
+    end: Statement
     inputs: list[Ref]
 
 
@@ -54,7 +55,8 @@ class _Graph:
         self._variables: dict[Value, Ref] = {}  # the locals that are a VAR
         self._heads: dict[Block, tuple[object, ...]] = {}  # of the blocks with one way in
         self._edges: dict[Block, list[_Edge]] = defaultdict(list)
-        self._joins: dict[Block, list[Statement]] = {}  # a MERGE, and its PHIs
+        self._loops: dict[Block, list[Statement]] = {}  # a LOOP_BEGIN, and its PHIs
+        self._keeps_memory = func.calls_returns_twice()  # which the format cannot say of a callee
         self._exits: list[str] = []  # each names the one before, and START names the last
 
     def write(self) -> list[str]:
@@ -66,17 +68,14 @@ class _Graph:
             for instr in block.instrs[len(block.phis) :]:
                 if isinstance(instr, Terminator):
                     self._terminator(instr)
-                elif isinstance(instr, Call) and instr.is_tail:
+                elif isinstance(instr, Call) and instr.is_tail and instr.type is self.func.signature.result:
                     self._call(instr, "TAILCALL")
                     self._exit("UNREACHABLE", None)
                     break
                 elif (ref := self._instruction(instr)) is not None and instr.result is not None:
                     self.refs[instr.result] = ref
-        for block, (merge, *phis) in self._joins.items():
-            for edge in sorted(self._edges[block], key=lambda edge: edge.is_back):
-                merge.operands.append(edge.end)
-                for phi, ref in zip(phis, edge.inputs, strict=True):
-                    phi.operands.append(ref)
+        for block, join in self._loops.items():
+            self._connect(join, self._at_most(_MAX_INPUTS - 1, block, "LOOP_END"))
         script.statements[0].operands += self._exits[-1:]
         return script.lines()
 
@@ -125,15 +124,9 @@ class _Graph:
             self.refs[local] = script.chained("ALLOCA", ADDRESS, script.constant(ADDRESS, size))
         else:
             room = script.chained("ALLOCA", ADDRESS, script.constant(ADDRESS, size + local.align))
-            self.refs[local] = script.apply("AND", self._offset(room, local.align - 1), -local.align)
-
-    def _back_edges(self, block: Block) -> int:
-        tree = dominator_tree(self.func)
-        return sum(count for pred, count in block.preds.items() if tree.dominates(block, pred))
-
-    def _is_loop(self, block: Block) -> bool:
-        """A LOOP_BEGIN has one way in from outside; any other join is a MERGE."""
-        return 0 < self._back_edges(block) == sum(block.preds.values()) - 1
+            self.refs[local] = script.apply(
+                "AND", self._offset(room, local.align - 1), -local.align & self.layout.intptr.mask
+            )
 
     def _head(self, block: Block) -> None:
         script = self.script
@@ -143,11 +136,39 @@ class _Graph:
             for phi in block.phis:
                 self.refs[phi.reg] = self.ref(phi.args[0])
             return
-        first = len(script.statements)
-        merge = script.label("LOOP_BEGIN" if self._is_loop(block) else "MERGE")
-        for phi in block.phis:
-            self.refs[phi.reg] = script.node("PHI", sea_type(phi.type), merge)
-        self._joins[block] = script.statements[first:]
+        is_loop = len(self._edges[block]) < sum(block.preds.values())  # some ways in are yet to come
+        edges = self._at_most(1 if is_loop else _MAX_INPUTS, block, "END")
+        join, refs = self._join("LOOP_BEGIN" if is_loop else "MERGE", block, edges)
+        self.refs |= {phi.reg: ref for phi, ref in zip(block.phis, refs, strict=True)}
+        if is_loop:
+            self._loops[block] = join
+
+    def _join(self, op: str, block: Block, edges: list[_Edge]) -> tuple[list[Statement], list[Ref]]:
+        """The statements of a node that joins the edges and of its PHIs, and the values of those."""
+        script, first = self.script, len(self.script.statements)
+        merge = script.label(op)
+        refs = [script.node("PHI", sea_type(phi.type), merge) for phi in block.phis]
+        self._connect(script.statements[first:], edges)
+        return script.statements[first:], refs
+
+    def _connect(self, join: list[Statement], edges: list[_Edge]) -> None:
+        for edge in edges:
+            for statement, operand in zip(join, [edge.end.names, *edge.inputs], strict=True):
+                statement.operands.append(operand)
+
+    def _at_most(self, count: int, block: Block, end: str) -> list[_Edge]:
+        """Take the edges that are waiting to enter a block, merging some first if there are too many."""
+        edges = self._edges.pop(block)
+        while len(edges) > count:
+            _, refs = self._join("MERGE", block, edges[:_MAX_INPUTS])
+            edges = [*edges[_MAX_INPUTS:], self._end(refs)]
+        for edge in edges:
+            edge.end.op = end
+        return edges
+
+    def _end(self, inputs: list[Ref]) -> _Edge:
+        self.script.effect("END")
+        return _Edge(self.script.statements[-1], inputs)
 
     def _edge(self, pred: Block, succ: Block, arm: tuple[object, ...] = ()) -> None:
         """`arm` is the opcode and operands of the node that leaves a branch."""
@@ -157,9 +178,7 @@ class _Graph:
             return
         if arm:
             script.label(str(arm[0]), *arm[1:])
-        inputs = [self.ref(phi.input(pred)) for phi in succ.phis]
-        in_loop = succ in self._joins and self._joins[succ][0].op == "LOOP_BEGIN"
-        self._edges[succ].append(_Edge(in_loop, script.effect("LOOP_END" if in_loop else "END"), inputs))
+        self._edges[succ].append(self._end([self.ref(phi.input(pred)) for phi in succ.phis]))
 
     def _terminator(self, last: Terminator) -> None:
         script, block = self.script, last.parent
@@ -198,7 +217,7 @@ class _Graph:
         if isinstance(instr, Call):
             return self._call(instr, "CALL")
         size_type = UNSIGNED[self.layout.intptr.bits]
-        volatile = "_v" if instr.flags & ops.VOLATILE else ""
+        volatile = "_v" if instr.flags & ops.VOLATILE or self._keeps_memory else ""
         match op:
             case ops.LOAD:
                 return self._load(args[0], instr.type, volatile)
@@ -262,15 +281,18 @@ class _Graph:
 
     def _call(self, call: Call, op: str) -> Ref | None:
         script, args = self.script, []
+        if len(call.passing) > _MAX_INPUTS:
+            raise Error(f"the sea text cannot pass more than {_MAX_INPUTS} arguments", call.location)
         for arg, passing in zip(call.args[1:], call.passing, strict=True):
             args.append(self._passed(arg, _passed_as(arg.type, passing)))
             if passing.byval is not None:
                 args[-1] = script.node("ARGVAL", ADDRESS, args[-1], passing.byval, passing.align)
         target, result = self.ref(call.args[0]), None if call.result is None else sea_type(call.type)
         if call.callee is None:
-            target = script.node(
-                "PROTO", ADDRESS, target, f"func {Prototype(tuple(a.type for a in args), result)}"
-            )
+            # It may be variadic, and on x86_64 must then be told how many floats are in registers.
+            has_floats = any(arg.type.is_float for arg in args)
+            prototype = Prototype(tuple(arg.type for arg in args), result, variadic=has_floats)
+            target = script.node("PROTO", ADDRESS, target, f"func {prototype}")
         if result is None:
             script.effect(op, target, *args)
             return None

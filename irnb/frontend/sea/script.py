@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irnb.frontend.sea.vocabulary import ADDRESS, BOOL, FLOATS, SIGNED, SeaType
+from irnb.frontend.sea.vocabulary import ADDRESS, BOOL, FLOATS, SHAPES, SIGNED, Role, SeaType
 from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import const, const_bits
 
@@ -62,6 +62,7 @@ class Script:
     def __init__(self) -> None:
         self.statements: list[Statement] = []
         self.control = ""
+        self._at_head = False
         self._constants: dict[tuple[SeaType, str], Ref] = {}
 
     def lines(self) -> list[str]:
@@ -93,7 +94,12 @@ class Script:
         """A control node, from which the chain goes on."""
         self.control = f"l_{len(self.statements) + 1}"
         self.statements.append(Statement(self.control, op, list(operands)))
+        self._at_head = SHAPES[op].role is Role.HEAD
         return self.control
+
+    def guard(self) -> str:
+        """A node that a division cannot be moved above. It must start a block, so one may be started."""
+        return self.control if self._at_head else self.label("BEGIN", self.effect("END"))
 
     def effect(self, op: str, *operands: object) -> str:
         return self.label(op, self.control, *operands)

@@ -226,7 +226,7 @@ class Syntax(Tokens):
         if self.accept("*"):
             return Reference("", self.next, self._number(ADDRESS).bits, True, self._prototype())
         token = self.expect_kind("name", "a function's name")
-        return Reference(_bare(token), token, 0, True, self._prototype())
+        return Reference(_bare(token), token, 0, True, self._prototype() if self.next.text == "(" else None)
 
     def _literal(self, type_: SeaType) -> Literal:
         if self.next.text == "label":
@@ -299,9 +299,10 @@ class Syntax(Tokens):
         token = self.next
         if token.kind == "name" and token.text not in ("func", "sym", "label", "inf", "nan"):
             node = self._operation(type_, names)
-        elif type_ is None:
+        elif type_ is None and token.kind != "string" and token.text not in ("func", "sym"):
             raise self.error(names[0], "a constant needs a type", f"write int32_t {names[0].text} = ...")
         else:
+            type_ = type_ or ADDRESS
             node = Node("constant", _CONSTANT, type_, names, token, literal=self._literal(type_))
         for name in names:
             if self._named.get(_bare(name)) not in (None, node):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from irnb.frontend.sea.boundaries import pass_aggregates_by_address
+from irnb.frontend.sea.expansions import library_name
 from irnb.frontend.sea.graph import prototype_of, write_graph
 from irnb.frontend.sea.script import quote
-from irnb.frontend.sea.vocabulary import MOST_ALIGN
+from irnb.frontend.sea.vocabulary import BUILTINS, MOST_ALIGN
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error
 from irnb.ir.edges import remove_unreachable
@@ -22,6 +23,7 @@ from irnb.passes.lower_places import lower_places
 from irnb.passes.manager import convert
 
 _NAME = re.compile(r"[A-Za-z_$][A-Za-z_$.0-9]*")
+_LONGEST_NAME = 240  # the format allows 255 characters, and a suffix may be added
 
 
 def write_sea(module: Module) -> str:
@@ -62,10 +64,17 @@ def _lowered(module: Module) -> Module:
 
 
 def _symbol_names(module: Module) -> dict[str, str]:
-    """A name that the format cannot spell gives way to one that it can."""
+    """A name that the format cannot spell gives way to one that it can.
+
+    So does the module's own `memcpy`, say, where an instruction needs the C library's.
+    """
     namer, names = Namer(), {}
+    builtins = set(BUILTINS.values())
+    needed = {library_name(instr) for func in module for instr in func.instructions() if instr.op in builtins}
+    for name in filter(module.defines, needed):
+        namer.claim(name)
     for name in sorted([*module.functions, *module.globals], key=lambda name: not _NAME.fullmatch(name)):
-        plain = re.sub(r"[^A-Za-z_$.0-9]", "_", name)
+        plain = re.sub(r"[^A-Za-z_$.0-9]", "_", name[:_LONGEST_NAME])
         names[name] = "@" + namer.claim(plain if _NAME.fullmatch(plain) else "_" + plain)
     return names
 

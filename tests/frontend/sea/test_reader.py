@@ -140,3 +140,15 @@ def test_damaged_text_gives_an_error_or_a_sound_module():
                 assert all(found.line for found in error.diagnostics)
                 refused += 1
     assert refused > 100
+
+
+@pytest.mark.parametrize("prototype", ["", "(uintptr_t): int32_t"])
+def test_an_address_constant_needs_no_type(prototype):
+    text = f"""{{
+        f = func puts{prototype};
+        s = "untyped";
+        l_1 = START(l_3);
+        l_2 = CALL/1(l_1, f, s);
+        l_3 = RETURN(l_2);
+    }}"""
+    assert irnb.run(irnb.parse(text), "test").stdout == "untyped\n"

@@ -1,4 +1,4 @@
-"""The sea text, written: reading it back gives a program that does the same."""
+"""The sea text, written: it keeps to the format's rules, and reads back as a program that does the same."""
 
 import math
 import random
@@ -16,6 +16,7 @@ from irnb.ir.types import AggregateType, IntType
 from irnb.ir.values import Const, const_bits
 from irnb.research.generator import ENTRY, generate
 from tests.backend.test_opcodes import NUMERIC, samples, typings
+from tests.frontend.sea.type_rules import violations
 from tests.support import run_everywhere
 
 TESTS = Path(__file__).parents[2]
@@ -23,7 +24,9 @@ PROGRAMS = sorted([*(TESTS / "programs").rglob("*.ir"), *Path(__file__).parent.g
 
 
 def through_sea(module):
-    return irnb.parse(irnb.dump(module, "sea"))
+    text = irnb.dump(module, "sea")
+    assert violations(text) == []
+    return irnb.parse(text)
 
 
 def values(text, *args):
@@ -184,12 +187,59 @@ def test_the_abi_is_kept(header):
     assert irnb.run(copy, "f", 12).value == 8
 
 
-def test_the_text_keeps_to_the_order_that_its_own_compiler_needs():
-    """Only PHI, MERGE, LOOP_BEGIN and START name what comes later, and a loop is entered first."""
-    text = irnb.dump(irnb.load(TESTS / "programs" / "gcd.ir"), "sea")
-    known = set()
-    for names, op, operands in re.findall(r"^\t(.*) = (\w*)(.*);$", text, re.MULTILINE):
-        used = re.findall(r"\b[cdl]_\d+", operands)
-        assert known.issuperset({"PHI": used[:2], "LOOP_BEGIN": used[:1], "START": []}.get(op, used))
-        known.update(re.findall(r"[cdl]_\d+", names))
-    assert re.search(r"MOD\(d_\d+, d_\d+, l_\d+\)", text), "the division is tied to its guard"
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "int16_t d_9 = BSWAP(d_2);",
+        "int8_t d_9 = ZEXT(c_1);",
+        "int32_t d_9 = ADD(d_2, d_2);",
+        "int16_t d_9 = DIV(d_2, d_2, l_3);",
+        "l_9 = STORE(l_3, d_2, d_2);",
+        "l_9 = RETURN(l_1, d_2);",
+    ],
+)
+def test_the_rules_can_be_broken(statement):
+    lines = ["bool c_1 = 1;", "l_1 = START(l_4);", 'int16_t d_2 = PARAM(l_1, "x", 1);', "l_3 = TRAP(l_1);"]
+    text = "func @f(int16_t): void\n{\n\t" + "\n\t".join([*lines, "l_4 = RETURN(l_3);"]) + "\n"
+    assert violations(text + "}") == []
+    assert any(statement in each for each in violations(f"{text}\t{statement}\n}}"))
+
+
+def test_a_division_stays_behind_the_call_that_guards_it():
+    text = "extern func @check(i32)\nfunc @f(%x: i32) -> i32 {\ncall @check(%x)\n%q = udiv 9, %x\nret %q\n}"
+    written = irnb.dump(irnb.parse(text), "sea")
+    assert re.search(r"(?s)CALL.*(l_\d+) = BEGIN.*DIV\(\w+, \w+, \1\)", written)
+
+
+def test_joins_of_more_ways_than_a_node_can_have():
+    """The loop has 300 ways in from outside, and 300 from within."""
+
+    def switch(prefix, tested):
+        cases = ", ".join(f"[{n}: {prefix}{n}]" for n in range(300))
+        arms = "".join(f"{prefix}{n}:\n%sum = add %sum, {n + 1}\njmp loop\n" for n in range(300))
+        return f"switch {tested}, done, {cases}\n{arms}"
+
+    text = f"""func @f(%x: i32) -> i32 {{
+    entry:
+      %sum = copy 0
+      {switch("a", "%x")}
+    loop:
+      {switch("b", "%sum")}
+    done:
+      ret %sum
+    }}"""
+    copy = through_sea(irnb.parse(text))
+    assert [irnb.run(copy, "f", x).value for x in (0, 280, 300)] == [511, 563, 0]
+
+
+def test_a_tail_call_whose_result_is_dropped_and_a_long_name():
+    text = f"func @{'g' * 300}() -> i32 {{\nret 1\n}}\nfunc @f() {{\n%r = call.tail @{'g' * 300}()\nret\n}}"
+    assert values(text) == {None}
+
+
+@pytest.mark.parametrize("op", ["ctpop", "ctlz", "cttz"])
+def test_wide_counts_with_narrow_addresses(op):
+    module = irnb.parse(f"abi x86\nfunc @f(%x: i64) -> i64 {{\n%n = {op} %x\nret %n\n}}")
+    copy = through_sea(module)
+    for x in (0, 6, 6 << 40, -1, 1 << 32 | 1 << 31):
+        assert irnb.run(copy, "f", x).value == irnb.run(module, "f", x).value
