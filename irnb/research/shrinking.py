@@ -72,7 +72,9 @@ def tidy(module: Module, entry: str) -> None:
                 instr.erase()
         for local in [local for local in func.locals if not local.uses]:
             func.remove_local(local)
-    used = set(symbols_reached(module[entry]))
+    used: set[str] = set()
+    for name in (entry, *module.roots()):
+        used.update(symbols_reached(module.functions[name]) if name in module.functions else module.globals)
     module.functions = {name: func for name, func in module.functions.items() if name in used}
     module.globals = {name: variable for name, variable in module.globals.items() if name in used}
     module.structs = {}
