@@ -39,7 +39,7 @@ def chooser(number: int) -> Chooser:
 
 def variation(module: Module, number: int) -> Module:
     varied = with_frozen_bits(module, chooser(number))
-    padding = varied.add_global(Global(varied.unused_name("padding"), array_of(I8, 24 * number + 1)))
+    padding = varied.add_global(Global(varied.unused_name("padding"), array_of(I8, 24 * (number % VARIATIONS) + 1)))
     varied.globals = {padding.name: padding} | varied.globals
     for func in varied:
         _vary_addresses(func, padding)
@@ -105,7 +105,7 @@ def _vary_fast_math(instr: Instr, number: int) -> None:
         assert instr.next is not None
         at, result, raw = Cursor(instr.next), instr.reg, instr.func.new_reg(instr.type)
         instr.set_result(raw)
-        error = (-2) ** number * 2.0 ** (-20 if raw.type.bits == 32 else -44)
+        error = (-2) ** (number % VARIATIONS) * 2.0 ** (-20 if raw.type.bits == 32 else -44)
         factor = const(raw.type, 1 + error if instr.flags & ops.REWRITING else 1.0)
         value = _other_zero(at, raw) if instr.flags & ops.NSZ and not number % 2 else raw
         at.insert(Instr(instr.func, ops.FMUL, [value, factor], result))

@@ -110,7 +110,8 @@ class _Reducer:
         try:
             optimized = api.optimize(module, experiment.passes)
             program = api.compile(optimized, self.culprit) if experiment.targets else optimized
-            differs = reference.judge(program, reference.allowance).contrast is not None
+            seen = call.observe(program, reference.allowance, reference.seen.shape)
+            differs = reference.outcome.contrast(seen.outcome) is not None
         except Exception:  # noqa: BLE001
             differs = True
         return differs and investigate(replace(experiment, module=module)).culprit == self.culprit

@@ -17,6 +17,11 @@ from irnb.research.placement import start_elsewhere
 from irnb.research.verdict import show
 from irnb.runtime import engines
 from irnb.runtime.executable import Executable
+from irnb.runtime.process import STACK_OVERFLOW
+
+# One bit that is left open looks fixed in n variations once in 2**n times, so more are tried if cheap.
+_MANY_VARIATIONS = 16
+_SMALL = 100_000  # instructions, run or written
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,28 +77,30 @@ class Reference:
         if before.contrast(seen.outcome) is None:
             return Judgement(seen)
         if readings:  # given the same readings of the clocks, the two must do just the same
-            again = self.call.observe(
-                self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1)
-            )
-            before = again.outcome
+            again = self.call.observe(self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1))
+            before = before if again.is_too_long else again.outcome
         others: list[Outcome] = []
-        while (contrast := before.contrast(seen.outcome, others)) and len(others) < VARIATIONS:
-            others.append(self._otherwise(len(others), readings))
+        contrast = before.contrast(seen.outcome)
+        is_small = self.seen.instructions + self.module.size() < _SMALL
+        for number in range(_MANY_VARIATIONS if is_small else VARIATIONS):
+            if contrast is not None and (other := self._otherwise(number, readings)) is not None:
+                others.append(other)
+                contrast = before.contrast(seen.outcome, others)
         return Judgement(seen, contrast, is_unspecified=contrast is None)
 
     @cached_property
     def _program(self) -> Module | Executable:
         return self.prepare(self.module)
 
-    def _otherwise(self, number: int, readings: tuple[int, ...]) -> Outcome:
+    def _otherwise(self, number: int, readings: tuple[int, ...]) -> Outcome | None:
+        """None if it runs out of room: a variation needs more, which is no excuse for anything."""
         if (number, readings) not in self._others:
             program = self.prepare(variation(self.module, number))
-            # A variation adds a few instructions to some, and a frozen count may make a loop endless.
-            budget = 10 * self.seen.instructions + 100_000 if self.seen.instructions else None
             start, clock = partial(start_elsewhere, number=number), _clock(readings, number)
-            seen = self.call.observe(program, budget, self.seen.shape, clock=clock, start=start)
+            seen = self.call.observe(program, self.allowance, self.seen.shape, clock=clock, start=start)
             self._others[number, readings] = seen.outcome
-        return self._others[number, readings]
+        outcome = self._others[number, readings]
+        return None if any(words in (outcome.fault or "") for words in (STACK_OVERFLOW, "not fit in")) else outcome
 
 
 def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:
@@ -101,7 +108,7 @@ def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:
 
     def times() -> Iterator[int]:
         yield from readings
-        yield from count(max(readings, default=(number + 1) * 123_456_789_123_456_789), 573**number)
+        yield from count(max(readings, default=(number + 1) * 123_456_789_123_456_789), 573 ** (number % VARIATIONS))
 
     source = times()
     return lambda _: next(source)

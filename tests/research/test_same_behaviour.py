@@ -11,7 +11,7 @@ from irnb.ir import Const, const
 from irnb.research.invocation import Invocation
 from irnb.research.outcome import Outcome
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "stdio stdlib string stdint time".split())
+HEADERS = "".join(f"#include <{name}.h>\n" for name in "stdio stdlib string stdint time setjmp".split())
 
 
 @irnb.function_pass
@@ -59,6 +59,15 @@ PROGRAMS = {
     "junk characters": (
         'void f(int *p) { char s[2]; printf("%c%c\\n%d\\n%c\\n", s[0], s[1], 7, s[0]); }',
         "printed '7",
+    ),
+    "deep recursion": (
+        "int down(int n) { return n ? down(n - 1) : 7; } int f(int *p) { return down(70000); }",
+        "before: 7",
+    ),
+    "one bit of an address": ("void f(int *p) { int x; p[0] = (uintptr_t)&x >> 4 & 1; p[1] = 7; }", "byte 4"),
+    "a jmp_buf": (
+        "struct { jmp_buf b; int n; } s; void *f(int *p) { setjmp(s.b); s.n = 7; return &s; }",
+        "byte 200 of @s is 7",
     ),
     "a NaN's payload": (
         "void f(int *p) { volatile float z = 0; *(float *)p = z / z; p[1] = 7; }",
