@@ -225,7 +225,8 @@ def _wrong_piece(
                 return at, at
         shorter = min(len(before), len(after))
         return None if len(before) == len(after) else (shorter, shorter)
-    # Even their number varies. What all begin and end with must stay, as must what each has just once.
+    # Even their number varies. What all begin and end with must stay, and so must what all have and
+    # most have equally often.
     shortest = min(map(len, samples))
     head = next((n for n in range(shortest) if len({each[n] for each in samples}) > 1), shortest)
     for at in range(head):
@@ -236,9 +237,10 @@ def _wrong_piece(
             break
         if back > len(after) or after[-back] != before[-back]:
             return len(before) - back, max(len(after) - back, 0)
-    counts, present = list(map(Counter, samples)), set(after)
+    counts, present = list(map(Counter, samples)), Counter(after)
     for at, piece in enumerate(before):
-        if piece not in present and all(count[piece] == 1 for count in counts):
+        times = sorted(count[piece] for count in counts)
+        if present[piece] < times[0] == times[len(times) // 2]:
             return at, at
     return None
 

@@ -60,10 +60,7 @@ PROGRAMS = {
         'void f(int *p) { char s[2]; printf("%c%c\\n%d\\n%c\\n", s[0], s[1], 7, s[0]); }',
         "printed '7",
     ),
-    "deep recursion": (
-        "int down(int n) { return n ? down(n - 1) : 7; } int f(int *p) { return down(70000); }",
-        "before: 7",
-    ),
+    "a full stack": ("int f(int *p) { char big[(8 << 20) - 160]; big[0] = 7; return big[0]; }", "before: 7"),
     "one bit of an address": ("void f(int *p) { int x; p[0] = (uintptr_t)&x >> 4 & 1; p[1] = 7; }", "byte 4"),
     "a jmp_buf": (
         "struct { jmp_buf b; int n; } s; void *f(int *p) { setjmp(s.b); s.n = 7; return &s; }",
