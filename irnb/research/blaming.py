@@ -23,6 +23,7 @@ from irnb.passes.rules.terms import Rule, Sort
 from irnb.research.invocation import Invocation
 from irnb.research.reference import Judgement, Reference
 from irnb.research.workers import describe
+from irnb.runtime.retarget import for_target
 
 _FAILS = "it fails"
 
@@ -36,6 +37,7 @@ class Experiment:
     passes: tuple[Pass, ...]
     targets: tuple[str, ...]
     budget: int | None = None
+    most_variations: int | None = None  # as for a `Reference`
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +97,23 @@ def target_names(targets: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def investigate(experiment: Experiment, known: Trace | None = None) -> Blame:
-    """`known` is the trace of the same passes on the same module, if there is one."""
+    """`known` is the trace of the same passes on the same module, if there is one.
+
+    C is read again for a target of another ABI, and the search starts afresh from that module.
+    """
+    module = experiment.module
+    foreign = {
+        target: own for target in experiment.targets if (own := for_target(module, target)) is not module
+    }
+    native = tuple(target for target in experiment.targets if target not in foreign)
+    found = _investigate(replace(experiment, targets=native), known)
+    for target, own in foreign.items():
+        if found.culprit is None:
+            found = _investigate(replace(experiment, module=own, targets=(target,)), None)
+    return found
+
+
+def _investigate(experiment: Experiment, known: Trace | None) -> Blame:
     module, call = experiment.module, experiment.call
     reference = Reference.interpreted(module, call, experiment.budget)
     if reference.seen.is_too_long and experiment.budget is None:
@@ -107,6 +125,7 @@ def investigate(experiment: Experiment, known: Trace | None = None) -> Blame:
             None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}"
         )
     trace, crash = (known, None) if known else _trace_until_crash(module, experiment.passes)
+    reference.most_variations = experiment.most_variations or reference.most_variations
     search = _Search(experiment, reference)
     if found := search.among_passes(trace) or crash or search.among_targets(trace):
         return replace(found, _experiment=experiment)

@@ -157,7 +157,8 @@ def compare(
     with irnb. Programs and pipelines may be dicts, for their labels. With `native`, the host's own
     target is also timed. A failure, or a row that takes over `timeout` seconds, is a row too.
     """
-    chosen, labelled, machines = workloads(programs), _labelled(pipelines), target_names(targets)
+    machines = target_names(targets)
+    chosen, labelled = workloads(programs, machines), _labelled(pipelines)
     if not labelled or not machines:
         raise Error("a comparison needs at least one pipeline and one target")
     if native and host_target() not in machines:

@@ -94,6 +94,8 @@ def _windows(args: Sequence[object]) -> dict[int, object]:
 
 
 def _opened(arg: object) -> object:
+    if isinstance(arg, dict):
+        return {key: _opened(member) for key, member in arg.items()}
     if type(arg) in (list, tuple):
         return type(arg)(map(_opened, arg))  # type: ignore[call-arg, call-overload]
     return arg.open() if isinstance(arg, _Window) else arg

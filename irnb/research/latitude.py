@@ -39,7 +39,9 @@ def chooser(number: int) -> Chooser:
 
 def variation(module: Module, number: int) -> Module:
     varied = with_frozen_bits(module, chooser(number))
-    padding = varied.add_global(Global(varied.unused_name("padding"), array_of(I8, 24 * (number % VARIATIONS) + 1)))
+    padding = varied.add_global(
+        Global(varied.unused_name("padding"), array_of(I8, 24 * (number % VARIATIONS) + 1))
+    )
     varied.globals = {padding.name: padding} | varied.globals
     for func in varied:
         _vary_addresses(func, padding)

@@ -15,6 +15,7 @@ from itertools import count
 from irnb.ir.diagnostics import Trap
 from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum
 from irnb.ir.names import decode, spell
+from irnb.ir.prototype import has_result_place
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.ir.values import symbol
 from irnb.research.outcome import Bits, Outcome, stopped
@@ -97,10 +98,12 @@ def observe(
             trap.stdout, stderr = decode(bytes(process.stdout)), decode(bytes(process.stderr))
             return Observation(replace(stopped(process.module, trap), stderr=stderr), trap)
         result = process.result(value)
-        shape = shape or _shape_of(call, datum)
+        shape = shape or _shape_of(call, len(args), datum)
         reader = _Reader(call, datum, shape)
         if datum is not None and _is_opaque(type_ := call.func.signature.result):
             value = reader.value(datum, type_, count())
+        elif isinstance(value, tuple):
+            value = reader.without_addresses(value)
         has_exited = process.exited and call.func.name != "main"
         outcome = Outcome(
             value, result.stdout, reader.memory(), stderr=result.stderr, files=result.files, exited=has_exited
@@ -118,7 +121,7 @@ def _scalar_types(type_: Type) -> Iterator[Type]:
 
 def _is_opaque(type_: Type) -> bool:
     """Python's value for these says too little: an address, or poison for a single such bit."""
-    return any(each is PTR or isinstance(each, ByteType) for each in _scalar_types(type_))
+    return type_ is PTR or any(isinstance(each, ByteType) for each in _scalar_types(type_))
 
 
 def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
@@ -128,9 +131,13 @@ def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
     return {n: each for n, (each, type_) in enumerate(pairs) if type_ is PTR and isinstance(each, int)}
 
 
-def _shape_of(call: PythonCall, datum: Datum | None) -> Shape:
+def _shape_of(call: PythonCall, arguments: int, datum: Datum | None) -> Shape:
     process, shape = call.process, Shape()
-    given = call.data[1:] if call.func.params and call.func.params[0].name == "return" else call.data
+    gives_memory = has_result_place(call.func) or call.func.signature.passing(1)[0].sret
+    extra = 1 if gives_memory and len(call.data) > arguments else 0
+    labels = ["the result's memory"] * extra + [f"argument {n + 1}" for n in range(arguments)]
+    # A struct may take several parameters, and then nobody knows which is which.
+    given = dict(zip(labels, call.data, strict=True)) if len(labels) == len(call.data) else {}
     for number, start in enumerate(call.allocated):
         if isinstance(process, Interpreter):
             if start >> HIGH not in process.objects:  # the function has freed it
@@ -142,12 +149,9 @@ def _shape_of(call: PythonCall, datum: Datum | None) -> Shape:
                 size = process.heap.size_of(start, "a read")
             except Fault:
                 continue
-        positions = (
-            f"argument {position}"
-            for position, each in enumerate(given, start=1)
-            if each == start and f"argument {position}" not in shape.sizes
+        name = next(
+            (label for label in given if given[label] == start), f"block {number + 1} of the arguments"
         )
-        name = next(positions, f"memory {number + 1} of the call")
         shape.sizes[name], shape.arguments[name] = size, number
     returned = _returned_pointers(call, datum)
     if isinstance(process, Interpreter):
@@ -208,11 +212,15 @@ class _Reader:
             if (address := self._address_of(each)) is not None:
                 self.starts[name] = address
         self.pointers: dict[str, dict[int, object]] = {}
+        self._by_address: dict[int, object] = {}
         returned = _returned_pointers(call, datum)
         for link in shape.links:
             pointer = returned.get(link.at) if link.holder == _RESULT else self._load(link)
             if pointer is not None:
-                self.pointers.setdefault(link.holder, {})[link.at] = self._describe(pointer, link.target)
+                described = self._describe(pointer, link.target)
+                self.pointers.setdefault(link.holder, {})[link.at] = described
+                if pointer & LOW_MASK:
+                    self._by_address[pointer & LOW_MASK] = described
 
     def _address_of(self, name: str) -> int | None:
         process = self.process
@@ -271,6 +279,13 @@ class _Reader:
                     cells[at : at + word] = [pointer, *bytes(word - 1)]
             memory[name] = cells
         return memory
+
+    def without_addresses(self, value: object) -> object:
+        """A struct as Python has it, with the pointers among its fields described."""
+        if isinstance(value, tuple):
+            return tuple(map(self.without_addresses, value))
+        mask = (1 << self.process.layout.bits(PTR)) - 1
+        return self._by_address.get(value & mask, value) if isinstance(value, int) else value
 
     def value(self, datum: Datum, type_: Type, numbers: Iterator[int]) -> object:
         """`numbers` counts the scalars of the result."""

@@ -114,4 +114,6 @@ class _Reducer:
             differs = reference.outcome.contrast(seen.outcome) is not None
         except Exception:  # noqa: BLE001
             differs = True
-        return differs and investigate(replace(experiment, module=module)).culprit == self.culprit
+        # While the module is large, a few variations do. The last steps, which count, get them all.
+        smaller = replace(experiment, module=module, most_variations=max(3, 300 // module.size()))
+        return differs and investigate(smaller).culprit == self.culprit

@@ -45,6 +45,7 @@ class Reference:
     call: Invocation
     seen: Observation
     target: str | None = None
+    most_variations: int = _MANY_VARIATIONS
     _others: dict[tuple[int, tuple[int, ...]], Outcome] = field(default_factory=dict)
 
     @classmethod
@@ -77,12 +78,14 @@ class Reference:
         if before.contrast(seen.outcome) is None:
             return Judgement(seen)
         if readings:  # given the same readings of the clocks, the two must do just the same
-            again = self.call.observe(self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1))
+            again = self.call.observe(
+                self._program, self.allowance, self.seen.shape, clock=_clock(readings, 1)
+            )
             before = before if again.is_too_long else again.outcome
         others: list[Outcome] = []
         contrast = before.contrast(seen.outcome)
         is_small = self.seen.instructions + self.module.size() < _SMALL
-        for number in range(_MANY_VARIATIONS if is_small else VARIATIONS):
+        for number in range(min(self.most_variations, _MANY_VARIATIONS if is_small else VARIATIONS)):
             if contrast is not None and (other := self._otherwise(number, readings)) is not None:
                 others.append(other)
                 contrast = before.contrast(seen.outcome, others)
@@ -100,7 +103,11 @@ class Reference:
             seen = self.call.observe(program, self.allowance, self.seen.shape, clock=clock, start=start)
             self._others[number, readings] = seen.outcome
         outcome = self._others[number, readings]
-        return None if any(words in (outcome.fault or "") for words in (STACK_OVERFLOW, "not fit in")) else outcome
+        return (
+            None
+            if any(words in (outcome.fault or "") for words in (STACK_OVERFLOW, "not fit in"))
+            else outcome
+        )
 
 
 def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:
@@ -108,7 +115,9 @@ def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:
 
     def times() -> Iterator[int]:
         yield from readings
-        yield from count(max(readings, default=(number + 1) * 123_456_789_123_456_789), 573 ** (number % VARIATIONS))
+        yield from count(
+            max(readings, default=(number + 1) * 123_456_789_123_456_789), 573 ** (number % VARIATIONS)
+        )
 
     source = times()
     return lambda _: next(source)

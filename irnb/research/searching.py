@@ -70,7 +70,8 @@ def search(
     check_metric(metric)
     if not isinstance(budget, int) or budget < 1:
         raise Error(f"budget is the number of orders to try, and must be at least 1, not {budget!r}")
-    best, chosen, targets = resolve(start), workloads(programs), target_names(target)
+    targets = target_names(target)
+    best, chosen = resolve(start), workloads(programs, targets)
     offered = [*PASSES.values(), *best] if passes is None else _separately(passes)
     pool, random = list({each.name: each for each in offered}.values()), Random(seed)
     if not pool or not targets:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,6 +22,7 @@ from irnb.research.reference import Reference
 from irnb.runtime.engines import check_choice, host_target
 from irnb.runtime.executable import Executable
 from irnb.runtime.process import Limits, Result, World
+from irnb.runtime.retarget import for_target
 
 # A module, text or path; or a tuple of one of those, a function's name and its arguments.
 Program: TypeAlias = "Module | str | os.PathLike[str] | tuple[object, ...]"
@@ -34,18 +35,23 @@ _NATIVE_RUNS = 3
 
 @dataclass(frozen=True, slots=True)
 class Workload:
-    """`source` is what went wrong instead, if the program could not even be found."""
+    """`source` is what went wrong instead, if the program could not even be found.
+
+    A module from C has another source for each target of another ABI, in `retargeted`.
+    """
 
     name: str
     source: Source | str
     calls: tuple[Invocation, ...] = ()
+    retargeted: Mapping[str, Source | str] = field(default_factory=dict)
 
     def load(self, target: str) -> tuple[Module, tuple[Invocation, ...]]:
         """Unless calls were given, they are the text's `run:` lines, or else one of main."""
-        if isinstance(self.source, str):
-            raise Error(self.source)
-        module = formats.read(self.source, None, target)
-        calls = self.calls or _calls_in(self.source)
+        source = self.retargeted.get(target, self.source)
+        if isinstance(source, str):
+            raise Error(source)
+        module = formats.read(source, None, target)
+        calls = self.calls or _calls_in(source)
         if not calls and not module.defines("main"):
             raise Error("there is nothing to run", hint="give it a run: line, or pass (program, name, *args)")
         return module, calls or (Invocation("main"),)
@@ -66,16 +72,16 @@ class Row:
     error: str | None = None
 
 
-def workloads(programs: Programs) -> list[Workload]:
+def workloads(programs: Programs, targets: Sequence[str] = ()) -> list[Workload]:
     if programs is None:
         programs = sorted(_SHIPPED.glob("*.ir"))
     is_call = isinstance(programs, tuple) and len(programs) > 1 and _is_name(programs[1])
     if isinstance(programs, Mapping):
-        found = [_workload(program, str(name)) for name, program in programs.items()]
+        found = [_workload(program, str(name), targets) for name, program in programs.items()]
     elif is_call or isinstance(programs, Module | str | os.PathLike) or not isinstance(programs, Iterable):
-        found = [_workload(programs, "")]
+        found = [_workload(programs, "", targets)]
     else:
-        found = [_workload(program, "") for program in programs]
+        found = [_workload(program, "", targets) for program in programs]
     if not found:
         raise Error("there are no programs to measure")
     return [
@@ -105,16 +111,25 @@ def _calls_in(source: Source) -> tuple[Invocation, ...]:
     return tuple(Invocation(run.name, run.args) for run in find_runs(source))
 
 
-def _workload(program: object, name: str) -> Workload:
+def _text_for(module: Module, target: str) -> Source | str:
+    try:
+        return Source("module.ir", str(for_target(module, target)))
+    except Error as error:
+        return str(error)
+
+
+def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
     calls: tuple[Invocation, ...] = ()
     if isinstance(program, tuple) and len(program) > 1 and isinstance(program[1], str):
         program, calls = program[0], (Invocation(program[1], program[2:]),)
     if isinstance(program, Module):
         sources = {func.location.source: None for func in program if func.location}
         calls = calls or tuple(call for source in sources for call in _calls_in(source))
-        return Workload(
-            name or (calls[0].name if calls else "main"), Source("module.ir", str(program)), calls
-        )
+        texts = {
+            target: _text_for(program, target) for target in targets if program.abi not in (None, target)
+        }
+        name = name or (calls[0].name if calls else "main")
+        return Workload(name, Source("module.ir", str(program)), calls, texts)
     if isinstance(program, str) and ("{" in program or "\n" in program):
         return Workload(name or (calls[0].name if calls else "text"), make_source(program), calls)
     if not isinstance(program, str | os.PathLike):

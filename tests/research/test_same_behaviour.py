@@ -61,6 +61,10 @@ PROGRAMS = {
         "printed '7",
     ),
     "a full stack": ("int f(int *p) { char big[(8 << 20) - 160]; big[0] = 7; return big[0]; }", "before: 7"),
+    "a struct with a pointer and padding": (
+        "struct s { int *p; char c; int i; } f(int *p) { struct s x; x.p = p; x.c = 1; x.i = 7; return x; }",
+        "before: (a pointer to byte 0 of argument 1, 1, 7)",
+    ),
     "one bit of an address": ("void f(int *p) { int x; p[0] = (uintptr_t)&x >> 4 & 1; p[1] = 7; }", "byte 4"),
     "a jmp_buf": (
         "struct { jmp_buf b; int n; } s; void *f(int *p) { setjmp(s.b); s.n = 7; return &s; }",
@@ -118,6 +122,17 @@ def test_compare_accepts_a_program_that_prints_its_time_and_still_checks_the_res
             [(module, "f", None)], pipelines, "x86_64", executor=executor, progress=False
         ).rows
     assert right.error is None and "sum 8" in wrong.error
+
+
+def test_no_target_is_blamed_for_its_abi():
+    module, targets = c("int f(int x) { return (char)x < 0 ? 4 + 4 : 7; }"), ["x86_64", "aarch64"]
+    assert irnb.blame(module, "f", 200, target=targets).culprit is None
+    found = irnb.blame(module, "f", 200, passes=seven_to_eight, target=targets)
+    assert (found.culprit, found.before.abi) == ("seven_to_eight", "aarch64")
+    with ThreadPoolExecutor(1) as executor:
+        assert not irnb.compare(
+            [(module, "f", 200)], "O1", targets, executor=executor, progress=False
+        ).failures
 
 
 def test_fuzz_counts_only_what_the_users_passes_changed():
