@@ -13,6 +13,7 @@ from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.names import quote_bytes, quote_text, spell, spell_field
 from irnb.ir.places import Deref, Field, Index, Subslice
 from irnb.ir.signature import PLAIN, Param
+from irnb.ir.source_printer import format_source_types
 from irnb.ir.types import I8, I64, VOID, AggregateType, ArrayType, StructType, Type, array_of
 from irnb.ir.values import Const, Local, Poison, Reg, Value, const
 
@@ -32,6 +33,7 @@ def format_module(module: Module) -> str:
         [_structor("constructor", each) for each in module.constructors],
         [_structor("destructor", each) for each in module.destructors],
         *([format_function(func)] for func in module),
+        format_source_types(module),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 

@@ -172,6 +172,8 @@ class _Binder:
             raise _Mismatch
         param = self._params[self._left[0]]
         if param.mode or param.passing.byval is not None:
+            if type_.size != (self._layout.size(param.pointee) if param.mode else param.passing.byval):
+                raise _Mismatch
             return Slot(name, type_, address=self._take())
         if is_scalar(type_):
             return Slot(name, _held_by(type_, param.type), (Piece(self._take()),))

@@ -45,7 +45,9 @@ def format_source_types(module: Module) -> list[str]:
 
 def _is_plain(type_: SourceType, is_result: bool = False) -> bool:
     is_signed = isinstance(type_, Integer) and type_.sign == "signed" and type_.size <= 8
-    return type_ is VOID or isinstance(type_, Boolean) or (is_result and (is_signed or isinstance(type_, Real)))
+    return (
+        type_ is VOID or isinstance(type_, Boolean) or (is_result and (is_signed or isinstance(type_, Real)))
+    )
 
 
 def _named(name: str, type_: str) -> str:

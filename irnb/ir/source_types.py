@@ -112,6 +112,11 @@ SourceType: TypeAlias = Integer | Boolean | Real | Complex | Opaque | Pointer | 
 VOID = Opaque("void", 0)
 
 
+def integer_size(bits: int) -> int:
+    """The bytes that an integer takes on the 64-bit targets."""
+    return 1 << ((bits - 1) // 8).bit_length() if bits <= 64 else (bits + 63) // 64 * 8
+
+
 def members(type_: Array | Record) -> Iterator[Field]:
     """The fields of a record, or the elements of an array as if they were fields."""
     if isinstance(type_, Record):

@@ -121,12 +121,16 @@ def value_in_registers(slot: Slot, data: Sequence[tuple[Datum, Type]], layout: L
     return load_value(image.load, 0, slot.type)
 
 
+def value_in_bytes(type_: SourceType, data: bytes, layout: Layout) -> object:
+    """Any bytes that `data` lacks are zeros."""
+    return load_value(_Image(layout, int.from_bytes(data, "little")).load, 0, type_)
+
+
 class _Image:
     """Registers laid out as memory, so that they can be read as another type."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._bits = self._poison = 0
+    def __init__(self, layout: Layout, bits: int = 0) -> None:
+        self._layout, self._bits, self._poison = layout, bits, 0
 
     def store(self, offset: int, type_: Type, datum: Datum) -> None:
         if isinstance(type_, AggregateType) and isinstance(datum, tuple):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from irnb.ir.source_types import SourceType
+from irnb.ir.source_values import format_value
 from irnb.ir.types import Type
 
 WIDTHS = (1, 8, 16, 32, 64)
@@ -23,10 +25,19 @@ class Counterexample:
     before: object
     after: object
     note: str = ""
+    _types: dict[str, SourceType] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
+    _result_type: SourceType | None = field(default=None, kw_only=True, compare=False, repr=False)
+
+    def shown_inputs(self) -> dict[str, str]:
+        return {name: show(value, self._types.get(name)) for name, value in self.inputs.items()}
+
+    def shown_results(self) -> tuple[str, str]:
+        return show(self.before, self._result_type), show(self.after, self._result_type)
 
     def __str__(self) -> str:
-        given = ", ".join(f"{name} = {show(value)}" for name, value in self.inputs.items()) or "no inputs"
-        text = f"with {given}, before: {show(self.before)}, after: {show(self.after)}"
+        given = ", ".join(f"{name} = {text}" for name, text in self.shown_inputs().items()) or "no inputs"
+        before, after = self.shown_results()
+        text = f"with {given}, before: {before}, after: {after}"
         return text + (f" ({self.note})" if self.note else "")
 
 
@@ -62,9 +73,7 @@ def severity(verdict: Verdict) -> int:
     return BEST_TO_WORST.index(verdict.status)
 
 
-def show(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
+def show(value: object, type_: SourceType | None = None) -> str:
     if isinstance(value, bytes | bytearray):
         return f"bytes [{value[:32].hex(' ')}{' ...' * (len(value) > 32)}]"
-    return str(value)
+    return "None" if value is None else format_value(value, type_)

@@ -117,6 +117,8 @@ class TypedCall:
 
     def _room(self, type_: SourceType) -> int:
         """A register may take a few bytes more than the value has."""
+        if type_.size > self._process.limits.memory:
+            raise Error(f"{type_} does not fit in the run's memory", hint="raise max_memory")
         return self._buffers.place(bytes(align_up(type_.size, 16)))
 
     # Numbers and pointers

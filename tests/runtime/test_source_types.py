@@ -8,6 +8,10 @@ import numpy as np
 import pytest
 
 import irnb
+from irnb import cli
+from irnb.frontend.c import OPTIMIZED, compile_c
+from irnb.frontend.runs import find_runs
+from irnb.ir.source import make_source
 from irnb.runtime.engines import host_target, native_obstacle
 
 C = """
@@ -83,7 +87,7 @@ fn through(p: *u64) -> u64 { *p }
 fn half() -> Pixel { let mut p: Pixel; p.level = 200; p }
 """
 HAS_NATIVE = native_obstacle(host_target()) is None
-ENGINES = ["interp", "x86_64", "aarch64", "x86", "interp aarch64", "interp x86", "function"]
+ENGINES = ["interp", "x86_64", "aarch64", "x86", "interp aarch64", "interp x86", "text", "function"]
 
 
 @functools.cache
@@ -154,7 +158,7 @@ def test_a_native_run():
     assert xs.tolist() == [-3, -6]
 
 
-@pytest.mark.parametrize("engine", ["x86_64", "aarch64", "interp", "interp aarch64", "function"])
+@pytest.mark.parametrize("engine", ["x86_64", "aarch64", "interp", "interp aarch64", "text", "function"])
 def test_128_bits(engine):
     call = caller(C, engine)
     assert call("wide", -3, 2**100, 7) == -3 * 2**100 + 7
@@ -249,7 +253,7 @@ def test_overlapping_arrays(call):
     assert wide.tolist() == [2, 2, 4, 4]
 
 
-@pytest.mark.parametrize("engine", ["interp", "x86_64", "aarch64", "x86", "function"])
+@pytest.mark.parametrize("engine", ["interp", "x86_64", "aarch64", "x86", "text", "function"])
 def test_the_place_language(engine):
     call, xs = caller(PLACE, engine), np.array([1, 2**31])
     assert call("pixel", 200) == (200, np.float32(0.1))
@@ -285,9 +289,91 @@ def test_variables_keep_their_names_and_types():
 
 
 def test_llvm_text_with_debug_information():
-    from irnb.frontend.c import OPTIMIZED, compile_c
-    from irnb.ir.source import make_source
-
     module = irnb.parse(compile_c(make_source(C), "x86_64", (*OPTIMIZED, "-g")))
     for name, args, expected in VALUES:
         assert irnb.run(module, name, *args).value == expected, name
+
+
+@pytest.mark.parametrize("source", [C, PLACE], ids=["c", "place"])
+def test_the_text_reads_back_as_itself(source):
+    text = irnb.dump(module_for(source, "x86_64"))
+    assert irnb.dump(irnb.parse(text)) == text
+
+
+def test_the_text_says_only_what_plain_ir_does_not():
+    module = irnb.parse("int main(int n, char **v) { return 0; }\nunsigned f(short *p) { return *p; }", "c")
+    assert [line for line in str(module).splitlines() if "source" in line] == ["source @f(p: *i16) -> u32"]
+    edited = irnb.parse("func @f(%x: f64) -> f64 {\n  ret %x\n}\nsource @f(p: *i16) -> u32\nsource @gone()")
+    assert irnb.run(edited, "f", 0.5).value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("source @f(x: int)", "expected a source type"),
+        ("source @f(x: *struct s)", "no source line declares struct s"),
+        ("source struct s size 4 { x: struct s at 0 }", "no source line above"),
+        ("source struct s size 4 { x: i32 at 1 }", "within 4 bytes"),
+    ],
+)
+def test_mistakes_in_source_lines(line, message):
+    with pytest.raises(irnb.Error, match=message):
+        irnb.parse(line, "ir")
+
+
+def test_run_lines():
+    module = module_for(C, "x86_64")
+
+    def holds(text):
+        [run] = find_runs(make_source("// run: " + text))
+        return run.accepts(irnb.run(module, run.name, *run.args).value, module[run.name])
+
+    assert holds("all_ones() == 4294967295") and not holds("all_ones() == -1")
+    assert holds("make(1, 2) == (1, 2)") and not holds("make(1, 2) == 8589934593")
+    assert holds("sum(i64[1, 2, 3], 3) == 6") and holds("sum([1, 2, 3], 3) == 6")
+    assert holds("turn(0.1-2j) == 2+0.1j") and not holds("turn(1+2j) == 2+1j")
+    assert holds("negate(true) == false") and holds("f32(0.1) == 0.1")
+    for text in ("sum(i32[3000000000], 1)", "sum(f64[0.5], 1)"):
+        with pytest.raises(irnb.Error, match="argument 1 of @sum is int"):
+            holds(text)
+
+
+@pytest.mark.parametrize(
+    ("words", "printed"),
+    [
+        ("all_ones", "4294967295"),
+        ("floats (0.1,2,3)", "(3.0, 0.1, 2.0)"),
+        ("sum [1,2,3] 3", "6"),
+        ("chars [1]", "3"),
+        ("add 1+2j 3", "4.0+2.0j"),
+        ("widen 3000000000", ""),
+    ],
+)
+def test_the_command_line(words, printed, tmp_path, capfd):
+    (path := tmp_path / "types.c").write_text(C)
+    entry, *args = words.split()
+    status = cli.main(["run", str(path), "-O0", "--target", "interp", "--entry", entry, "--", *args])
+    assert (capfd.readouterr().out.strip(), status != 0) == (printed, not printed)
+
+
+def test_counterexamples_can_be_run():
+    text = "struct s { unsigned char c; float f; };\nunsigned f(struct s s, unsigned x) { return %s; }"
+    before = irnb.parse(text % "s.c == 200 && s.f == 0.1f && x == 4000000000 ? -1 : 0", "c")
+    found = irnb.equivalent(before, irnb.parse(text % "0", "c")).counterexample
+    assert str(found) == "with s = (200, 0.1), x = 4000000000, before: 4294967295, after: 0"
+    assert irnb.run(before, "f", *found.inputs.values()).value == found.before
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("%x = copy 3000000000\n%y: i64 = sext %x", 3_000_000_000),
+        ("%x = copy 3000000000\n%y: i64 = zext %x", 3_000_000_000),
+        ("%x = add 1, 3000000000\n%n = slt %x, 0\n%y: i64 = zext %n", 0),
+        ("%f: f64 = sitofp 3000000000\n%y: i64 = fptosi %f", 3_000_000_000),
+        ("%f: f32 = bitcast 0xC0000000\n%y: i64 = fptosi %f", -2),
+        ("%x: i32 = copy 3000000000\n%y: i64 = sext %x", 3_000_000_000 - 2**32),
+    ],
+)
+def test_an_untyped_number_does_not_turn_negative(body, expected):
+    assert irnb.run(irnb.parse(f"func @f() -> i64 {{\n{body}\nret %y\n}}"), "f").value == expected

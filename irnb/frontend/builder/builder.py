@@ -175,7 +175,11 @@ class Builder:
             arg.type is F32 or (isinstance(arg.type, IntType) and arg.type.bits < 32)
         ):
             arg = arg.to(F64 if arg.type is F32 else I32)
-        return value_of(self._flow, arg, I32 if isinstance(arg, numbers.Integral) else None)
+        if not isinstance(arg, numbers.Integral):
+            return value_of(self._flow, arg)
+        if int(arg) >= 1 << 63:
+            raise self._flow.error("this integer would be negative as an i64", 'write b.const(n, "i64")')
+        return value_of(self._flow, arg, I32 if -(1 << 31) <= int(arg) < 1 << 31 else I64)
 
     def _string(self, text: str | bytes) -> Symbol:
         data = (encode(text) if isinstance(text, str) else text) + b"\0"

@@ -7,13 +7,29 @@ reported here: the verifier finds them, and words them better.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from irnb.frontend.linear.statements import Operand, Statement
 from irnb.frontend.linear.syntax import Syntax, is_real
 from irnb.ir import ops
 from irnb.ir.function import Function
+from irnb.ir.tokens import Token
 from irnb.ir.types import F64, I1, I32, I64, PTR, VOID, AggregateType, Type
 from irnb.ir.values import Symbol
+
+# Those that would show a large i32 to be negative. A call is here for the sake of printf.
+_READ_THE_SIGN: Final = frozenset(
+    {ops.SEXT, ops.SITOFP, ops.SDIV, ops.SREM, ops.ASHR, ops.SLT, ops.SLE, ops.SGT, ops.SGE, ops.CALL}
+)
+
+
+def _needs_64_bits(token: Token) -> bool:
+    text = token.text
+    try:
+        value = int(text, 0 if text.lstrip("+-")[1:2].isalpha() else 10) if token.kind == "number" else 0
+    except ValueError:
+        return False
+    return -(1 << 63) <= value < 1 << 63 and not -(1 << 31) <= value < 1 << 31
 
 
 class _Cell:
@@ -54,9 +70,11 @@ class Inference:
         members = [s for s in statements if s.op in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE)]
         while len(waiting := [s for s in members if not self._constrain_member(s)]) < len(members):
             members = waiting
-        for only_reals in (True, False):
-            for statement in statements:
-                self._default(statement, only_reals)
+        for statement in statements:
+            self._default(statement, only_reals=True)
+        self._widen(statements)
+        for statement in statements:
+            self._default(statement, only_reals=False)
 
     def type_of(self, operand: Operand) -> Type | None:
         return self._cell(operand).root().type
@@ -115,6 +133,34 @@ class Inference:
                 part = operands[1] if statement.op is ops.INSERTVALUE else statement.result
                 self._cell(part).assume(whole.member(int(digits[:20])))
         return whole is not None
+
+    def _widen(self, statements: Sequence[Statement]) -> None:
+        """A number that nothing types, and that would be negative as an i32, is an i64, as it is in C.
+
+        It stays an i32 where it is only a pattern of 32 bits: if it is bitcast to so many, or if it is
+        stored or zero-extended and nothing reads its sign.
+        """
+        large: set[_Cell] = set()
+        uses: dict[_Cell, list[Statement]] = {}
+        for statement in statements:
+            slots = statement.op.operands or ()
+            for position, operand in enumerate(statement.operands):
+                if (cell := self._cell(operand).root()).type is None and statement.place is None:
+                    uses.setdefault(cell, []).append(statement)
+                    has_default = position < len(slots) and slots[position].default is not None
+                    if not has_default and statement.op is not ops.STORE and _needs_64_bits(operand.token):
+                        large.add(cell)
+        for cell in large:
+            results = [(s, s.result and self.type_of(s.result)) for s in uses[cell]]
+            used_by = {s.op for s in uses[cell]}
+            if any(s.op is ops.BITCAST and type_ and type_.bits == 32 for s, type_ in results):
+                continue
+            if used_by.isdisjoint(_READ_THE_SIGN) and not used_by.isdisjoint((ops.STORE, ops.ZEXT)):
+                continue
+            cell.assume(I64)
+            for statement, type_ in results:
+                if statement.op in (ops.SEXT, ops.ZEXT) and type_ is I64:
+                    statement.op, statement.flags = ops.COPY, 0
 
     def _default(self, statement: Statement, only_reals: bool) -> None:
         """A number that nothing else types is an i32 or f64. In a store that would be a guess."""

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
+from irnb.frontend.linear.source_types import SourceTypeReader
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
 from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
 from irnb.ir.function import ATTRIBUTES, Function
@@ -31,7 +32,7 @@ from irnb.ir.values import Const
 from irnb.ir.verifier import verify_global, verify_roots
 
 _ITEMS: tuple[str, ...] = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
-_ITEMS += ("alias", "constructor", "destructor")
+_ITEMS += ("alias", "constructor", "destructor", "source")
 _QUALIFIERS = {"extern", *ATTRIBUTES, *GLOBAL_ATTRIBUTES}
 _ITEM_STARTS = {*_ITEMS, *_QUALIFIERS}
 
@@ -46,6 +47,7 @@ class _ModuleReader(Syntax):
         super().__init__(source)
         self._bodies: list[tuple[Function, int, int]] = []
         self._stated_layout: Layout | None = None
+        self._source_types = SourceTypeReader(self)
         self._end = 0  # where the item being read must stop
         self._unreadable: set[str] = set()  # symbols whose declaration has a mistake
 
@@ -59,6 +61,7 @@ class _ModuleReader(Syntax):
         for func, start, end in self._bodies:
             self.position = start
             read_body(self, func, end, self._unreadable)
+        self._source_types.finish()
         if not self._unreadable:
             for variable in self.module.globals.values():
                 self.mistakes += verify_global(variable, self.module)
@@ -129,6 +132,8 @@ class _ModuleReader(Syntax):
     def _item(self) -> None:
         if self.next.text in ("abi", "layout"):
             self._prepare()
+        elif self.accept("source"):
+            self._source_types.item()
         elif self.next.text in ("struct", "packed"):
             start = self.position
             self.accept("packed")

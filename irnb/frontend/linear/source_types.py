@@ -154,4 +154,6 @@ class SourceTypeReader:
                 return Opaque(word, text.count())
             case "void":
                 return VOID
-        raise text.error(token, f"expected a source type, not {token}", "such as u8, f32, *i32 or struct point")
+        raise text.error(
+            token, f"expected a source type, not {token}", "such as u8, f32, *i32 or struct point"
+        )

@@ -13,7 +13,7 @@ from irnb.notebook.explorer import explore
 from irnb.notebook.figures import plural
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
-from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict, show
+from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
@@ -64,9 +64,10 @@ def _verdict(verdict: Verdict) -> Spec:
 
 
 def _counterexample(found: Counterexample) -> Spec:
-    rows: list[list[specs.Cell]] = [[name, show(value), ""] for name, value in found.inputs.items()]
-    rows.append([specs.cell("before", "strong"), show(found.before), "on the interpreter"])
-    rows.append([specs.cell("after", "strong"), specs.cell(show(found.after), "bad"), found.note])
+    rows: list[list[specs.Cell]] = [[name, text, ""] for name, text in found.shown_inputs().items()]
+    before, after = found.shown_results()
+    rows.append([specs.cell("before", "strong"), before, "on the interpreter"])
+    rows.append([specs.cell("after", "strong"), specs.cell(after, "bad"), found.note])
     return specs.table(
         ["counterexample", "", specs.column("", "aside", grows=True)], rows, label="counterexample"
     )

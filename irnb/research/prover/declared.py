@@ -26,7 +26,9 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
         name = func.params[binding.result.address].name
         inputs[name] = found.inputs[name]
     for slot in binding.params:
-        regs = [func.params[n] for n in ([n for n, _ in slot.pieces] if slot.address is None else [slot.address])]
+        regs = [
+            func.params[n] for n in ([n for n, _ in slot.pieces] if slot.address is None else [slot.address])
+        ]
         given = [(found.inputs[reg.name], reg.type) for reg in regs]
         name = slot.name or (regs[0].name if regs else f"argument {len(inputs) + 1}")
         if (value := _value(slot, given, func)) is None:
@@ -37,10 +39,14 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
     inputs |= {name: value for name, value in found.inputs.items() if name not in params}
     endings = []
     for ending in (found.before, found.after):
-        value = _value(binding.result, [(ending, func.signature.result)], func) if binding.result.pieces else None
+        value = (
+            _value(binding.result, [(ending, func.signature.result)], func) if binding.result.pieces else None
+        )
         endings.append(ending if value is None else value)
     before, after = endings if repr(endings[0]) != repr(endings[1]) else (found.before, found.after)
-    return Counterexample(inputs, before, after, found.note, _types=declared, _result_type=binding.result.type)
+    return Counterexample(
+        inputs, before, after, found.note, _types=declared, _result_type=binding.result.type
+    )
 
 
 def _value(slot: Slot, given: list[tuple[object, Type]], func: Function) -> object:

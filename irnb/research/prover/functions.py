@@ -11,6 +11,7 @@ from irnb.ir.function import Function
 from irnb.ir.types import PTR, Type
 from irnb.research.latitude import Chooser
 from irnb.research.outcome import is_determined, symbols_reached
+from irnb.research.prover.declared import as_declared
 from irnb.research.prover.execution import Execution
 from irnb.research.prover.memory import Objects, moved
 from irnb.research.prover.replay import UNCONFIRMED, confirm
@@ -70,7 +71,7 @@ def _replay(
     found = confirm(scenario.inputs(before), (before.module, after.module), observe, (None, choose))
     if found and cautious and not is_determined(before.module, observe[0](before.module), observe[0]):
         return None
-    return found
+    return found and as_declared(found, before)
 
 
 class _Comparison:

@@ -1,0 +1,57 @@
+"""C that was read for one ABI, on another. The oracle is the same C, read for that other."""
+
+import pytest
+
+import irnb
+from irnb.ir import I32, const
+
+DEPENDS = """
+#include <stdarg.h>
+#include <sys/stat.h>
+static int second(int n, ...) { va_list l; va_start(l, n); va_arg(l, int); return va_arg(l, int); }
+struct facts { int sign, cpu, stat, words, second; };
+struct facts facts(void) {
+  char c = 200;
+#ifdef __aarch64__
+  int cpu = 1;
+#else
+  int cpu = 2;
+#endif
+  return (struct facts){c, cpu, sizeof(struct stat), sizeof(long) + sizeof(long double), second(2, 5, 6)};
+}
+"""
+FACTS = {"x86_64": (-56, 2, 144, 24, 6), "aarch64": (200, 1, 128, 24, 6), "x86": (-56, 2, 88, 16, 6)}
+
+
+@pytest.mark.parametrize("made_for", ["x86_64", "aarch64"])
+def test_each_target_gives_its_own_answer(made_for):
+    module = irnb.parse(DEPENDS, "c", target=made_for)
+    optimized = irnb.optimize(irnb.optimize(module, "O1").copy(), "O2")
+    for each in (module, optimized, irnb.trace(module, "O1").steps[2].module):
+        assert {target: irnb.run(each, "facts", target=target).value for target in FACTS} == FACTS
+    direct = irnb.optimize(irnb.optimize(irnb.parse(DEPENDS, "c", target="x86"), "O1"), "O2")
+    assert irnb.compile(optimized, "x86").asm == irnb.compile(direct, "x86").asm
+
+
+def edited(text):
+    module = irnb.parse(text, "c")
+    module["f"].entry.terminator.set_arg(0, const(I32, 7))
+    return irnb.optimize(module)
+
+
+def test_an_edit_is_kept_where_the_abi_does_not_matter():
+    assert irnb.run(edited("int f(short s) { int a[8]; return 1; }"), "f", 0, target="aarch64").value == 7
+
+
+def test_an_edit_is_never_dropped():
+    with pytest.raises(irnb.Error, match="edited, and @f is different on aarch64"):
+        irnb.compile(edited("int f(char c) { return c; }"), "aarch64")
+
+
+def test_a_users_pass_runs_again_only_on_other_code():
+    seen = []
+    count = irnb.function_pass(lambda func: seen.append(func.module.abi))
+    irnb.compile(irnb.optimize(irnb.parse("int f(int x) { return x; }", "c"), [count]), "aarch64")
+    assert seen == ["x86_64"]
+    irnb.compile(irnb.optimize(irnb.parse("int f(char x) { return x; }", "c"), [count]), "aarch64")
+    assert seen == ["x86_64", "x86_64", "aarch64"]
