@@ -54,6 +54,8 @@ def reading(source: Source, language: str) -> Iterator[None]:
             yield
     except MemoryError:
         raise Error(f"there is not enough memory to read {source.name}") from None
+    except RecursionError:  # nesting of several kinds, each of which is within the limit
+        raise Error(f"{source.name} is nested more than {MAX_NESTING} deep", Location(source, 1)) from None
     except Error as error:
         first = error.diagnostics[0]
         if leftover := _leftover(first.location):

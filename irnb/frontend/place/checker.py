@@ -6,12 +6,11 @@ that need the exact type wait until the end of the function.
 
 from __future__ import annotations
 
-from itertools import chain
+import itertools
 
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.declarations import Declarations
 from irnb.frontend.place.rules import Rules, describe
-from irnb.frontend.place.stackless import finish, stackless
 from irnb.frontend.place.types import (
     BOOL,
     NEVER,
@@ -31,7 +30,7 @@ from irnb.ir.diagnostics import did_you_mean
 
 
 def check_function(function: s.Function, declarations: Declarations) -> None:
-    finish(_Checker(function, declarations).run())
+    _Checker(function, declarations).run()
 
 
 class _Checker(Rules):
@@ -44,11 +43,11 @@ class _Checker(Rules):
         self._ended = False  # whether no path leads to the point that is being checked
         self._actions = 0
 
-    async def run(self) -> None:
+    def run(self) -> None:
         function = self.function
         for param in function.params:
             self._bind(param)
-        await self._check(function.body, function.result)
+        self._check(function.body, function.result)
         self._result(function.body)
         for variable in function.variables:
             variable.type = settle(variable.type)
@@ -90,29 +89,41 @@ class _Checker(Rules):
 
     # Expressions
 
-    @stackless
-    async def _check(self, node: s.Expr, expected: Type | None = None) -> Type:
-        """`expected` only tells `[]` its type. The caller still has to compare."""
-        before = self._actions
-        node.type = await self._infer(node, expected)
-        node.acts = self._actions > before
-        self._ended |= node.type is NEVER
-        self.function.nodes.append(node)
+    def _check(self, node: s.Expr, expected: Type | None = None) -> Type:
+        """`expected` only tells `[]` its type. The caller still has to compare.
+
+        A chain of first operands may be of any length, so a loop checks it, from the inside out.
+        """
+        before, chain = self._actions, [node]
+        while (inner := s.first_operand(chain[-1])) is not None:
+            chain.append(inner)
+        for each in reversed(chain):
+            self._record(each, self._infer(each, expected if each is node else None), before)
         return node.type
 
-    async def _value(self, node: s.Expr, expected: Type | None = None) -> Type:
+    def _record(self, node: s.Expr, type_: Type, actions_before: int) -> None:
+        node.type, node.acts = type_, self._actions > actions_before
+        self._ended |= type_ is NEVER
+        self.function.nodes.append(node)
+
+    def _value(self, node: s.Expr, expected: Type | None = None) -> Type:
         """Check an expression that has to give a value, of any type."""
-        if await self._check(node, expected) in (UNIT, NEVER):
+        self._check(node, expected)
+        return self._require_value(node)
+
+    def _require_value(self, node: s.Expr) -> Type:
+        if node.type in (UNIT, NEVER):
             hint = "an if gives a value only if it has an else" if isinstance(node, s.If) else ""
             what = f"{node.name}(...)" if isinstance(node, s.Call) else "this"
             node.type = self.report(node.at, f"a value is needed here, but {what} gives none", hint)
         return node.type
 
-    async def _expect(self, node: s.Expr, wanted: Type, role: str) -> None:
-        await self._check(node, wanted)
+    def _expect(self, node: s.Expr, wanted: Type, role: str) -> None:
+        self._check(node, wanted)
         self.require(node, wanted, role)
 
-    async def _infer(self, node: s.Expr, expected: Type | None) -> Type:
+    def _infer(self, node: s.Expr, expected: Type | None) -> Type:
+        """The type of an expression whose first operand has been checked."""
         match node:
             case s.Name():
                 return self._name(node)
@@ -121,79 +132,79 @@ class _Checker(Rules):
             case s.Truth():
                 return BOOL
             case s.Binary(operator="&&" | "||"):
-                await self._expect(node.left, BOOL, f"an operand of {node.operator}")
+                self.require(node.left, BOOL, f"an operand of {node.operator}")
                 ended = self._ended
-                await self._expect(node.right, BOOL, f"an operand of {node.operator}")
+                self._expect(node.right, BOOL, f"an operand of {node.operator}")
                 self._ended = ended
                 return BOOL
             case s.Binary():
-                await self._value(node.left)
-                await self._value(node.right)
+                self._require_value(node.left)
+                self._value(node.right)
                 return self.operation(node.operator, node.operator_at, node.left, node.right)
             case s.Unary():
-                operand = await self._value(node.operand)
+                operand = self._require_value(node.operand)
                 return operand if self.admits(node.operator, node.at, operand) else UNKNOWN
             case s.Cast():
-                await self._value(node.operand)
+                self._require_value(node.operand)
                 return self.cast(node)
             case s.Projection():
-                return await self._projection(node)
+                return self._projection(node)
             case s.AddressOf():
-                pointee = await self._value(node.place)
+                pointee = self._require_value(node.place)
                 if variable := self.addressable(node.place, "take the address of {}"):
                     variable.exposed = True
                 return pointee if pointee is UNKNOWN else self.declarations.shallow(Pointer(pointee), node.at)
             case s.Assign():
-                return await self._assign(node)
+                return self._assign(node)
             case s.Call():
-                return await self._call(node)
+                return self._call(node)
             case s.StructLiteral():
-                return await self._struct(node)
+                return self._struct(node)
             case s.ArrayLiteral():
-                return await self._elements(node, node.elements, len(node.elements), expected)
+                return self._elements(node, node.elements, len(node.elements), expected)
             case s.Repeat():
-                return await self._elements(node, [node.element], node.length, expected)
+                return self._elements(node, [node.element], node.length, expected)
             case s.Block():
-                return await self._block(node, expected)
+                return self._block(node, expected)
             case s.If():
-                return await self._if(node, expected)
+                return self._if(node, expected)
             case _:
-                return await self._statement(node)
+                return self._statement(node)
 
-    async def _projection(self, node: s.Projection) -> Type:
-        await self._value(node.base)
+    def _projection(self, node: s.Projection) -> Type:
+        self._require_value(node.base)
         if isinstance(node, s.Dot):
             return self.field(node)
         if isinstance(node, s.Subscript):
-            await self._value(node.index)
+            self._value(node.index)
             return self.element(node)
         if isinstance(node, s.Slice):
             for bound in filter(None, (node.low, node.high)):
-                await self._value(bound)
+                self._value(bound)
             return self.subslice(node)
         assert isinstance(node, s.Star)
         return self.pointee(node)
 
-    async def _assign(self, node: s.Assign) -> Type:
-        held = await self._value(node.place)
+    def _assign(self, node: s.Assign) -> Type:
+        held = self._value(node.place)
         self.writable(node.place, "assign to {}")
         if node.operator:
-            await self._value(node.value)
+            self._value(node.value)
             self.operation(node.operator, node.operator_at, node.place, node.value)
         else:
-            await self._expect(node.value, held, f"what is assigned to {s.text_at(node.place.at)}")
+            self._expect(node.value, held, f"what is assigned to {s.text_at(node.place.at)}")
         self._actions += 1
         return UNIT
 
-    async def _call(self, node: s.Call) -> Type:
+    def _call(self, node: s.Call) -> Type:
         name, known, arguments = node.name, self.declarations, node.arguments
         node.callee = known.functions.get(name)
         params = node.callee.params if node.callee else []
         for position, argument in enumerate(arguments):
             if len(params) == len(arguments):
-                await self._argument(argument, params[position], name)
+                self._argument(argument, params[position], name)
             else:
-                await self._value(argument.value)
+                self._value(argument.value)
         self._actions += 1
         if node.callee is not None:
             if len(params) != len(arguments):
@@ -217,12 +228,14 @@ class _Checker(Rules):
             )
             return self.report(node.name_at, f"{name} is a type, not a function", hint)
         return self.report(
-            node.name_at, f"unknown function {name}", did_you_mean(name, chain(["print"], known.functions))
+            node.name_at,
+            f"unknown function {name}",
+            did_you_mean(name, itertools.chain(["print"], known.functions)),
         )
 
-    async def _argument(self, argument: s.Argument, param: s.Variable, callee: str) -> None:
+    def _argument(self, argument: s.Argument, param: s.Variable, callee: str) -> None:
         value, role = argument.value, f"the argument {param.name} of {callee}"
-        await self._check(value, param.type)
+        self._check(value, param.type)
         if argument.mode != param.mode:
             written = s.text_at((value.place if param.mode and isinstance(value, s.AddressOf) else value).at)
             message = f"{role} is {param.mode}, and the call must say so"
@@ -236,12 +249,12 @@ class _Checker(Rules):
         if param.mode == "inout":
             self.writable(value, "pass {} as inout")
 
-    async def _struct(self, node: s.StructLiteral) -> Type:
+    def _struct(self, node: s.StructLiteral) -> Type:
         struct = self.declarations.type(node.name)
         given: set[str] = set()
         for field in node.fields:
             member = struct.members.get(field.name) if isinstance(struct, Struct) else None
-            await self._expect(field.value, member.type if member else UNKNOWN, f"the field {field.name}")
+            self._expect(field.value, member.type if member else UNKNOWN, f"the field {field.name}")
             if field.name in given:
                 self.report(field.at, f"the field {field.name} is given twice")
             elif member is None and isinstance(struct, Struct):
@@ -255,31 +268,29 @@ class _Checker(Rules):
             self.report(node.name.at, f"this {struct} lacks the field{'s' * (len(absent) > 1)} {listed}")
         return struct
 
-    async def _elements(
-        self, node: s.Expr, elements: list[s.Expr], length: int, expected: Type | None
-    ) -> Type:
+    def _elements(self, node: s.Expr, elements: list[s.Expr], length: int, expected: Type | None) -> Type:
         wanted = expected.element if isinstance(expected, Array) else UNKNOWN if expected is UNKNOWN else None
-        element = await self._value(elements[0], wanted) if elements else wanted
+        element = self._value(elements[0], wanted) if elements else wanted
         if element is None:
             return self.report(
                 node.at, "the type of this empty array is not known", "write let a: [i32; 0] = [];"
             )
         for other in elements[1:]:
-            await self._expect(other, element, "like the first, each element")
+            self._expect(other, element, "like the first, each element")
         if element is UNKNOWN:
             return element
         return self.declarations.shallow(self.declarations.array(element, length, node.at), node.at)
 
     # Statements and control flow
 
-    async def _block(self, node: s.Block, expected: Type | None) -> Type:
+    def _block(self, node: s.Block, expected: Type | None) -> Type:
         mark, outside, self._ended = len(self._in_scope), self._ended, False
         for statement in node.statements:
-            if await self._check(statement) not in (UNIT, NEVER, UNKNOWN):
+            if self._check(statement) not in (UNIT, NEVER, UNKNOWN):
                 message = f"this gives {describe(statement.type)} that nothing uses"
                 self.report(statement.at, message, "return it, or put a semicolon after it")
         if node.tail is not None:
-            type_ = await self._check(node.tail, expected)
+            type_ = self._check(node.tail, expected)
         elif node.statements and isinstance(node.statements[-1], s.Broken):
             type_ = UNKNOWN
         else:
@@ -290,18 +301,34 @@ class _Checker(Rules):
         self._unbind(mark)
         return type_
 
-    async def _if(self, node: s.If, expected: Type | None) -> Type:
-        await self._expect(node.condition, BOOL, "a condition")
-        before = self._ended
-        then = await self._check(node.then, expected)
-        after_then, self._ended = self._ended, before
+    def _if(self, node: s.If, expected: Type | None) -> Type:
+        """Check the conditions and branches in order, and then join their types from the last one back."""
+        pending = []
+        for each in s.else_ifs(node):
+            actions = self._actions
+            self._expect(each.condition, BOOL, "a condition")
+            before = self._ended
+            then = self._check(each.then, expected)
+            pending.append((each, self._ended, actions))
+            self._ended, expected = before, expected if then is NEVER else expected or then
+        if each.otherwise is not None:
+            self._check(each.otherwise, expected)
+        for each, then_ends, actions in reversed(pending):
+            if each.otherwise is not None:
+                self._ended &= then_ends
+            type_ = self._join_branches(each)
+            if each is not node:
+                self._record(each, type_, actions)
+        return type_
+
+    def _join_branches(self, node: s.If) -> Type:
+        then = node.then.type
         if node.otherwise is None:
             if then not in (UNIT, NEVER, UNKNOWN):
                 message = f"this if gives {describe(then)}, so it needs an else"
                 return self.report(node.at, message, "to leave the function here, write return")
             return UNIT
-        otherwise = await self._check(node.otherwise, expected if then is NEVER else expected or then)
-        self._ended &= after_then
+        otherwise = node.otherwise.type
         if then is NEVER:
             return otherwise
         if then is UNIT and otherwise not in (UNIT, NEVER):
@@ -310,19 +337,19 @@ class _Checker(Rules):
         self.require(node.otherwise, then, "like the first branch, the else")
         return then
 
-    async def _statement(self, node: s.Expr) -> Type:
+    def _statement(self, node: s.Expr) -> Type:
         match node:
             case s.Discard():
-                await self._check(node.value)
+                self._check(node.value)
             case s.Let():
-                await self._let(node)
+                self._let(node)
             case s.While():
                 if node.condition is not None:
-                    await self._expect(node.condition, BOOL, "a condition")
-                if not await self._loop(node.body) and node.condition is None:
+                    self._expect(node.condition, BOOL, "a condition")
+                if not self._loop(node.body) and node.condition is None:
                     return NEVER
             case s.For():
-                await self._for(node)
+                self._for(node)
             case s.Jump():
                 if not self._left:
                     self.report(node.at, f"this {node.word} is not inside a loop")
@@ -330,7 +357,7 @@ class _Checker(Rules):
                     self._left[-1] = True
                 return NEVER
             case s.Return(value=s.Expr() as value):
-                await self._check(value, self.function.result)
+                self._check(value, self.function.result)
                 self._result(value)
                 return NEVER
             case s.Return():
@@ -341,7 +368,7 @@ class _Checker(Rules):
                 return UNKNOWN
         return UNIT
 
-    async def _let(self, node: s.Let) -> None:
+    def _let(self, node: s.Let) -> None:
         variable, value, name = node.variable, node.value, node.variable.name
         if variable.written_type is not None:
             variable.type = self.declarations.type(variable.written_type)
@@ -352,30 +379,30 @@ class _Checker(Rules):
                 self.report(variable.at, f"{name} has no value, so it needs mut and a type", hint)
                 variable.role = "let mut"
         elif variable.written_type is not None:
-            await self._expect(value, variable.type, f"the value of {name}")
+            self._expect(value, variable.type, f"the value of {name}")
         else:
-            variable.type = await (self._check(value) if name == "_" else self._value(value))
+            variable.type = self._check(value) if name == "_" else self._value(value)
         if not variable.mutable:
             variable.point_into = _pointed_into(value)
         self._bind(variable)
 
-    async def _for(self, node: s.For) -> None:
+    def _for(self, node: s.For) -> None:
         for bound in (node.start, node.end):
-            await self._value(bound)
+            self._value(bound)
             self.require_integer(bound, "the bound of a range")
         if node.start.type.kind == node.end.type.kind == "integer":
             self.require(node.end, node.start.type, "like its start, the end of this range")
             node.counter.type = node.start.type
         mark = len(self._in_scope)
         self._bind(node.counter)
-        await self._loop(node.body)
+        self._loop(node.body)
         self._unbind(mark)
 
-    async def _loop(self, body: s.Block) -> bool:
+    def _loop(self, body: s.Block) -> bool:
         """Check a loop's body, and tell whether a break leaves it."""
         ended = self._ended
         self._left.append(False)
-        if await self._check(body) not in (UNIT, NEVER, UNKNOWN) and body.tail is not None:
+        if self._check(body) not in (UNIT, NEVER, UNKNOWN) and body.tail is not None:
             self.report(body.tail.at, "a loop's body gives no value", "put a semicolon after this")
         self._ended = ended
         return self._left.pop()

@@ -10,7 +10,7 @@ A scalar that is never assigned and never has its address taken is a plain regis
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,7 +19,6 @@ from irnb.frontend.place import syntax as s
 from irnb.frontend.place.emitter import Emitter
 from irnb.frontend.place.printing import print_value
 from irnb.frontend.place.source_types import TypeKeeper
-from irnb.frontend.place.stackless import finish, stackless
 from irnb.frontend.place.storage import Path, PlaceStorage
 from irnb.frontend.place.types import UNIT, Array, Struct
 from irnb.ir import ops, verifier
@@ -44,7 +43,7 @@ def lower(program: s.Program, storage: type[PlaceStorage]) -> Module:
     keeper, prototypes = TypeKeeper(module.layout), {}
     for function, func in zip(program.functions, funcs, strict=True):
         lowering = _Lowering(function, func, storage)
-        finish(lowering.run())
+        lowering.run()
         prototypes[func.name] = lowering.prototype(keeper)
     module.prototypes = prototypes
     verifier.check(module)
@@ -66,6 +65,10 @@ def _declare(module: Module, function: s.Function) -> Function:
     return module.add_function(function.name, signature, names, location=function.at)
 
 
+def _is_logical(node: s.Expr) -> bool:
+    return isinstance(node, s.Binary) and node.operator in ("&&", "||")
+
+
 class _Ended(Exception):  # noqa: N818
     """No path leads on from here. What is left is skipped, up to where another path joins."""
 
@@ -84,7 +87,7 @@ class _Lowering:
         self._homes: dict[s.Variable | None, Path | Value] = {}
         self._loops: list[_Loop] = []
 
-    async def run(self) -> None:
+    def run(self) -> None:
         function = self.function
         for param, reg in zip(function.params, self.func.params[function.result.is_large :], strict=True):
             self.at.location = param.at
@@ -94,7 +97,7 @@ class _Lowering:
                 self._bind(param, reg)
         self.at.location = (function.body.tail or function.body).at
         with suppress(_Ended):
-            await self._return(function.body)
+            self._return(function.body)
         self.memory.close()
 
     def prototype(self, keeper: TypeKeeper) -> Prototype:
@@ -119,15 +122,14 @@ class _Lowering:
 
     # Values
 
-    @stackless
-    async def value(self, node: s.Expr, into: Path | None = None) -> Value:
+    def value(self, node: s.Expr, into: Path | None = None) -> Value:
         """The value of an expression, or nothing if it is written `into` a fresh place."""
         outer, self.at.location = self.at.location, node.at
         try:
             if into is None and node.type.is_large:  # only its effects are wanted
-                await self.place(node)
+                self.place(node)
                 return _NOTHING
-            value = await self._evaluate(node, into)
+            value = self._evaluate(node, into)
             if into is None or value is _NOTHING:
                 return value
             self.memory.write(into, value)
@@ -135,14 +137,13 @@ class _Lowering:
         finally:
             self.at.location = outer
 
-    async def _evaluate(self, node: s.Expr, into: Path | None) -> Value:
+    def _evaluate(self, node: s.Expr, into: Path | None) -> Value:
         """It may fill `into` itself and give nothing, and must if the type is large."""
-        at = self.at
         match node:
             case s.Name() if isinstance(home := self._homes[node.variable], Value):
                 return home
             case s.Name() | s.Projection():
-                path = await self.place(node)
+                path = self.place(node)
                 if into is None:
                     return self.memory.read(path)
                 self.memory.copy(into, path, fresh=True)
@@ -153,44 +154,60 @@ class _Lowering:
             case s.Truth():
                 return TRUE if node.value else FALSE
             case s.Binary(operator="&&" | "||"):
-                return await self._choose(node, s.Truth(node.at, True), s.Truth(node.at, False), None)
-            case s.Binary():
-                left, right = await self.value(node.left), await self.value(node.right)
-                at.location = node.operator_at
-                return arithmetic.binary(at, node.operator, node.left.type, left, right)
-            case s.Unary():
-                return arithmetic.unary(at, node.operator, node.type, await self.value(node.operand))
+                return self._choose([(node, s.Truth(node.at, True))], s.Truth(node.at, False), None)
             case s.Cast() if node.type.is_large:
-                return await self.value(node.operand, into)
-            case s.Cast():
-                return arithmetic.cast(at, await self.value(node.operand), node.operand.type, node.type)
+                return self.value(node.operand, into)
+            case s.Binary() | s.Unary() | s.Cast():
+                return self._arithmetic(node)
             case s.AddressOf():
-                return self.memory.address(await self.place(node.place))
+                return self.memory.address(self.place(node.place))
             case s.Call():
-                return await self._call(node, into)
+                return self._call(node, into)
             case s.StructLiteral() | s.ArrayLiteral() | s.Repeat():
                 room = into or self.memory.temporary(node.type)
-                await self._construct(node, room)
+                self._construct(node, room)
                 return _NOTHING if into else self.memory.read(room)
             case s.Block():
                 for statement in node.statements:
-                    await self.value(statement)
-                return _NOTHING if node.tail is None else await self.value(node.tail, into)
+                    self.value(statement)
+                return _NOTHING if node.tail is None else self.value(node.tail, into)
             case s.If():
-                return await self._choose(node.condition, node.then, node.otherwise, into)
+                chain = s.else_ifs(node)
+                return self._choose(
+                    [(each.condition, each.then) for each in chain], chain[-1].otherwise, into
+                )
             case _:
-                await self._statement(node)
+                self._statement(node)
         return _NOTHING
 
-    async def _call(self, node: s.Call, into: Path | None) -> Value:
+    def _arithmetic(self, last: s.Expr) -> Value:
+        """A chain such as `a + b + c`, which may be of any length, from the inside out."""
+        at, chain, first = self.at, [], last
+        while not _is_logical(first) and isinstance(first, s.Binary | s.Unary | s.Cast):
+            chain.append(first)
+            first = first.left if isinstance(first, s.Binary) else first.operand
+        value = self.value(first)
+        for node in reversed(chain):
+            at.location = node.at
+            if isinstance(node, s.Binary):
+                right = self.value(node.right)
+                at.location = node.operator_at
+                value = arithmetic.binary(at, node.operator, node.left.type, value, right)
+            elif isinstance(node, s.Unary):
+                value = arithmetic.unary(at, node.operator, node.type, value)
+            else:
+                value = arithmetic.cast(at, value, node.operand.type, node.type)
+        return value
+
+    def _call(self, node: s.Call, into: Path | None) -> Value:
         args = []
         for argument in node.arguments:
             if argument.mode:
-                args.append(self.memory.address(await self.place(argument.value)))
+                args.append(self.memory.address(self.place(argument.value)))
             elif argument.value.type.is_large:
-                args.append(self.memory.address(await self._spill(argument.value)))
+                args.append(self.memory.address(self._spill(argument.value)))
             else:
-                args.append(await self.value(argument.value))
+                args.append(self.value(argument.value))
         if node.callee is None:
             print_value(self.at, args[0], node.arguments[0].value.type)
             return _NOTHING
@@ -199,12 +216,12 @@ class _Lowering:
         result = self.func.module.functions[node.name].signature.result
         return self.at.call(symbol(node.name), args, result).result or _NOTHING
 
-    async def _construct(self, node: s.Expr, room: Path) -> None:
+    def _construct(self, node: s.Expr, room: Path) -> None:
         if isinstance(node, s.ArrayLiteral):
             for number, element in enumerate(node.elements):
-                await self.value(element, room.element(number))
+                self.value(element, room.element(number))
         elif isinstance(node, s.Repeat):
-            await self._repeat(node, room)
+            self._repeat(node, room)
         else:
             assert isinstance(node, s.StructLiteral) and isinstance(node.type, Struct)
             units: dict[int, Value] = {}  # the bits that no field takes are zeros
@@ -212,63 +229,63 @@ class _Lowering:
                 member = node.type.members[field.name]
                 if member.width:
                     unit = units.get(member.slot) or const(node.type.lowered.fields[member.slot], 0)
-                    units[member.slot] = self.memory.insert(unit, member, await self.value(field.value))
+                    units[member.slot] = self.memory.insert(unit, member, self.value(field.value))
                 else:
-                    await self.value(field.value, room.member(member))
+                    self.value(field.value, room.member(member))
             for slot, unit in units.items():
                 self.memory.store(room.then(Field(slot), UNIT), unit)
 
-    async def _repeat(self, node: s.Repeat, room: Path) -> None:
+    def _repeat(self, node: s.Repeat, room: Path) -> None:
         """The element is evaluated once, even for an empty array."""
         innermost = node.element
         while isinstance(innermost, s.Repeat):
             innermost = innermost.element
         if node.type.is_large and isinstance(innermost, s.Number | s.Truth):
-            constant = await self.value(innermost)
+            constant = self.value(innermost)
             assert isinstance(constant, Const)
             if len(pattern := set(constant.bits.to_bytes((constant.type.bits + 7) // 8))) == 1:
                 self.memory.fill(room, const(I8, pattern.pop()))
                 return
         if not node.length:
-            await self.value(node.element)
+            self.value(node.element)
             return
         first, element = room.element(0), _NOTHING
         # An aggregate is built in the first element, and copied from there.
         built = not first.type.lowered.bits
         if built:
-            await self.value(node.element, first)
+            self.value(node.element, first)
         if not first.type.is_large:
-            element = self.memory.read(first) if built else await self.value(node.element)
+            element = self.memory.read(first) if built else self.value(node.element)
 
-        async def put(index: Value) -> None:
+        def put(index: Value) -> None:
             if first.type.is_large:
                 self.memory.copy(room.element(index), first, fresh=True)
             else:
                 self.memory.write(room.element(index), element)
 
         if node.type.is_large:
-            await self._count(const(I64, int(built)), const(I64, node.length), False, "n", put)
+            self._count(const(I64, int(built)), const(I64, node.length), False, "n", put)
         else:
             for number in range(built, node.length):
-                await put(const(I64, number))
+                put(const(I64, number))
 
     # Places
 
-    async def _spill(self, node: s.Expr) -> Path:
+    def _spill(self, node: s.Expr) -> Path:
         room = self.memory.temporary(node.type)
-        await self.value(node, room)
+        self.value(node, room)
         return room
 
-    async def place(self, node: s.Expr) -> Path:
+    def place(self, node: s.Expr) -> Path:
         """Evaluate the indices from left to right, and then check them. Use the path at once."""
         root, steps = s.unwind(node)
         home = self._homes[root.variable] if isinstance(root, s.Name) else None
         if isinstance(home, Path):
             path = home
         elif steps and isinstance(steps[0], s.Star):
-            path = Path.at(await self.value(root), steps.pop(0).type)
+            path = Path.at(self.value(root), steps.pop(0).type)
         else:
-            path = await self._spill(root)
+            path = self._spill(root)
         acting = [n for n, step in enumerate(steps) if isinstance(step, s.Subscript) and step.index.acts]
         unchecked: list[tuple[s.Subscript, Value]] = []
         for position, step in enumerate(steps):
@@ -280,7 +297,7 @@ class _Lowering:
                 case s.Subscript(constant=int(number)):
                     path = path.element(number)
                 case s.Subscript():
-                    unchecked.append((step, await self.value(step.index)))
+                    unchecked.append((step, self.value(step.index)))
                     path = path.element(unchecked[-1][1])
                 case _:
                     self._check(unchecked)
@@ -303,46 +320,46 @@ class _Lowering:
 
     # Statements
 
-    async def _statement(self, node: s.Expr) -> None:
+    def _statement(self, node: s.Expr) -> None:
         match node:
             case s.Discard():
-                await self.value(node.value)
+                self.value(node.value)
             case s.Let():
-                await self._let(node.variable, node.value)
+                self._let(node.variable, node.value)
             case s.Assign():
-                await self._assign(node)
+                self._assign(node)
             case s.While():
-                await self._while(node)
+                self._while(node)
             case s.For():
-                await self._for(node)
+                self._for(node)
             case s.Jump():
                 self.at.jump(self._loops[-1].after if node.word == "break" else self._loops[-1].again)
                 raise _Ended
             case s.Return():
-                await self._return(node.value)
+                self._return(node.value)
                 raise _Ended
 
-    async def _let(self, variable: s.Variable, initial: s.Expr | None) -> None:
+    def _let(self, variable: s.Variable, initial: s.Expr | None) -> None:
         if initial is not None and variable.name == "_":
-            await self.value(initial)
+            self.value(initial)
         elif initial is not None and variable.type.lowered.bits:
-            self._bind(variable, await self.value(initial))
+            self._bind(variable, self.value(initial))
         else:
             self._homes[variable] = home = self.memory.temporary(variable.type, variable.name)
             if initial is not None:
-                await self.value(initial, home)
+                self.value(initial, home)
             elif self._loops:
                 self.memory.forget(home)
 
-    async def _assign(self, node: s.Assign) -> None:
+    def _assign(self, node: s.Assign) -> None:
         """The right side comes first, and what the left side then does cannot change its value."""
         if node.value.type.is_large:
-            source = await (self._spill(node.value) if node.place.acts else self.place(node.value))
+            source = self._spill(node.value) if node.place.acts else self.place(node.value)
             fresh = node.place.acts or not isinstance(node.value, s.Name | s.Projection)
-            self.memory.copy(await self.place(node.place), source, fresh)
+            self.memory.copy(self.place(node.place), source, fresh)
             return
-        value = await self.value(node.value)
-        path = await self.place(node.place)
+        value = self.value(node.value)
+        path = self.place(node.place)
         if node.operator:
             old = self.memory.read(path)
             self.at.location = node.operator_at
@@ -350,79 +367,92 @@ class _Lowering:
             self.at.location = node.at
         self.memory.write(path, value)
 
-    async def _return(self, result: s.Expr | None) -> None:
+    def _return(self, result: s.Expr | None) -> None:
         type_ = self.function.result
         room = Path.at(self.func.params[0], type_) if type_.is_large else None
-        value = _NOTHING if result is None else await self.value(result, room)
+        value = _NOTHING if result is None else self.value(result, room)
         self.at.ret(None if value is _NOTHING else value)
 
     # Control flow
 
-    @stackless
-    async def branch(self, condition: s.Expr, yes: Block, no: Block) -> None:
-        if isinstance(condition, s.Unary):
-            await self.branch(condition.operand, no, yes)
-        elif isinstance(condition, s.Binary) and condition.operator in ("&&", "||"):
-            both = condition.operator == "&&"
-            second = self.at.new_block("and" if both else "or")
-            await self.branch(condition.left, second if both else yes, no if both else second)
+    def branch(self, condition: s.Expr, yes: Block, no: Block) -> None:
+        """Of `a && b || c`, the blocks for `c` and `b` are made on the way in to `a`, and filled after it."""
+        later: list[tuple[Block, s.Expr, Block, Block]] = []
+        while True:
+            if isinstance(condition, s.Unary):
+                condition, yes, no = condition.operand, no, yes
+            elif isinstance(condition, s.Binary) and _is_logical(condition):
+                both = condition.operator == "&&"
+                second = self.at.new_block("and" if both else "or")
+                later.append((second, condition.right, yes, no))
+                condition, yes, no = condition.left, second if both else yes, no if both else second
+            else:
+                break
+        with suppress(_Ended):
+            self.at.branch(self.value(condition), yes, no).location = condition.at
+        for second, right, yes, no in reversed(later):
             if self.at.enter(second):
-                await self.branch(condition.right, yes, no)
-        else:
-            with suppress(_Ended):
-                self.at.branch(await self.value(condition), yes, no).location = condition.at
+                self.branch(right, yes, no)
 
-    async def _choose(
-        self, condition: s.Expr, first: s.Expr, second: s.Expr | None, into: Path | None
-    ) -> Value:
-        at = self.at
-        then, join = at.new_block("then"), at.new_block("join")
-        otherwise = join if second is None else at.new_block("else")
-        await self.branch(condition, then, otherwise)
-        inputs = []
-        for block, arm in ((then, first), (otherwise, second)):
-            if arm is not None and at.enter(block):
-                with suppress(_Ended):
-                    value = await self.value(arm, into)
-                    inputs.append((at.block, value))
-                    at.jump(join)
+    def _choose(self, arms: list[tuple[s.Expr, s.Expr]], last: s.Expr | None, into: Path | None) -> Value:
+        """Evaluate the first of the arms whose condition holds, or else the last."""
+        at, join = self.at, self.at.new_block("join")
+        inputs: list[tuple[Block, Value]] = []
+
+        def evaluate(arm: s.Expr) -> None:
+            with suppress(_Ended):
+                value = self.value(arm, into)
+                inputs.append((at.block, value))
+                at.jump(join)
+
+        for condition, arm in arms:
+            then = at.new_block("then")
+            otherwise = join if last is None and arm is arms[-1][1] else at.new_block("else")
+            self.branch(condition, then, otherwise)
+            if at.enter(then):
+                evaluate(arm)
+            if otherwise is join or not at.enter(otherwise):
+                break
+        else:
+            assert last is not None
+            evaluate(last)
         if not at.enter(join):
             raise _Ended
-        if len(inputs) == 2 and inputs[0][1] is not _NOTHING:
+        if len(inputs) > 1 and inputs[0][1] is not _NOTHING:
             return at.phi(inputs[0][1].type, inputs).reg
         return inputs[0][1] if inputs else _NOTHING
 
-    async def _body(self, body: Awaitable[object], loop: _Loop) -> None:
+    def _body(self, body: Callable[[], object], loop: _Loop) -> None:
         self._loops.append(loop)
         with suppress(_Ended):
-            await body
+            body()
             self.at.jump(loop.again)
         self._loops.pop()
 
-    async def _while(self, node: s.While) -> None:
+    def _while(self, node: s.While) -> None:
         at = self.at
         loop = _Loop(at.new_block("loop" if node.condition is None else "while"), at.new_block("done"))
         at.jump(loop.again)
         reached = at.enter(loop.again)
         if node.condition is not None:
             body = at.new_block("body")
-            await self.branch(node.condition, body, loop.after)
+            self.branch(node.condition, body, loop.after)
             reached = at.enter(body)
         if reached:
-            await self._body(self.value(node.body), loop)
+            self._body(lambda: self.value(node.body), loop)
         if not at.enter(loop.after):
             raise _Ended
 
-    async def _for(self, node: s.For) -> None:
-        async def body(count: Value) -> None:
+    def _for(self, node: s.For) -> None:
+        def body(count: Value) -> None:
             self._bind(node.counter, count)
-            await self.value(node.body)
+            self.value(node.body)
 
-        start, end = await self.value(node.start), await self.value(node.end)
-        await self._count(start, end, node.counter.type.signed, node.counter.name, body)
+        start, end = self.value(node.start), self.value(node.end)
+        self._count(start, end, node.counter.type.signed, node.counter.name, body)
 
-    async def _count(
-        self, start: Value, end: Value, signed: bool, name: str, body: Callable[[Value], Awaitable[None]]
+    def _count(
+        self, start: Value, end: Value, signed: bool, name: str, body: Callable[[Value], None]
     ) -> None:
         at = self.at
         head, first = at.new_block("for"), at.new_block("body")
@@ -432,7 +462,7 @@ class _Lowering:
         counter = at.phi(start.type, [(before, start)], name)
         at.branch(at.value(ops.SLT if signed else ops.ULT, counter.reg, end), first, loop.after)
         at.enter(first)
-        await self._body(body(counter.reg), loop)
+        self._body(lambda: body(counter.reg), loop)
         if at.enter(loop.again):  # the counter is below the end, so one more cannot overflow
             counter.add_input(
                 at.block, at.value(ops.ADD, counter.reg, 1, flags=ops.NSW if signed else ops.NUW)

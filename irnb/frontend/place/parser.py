@@ -1,6 +1,7 @@
 """Recursive descent, with precedence climbing for the operators, which bind as Rust's do.
 
 After a mistake it skips to the end of the statement or item, so that the rest is still checked.
+Nesting is limited, and chains such as `a + b + c` or `else if`, which may be any length, are loops.
 """
 
 from __future__ import annotations
@@ -9,7 +10,6 @@ from typing import Final
 
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.lexer import KEYWORDS, Words
-from irnb.frontend.place.stackless import finish, stackless
 from irnb.ir.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
 from irnb.ir.tokens import END, Token
 
@@ -23,19 +23,19 @@ _ITEM_ENDS: Final = ("fn", "struct", "")
 
 def parse(source: Source) -> tuple[s.Program, list[Diagnostic]]:
     parser = _Parser(source)
-    return finish(parser.program()), parser.mistakes
+    return parser.program(), parser.mistakes
 
 
 class _Parser(Words):
     # Items
 
-    async def program(self) -> s.Program:
+    def program(self) -> s.Program:
         program = s.Program()
         while self.next.kind != END:
             start = self.position
             try:
                 if self.accept("fn"):
-                    program.functions.append(await self._function())
+                    program.functions.append(self._function())
                 elif self.accept("struct"):
                     program.declared.append(self._struct())
                 else:
@@ -72,14 +72,14 @@ class _Parser(Words):
         self.accept(";")
         return s.StructSyntax(self.location(name), name.text, fields)
 
-    async def _function(self) -> s.Function:
+    def _function(self) -> s.Function:
         name = self.name("the function's name")
         self.expect("(")
         params = [self._parameter() for _ in self.listed(")")]
         result = self.type() if self.accept("->") else None
         if self.next.text != "{":
             raise self.expected("'{'", "" if result else "a result's type comes after ->")
-        return s.Function(self.location(name), name.text, params, result, await self._block())
+        return s.Function(self.location(name), name.text, params, result, self._block())
 
     def _mode(self) -> s.Mode:
         return "inout" if self.accept("inout") else "borrow" if self.accept("borrow") else ""
@@ -97,8 +97,7 @@ class _Parser(Words):
 
     # Statements
 
-    @stackless
-    async def _block(self) -> s.Block:
+    def _block(self) -> s.Block:
         opener = self.expect("{")
         block = s.Block(self.location(opener), [], None)
         while not self.accept("}"):
@@ -111,21 +110,21 @@ class _Parser(Words):
                 break
             try:
                 if not self.accept(";"):
-                    await self._statement(block)
+                    self._statement(block)
             except Error as error:
                 self.mistakes += error.diagnostics
                 block.statements.append(self._skip_statement(start))
         return block
 
-    async def _statement(self, block: s.Block) -> None:
+    def _statement(self, block: s.Block) -> None:
         start = self.next
         if self.accept("let"):
-            block.statements.append(await self._let(start))
+            block.statements.append(self._let(start))
             self._semicolon()
             return
         # As in Rust, a statement that starts like a block ends with that block.
         block_like = start.text in _BLOCK_LIKE
-        value = await (self._primary(True) if block_like else self._expression())
+        value = self._primary(True) if block_like else self._expression()
         if self.next.text == "}":
             block.tail = value
         elif block_like and self.next.text != ";":
@@ -148,12 +147,12 @@ class _Parser(Words):
         after = Location(self.source, last.line, last.column + len(last.text))
         self.mistakes.append(Diagnostic("expected ';' at the end of this statement", after))
 
-    async def _let(self, start: Token) -> s.Let:
+    def _let(self, start: Token) -> s.Let:
         mutable = self.accept("mut")
         name = self.name("a variable's name")
         written = self.type() if self.accept(":") else None
         variable = s.Variable(self.location(name), name.text, "let mut" if mutable else "let", written)
-        value = await self._expression() if self.accept("=") else None
+        value = self._expression() if self.accept("=") else None
         return s.Let(self.since(start), variable, value)
 
     def _skip_statement(self, start: int) -> s.Expr:
@@ -178,39 +177,39 @@ class _Parser(Words):
 
     # Expressions. In a condition, `name {` starts the body, so no struct literal may stand there.
 
-    @stackless
-    async def _expression(self, structs: bool = True) -> s.Expr:
+    def _expression(self, structs: bool = True) -> s.Expr:
         start = self.next
-        left = await self._binary(1, structs)
+        left = self._binary(1, structs)
         if self.next.text not in _ASSIGNMENTS:
             return left
         operator = self.take()
-        value = await self._expression(structs)
+        with self.nested():
+            value = self._expression(structs)
         return s.Assign(self.since(start), operator.text[:-1], self.location(operator), left, value)
 
-    async def _binary(self, least: int, structs: bool) -> s.Expr:
+    def _binary(self, least: int, structs: bool) -> s.Expr:
         start = self.next
-        left = await self._unary(structs)
+        left = self._unary(structs)
         while (level := _PRECEDENCE.get(self.next.text, 0)) >= least:
             operator = self.take()
             if operator.text == "as":
                 target = self.type()
                 left = s.Cast(self.since(start), left, target)
                 continue
-            right = await self._binary(level + 1, structs)
+            right = self._binary(level + 1, structs)
             left = s.Binary(self.since(start), operator.text, self.location(operator), left, right)
             if level == _COMPARISON == _PRECEDENCE.get(self.next.text):
                 raise self.error(self.next, "comparisons cannot be chained", "write a < b && b < c")
         return left
 
-    async def _unary(self, structs: bool) -> s.Expr:
+    def _unary(self, structs: bool) -> s.Expr:
         prefixes = []
         while self.next.text in ("-", "!", "~", "*", "&"):
             prefixes.append(self.take())
             if prefixes[-1].text == "&" and self.next.text == "mut":
                 hint = "a pointer is &place, and an argument that the callee changes is `inout place`"
                 raise self.error(self.next, "there is no &mut", hint)
-        value = await self._postfix(structs)
+        value = self._postfix(structs)
         for prefix in reversed(prefixes):
             at = self.since(prefix)
             if prefix.text == "*":
@@ -225,9 +224,9 @@ class _Parser(Words):
                 value = s.Unary(at, prefix.text, value)
         return value
 
-    async def _postfix(self, structs: bool) -> s.Expr:
+    def _postfix(self, structs: bool) -> s.Expr:
         start = self.next
-        value = await self._primary(structs)
+        value = self._primary(structs)
         while True:
             if self.accept("."):
                 name = self.name("a field's name")
@@ -238,54 +237,49 @@ class _Parser(Words):
                     raise self.error(name, "the place language has no methods", hint)
                 value = s.Dot(self.since(start), value, name.text, self.location(name))
             elif self.accept("["):
-                low = None if self.next.text == ".." else await self._expression()
+                low = None if self.next.text == ".." else self._expression()
                 if low is not None and self.accept("]"):
                     value = s.Subscript(self.since(start), value, low)
                     continue
                 if not self.accept(".."):
                     raise self.expected("']'", "write a[i][j]" if self.next.text == "," else "")
-                high = None if self.next.text == "]" else await self._expression()
+                high = None if self.next.text == "]" else self._expression()
                 self.expect("]")
                 value = s.Slice(self.since(start), value, low, high)
             else:
                 return value
 
-    @stackless
-    async def _primary(self, structs: bool) -> s.Expr:
+    def _primary(self, structs: bool) -> s.Expr:
         token, at = self.next, self.location(self.next)
         if token.kind == "number":
             return self.number()
         if token.text == "{":
-            return await self._block()
+            return self._block()
         if token.kind == "word" and token.text not in KEYWORDS:
-            return await self._named(structs)
+            return self._named(structs)
         if self.accept("true") or self.accept("false"):
             return s.Truth(at, token.text == "true")
         if self.accept("("):
-            inner = s.Block(at, [], None) if self.next.text == ")" else await self._expression()
+            inner = s.Block(at, [], None) if self.next.text == ")" else self._expression()
             if not self.accept(")"):
                 raise self.expected(
                     "')'", "there are no tuples; use a struct" if self.next.text == "," else ""
                 )
             return inner
         if self.accept("["):
-            return await self._array(token)
+            return self._array(token)
         if self.accept("if"):
-            condition, then = await self._expression(False), await self._block()
-            if not self.accept("else"):
-                return s.If(at, condition, then, None)
-            if self.next.text not in ("if", "{"):
-                raise self.expected("'{' or if")
-            return s.If(at, condition, then, await self._primary(structs))
+            return self._if(at)
         if self.accept("while"):
-            return s.While(at, await self._expression(False), await self._block())
+            return s.While(at, self._expression(False), self._block())
         if self.accept("loop"):
-            return s.While(at, None, await self._block())
+            return s.While(at, None, self._block())
         if self.accept("for"):
-            return await self._for(at)
+            return self._for(at)
         if self.accept("return"):
             bare = self.next.text in (";", "}", ")", "]", ",")
-            return s.Return(at, None if bare else await self._expression(structs))
+            with self.nested():
+                return s.Return(at, None if bare else self._expression(structs))
         if self.accept("break") or self.accept("continue"):
             if self.next.kind in ("word", "number") and self.next.line == token.line:
                 raise self.error(self.next, f"{token.text} takes no value", "assign it to a variable first")
@@ -293,27 +287,38 @@ class _Parser(Words):
         marker = token.text in ("inout", "borrow")
         raise self.expected("an expression", f"{token.text} marks an argument of a call" if marker else "")
 
-    async def _for(self, at: Location) -> s.For:
+    def _if(self, at: Location) -> s.If:
+        first = last = s.If(at, self._expression(False), self._block(), None)
+        while self.accept("else"):
+            at = self.location(self.next)
+            if self.next.text == "{":
+                last.otherwise = self._block()
+                break
+            if not self.accept("if"):
+                raise self.expected("'{' or if")
+            last.otherwise = s.If(at, self._expression(False), self._block(), None)
+            last = last.otherwise
+        return first
+
+    def _for(self, at: Location) -> s.For:
         hint = "a for loop counts: for i in 0..n { ... }"
         if self.next.text == "(":
             raise self.expected("the counter's name", hint)
         name = self.name("the counter's name")
         self.expect("in")
-        start = await self._expression(False)
+        start = self._expression(False)
         if not self.accept(".."):
             raise self.expected("'..'", hint)
-        end = await self._expression(False)
-        return s.For(
-            at, s.Variable(self.location(name), name.text, "counter"), start, end, await self._block()
-        )
+        end = self._expression(False)
+        return s.For(at, s.Variable(self.location(name), name.text, "counter"), start, end, self._block())
 
-    async def _named(self, structs: bool) -> s.Expr:
+    def _named(self, structs: bool) -> s.Expr:
         name = self.take()
         at = self.location(name)
         if self.next.text == "!" and self.peek(1).text == "(":
             raise self.error(name, "the place language has no macros", "to print a value, write print(x)")
         if self.accept("("):
-            arguments = [s.Argument(self._mode(), await self._expression()) for _ in self.listed(")")]
+            arguments = [s.Argument(self._mode(), self._expression()) for _ in self.listed(")")]
             return s.Call(self.since(name), name.text, at, arguments)
         if self.next.text != "{" or not (structs or self.peek(2).text == ":"):
             return s.Name(at, name.text)
@@ -322,14 +327,14 @@ class _Parser(Words):
         for _ in self.listed("}"):
             field = self.name("a field's name")
             where = self.location(field)
-            value = await self._expression() if self.accept(":") else s.Name(where, field.text)
+            value = self._expression() if self.accept(":") else s.Name(where, field.text)
             fields.append(s.FieldValue(where, field.text, value))
         return s.StructLiteral(self.since(name), s.TypeName(at, name.text), fields)
 
-    async def _array(self, start: Token) -> s.Expr:
+    def _array(self, start: Token) -> s.Expr:
         elements: list[s.Expr] = []
         for _ in self.listed("]"):
-            elements.append(await self._expression())
+            elements.append(self._expression())
             if len(elements) == 1 and self.accept(";"):
                 length = self.count("the array's length")
                 self.expect("]")

@@ -298,6 +298,28 @@ class Program:
     structs: dict[str, Struct] = field(default_factory=dict)
 
 
+def first_operand(node: Expr) -> Expr | None:
+    """The part of an operator or projection that comes first. `a + b + c` is a chain of these."""
+    match node:
+        case Binary():
+            return node.left
+        case Unary() | Cast():
+            return node.operand
+        case Projection():
+            return node.base
+        case AddressOf():
+            return node.place
+    return None
+
+
+def else_ifs(node: If) -> list[If]:
+    """An `if`, and each `else if` after it."""
+    chain = [node]
+    while isinstance(following := chain[-1].otherwise, If):
+        chain.append(following)
+    return chain
+
+
 def unwind(place: Expr) -> tuple[Expr, list[Projection]]:
     """What a chain of projections starts from, and the projections in the order that they apply."""
     steps = []

@@ -29,8 +29,8 @@ def test_run_lines_hold(path):
     assert runs
     for run in runs:
         values = [each(run.name, *run.args).value for each in runners]
-        type_ = modules["places"][run.name].signature.result
-        assert run.checks and all(run.accepts(value, type_) for value in values), (run.text, values)
+        func = modules["places"][run.name]
+        assert run.checks and all(run.accepts(value, func) for value in values), (run.text, values)
     for module in modules.values():
         assert str(irnb.parse(str(module))) == str(module)
 
@@ -154,7 +154,7 @@ LONG, DEEP = 1500, MAX_NESTING - 1
         ("if x > 0" + " && x > 0" * LONG + " { 5 } else { 6 }", 5),
         ("".join(f"if x == {n + 2} {{ 0 }} else " for n in range(LONG)) + "{ 9 }", 9),
         ("let mut n: N; n.next = &n; n.value = 4; n" + ".next" * LONG + ".value", 4),
-        ("return " * LONG + "x", 1),
+        ("return " * DEEP + "x", 1),
         ("(" * DEEP + "x" + ")" * DEEP, 1),
         ("if x > 0 { " * DEEP + "x" + " } else { 0 }" * DEEP, 1),
         ("for i in 0..1 { " * DEEP + "}" * DEEP + " x", 1),
@@ -163,7 +163,7 @@ LONG, DEEP = 1500, MAX_NESTING - 1
     ],
     ids=lambda case: str(case)[:16],
 )
-def test_long_chains_and_deep_nesting_need_no_python_stack(body, value):
+def test_long_chains_and_deep_nesting_are_read(body, value):
     text = "struct N { value: i32, next: *N } fn g(x: i32) -> i32 { x + 1 }"
     text += f"fn f(x: i32) -> i32 {{ {body} }}"
     assert irnb.run(irnb.parse(text, "place"), "f", 1).value == value
