@@ -139,7 +139,7 @@ def test_what_changes_meaning_is_kept_and_hints_are_not():
           ret i32 %r
         }
         define void @g() #1 { ret void }
-        attributes #0 = { noinline optnone tomorrows_hint(3) "frame-pointer"="all" }
+        attributes #0 = { noinline optnone uwtable(sync) "frame-pointer"="all" }
         attributes #1 = { noinline }
         attributes #2 = { nounwind willreturn memory(none) }
         !1 = distinct !DISubprogram(name: "f; }", line: 1)
@@ -196,7 +196,6 @@ def test_what_is_not_supported_is_refused_by_name(statement, column, named):
         ('target datalayout = "E-m:e-i64:64"', "big-endian"),
         ("@x = global x86_fp80 0xK3FFF8000000000000000", "long double"),
         ("@x = extern_weak global i32", "weak references"),
-        ("@x = external thread_local global i32", "thread-local"),
         ('@x = global ptr null, section ".init_array"', "the section"),
         ("@x = global i32 ptrtoint (ptr @x to i32)", "a part of an address"),
         ("define void @f() personality ptr null {\nret void\n}", "exceptions"),
@@ -313,7 +312,7 @@ done:
   %w = shufflevector <2 x float> %y, <2 x float> undef, <2 x i32> <i32 1, i32 0>
   ret <2 x float> %w
 }
-attributes #0 = { nounwind "a"="b" }
+attributes #0 = { nounwind "tune-cpu"="b" }
 """
 
 

@@ -115,11 +115,12 @@ def arrange(
         type_, passing = (module.layout.intptr, Passing()) if number is None else arguments[number]
         banks = [isinstance(leaf, FloatType) for _, leaf in module.layout.leaves(type_)]
         if passing.byval is not None:
-            stack = align_up(stack, min(passing.align, 16)) + align_up(passing.byval, 8)
+            stack = align_up(stack, passing.align) + align_up(passing.byval, 8)
         elif (
             is_arm and isinstance(type_, ArrayType) and banks and used[banks[0]] + len(banks) > most[banks[0]]
         ):
             used[banks[0]] = most[banks[0]]
+            stack = align_up(stack, min(passing.stack_align, 16) or 1)
             stack += align_up(module.layout.size(type_), 8)
         elif not (is_arm and passing.sret):
             for bank in banks:

@@ -13,6 +13,7 @@ from irnb.frontend.llvm.types import LlvmType, holds_vector
 from irnb.frontend.llvm.vectors import Misuse
 from irnb.ir import ops
 from irnb.ir.diagnostics import Source
+from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Phi
 from irnb.ir.signature import PLAIN
 from irnb.ir.types import F32, F64, I64, PTR, VOID
@@ -31,7 +32,8 @@ class CallReader(ComputationReader):
         if word != "call":
             self.expect("call")
         fast_math = self.flags(ops.FAST)
-        self.leading_attributes()
+        leading = self.leading_attributes()
+        is_tail = ("tailcc" in leading and word == "tail") or word == "musttail"
         start = self.position
         result = self.type()
         if result.refusal:
@@ -42,27 +44,37 @@ class CallReader(ComputationReader):
             is_variadic = self.words[self.position - 2] == "..."
         if self.next == "asm":
             raise self.unsupported("inline assembly")
-        is_intrinsic = self.next.startswith(("@llvm.", '@"llvm.'))
-        value = (
-            self._intrinsic(result, fast_math)
-            if is_intrinsic
-            else self._function(result, ops.TAIL if word == "musttail" else fast_math, is_variadic)
-        )
-        self._trailing_attributes(is_intrinsic)
+        if not self.next.startswith(("@llvm.", '@"llvm.')):
+            return self._function(result, ops.TAIL if is_tail else fast_math, is_variadic)
+        value = self._intrinsic(result, fast_math)
+        self._trailing_attributes(is_intrinsic=True)
         return value
 
-    def _trailing_attributes(self, is_intrinsic: bool) -> None:
-        """Only the end of the line tells an attribute that we do not know from the next opcode."""
-        line = self.line_of(self.position - 1)
+    def _trailing_attributes(self, is_intrinsic: bool) -> set[str]:
+        """Only the end of the line tells an unknown attribute from a misspelt opcode."""
+        line, found = self.line_of(self.position - 1), set[str]()
         while (word := self.next)[0] in '#"[' or (word[0].isalpha() and word not in self.opcodes):
+            if word.startswith("#dbg_"):
+                break
             if word[0] != "#" and (word[-1] == ":" or self.line_of(self.position) != line):
                 break
             if word != "[":
-                self.attribute()
+                found |= self.attributes()
             elif is_intrinsic:
                 self.skip_group()  # what llvm.assume assumes
             else:
                 raise self.unsupported("operand bundles")
+        return found
+
+    def _heed_call_site(self, callee: Function | None) -> None:
+        """What a call says of its callee, we can say only of all calls to it."""
+        found = self._trailing_attributes(is_intrinsic=False)
+        if callee is None and "returns_twice" in found:
+            raise self.unsupported("returns_twice on a call through a pointer", back=1)
+        if callee is not None:
+            callee.attributes |= found & {"returns_twice"}
+            if "nobuiltin" in found and callee.name not in self.defined:
+                callee.attributes |= {"nobuiltin"}
 
     def _arguments(self) -> tuple[list[Argument], list[Value]]:
         self.expect("(")
@@ -84,6 +96,7 @@ class CallReader(ComputationReader):
         if promises:
             values = [at.promise(value, promises) for value in values]
         callee = self.module.functions.get(target.name) if isinstance(target, Symbol) else None
+        self._heed_call_site(callee)
         order = self.arranged(arguments)
         args = [const(I64, 0) if n is None else at.to_passed(values[n], arguments[n].type) for n in order]
         passing = [PLAIN if n is None else arguments[n].passing for n in order]
@@ -95,7 +108,11 @@ class CallReader(ComputationReader):
         call = Call(at.func, [target, *args], reg, tuple(passing), flags & ops.TAIL, at.location)
         if callee is None or not call.matches(callee.signature):
             call.flags |= ops.INDIRECT
-        elif callee.name in _SQUARE_ROOTS and callee.name not in self.defined:
+        elif (
+            callee.name in _SQUARE_ROOTS
+            and callee.name not in self.defined
+            and "nobuiltin" not in callee.attributes
+        ):
             if [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
                 return at.promise(self._square_root(call), flags & ops.FAST)
         at.insert(call)

@@ -41,7 +41,6 @@ class ConstantReader(TypeReader):
         super().__init__(source)
         self.symbols: set[str] = set()
         self.aliases: dict[str, int] = {}  # where the text of each one's target starts
-        self.mentioned: set[str] = set()
         self.relative_tables: set[str] = set()
         self.label_numbers: dict[str, dict[str, int]] = {}
         self.owner = ""  # the global whose initializer is being read
@@ -110,7 +109,6 @@ class ConstantReader(TypeReader):
         if name not in self.symbols:
             raise self.error(f"{self.next} is not declared", did_you_mean(name, self.symbols, "@"))
         self.position += 1
-        self.mentioned.add(name)
         return symbol(name)
 
     def label_number(self, function: str, label: str) -> int:

@@ -11,15 +11,17 @@ from typing import Final
 
 from irnb.frontend.callees import implied_attributes
 from irnb.frontend.llvm.abi import abi_of, refuse_ties
+from irnb.frontend.llvm.attributes import is_harmless_flag, value_of
 from irnb.frontend.llvm.body import BodyReader, Definition, Parameter
 from irnb.frontend.llvm.debug_types import attach_source_types
+from irnb.frontend.llvm.linkage import RUN_BY_LOADER, apply_lists, read_linkage
 from irnb.frontend.llvm.prototypes import Argument, extension, function_attributes
 from irnb.frontend.llvm.scanner import Unsupported, name_of
-from irnb.frontend.llvm.startup import run_at_start
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import verifier
 from irnb.ir.diagnostics import Error, Location, Source, did_you_mean, in_source_order
-from irnb.ir.layout import ABIS, Layout
+from irnb.ir.layout import ABIS, MAX_ALIGN, Layout
+from irnb.ir.linkage import Alias
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import Param, Passing, Signature
 from irnb.ir.types import I64, PTR, Type, array_of
@@ -28,8 +30,9 @@ from irnb.ir.values import Local, Symbol
 _KEYWORDS: Final = (
     "define", "declare", "target", "source_filename", "attributes", "module", "uselistorder_bb",
 )  # fmt: skip
-_STARTS_THREADS: Final = ("pthread_create", "thrd_create")
-_RUN_BY_LOADER: Final = (".init", ".fini", ".ctors", ".dtors", ".preinit")
+_FUNCTION_ALIGN: Final = 16  # what every function has
+_REPLACEABLE: Final = frozenset({"weak", "linkonce"})
+_MODULE_FLAG = re.compile(r'\s*!\{\s*i32 \d+, !"([^"]*)", (.*?)\s*\}\s*(?:;.*)?')
 
 
 def read_llvm(source: Source, origin: Source | None = None) -> Module:
@@ -48,6 +51,9 @@ class _ModuleReader(BodyReader):
         self._lists: dict[str, Initializer] = {}  # the globals that LLVM itself reads, such as llvm.used
         self._has_types = "emissionKind: FullDebug" in source.text
         self._holders: dict[str, dict[str, str]] = {}  # by function, our names for its allocas and parameters
+        self._comdats: set[str] = set()  # those of which a linker keeps only one
+        self._weak_functions: set[str] = set()
+        self._alias_items: dict[str, int] = {}  # where each starts
         self._end = 0  # where the item being read must stop
 
     def read(self) -> Module:
@@ -56,13 +62,20 @@ class _ModuleReader(BodyReader):
         for start, self._end in items:
             self._attempt(start, self._prepare)
         self._choose_layout()
+        self._check_module_flags()
+        for start in self._alias_items.values():
+            self._attempt(start, self._alias)
+        called_by_name = self._unbind_replaceable_aliases()
         for start, self._end in items:
             self._attempt(start, self._item)
+        for alias in called_by_name:
+            if target := self.module.functions.get(alias.target.name):
+                self.module.add_function(alias.name, target.signature, location=alias.location)
         for definition in self._definitions:
             self._attempt(definition.start, partial(self._body, definition))
         if self.mistakes:
             raise Error(in_source_order({(d.message, d.line): d for d in reversed(self.mistakes)}.values()))
-        self._apply_lists()
+        apply_lists(self.module, self._lists)
         verifier.check(self.module)
         if self._has_types:
             attach_source_types(self.module, self.source.text, self._holders)
@@ -121,10 +134,16 @@ class _ModuleReader(BodyReader):
             self.symbols.add(name_of(word))
             rest = self.words[self.position : self._end]
             if "alias" in rest:
+                self._alias_items[name_of(word)] = self.position - 1
                 self.position += rest.index("alias") + 1
                 while self.position < self._end and not self.accept(","):
                     self.skip_group()
                 self.aliases[name_of(word)] = self.position
+        elif word[0] == "$" and self.accept("=") and self.accept("comdat"):
+            if self.next not in ("any", "exactmatch", "samesize", "nodeduplicate"):
+                raise self.unsupported(f"the comdat kind {self.next}")
+            if self.next != "nodeduplicate":
+                self._comdats.add(name_of(word))
         elif word in ("define", "declare"):
             name = next(
                 (self.words[n] for n in range(self.position, self._end) if self.words[n][0] == "@"), "@"
@@ -132,6 +151,8 @@ class _ModuleReader(BodyReader):
             self.symbols.add(name_of(name))
             if word == "define":
                 self.defined.add(name_of(name))
+                if self.next in _REPLACEABLE:
+                    self._weak_functions.add(name_of(name))
 
     def _choose_layout(self) -> None:
         abi = abi_of(self._triple)
@@ -146,6 +167,42 @@ class _ModuleReader(BodyReader):
         if abi is not None and ABIS[abi] != (pointer_size, max_align):
             self.report(Error(f"this data layout is not that of {self._triple}", self.location(0)), None)
         self.module = Module(abi, Layout(pointer_size, max_align))
+
+    def _check_module_flags(self) -> None:
+        flags = {name.strip(): text for name, text in self.metadata.items()}
+        for number in re.findall(r"!\d+", flags.get("!llvm.module.flags", "")):
+            found = _MODULE_FLAG.fullmatch(flags.get(number, ""))
+            if found and not is_harmless_flag(found[1], found[2]):
+                line = next(n for n, text in enumerate(self.source.lines, 1) if found[0] in text)
+                message = f"irnb does not support the module flag {found[1]}"
+                self.report(Unsupported(message, Location(self.source, line)), None)
+
+    def _alias(self) -> None:
+        """Uses of an alias become uses of its target, so only an exported one is kept."""
+        start, word = self.position, self.next
+        target, found = self.address(), set()
+        self.expect("=")
+        while not self.accept("alias"):
+            found.add(self.attribute())
+        attributes = {"weak" if each == "odr" else each for each in read_linkage(found)}
+        if found & _REPLACEABLE and target.name not in self.defined and self.words.count(word) > 1:
+            attributes.remove("weak")  # our uses could not follow a rival, so let the linker refuse one
+        if "internal" not in attributes:
+            name = name_of(word)
+            self.module.aliases[name] = Alias(name, target, frozenset(attributes), self._origin_of(start))
+
+    def _unbind_replaceable_aliases(self) -> list[Alias]:
+        """If a linker may replace a function or its alias, the two may part, and uses must keep the name."""
+        found = [
+            alias
+            for name, alias in self.module.aliases.items()
+            if alias.target.name in self.defined and not alias.target.offset
+            if self.words[self._alias_items[name] + 2] in _REPLACEABLE
+            or alias.target.name in self._weak_functions
+        ]
+        for alias in found:
+            del self.aliases[alias.name]
+        return found
 
     # The second round
 
@@ -186,36 +243,51 @@ class _ModuleReader(BodyReader):
                 raise self.unsupported("ifunc")
             if not self.next[0].isalpha() or self.words[self.position + 1][0] in "-0123456789":
                 raise self.expected("'global' or 'constant'")
-            found.add(self.attribute().partition("(")[0])
+            found.add(self.attribute().partition("(")[0])  # every model of thread_local means the same
         kind = self.take()
         if kind == "alias":
             return
-        external = "external" in found
-        if "thread_local" in found and (external or not self.symbols.isdisjoint(_STARTS_THREADS)):
-            raise self.unsupported(
-                "thread-local variables that threads or libraries share", back=self.position - start
-            )
+        if "appending" in found and not name.startswith("llvm."):
+            raise self.unsupported("appending linkage", back=self.position - start)
         type_ = self.type()
-        init = None if external else self.initializer(type_)
+        init = None if "external" in found else self.initializer(type_)
         align, storage = type_.align, self._storage(name, type_, init)
         while self.position < self._end and (self.accept(",") or self.next[0] == "#"):
             if self.accept("align"):
                 align = self.alignment()
-            elif self.next == "section" and self.words[self.position + 1][1:].startswith(_RUN_BY_LOADER):
-                raise self.unsupported(f"the section {self.words[self.position + 1]}")
-            elif self.attribute() == "code_model":
-                self.string()
+            else:
+                found |= self.attributes()
         self._expect_end()
         if name.startswith("llvm."):
             self._lists[name] = init
             return
-        internal = bool(found & {"internal", "private", "available_externally"})
+        attributes = self._linkage(name, found) | found & {"thread_local"}
+        constant = kind == "constant" and not (
+            attributes & {"weak", "common"} or "externally_initialized" in found
+        )
+        if "externally_initialized" in found:
+            attributes.add("keep")  # so that nothing is concluded from its initializer
+        # A copy can stand for another module's constant, but not for its variable.
+        external = "external" in found or ("available_externally" in found and not constant)
+        if external:
+            init, constant, attributes = None, False, attributes & {"hidden", "protected", "thread_local"}
         align = align if align > self.module.layout.align(storage) else 0
-        weak = bool(found & {"weak", "linkonce", "common"})
-        constant = kind == "constant" and not external and not weak
-        location = None if self.origins else self.location(start)
-        variable = Global(name, storage, init, constant, external, internal, align, location, weak)
-        self.module.add_global(replace(variable, thread_local=True) if "thread_local" in found else variable)
+        location, section = None if self.origins else self.location(start), self._section(found, start)
+        variable = Global(
+            name, storage, init, constant, external, align=align, location=location, section=section
+        )
+        self.module.add_global(replace(variable, **dict.fromkeys(attributes, True)))  # type: ignore[arg-type]
+
+    def _linkage(self, name: str, found: set[str]) -> set[str]:
+        comdat = name if "comdat" in found else name_of(value_of(found, "comdat") or "$")
+        return read_linkage(found, comdat in self._comdats)
+
+    def _section(self, found: set[str], start: int) -> str:
+        section = value_of(found, "section")
+        if RUN_BY_LOADER.fullmatch(section):
+            hint = "use __attribute__((constructor)) or __attribute__((destructor))"
+            raise self.unsupported(f'the section "{section}"', hint, self.position - start)
+        return "" if section == "llvm.metadata" else section
 
     def _storage(self, name: str, type_: LlvmType, init: Initializer) -> Type:
         """A table of addresses relative to itself becomes one of plain pointers."""
@@ -251,19 +323,22 @@ class _ModuleReader(BodyReader):
                 raise
             self.module.add_function(name, Signature(), location=location)  # each call is refused
             return
-        line = self.line_of(self.position - 1)
+        line, trailing = self.line_of(self.position - 1), set[str]()
         while self.position < self._end and self.next != "{":
             if not is_defined and self.line_of(self.position) != line and self.next[0] != "#":
                 break
             if is_defined and self.next[-1] == ":":
                 break
-            found |= self.group(self.take()) if self.next[0] == "#" else {self.attribute()}
+            trailing |= self.attributes()
+        found |= trailing
         order = self.arranged(arguments)
         params = [
             Param(I64) if n is None else Param(arguments[n].type.passed, arguments[n].passing) for n in order
         ]
         signature = Signature(tuple(params), result.passed, variadic, Passing(extension(found, result)))
-        attributes = function_attributes(found, is_defined)
+        linkage = self._linkage(name, found)
+        self._check_convention(found, "internal" in linkage, start)
+        attributes = function_attributes(found, is_defined) | linkage
         if any(param.passing.byval is not None or param.passing.sret for param in params):
             attributes -= {"pure", "readonly"}
         if not is_defined:
@@ -273,10 +348,26 @@ class _ModuleReader(BodyReader):
         if not is_defined:
             self._expect_end()
             return
+        func.align, func.section = self._function_alignment(trailing, start), self._section(found, start)
         self.expect("{")
         regs = dict(zip(order, func.params, strict=True))
         parameters = [Parameter(names[n], argument.type, regs[n]) for n, argument in enumerate(arguments)]
         self._definitions.append(Definition(func, parameters, self.position, self._end))
+
+    def _check_convention(self, found: set[str], is_internal: bool, start: int) -> None:
+        """We always use C's. Within the module both sides agree on that, but other code would not."""
+        differing = {"coldcc", "tailcc", "fastcc"} if self.module.abi == "x86" else {"coldcc", "tailcc"}
+        if self.module.abi and not is_internal and (used := found & differing):
+            what = f"the calling convention {min(used)} between modules"
+            raise self.unsupported(what, back=self.position - start)
+
+    def _function_alignment(self, trailing: set[str], start: int) -> int:
+        if value_of(trailing, "alignstack") not in ("", "1", "2", "4", "8", "16"):
+            raise self.unsupported("aligning a function's stack beyond 16 bytes", back=self.position - start)
+        align = value_of(trailing, "align") or "1"
+        if align not in [str(1 << n) for n in range(MAX_ALIGN.bit_length())]:
+            raise self.unsupported(f"aligning a function to {align} bytes", back=self.position - start)
+        return int(align) if int(align) > _FUNCTION_ALIGN else 0
 
     def _parameters(self) -> tuple[list[Argument], list[str], bool]:
         self.expect("(")
@@ -304,15 +395,3 @@ class _ModuleReader(BodyReader):
             held = {name: str(value) for name, value in self.values.items() if isinstance(value, Local)}
             self._holders[definition.func.name] = held | {p.name: str(p.reg) for p in definition.parameters}
         self._expect_end()
-
-    def _apply_lists(self) -> None:
-        module = self.module
-        for name, entries in self._lists.items():
-            if name in ("llvm.used", "llvm.compiler.used") and isinstance(entries, tuple):
-                for used in (entry.name for entry in entries if isinstance(entry, Symbol)):
-                    if used in module.functions:
-                        module.functions[used].attributes |= {"keep"}
-                    elif used in module.globals:
-                        module.globals[used] = replace(module.globals[used], internal=False)
-        first, last = self._lists.get("llvm.global_ctors"), self._lists.get("llvm.global_dtors")
-        run_at_start(module, first, last, "main" in self.mentioned)

@@ -1,4 +1,4 @@
-"""Attributes of functions and parameters. Those that we do not know are hints, and are skipped."""
+"""Attributes of functions and parameters. `attributes` lists those that there are."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from irnb.frontend.llvm.abi import arrange
+from irnb.frontend.llvm.attributes import known_attributes, refusal, refusal_of_value
 from irnb.frontend.llvm.constants import ConstantReader
 from irnb.frontend.llvm.scanner import END
 from irnb.frontend.llvm.types import Kind, LlvmType, starts_type
-from irnb.ir.diagnostics import Source
+from irnb.ir.diagnostics import Source, did_you_mean
 from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.signature import PLAIN, Passing
 
@@ -21,21 +22,6 @@ _START_VALUES: Final = frozenset(
     fptosi fptoui sitofp uitofp add sub mul shl lshr ashr and or xor sdiv udiv srem urem icmp fcmp select
     fneg""".split()
 )
-_REFUSED: Final = {
-    "personality": "exceptions (personality)",
-    "naked": "naked functions",
-    "prefix": "prefix data",
-    "prologue": "prologue data",
-    "gc": "garbage collection",
-    "extern_weak": "weak references (extern_weak)",
-    **{
-        word: f"the {word} attribute"
-        for word in ("inalloca", "preallocated", "nest", "swiftself", "swifterror", "swiftasync")
-    },
-}
-# Only functions that are private to a module get fastcc or coldcc, so both sides agree on ours.
-_CONVENTIONS: Final = frozenset({"ccc", "fastcc", "coldcc", "tailcc"})
-_OTHER_CONVENTION = re.compile(r"\w*cc\d*|\w+_(?:kernel|device|vector_pcs)")
 _READS_ONLY = re.compile(r"memory\((?:\w+:|none|read\b|,| )*\)")
 
 
@@ -53,29 +39,35 @@ class PrototypeReader(ConstantReader):
         self.attribute_groups: dict[str, int] = {}  # where the text of each starts
         self._groups: dict[str, set[str]] = {}
 
-    def _check_attribute(self, word: str) -> None:
-        if word in _REFUSED:
-            raise self.unsupported(_REFUSED[word])
-        if word == "inreg" and self.module.abi == "x86":
-            raise self.unsupported("arguments in registers (regparm)")
-        if word not in _CONVENTIONS and _OTHER_CONVENTION.fullmatch(word):
-            raise self.unsupported(f"the calling convention {word}")
-
     def attribute(self) -> str:
-        """One attribute, with whatever belongs to it."""
-        word = self.next
+        """One attribute, as `name` or as `name(value)`, however the text attaches the value."""
+        word, start = self.next, self.position
         if word == "addrspace":
             self.address_space()
             return word
-        self._check_attribute(word)
-        start = self.position
+        if not (word[0].isalpha() or word[0] in '"!') or word == '"':
+            raise self.expected("an attribute")
+        if word[0] != "!" and (what := refusal(word)):  # metadata may always be dropped
+            raise self.unsupported(what, did_you_mean(word, known_attributes()))
+        if word == "inreg" and self.module.abi == "x86":  # the other targets pass in registers anyway
+            raise self.unsupported("arguments in registers (regparm)")
         self.position += 1
         if self.next == "(":
             self.skip_group()
-            return word + "(" + " ".join(self.words[start + 2 : self.position - 1]) + ")"
-        if self.accept("=") or word in ("align", "section", "partition"):
-            self.take()
-        return word
+            value = " ".join(self.words[start + 2 : self.position - 1])
+        elif word == "section":
+            value = self.string()
+        elif self.accept("=") or word in ("align", "code_model"):
+            value = self.take()
+        else:
+            return word
+        if what := refusal_of_value(word, value):
+            raise self.unsupported(what, back=self.position - start)
+        return f"{word}({value})"
+
+    def attributes(self) -> set[str]:
+        """One attribute, or those of a group such as #0."""
+        return self.group(self.take()) if self.next[0] == "#" else {self.attribute()}
 
     def leading_attributes(self) -> set[str]:
         """Linkage, convention and the attributes of a result: all that comes before a type."""
@@ -103,7 +95,7 @@ class PrototypeReader(ConstantReader):
         """The attributes between the type of a parameter or argument and its name or value."""
         words = self.words
         extend: Literal["", "signext", "zeroext"] = ""
-        copied, align, sret = None, 0, False
+        copied, align, stack_align, sret = None, 0, 0, False
         while (word := words[self.position])[0].isalpha() or word[0] == '"':
             if word == "noundef":
                 self.position += 1
@@ -112,6 +104,10 @@ class PrototypeReader(ConstantReader):
             elif self.accept("byval"):
                 self.expect("(")
                 copied = self.type()
+                self.expect(")")
+            elif self.accept("alignstack"):
+                self.expect("(")
+                stack_align = self.alignment()
                 self.expect(")")
             elif self.accept("align"):
                 bracketed = self.accept("(")
@@ -124,7 +120,11 @@ class PrototypeReader(ConstantReader):
                 extend = extension({word}, type_) or extend
         if copied is not None:
             least = self.module.layout.pointer_size
-            return Argument(type_, Passing(byval=copied.size, align=max(least, align or copied.align)))
+            return Argument(
+                type_, Passing(byval=copied.size, align=max(least, stack_align or align or copied.align))
+            )
+        if stack_align > 8 and type_.kind is Kind.ARRAY:  # LLVM ignores it on any other type
+            return Argument(type_, Passing(stack_align=stack_align))
         return Argument(type_, Passing(extend, sret=sret) if extend or sret else PLAIN)
 
     def arranged(self, arguments: Sequence[Argument]) -> Sequence[int | None]:
@@ -145,15 +145,13 @@ def function_attributes(found: set[str], is_defined: bool) -> set[str]:
     """Ours, for LLVM's."""
     ours = found & {"noreturn", "returns_twice"}
     if is_defined:
-        if found & {"internal", "private", "available_externally"}:
-            ours.add("internal")
-        if found & {"weak", "linkonce"}:
-            ours.add("weak")
         if "alwaysinline" in found:
             ours.add("inline")
         elif "noinline" in found and "optnone" not in found:  # -O0 puts both on every function
             ours.add("noinline")
-    elif "willreturn" in found:
+        return ours
+    ours |= found & {"nobuiltin"}
+    if "willreturn" in found:
         if found & {"memory(none)", "readnone"}:
             ours.add("pure")
         elif "readonly" in found or any(_READS_ONLY.fullmatch(word) for word in found):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -23,6 +23,13 @@ CASTS: Final = "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp ptrtoi
 
 _BARE = re.compile(r"[-A-Za-z$._][-A-Za-z$._0-9]*")
 _BYTES: Final = [chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in range(256)]
+_LINKAGES: Final = {
+    "available_externally": "available_externally",
+    "internal": "internal",
+    "weak": "weak",
+    "odr": "weak_odr",
+    "common": "common",
+}
 _MOST_ZEROS: Final = 4096  # bytes at the end of a global that are worth spelling one by one
 
 
@@ -44,7 +51,19 @@ def spell_passing(passing: Passing, type_: Type) -> str:
         return f" byval([{passing.byval} x i8]) align {passing.align}"
     if passing.sret:
         return " sret(i8)"
+    if passing.stack_align:
+        return f" alignstack({passing.stack_align})"
     return f" {passing.extend}" if passing.extend and isinstance(type_, IntType) else ""
+
+
+def spell_linkage(attributes: Collection[str]) -> str:
+    """The words that come first in a definition or a declaration, each before a space."""
+    words = [theirs for ours, theirs in _LINKAGES.items() if ours in attributes][:1]
+    if words != ["internal"]:
+        words += [word for word in ("hidden", "protected") if word in attributes]
+    if "thread_local" in attributes:
+        words.append("thread_local")
+    return "".join(word + " " for word in words)
 
 
 class Spelling:
@@ -151,15 +170,17 @@ class Spelling:
         start = f"{spell_symbol(variable.name)} = "
         kind = "constant" if variable.constant else "global"
         align = max(variable.align, self.layout.align(variable.type))
+        linkage = spell_linkage(variable.attributes)
         if variable.external:
-            return f"{start}external {kind} {self.memory_type(variable.type)}, align {align}"
+            linkage = spell_linkage(variable.attributes - _LINKAGES.keys())
+            return f"{start}external {linkage}{kind} {self.memory_type(variable.type)}, align {align}"
         zeros = self.layout.size(variable.type) - len(variable.contents(self.layout).data)
         if variable.init is not None and zeros > _MOST_ZEROS:
             content = self._flat(variable, zeros)
         else:
             content = self._initializer(variable.init, variable.type)
-        linkage = "internal " if variable.internal else "weak " * variable.weak
-        return f"{start}{linkage}{kind} {content}, align {align}"
+        section = f", section {quoted(encode(variable.section))}" if variable.section else ""
+        return f"{start}{linkage}{kind} {content}{section}, align {align}"
 
     def _initializer(self, init: Initializer, type_: Type) -> str:
         """The type, then the value."""

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Final
 
+from irnb.frontend.llvm.linkage import write_aliases_and_lists
 from irnb.frontend.llvm.lowering import lower_for_llvm
-from irnb.frontend.llvm.spelling import Spelling, spell_passing, spell_symbol
+from irnb.frontend.llvm.spelling import Spelling, quoted, spell_linkage, spell_passing, spell_symbol
 from irnb.frontend.llvm.statements import BodyWriter
 from irnb.ir import ops, verifier
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
+from irnb.ir.names import encode
 from irnb.passes.manager import run_passes
 
 _X86_SPACES: Final = "p270:32:32-p271:32:32-p272:64:64"
@@ -34,11 +36,10 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     run_passes(module, "ssa,lower-places")
     spelling = Spelling(module, byte_type)
     variables = [spelling.global_(variable) for variable in module.globals.values()]
-    functions = [_function(func, spelling) for func in module.functions.values()]
-    kept = [f"ptr {spell_symbol(func.name)}" for func in module if "keep" in func.attributes]
-    if kept:
-        used = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
-        variables.append(f'@llvm.used = appending global {used}, section "llvm.metadata"')
+    functions = [
+        _function(func, spelling) for func in module.functions.values() if func.name not in module.aliases
+    ]
+    variables += write_aliases_and_lists(module, spelling)
     sections = [
         _target(module),
         "\n".join(f"{name} = type {body}" for name, body in spelling.structs.items()),
@@ -75,16 +76,20 @@ def _function(func: Function, spelling: Spelling) -> str:
         words.remove(_PROMISES["readonly"])
     # Or LLVM would take our @abs for the C library's, and what `malloc` gives for `undef`.
     words.append("nobuiltin")
-    start, body = "declare", ""
+    start, body = f"declare {spell_linkage(attributes & {'hidden', 'protected'})}".rstrip(), ""
     if not func.is_external:
         lower_for_llvm(func)
         writer = BodyWriter(func, spelling)
         params = [f"{text} {writer.name(reg)}" for text, reg in zip(params, func.params, strict=True)]
-        start = "define" + (" internal" if "internal" in attributes else " weak" * ("weak" in attributes))
+        start = f"define {spell_linkage(attributes)}".rstrip()
         words += ["noinline"] if "noinline" in attributes else ["alwaysinline"] * ("inline" in attributes)
         words.append('"no-builtins"')  # or it would add calls of its own, such as `puts` for `printf`
         if func.module.layout.pointer_size == 4:
             words.append('"target-features"="+sse2"')  # the x87 unit rounds otherwise
+        if func.section:
+            words.append(f"section {quoted(encode(func.section))}")
+        if func.align:
+            words.append(f"align {func.align}")
         body = " {\n" + writer.write() + "\n}"
     result = spell_passing(signature.result_passing, signature.result) + " " + spelling.type(signature.result)
     listed = ", ".join(params + ["..."] * signature.variadic)

@@ -47,6 +47,7 @@ def _start(executable: Executable, is_native: bool) -> Instance:
     if is_native:
         from irnb.runtime.jit.direct import NativeInstance
 
+        executable = executable._for_this_host
         return NativeInstance(executable._module, executable._target, executable._image)
     from irnb.runtime.jit.emulated import EmulatedInstance
 

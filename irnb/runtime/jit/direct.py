@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
+import weakref
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Final
@@ -23,6 +24,7 @@ from irnb.ir.cursor import Cursor
 from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
 from irnb.ir.layout import align_up
+from irnb.ir.linkage import by_priority
 from irnb.ir.meaning import Datum
 from irnb.ir.module import Module
 from irnb.ir.names import spell
@@ -37,6 +39,7 @@ from irnb.runtime.flat import AddressSpace
 from irnb.runtime.jit.loader import Loaded, find_symbol
 from irnb.runtime.native.harness import call_from_frame, frame_type
 from irnb.runtime.process import Limits
+from irnb.runtime.startup import check_section_bounds
 
 if TYPE_CHECKING:
     from irnb.runtime.arrays import Dtype
@@ -52,10 +55,22 @@ _view = (ctypes.c_char * 0).from_buffer  # it refuses what is read-only, or not 
 class NativeInstance:
     def __init__(self, module: Module, target: Target, image: Image) -> None:
         self._module, self._target, self._image = module, target, image
-        self._found = {name: find_symbol(name) for name in image.externals}
+        self._found = {name: find_symbol(name) for name in image.externals if name not in module.aliases}
+        check_section_bounds(module)
         self._loaded = Loaded(image, find_symbol)
+        constructors, destructors = (
+            [self._entry(module.functions[name], self._loaded) for name in by_priority(structors)]
+            for structors in (module.constructors, module.destructors)
+        )
+        _call_each(constructors)
+        weakref.finalize(self, _call_each, destructors[::-1])
 
     def function(self, func: Function) -> Callable[..., object]:
+        enter = self._entry(func, self)
+        return _fast_path(func, enter, _general_path(func, self._target.name, enter))
+
+    def _entry(self, func: Function, owner: object) -> Callable[..., object]:
+        """It takes a frame of arguments, and keeps `owner` alive."""
         needed = reachable(self._module, self._image.codes, func.name)
         if absent := sorted(name for name in needed if self._found.get(name) == 0):
             names = ", ".join("@" + spell(name.removeprefix(LIBRARY)) for name in absent)
@@ -71,8 +86,14 @@ class NativeInstance:
         returned = _RESULTS.get(result, whole) if _is_returned(result) else None
         enter = ctypes.CFUNCTYPE(returned)(loaded.base)
         enter.argtypes = None  # type: ignore[assignment]  # bytes pass quickest with no conversion
-        enter.keeps = self, loaded  # type: ignore[attr-defined]
-        return _fast_path(func, enter, _general_path(func, self._target.name, enter))
+        enter.keeps = owner, loaded  # type: ignore[attr-defined]
+        return enter
+
+
+def _call_each(entries: Sequence[Callable[..., object]]) -> None:
+    """They take no arguments. The frame is room for a result."""
+    for enter in entries:
+        enter(ctypes.create_string_buffer(8))
 
 
 def _is_returned(result: Type) -> bool:

@@ -1,0 +1,122 @@
+"""What LLVM text tells the linker and the loader, in our terms and back again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Final
+
+from irnb.frontend.llvm.spelling import Spelling, spell_linkage, spell_symbol
+from irnb.ir import ops
+from irnb.ir.cursor import Cursor
+from irnb.ir.function import Function
+from irnb.ir.linkage import DEFAULT_PRIORITY, Structor
+from irnb.ir.module import Global, Initializer, Module
+from irnb.ir.signature import Signature
+from irnb.ir.types import I8
+from irnb.ir.values import Const, Symbol, const, symbol
+
+# Sections whose contents the loader runs, or calls.
+RUN_BY_LOADER: Final = re.compile(r"\.(?:init|fini)|\.(?:(?:preinit|init|fini)_array|[cd]tors)(?:\..*)?")
+_LINKAGES: Final = {
+    "private": {"internal"},
+    "internal": {"internal"},
+    "available_externally": {"internal", "available_externally"},
+    "weak": {"weak"},
+    "linkonce": {"weak"},
+    "weak_odr": {"odr"},
+    "linkonce_odr": {"odr"},
+    "common": {"common"},
+}
+
+
+# Reading
+
+
+def read_linkage(found: Collection[str], is_deduplicated: bool = False) -> set[str]:
+    """Our attributes for LLVM's. A weak symbol stands for a comdat that `is_deduplicated`."""
+    binding = next((ours for word, ours in _LINKAGES.items() if word in found), None)
+    if binding is None:
+        binding = {"odr"} if is_deduplicated else set()
+    return binding | {word for word in ("hidden", "protected") if word in found}
+
+
+def apply_lists(module: Module, lists: Mapping[str, Initializer]) -> None:
+    """Take in the globals that LLVM itself reads. The others, such as annotations, are for tools."""
+    for name in ("llvm.used", "llvm.compiler.used"):
+        for used in (entry.name for entry in _entries(lists.get(name)) if isinstance(entry, Symbol)):
+            if used in module.functions:
+                module.functions[used].attributes |= {"keep"}
+            elif used in module.globals:
+                module.globals[used] = replace(module.globals[used], keep=True)
+    module.constructors = _structors(module, lists.get("llvm.global_ctors"), "constructed")
+    module.destructors = _structors(module, lists.get("llvm.global_dtors"), "destructed")
+
+
+def _entries(init: Initializer) -> tuple[Initializer, ...]:
+    return init if isinstance(init, tuple) else ()
+
+
+def _structors(module: Module, entries: Initializer, verb: str) -> list[Structor]:
+    """An entry with a key runs only with the one definition of that key that the linker keeps."""
+    found = []
+    for entry in _entries(entries):
+        priority, function, key = (*_entries(entry), None, None, None)[:3]
+        if not isinstance(function, Symbol) or (isinstance(key, Symbol) and not module.defines(key.name)):
+            continue
+        number = min(priority.bits, DEFAULT_PRIORITY) if isinstance(priority, Const) else 0
+        name, callee = function.name, module.functions.get(function.name)
+        if callee is not None and not callee.params:
+            if isinstance(key, Symbol) and module.attributes_of(key.name) & {"weak", "odr"}:
+                name = _add_caller(callee, f"{key.name}.irnb.{verb}.{number}")
+            elif callee.is_external:
+                name = _add_caller(callee, "")
+        found.append(Structor(name, number, callee.location if callee else None))
+    return found
+
+
+def _add_caller(callee: Function, guard: str) -> str:
+    """A function that calls another; with a `guard` that all modules share, only the first time."""
+    module = callee.module
+    func = module.add_function(
+        module.unused_name("irnb.structor"), Signature(), (), ["internal"], callee.location
+    )
+    at = Cursor(func.new_block("entry"), callee.location)
+    if guard:
+        flag = symbol(module.add_global(Global(module.unused_name(guard), I8, odr=True, hidden=True)).name)
+        first, again = func.new_block("first"), func.new_block("again")
+        at.branch(at.value(ops.EQ, at.value(ops.LOAD, flag, type=I8), 0), first, again)
+        Cursor(again, callee.location).ret()
+        at.block = first
+        at.effect(ops.STORE, flag, const(I8, 1))
+    at.call(symbol(callee.name), [])
+    at.ret()
+    return func.name
+
+
+# Writing
+
+
+def write_aliases_and_lists(module: Module, spelling: Spelling) -> list[str]:
+    lines = []
+    for alias in module.aliases.values():
+        target, attributes = alias.target, alias.attributes
+        attributes |= module.attributes_of(target.name) & {"thread_local"}
+        type_ = "void ()" if target.name in module.functions else "i8"
+        start = f"{spell_symbol(alias.name)} = {spell_linkage(attributes)}alias"
+        lines.append(f"{start} {type_}, {'' if target.offset else 'ptr '}{spelling.constant(target)}")
+    for name, structors in (("ctors", module.constructors), ("dtors", module.destructors)):
+        entries = [
+            f"{{ i32 {each.priority}, ptr {spell_symbol(each.function)}, ptr null }}" for each in structors
+        ]
+        lines += _list(f"global_{name}", "{ i32, ptr, ptr }", entries, "")
+    kept = [name for name in (*module.functions, *module.globals) if "keep" in module.attributes_of(name)]
+    return lines + _list("used", "ptr", [spell_symbol(name) for name in kept], ', section "llvm.metadata"')
+
+
+def _list(name: str, type_: str, entries: list[str], suffix: str) -> list[str]:
+    if not entries:
+        return []
+    members = ", ".join(f"{type_} {entry}" for entry in entries)
+    return [f"@llvm.{name} = appending global [{len(entries)} x {type_}] [{members}]{suffix}"]
