@@ -176,7 +176,8 @@ def test_what_changes_meaning_is_kept_and_hints_are_not():
         ("%x = atomicrmw add ptr %p, i32 1 seq_cst", 6, "atomics (atomicrmw)"),
         ("fence seq_cst", 1, "atomics (fence)"),
         ('call void asm sideeffect "nop", ""()', 11, "inline assembly"),
-        ("invoke void @f(ptr %p)\n  to label %a unwind label %b", 1, "exceptions (invoke)"),
+        ("%x = landingpad { ptr, i32 } catch ptr null", 6, "exceptions (landingpad)"),
+        ("resume { ptr, i32 } poison", 1, "exceptions (resume)"),
         ("%x = call ptr @llvm.frameaddress.p0(i32 0)", 15, "the intrinsic @llvm.frameaddress.p0"),
         ("call x86_stdcallcc void @f(ptr %p)", 6, "the calling convention x86_stdcallcc"),
         ("%x = load i8, ptr addrspace(1) null", 19, "address spaces"),
@@ -198,13 +199,35 @@ def test_what_is_not_supported_is_refused_by_name(statement, column, named):
         ("@x = extern_weak global i32", "weak references"),
         ('@x = global ptr null, section ".init_array"', "the section"),
         ("@x = global i32 ptrtoint (ptr @x to i32)", "a part of an address"),
-        ("define void @f() personality ptr null {\nret void\n}", "exceptions"),
     ],
 )
 def test_unsupported_definitions(text, named):
     [(line, _, message)] = mistakes(text)
     assert line == 1
     assert message.startswith(f"irnb does not support {named}")
+
+
+def test_a_function_that_only_stops_exceptions_runs():
+    """As rustc writes one that is `extern "C"` and may panic."""
+    check_runs("""
+        declare i32 @rust_eh_personality(...)
+        define i32 @double(i32 %n) {
+          %twice = shl i32 %n, 1
+          ret i32 %twice
+        }
+        define i32 @f(i32 %n) personality ptr @rust_eh_personality {
+        start:
+          %r = invoke noundef i32 @double(i32 %n) #0
+                  to label %done unwind label %terminate
+        terminate:
+          %caught = landingpad { ptr, i32 }
+                  filter [0 x ptr] zeroinitializer
+          unreachable
+        done:
+          ret i32 %r
+        }
+        ; run: f(4) == 8
+    """)
 
 
 def test_nans_by_name_and_a_phi_of_one_lane():

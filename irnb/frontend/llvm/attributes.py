@@ -62,7 +62,6 @@ _KNOWN: Final = frozenset(" ".join([_HONOURED, *_HINTS.values()]).split())
 _KNOWN_FAMILIES: Final = ('"no-builtin-', '"_ZGV')  # one library function; a vector variant of this one
 
 _REFUSED: Final = {
-    "personality": "exceptions (personality)",
     "naked": "naked functions",
     "prefix": "prefix data",
     "prologue": "prologue data",

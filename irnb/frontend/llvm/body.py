@@ -16,12 +16,10 @@ from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.types import I32, VOID, AggregateType
-from irnb.ir.values import Reg, Value, const, poison
+from irnb.ir.values import TRUE, Reg, Value, const, poison
 
 _REFUSED: Final = {
-    **dict.fromkeys(
-        "invoke landingpad resume catchswitch catchpad catchret cleanuppad cleanupret".split(), "exceptions"
-    ),
+    **dict.fromkeys("resume catchswitch catchpad catchret cleanuppad cleanupret".split(), "exceptions"),
     **dict.fromkeys(("atomicrmw", "cmpxchg", "fence"), "atomics"),
     "callbr": "inline assembly",
     "addrspacecast": "address spaces",
@@ -67,6 +65,8 @@ class BodyReader(CallReader):
             "br": self._branch,
             "switch": self._switch,
             "indirectbr": self._indirect_branch,
+            "invoke": self._invoke,
+            "landingpad": self._landing_pad,
             "ret": self._return,
             "unreachable": self._unreachable,
             **dict.fromkeys(_REFUSED, self._refuse),
@@ -377,6 +377,25 @@ class BodyReader(CallReader):
         at.unreachable()
         at.block = here
         at.switch(number, nowhere, list(cases.items()))
+
+    def _invoke(self, word: str) -> Value | None:
+        """Nothing that we run unwinds. The other edge stays only for the sake of its phis."""
+        value = self._call(word)
+        self.expect("to")
+        normal = self._label()
+        self.expect("unwind")
+        self.at.branch(TRUE, normal, self._label())
+        return value
+
+    def _landing_pad(self, word: str) -> Value:
+        """Only one that ends the program, as rustc puts in an `extern "C"` function that may panic."""
+        start, type_ = self.position, self.value_type()
+        is_filter = (
+            self.accept("filter") and self.type().text == "[0 x ptr]" and self.accept("zeroinitializer")
+        )
+        if not is_filter or self.next in ("catch", "filter"):
+            raise self.unsupported("exceptions (landingpad)", back=self.position - start + 1)
+        return poison(type_.value)
 
     def _return(self, word: str) -> None:
         start = self.position

@@ -29,7 +29,7 @@ class CallReader(ComputationReader):
         self.opcodes |= dict.fromkeys(("call", "tail", "musttail", "notail"), self._call)
 
     def _call(self, word: str) -> Value | None:
-        if word != "call":
+        if word not in ("call", "invoke"):
             self.expect("call")
         fast_math = self.flags(ops.FAST)
         leading = self.leading_attributes()
@@ -54,7 +54,7 @@ class CallReader(ComputationReader):
         """Only the end of the line tells an unknown attribute from a misspelt opcode."""
         line, found = self.line_of(self.position - 1), set[str]()
         while (word := self.next)[0] in '#"[' or (word[0].isalpha() and word not in self.opcodes):
-            if word.startswith("#dbg_"):
+            if word.startswith("#dbg_") or word == "to":
                 break
             if word[0] != "#" and (word[-1] == ":" or self.line_of(self.position) != line):
                 break

@@ -329,7 +329,13 @@ class _ModuleReader(BodyReader):
                 break
             if is_defined and self.next[-1] == ":":
                 break
-            trailing |= self.attributes()
+            if self.accept("personality"):  # only a landing pad that catches needs it, and that is refused
+                self.type()
+                self.take()
+                if self.next == "(":
+                    self.skip_group()
+            else:
+                trailing |= self.attributes()
         found |= trailing
         order = self.arranged(arguments)
         params = [
