@@ -11,7 +11,6 @@ from irnb.gpu.descriptor import (
     DataType,
     Dispatch,
     KernelBody,
-    KernelDescriptor,
     KernelOp,
     KernelOpKind,
     LiteralValue,
@@ -21,6 +20,7 @@ from irnb.gpu.descriptor import (
 )
 from irnb.gpu.emitters import ptx, spirv, wgsl
 from irnb.gpu.execute import run
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lowering import lower
 from irnb.gpu.reading import load, parse
 from irnb.gpu.rewrites.pipeline import OptimizationStats, run_all, run_all_with_stats, trace

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from irnb.gpu import warps
 from irnb.gpu.analyses import access, placement, values
 from irnb.gpu.analyses.facts import Facts
-from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Record, Site
 from irnb.gpu.rewrites.pipeline import run_all
 

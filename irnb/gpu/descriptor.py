@@ -1,4 +1,4 @@
-"""Kernel descriptors: plain data that anyone may build, store and compare.
+"""The parts of a kernel descriptor: plain data that anyone may build, store and compare.
 
 Nothing here checks anything. `verifier.resolve` does, and gives the `tree.Tree` that the rest works on.
 """
@@ -10,7 +10,7 @@ import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import TypeAlias
+from typing import Protocol, TypeAlias, runtime_checkable
 
 from irnb.ir import floats
 from irnb.ir.diagnostics import Error, Location
@@ -267,43 +267,20 @@ class Dispatch:
         return Dispatch(x, y, z)
 
 
-@dataclass(slots=True)
-class KernelDescriptor:
-    """A GPU kernel. `str` gives its text form."""
+@runtime_checkable
+class Kernel(Protocol):
+    """The fields of a `KernelDescriptor`, for the code on which its methods are built."""
 
     id: str
     bindings: BindingLayout
     dispatch: Dispatch
     body: KernelBody
 
-    def __str__(self) -> str:
-        from irnb.gpu.text.printer import format_kernel
-        from irnb.gpu.verifier import resolve
 
-        try:
-            return format_kernel(resolve(self))
-        except Error:
-            return repr(self)
-
-    def size(self) -> int:
-        """The number of ops, in all bodies."""
-        return sum(len(body.ops) for body in bodies_of(self))
-
-    def to_json(self) -> str:
-        from irnb.gpu.storage import write_json
-
-        return write_json(self)
-
-    @staticmethod
-    def from_json(text: str | bytes) -> KernelDescriptor:
-        """Read what `to_json` wrote, in this release or an earlier one. It is not verified."""
-        from irnb.gpu.storage import read_json
-        from irnb.ir.source import make_source
-
-        return read_json(make_source(text))
+KernelFields: TypeAlias = tuple[str, BindingLayout, Dispatch, KernelBody]
 
 
-def bodies_of(descriptor: KernelDescriptor) -> Iterator[KernelBody]:
+def bodies_of(descriptor: Kernel) -> Iterator[KernelBody]:
     pending = [descriptor.body]
     while pending:
         body = pending.pop()

@@ -9,10 +9,11 @@ import numpy as np
 
 from irnb import api
 from irnb.backend.target import TARGET_NAMES
-from irnb.gpu.descriptor import AtomicOp, KernelDescriptor
+from irnb.gpu.descriptor import AtomicOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.device import DEVICE
 from irnb.gpu.emitters import spirv, wgsl
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
 from irnb.gpu.lowering import lower_tree

@@ -13,9 +13,10 @@ from collections.abc import Callable
 from irnb.analysis.liveness import liveness
 from irnb.gpu import arithmetic
 from irnb.gpu.arithmetic import IR_TYPES, PRIMITIVES, constant
-from irnb.gpu.descriptor import AtomicOp, BinOp, KernelDescriptor
+from irnb.gpu.descriptor import AtomicOp, BinOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.guards import guard
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.shapes import IFS, LOADS, STORES
 from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree

@@ -6,7 +6,7 @@ import os
 import re
 
 from irnb.frontend.causes import reading
-from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.storage import read_json
 from irnb.gpu.text.reader import read_kernel
 from irnb.gpu.verifier import resolve
@@ -30,5 +30,5 @@ def read(source: Source) -> KernelDescriptor:
     with reading(source, "kernel"):
         if not _JSON.match(source.text):
             return read_kernel(source)
-        resolve(descriptor := read_json(source))
+        resolve(descriptor := KernelDescriptor(*read_json(source)))
         return descriptor

@@ -16,8 +16,9 @@ from irnb.gpu.descriptor import (
     DataType,
     Detail,
     Dispatch,
+    Kernel,
     KernelBody,
-    KernelDescriptor,
+    KernelFields,
     KernelOp,
     KernelOpKind,
     LiteralValue,
@@ -38,7 +39,7 @@ _STRING_OR_SPACE = re.compile(rf'("(?:[^"\\]|\\.)*+"?| ++)|{SPACE}')
 _JSON_NAMES = {int: "an integer", str: "a string", list: "a list", dict: "an object"}
 
 
-def write_json(descriptor: KernelDescriptor) -> str:
+def write_json(descriptor: Kernel) -> str:
     """An unsound descriptor can be stored too, so long as its fields are of the right classes."""
     if broken := malformations(descriptor):
         raise Error(broken)
@@ -76,7 +77,7 @@ def _literal_record(literal: LiteralValue) -> object:
     return float(floats.shortest(value, 32)) if math.isfinite(value) else f"{literal.bits:#010x}"
 
 
-def read_json(source: Source) -> KernelDescriptor:
+def read_json(source: Source) -> KernelFields:
     try:
         data = json.loads(_STRING_OR_SPACE.sub(lambda match: match[1] or " ", source.text))
     except json.JSONDecodeError as error:
@@ -104,12 +105,10 @@ def read_json(source: Source) -> KernelDescriptor:
     top.record("format", "version", "id", "bindings", "dispatch", "body")
     slots = top["bindings"].record("slots")["slots"].each(_slot)
     size = top["dispatch"].record("workgroup_size")["workgroup_size"].each(_integer)
-    descriptor = KernelDescriptor(
-        top["id"].plain(str), BindingLayout(slots), Dispatch(size), _body(top["body"], 0)
-    )
+    fields = top["id"].plain(str), BindingLayout(slots), Dispatch(size), _body(top["body"], 0)
     if mistakes:
         raise Error(mistakes)
-    return descriptor
+    return fields
 
 
 class _Field:

@@ -1,7 +1,7 @@
 """A sound descriptor with its numbers resolved: ops point at their operands, buffers and bodies.
 
 Ids, pools and child indices are per body in a descriptor, so moving an op there means renumbering
-it. Here an op just moves, and `Tree.descriptor` does the numbering, once for every pass.
+it. Here an op just moves, and `Tree.fields` does the numbering, once for every pass.
 
 Bodies nest at most `MAX_NESTING` deep, which is the only depth that anything recurses to.
 """
@@ -22,7 +22,7 @@ from irnb.gpu.descriptor import (
     Detail,
     Dispatch,
     KernelBody,
-    KernelDescriptor,
+    KernelFields,
     KernelOp,
     LiteralValue,
     MemoryClass,
@@ -191,9 +191,9 @@ class Tree:
     def written(self) -> set[Buffer]:
         return {node.buffer for node in self.body.walk() if node.kind in WRITES}
 
-    def descriptor(self) -> KernelDescriptor:
+    def fields(self) -> KernelFields:
         bindings = BindingLayout([replace(buffer.binding) for buffer in self.buffers])
-        return KernelDescriptor(self.name, bindings, Dispatch(self.size), _Writer(self).body(self.body))
+        return self.name, bindings, Dispatch(self.size), _Writer(self).body(self.body)
 
 
 class _Writer:

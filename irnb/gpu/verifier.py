@@ -15,8 +15,8 @@ from irnb.gpu.descriptor import (
     BindingVisibility,
     DataType,
     Dispatch,
+    Kernel,
     KernelBody,
-    KernelDescriptor,
     KernelOp,
     LiteralValue,
     MemoryClass,
@@ -52,17 +52,17 @@ def spell_site(path: tuple[int, ...], index: int) -> str:
     return "body" + "".join(f".child_bodies[{child}]" for child in path) + f".ops[{index}]"
 
 
-def verify(descriptor: KernelDescriptor) -> list[VerifyError]:
+def verify(descriptor: Kernel) -> list[VerifyError]:
     """Every violation in the descriptor; an empty list when it is sound."""
     return _Resolver(descriptor).errors
 
 
-def malformations(descriptor: KernelDescriptor) -> list[VerifyError]:
+def malformations(descriptor: Kernel) -> list[VerifyError]:
     """The violations that keep a descriptor from even being walked as data."""
     return [error for error in verify(descriptor) if error.kind in ("malformed", "too_large")]
 
 
-def resolve(descriptor: KernelDescriptor) -> Tree:
+def resolve(descriptor: Kernel) -> Tree:
     """A tree of the caller's own, or an `Error` that holds every violation."""
     resolver = _Resolver(descriptor)
     if resolver.errors:
@@ -87,8 +87,8 @@ class _Scope:
 
 
 class _Resolver:
-    def __init__(self, descriptor: KernelDescriptor) -> None:
-        if not isinstance(descriptor, KernelDescriptor):
+    def __init__(self, descriptor: Kernel) -> None:
+        if not isinstance(descriptor, Kernel):
             hint = "read text with irnb.gpu.parse first" if isinstance(descriptor, str) else ""
             raise Error(f"expected a KernelDescriptor, not {type(descriptor).__name__}", hint=hint)
         self._found: dict[VerifyError, None] = {}

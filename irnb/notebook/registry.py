@@ -15,7 +15,7 @@ REPORTS: Final = {
 }
 
 _KERNELS = (
-    "irnb.gpu.descriptor.KernelDescriptor",
+    "irnb.gpu.kernel.KernelDescriptor",
     "irnb.gpu.rewrites.pipeline.KernelTrace",
     "irnb.gpu.simulator.Simulation",
     "irnb.gpu.advice.PerfAuditReport",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from irnb.gpu.analyses import access, placement, values
 from irnb.gpu.analyses.facts import Facts
-from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.kernel import KernelDescriptor
 
 __all__ = [
     "bank_conflict",

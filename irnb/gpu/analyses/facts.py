@@ -6,7 +6,7 @@ from functools import cached_property
 
 from irnb.gpu.analyses.affine import Affine
 from irnb.gpu.analyses.uniformity import Uniformity
-from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.shapes import ACCESSES, LOADS
 from irnb.gpu.tree import Buffer, Node
 from irnb.gpu.verifier import resolve

@@ -15,11 +15,12 @@ from irnb.gpu.advice import Recommendation, advise
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, F32, I32, U32
-from irnb.gpu.descriptor import AtomicOp, DataType, KernelDescriptor, UnOp
+from irnb.gpu.descriptor import AtomicOp, DataType, UnOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.emitters import concerns, ptxas
 from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
 from irnb.gpu.guards import guard
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Site, site_of
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES, WARP

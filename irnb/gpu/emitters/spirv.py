@@ -8,7 +8,7 @@ from irnb.gpu import arithmetic
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, F32, I32, PRIMITIVES, U32
-from irnb.gpu.descriptor import AtomicOp, BinOp, DataType, KernelDescriptor
+from irnb.gpu.descriptor import AtomicOp, BinOp, DataType
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.emitters import concerns
 from irnb.gpu.emitters.concerns import EmitterAuditReport, identifier
@@ -24,6 +24,7 @@ from irnb.gpu.emitters.spirv_words import (
     listing,
 )
 from irnb.gpu.guards import guard
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree

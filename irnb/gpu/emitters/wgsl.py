@@ -10,12 +10,13 @@ from irnb.gpu.advice import advise
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, I32, SIGN, U32
-from irnb.gpu.descriptor import AtomicOp, KernelDescriptor
+from irnb.gpu.descriptor import AtomicOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.emitters import concerns
 from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
 from irnb.gpu.emitters.predication import predicate, unproven_barriers
 from irnb.gpu.guards import guard
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Site, site_of
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES

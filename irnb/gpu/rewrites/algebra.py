@@ -10,10 +10,8 @@ from __future__ import annotations
 import math
 from collections import ChainMap
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from irnb.gpu.arithmetic import F32, IR_TYPES, PRIMITIVES, constant, fold, integer_range, primitive_of
 from irnb.gpu.descriptor import BinOp, UnOp
@@ -23,14 +21,14 @@ from irnb.gpu.shapes import ARITHMETIC, PURE
 from irnb.gpu.tree import Body, Node, literal_node
 from irnb.gpu.typecheck import INTEGERS
 from irnb.ir import ops
+from irnb.ir.instructions import Instr
+from irnb.ir.module import Module
+from irnb.ir.signature import Signature
 from irnb.ir.source import read_source
 from irnb.ir.types import Type
-from irnb.ir.values import Const, Value
+from irnb.ir.values import Const, Reg, Value
 from irnb.passes.rules.matcher import RuleSet
 from irnb.passes.rules.syntax import read_rules
-
-if TYPE_CHECKING:
-    from irnb.ir.instructions import Instr
 
 
 def strength_reduce(edit: Edit) -> None:
@@ -110,24 +108,6 @@ def rule_file(name: str) -> RuleSet:
     return RuleSet(read_rules(read_source(Path(__file__).with_name(f"{name}.rules"))))
 
 
-@dataclass(slots=True)
-class _Definition:
-    """As much of an instruction as the matcher reads."""
-
-    op: ops.Op
-    args: list[Value]
-    flags: int = 0
-
-
-class _View(Value):
-    """A node, as the main IR's matcher sees a value."""
-
-    __slots__ = ("node",)
-
-    def __init__(self, node: Node) -> None:
-        self.node, self.type, self.instr, self.uses = node, IR_TYPES[node.type], None, None
-
-
 def _table_op(node: Node) -> ops.Op | None:
     """The opcode by which rules name this node, where one opcode is all that it does."""
     if node.kind is Kind.SELECT:
@@ -142,22 +122,28 @@ def _table_op(node: Node) -> ops.Op | None:
 
 
 class _Rules:
-    """Applies rules whose replacements have the type of the value that they replace."""
+    """Applies rules whose replacements have the type of the value that they replace.
+
+    The matcher reads the main IR, so each node that it meets is mirrored in a function of that IR.
+    """
 
     def __init__(self, edit: Edit, rules: RuleSet) -> None:
         self.edit, self.rules = edit, rules
-        self.views: dict[Node, Value] = {}
+        self.mirror = Module().add_function("mirror", Signature(()))
+        self.values: dict[Node, Value] = {}
+        self.nodes: dict[Value, Node] = {}
         self.at: tuple[Node, Body]
 
     def apply(self, node: Node, body: Body) -> bool:
         op = _table_op(node)
         if op is None:
             return False
-        view, args = self._view(node), [self._view(arg) for arg in node.args]
-        view.instr = cast("Instr", _Definition(op, args))
+        args, result = [self._value(arg) for arg in node.args], self._value(node)
+        assert isinstance(result, Reg)
+        Instr(self.mirror, op, args, result)
         self.at = node, body
         rewrite = self.rules.for_op(op)
-        if rewrite is None or (match := rewrite(self, args, view.type, 0)) is None:
+        if rewrite is None or (match := rewrite(self, args, result.type, 0)) is None:
             return False
         self.edit.replace(node, self._node(match[1]), match[0].name)
         return True
@@ -177,17 +163,19 @@ class _Rules:
         detail = next(each for each in BinOp if PRIMITIVES[each].get(old.type) is op)
         operands = [self._node(arg) for arg in args]
         body.nodes.append(Node(Kind.BIN_OP, operands, old.type, detail, location=old.location))
-        return self._view(body.nodes[-1])
+        return self._value(body.nodes[-1])
 
-    def _view(self, node: Node) -> Value:
-        if node not in self.views:
-            self.views[node] = constant(node.literal) if node.is_literal else _View(node)
-        return self.views[node]
+    def _value(self, node: Node) -> Value:
+        if node.is_literal:
+            return constant(node.literal)
+        if node not in self.values:
+            self.values[node] = self.mirror.new_reg(IR_TYPES[node.type])
+            self.nodes[self.values[node]] = node
+        return self.values[node]
 
     def _node(self, value: Value) -> Node:
-        if isinstance(value, _View):
-            return value.node
-        assert isinstance(value, Const)
+        if not isinstance(value, Const):
+            return self.nodes[value]
         old, body = self.at
         for arg in old.args:
             if arg.is_literal and arg.type is old.type and arg.number == value.bits:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, cast
 
-from irnb.gpu.descriptor import KernelDescriptor, bodies_of
+from irnb.gpu.descriptor import bodies_of
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Record
 from irnb.gpu.rewrites import algebra, cleanup, control, memory
 from irnb.gpu.rewrites.edit import Edit, KernelPass
@@ -86,7 +87,7 @@ def run_all_with_stats(descriptor: KernelDescriptor) -> tuple[KernelDescriptor, 
         for run, _ in PIPELINE:
             _exhaust(run, edit)
         rounds, converged = rounds + 1, edit.count == before
-    result = tree.descriptor() if edit.count else descriptor
+    result = KernelDescriptor(*tree.fields()) if edit.count else descriptor
     ops, bindings, literals = zip(_counts(descriptor), _counts(result), strict=True)
     return result, OptimizationStats(*ops, *bindings, *literals, rounds, converged)
 
@@ -98,7 +99,7 @@ def single(name: str) -> Callable[[KernelDescriptor], KernelDescriptor]:
         if (tree := _tree_if_sound(descriptor)) is None:
             return descriptor
         _exhaust(PASSES[name], edit := Edit(tree))
-        return tree.descriptor() if edit.count else descriptor
+        return KernelDescriptor(*tree.fields()) if edit.count else descriptor
 
     apply.__name__ = apply.__qualname__ = name
     apply.__doc__ = dict(PIPELINE)[PASSES[name]]
@@ -114,7 +115,7 @@ def trace(descriptor: KernelDescriptor, passes: str | Iterable[str] | None = Non
         _exhaust(run, edit)
         seconds, after = time.perf_counter() - start, record.module
         if edit.count:
-            if problems := verify(snapshot := tree.descriptor()):
+            if problems := verify(snapshot := KernelDescriptor(*tree.fields())):
                 raise Error([Diagnostic(f"the pass {run.__name__} left the kernel unsound"), *problems])
             after = cast("Module", snapshot)
         record.steps.append(Step(run.__name__, after, seconds, tuple(edit.changes)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from irnb.gpu import warps
-from irnb.gpu.descriptor import KernelDescriptor
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
 from irnb.gpu.simulator.machine import DivergentBarrier, Machine, OutOfRange

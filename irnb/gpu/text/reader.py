@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from irnb.gpu.descriptor import (
-    BindingSlot,
-    BindingVisibility,
-    DataType,
-    KernelDescriptor,
-    MemoryClass,
-    MemoryOrdering,
-)
+from irnb.gpu.descriptor import BindingSlot, BindingVisibility, DataType, MemoryClass, MemoryOrdering
 from irnb.gpu.descriptor import KernelOpKind as Kind
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.text import words
 from irnb.gpu.text.expressions import Expr, Expressions
 from irnb.gpu.tree import Body, Buffer, Node
@@ -47,7 +41,7 @@ class _Reader(Expressions):
             self.mistakes += error.diagnostics
         if self.mistakes:
             self.tree.body = Body()  # the bindings can still be checked
-        descriptor = self.tree.descriptor()
+        descriptor = KernelDescriptor(*self.tree.fields())
         if mistakes := [*self.mistakes, *verify(descriptor)]:
             raise Error(in_source_order(mistakes))
         return descriptor

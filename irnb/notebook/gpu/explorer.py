@@ -8,9 +8,9 @@ from typing import Final
 
 from irnb import api
 from irnb.gpu.advice import PerfAuditReport, Recommendation, audit
-from irnb.gpu.descriptor import KernelDescriptor
 from irnb.gpu.emitters import ptx, spirv, wgsl
 from irnb.gpu.emitters.concerns import EmitterAuditReport
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lowering import lower
 from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation

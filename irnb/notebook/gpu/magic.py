@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 from irnb.backend.target import DEFAULT_TARGETS, TARGET_NAMES
-from irnb.gpu.descriptor import KernelDescriptor
 from irnb.gpu.execute import TARGETS, check_target
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.reading import read
 from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation, simulate

@@ -7,8 +7,8 @@ from typing import Final
 
 import numpy as np
 
-from irnb.gpu.descriptor import KernelDescriptor
 from irnb.gpu.execute import SHADER_TARGETS, KernelResult, run
+from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
 from irnb.gpu.simulator import Simulation, simulate
 from irnb.gpu.simulator.unspecified import unspecified_buffers
