@@ -165,3 +165,15 @@ def test_a_nan_in_memory_may_become_another_but_no_number():
     first, *others = (Outcome(memory={"a": bytes.fromhex(each)}) for each in ("0000c07f", "ffffffff"))
     assert first.contrast(Outcome(memory={"a": bytes.fromhex("0100c0ff")}), others) is None
     assert first.contrast(Outcome(memory={"a": bytes(4)}), others) is not None
+
+
+def test_files_are_compared_by_word_or_by_byte():
+    first, *others = (Outcome(files={"log": b"at %d: 7\n" % n, "raw": bytes([n, 0, 7])}) for n in (1, 20))
+
+    def contrast(**files):
+        return first.contrast(Outcome(files=files), others)
+
+    assert contrast(log=b"at 300: 7\n", raw=b"\3\0\7") is None
+    assert "line 1 of log" in contrast(log=b"at 1: 8\n", raw=b"\1\0\7")[0]
+    assert contrast(log=b"at 1: 7\n", raw=b"\1\0\10") == ("byte 2 of raw is 7", "byte 2 of raw is 8")
+    assert contrast(log=b"at 1: 7\n") == ("left the file raw", "left no such file")
