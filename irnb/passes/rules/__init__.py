@@ -10,7 +10,7 @@ from irnb.passes.rules.matcher import RuleSet
 from irnb.passes.rules.syntax import read_rules
 
 # Where two rules match, the earlier file and then the earlier line wins.
-_FILES = ("algebra", "bits", "compare", "casts", "bytes", "floats", "reassociate", "strength")
+_FILES = ("algebra", "bits", "compare", "casts", "bytes", "floats", "reassociate", "strength", "known_bits")
 
 
 @cache

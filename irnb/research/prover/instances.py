@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -23,6 +24,7 @@ from irnb.passes.rules.matcher import RuleSet
 from irnb.passes.rules.terms import (
     TYPE_CHECKS,
     Apply,
+    Helper,
     Junction,
     Literal,
     Name,
@@ -63,6 +65,12 @@ class Instance:
     @property
     def names(self) -> dict[str, Name]:
         return {term.name: term for term in self.rule.left.walk() if isinstance(term, Name)}
+
+    def on_bytes(self) -> Instance:
+        """An instance whose proof covers this one: it has bytes for the fields that are only moved."""
+        moved = _moved_sorts(self.rule)
+        types = zip(self.rule.sorts, self.types, strict=True)
+        return replace(self, types=tuple(byte_type(t.bits) if sort in moved else t for sort, t in types))
 
     def is_possible(self) -> bool:
         """Whether every literal and field fits, and every cast goes the right way."""
@@ -133,6 +141,28 @@ def _raw_sorts(rule: Rule) -> set[Sort]:
     terms = [term for root in (rule.left, rule.right) for term in root.walk() if isinstance(term, Apply)]
     casts = [term for term in terms if term.op in (ops.BITCAST, ops.BITEXTRACT, ops.BITINSERT)]
     return {each.sort for cast in casts for each in (cast, *cast.args)}
+
+
+def _moved_sorts(rule: Rule) -> set[Sort]:
+    """Those of fields that the rule only inserts, or only extracts as its result.
+
+    An integer or float that is inserted is a special case of bytes. One that is extracted is made
+    from bytes, in a way that keeps refinement. A NaN that is inserted twice may differ, though.
+    """
+    left, right = rule.left, rule.right
+    terms = [term for root in (left, right, *rule.conditions) for term in root.walk()]
+    places = Counter(term.sort for term in terms)
+    for term in terms:
+        if isinstance(term, Apply) and isinstance(term.op, Helper) and term.op.measures:
+            if not isinstance(term.args[0], Apply):
+                places[term.args[0].sort] -= 1
+        elif isinstance(term, Apply) and term.op is ops.BITINSERT and isinstance(term.args[1], Name):
+            places[term.args[1].sort] -= 1
+    if isinstance(right, Apply) and left.op is right.op is ops.BITEXTRACT:
+        places[left.sort] -= 2
+    built = Counter(term.sort for term in right.walk())
+    is_open = {sort for sort in rule.sorts if sort.fixed is None and ByteType in sort.kinds}
+    return {sort for sort in is_open if places[sort] == 0 and built[sort] <= 1}
 
 
 class _Maker:

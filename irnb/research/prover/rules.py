@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import reduce
 
 import z3
@@ -33,11 +34,12 @@ from irnb.research.prover.values import (
 )
 from irnb.research.verdict import WIDTHS, Counterexample, Proof, Verdict
 
-_Case = Mapping[str, int | None]  # a constant's value, or None for any from its width upwards
+_Case = Mapping[str, int | None]  # a name's value, or None for any from its width upwards
 _SAMPLES = 150
 _GLANCE = 0.25  # seconds
 _LICENCES = ops.NSZ | ops.REWRITING
 _SHIFTS = {ops.SHL, ops.LSHR, ops.ASHR}
+_CIRCUITS = {ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV, ops.BITEXTRACT, ops.BITINSERT}
 _PRODUCTS = {ops.MUL, ops.SMULH, ops.UMULH, ops.SMULO, ops.UMULO, *ops.DIVISIONS}
 
 
@@ -48,11 +50,21 @@ def prove_rule(rule: Rule, widths: Sequence[int] = WIDTHS, seconds: float = 10.0
         raise Error(f"{rule.name} matches at none of the widths {_listed(widths)}", rule.location, hint)
     replayer, proved, undecided, why = Replayer(rule), [], [], ""
     with Z3_LOCK:
-        solver = Solver(seconds)
+        solver = Solver(seconds, prefers_circuits=any(term.op in _CIRCUITS for term in _applications(rule)))
+        answers: dict[Instance, Counterexample | bool] = {}
+
+        def check(instance: Instance, share: float) -> Counterexample | bool:
+            if instance not in answers:
+                answers[instance] = _check(instance, solver, replayer, share)
+            return answers[instance]
+
         for instance in candidates:
             found: Counterexample | bool | None
+            share = 1.0 if instance is candidates[-1] else 0.5
             try:
-                found = _check(instance, solver, replayer, 1.0 if instance is candidates[-1] else 0.5)
+                found = check(instance.on_bytes(), share)
+                if isinstance(found, Counterexample):
+                    found = check(instance, share)
             except GaveUp as reason:
                 undecided.append(instance)
                 why = why or str(reason)
@@ -76,6 +88,10 @@ def prove_rule(rule: Rule, widths: Sequence[int] = WIDTHS, seconds: float = 10.0
     return Proof(Verdict("proved", f"at {_summary(proved)}", widths=at), allowed)
 
 
+def _applications(rule: Rule) -> list[Apply]:
+    return [term for root in (rule.left, rule.right) for term in root.walk() if isinstance(term, Apply)]
+
+
 def _flags_of(term: Term) -> int:
     return reduce(operator.or_, [each.flags for each in term.walk() if isinstance(each, Apply)])
 
@@ -97,31 +113,47 @@ def _summary(some: Sequence[Instance]) -> str:
 def _check(instance: Instance, solver: Solver, replayer: Replayer, share: float) -> Counterexample | bool:
     """A counterexample; else whether the rule can fire at these types at all.
 
-    Products and shifts are far easier by known constants, so it may go through those case by case.
+    Products and shifts are far easier by known amounts, so it may go through those case by case.
     """
     if solver.seconds_left <= 0:
         raise GaveUp("Z3 ran out of time")
     stop = clock() + solver.seconds_left * share
-    terms = [
-        t for root in (instance.rule.left, instance.rule.right) for t in root.walk() if isinstance(t, Apply)
-    ]
+    terms = _applications(instance.rule)
     for test in instance.rule.conditions if any(term.op in _PRODUCTS for term in terms) else ():
         if isinstance(test, Apply) and test.op.name == "is_pow2" and isinstance(power := test.args[0], Name):
             powers = [{power.name: 1 << n} for n in range(instance.type_of(power).bits)]
             return _check_cases(instance, powers, solver, replayer, stop)
-    counts = [term.args[1] for term in terms if term.op in _SHIFTS]
-    count = next((term for term in counts if isinstance(term, Name) and term.is_constant), None)
-    if count is None:
+    shifts = [term for term in terms if term.op in _SHIFTS]
+    counts = list({count.name: count for t in shifts if isinstance(count := t.args[1], Name)}.values())
+    if not counts:
         return _check_cases(instance, [{}], solver, replayer, stop)
     try:
         return _check_cases(instance, [{}], solver, replayer, min(stop, clock() + _GLANCE))
     except GaveUp:
-        cases = [{count.name: n} for n in (*range(instance.type_of(count).bits), None)]
-        return _check_cases(instance, cases, solver, replayer, stop)
+        first, *others = sorted(counts, key=lambda count: not count.is_constant)
+        cases = [{first.name: n} for n in (*range(instance.type_of(first).bits), None)]
+        return _check_cases(instance, cases, solver, replayer, stop, others[0] if others else None)
+
+
+def _by_cases(formula: Expr, count: Expr) -> Expr:
+    """The same formula, as Shannon's expansion on a shift count. Rewriting alone settles most cases."""
+    width = count.size()
+    formula = z3.simplify(formula)
+    cases = [z3.And(z3.UGE(count, width), formula)]
+    for n in range(width):
+        known = z3.BitVecVal(n, width)
+        if not z3.is_false(case := z3.simplify(z3.substitute(formula, (count, known)))):
+            cases.append(z3.And(count == known, case))
+    return z3.Or(cases)
 
 
 def _check_cases(
-    instance: Instance, cases: Sequence[_Case], solver: Solver, replayer: Replayer, stop: float
+    instance: Instance,
+    cases: Sequence[_Case],
+    solver: Solver,
+    replayer: Replayer,
+    stop: float,
+    second_count: Name | None = None,
 ) -> Counterexample | bool:
     can_fire = False
     for case in cases:
@@ -129,7 +161,10 @@ def _check_cases(
         fires, universe, after = settle(all_of(*encoding.fires)), encoding.universe, encoding.after.choices
         if fires is FALSE:
             continue
-        witness = solver.refute(universe, all_of(fires, encoding.wrong), encoding.free, after, stop)
+        wrong = all_of(fires, encoding.wrong)
+        if second_count is not None:
+            wrong = _by_cases(wrong, encoding.values[second_count.name].term)
+        witness = solver.refute(universe, wrong, encoding.free, after, stop, hints=encoding.float_bits)
         if witness is not None:
             if licences := _flags_of(instance.rule.left) & ops.REWRITING:
                 names = ops.spell_flags(licences).removeprefix(".").replace(".", ", ")
@@ -159,14 +194,13 @@ class _Encoding:
         self.fires: list[Expr] = []
         for name, term in instance.names.items():
             type_, known = instance.type_of(term), case.get(name)
-            value = (
-                universe.new_input(type_, term.is_constant)
-                if known is None
-                else universe.literal(type_, known)
-            )
+            value = universe.new_input(type_, term.is_constant)
+            if known is not None:
+                value = replace(value, term=universe.literal(type_, known).term)
             self.values[name] = value
             if known is None and name in case:
                 self.fires.append(z3.UGE(value.term, type_.bits))
+        self.float_bits: list[Expr] = []  # what floats were made of: a NaN may turn back into that
         self._made: dict[Term, Scalar] = {}
         before, self.after = Side(universe, "before"), Side(universe, "after")
         old, old_undefined = self._encode(rule.left, before, folds=False)
@@ -216,6 +250,8 @@ class _Encoding:
                 negate(nonzero(value.poison) if isinstance(type_, ByteType) else value.poison),
             ]
             return self.universe.sound(type_, value.term), FALSE
+        if z3.is_app_of(value.term, z3.Z3_OP_FPA_TO_FP) and value.term.num_args() == 1:
+            self.float_bits.append(value.term.arg(0))
         self._made[term] = value
         return value, any_of(fails, *undefined)
 

@@ -85,13 +85,22 @@ class Witness:
 
 
 class Solver:
-    """Each has a context of its own, so that earlier questions do not colour its answers."""
+    """Each has a context of its own, so that earlier questions do not colour its answers.
 
-    def __init__(self, seconds: float) -> None:
+    One that `prefers_circuits` soon turns a formula into an and-inverter graph, where equal gates
+    merge. That suits floats and bit fields, and not the algebra of sums and products.
+    """
+
+    def __init__(self, seconds: float, prefers_circuits: bool = False) -> None:
         self._deadline = clock() + checked_timeout(seconds)
         self._context = _allow_release_from_any_thread(z3.Context())
         self._quick = z3.Then("simplify", "smt", ctx=self._context)
         self._thorough = z3.Tactic("default", self._context)
+        if prefers_circuits:
+            steps = ("fpa2bv", "propagate-values", "simplify", "ackermannize_bv", "bit-blast", "aig", "sat")
+            circuit = z3.Then("simplify", *steps, "fail-if-undecided", ctx=self._context)
+            self._thorough = z3.OrElse(circuit, self._thorough, ctx=self._context)
+        self._quick_seconds = _QUICK_SECONDS / 8 if prefers_circuits else _QUICK_SECONDS
 
     @property
     def seconds_left(self) -> float:
@@ -103,7 +112,7 @@ class Solver:
         # Each of Z3's two engines takes minutes over some formulas that the other settles at once.
         stop, formula = clock() + seconds, formula.translate(self._context)
         try:
-            return self._check(self._quick, formula, min(seconds / 3, _QUICK_SECONDS))
+            return self._check(self._quick, formula, min(seconds / 3, self._quick_seconds))
         except GaveUp:
             return self._check(self._thorough, formula, stop - clock())
 
@@ -148,16 +157,17 @@ class Solver:
         after: Sequence[Choice],
         stop: float,
         wishes: Sequence[Expr] = (),
+        hints: Sequence[Expr] = (),
     ) -> Witness | None:
         """Inputs and choices `after` that make `wrong` hold, whatever is chosen `before`.
 
         It gives up at the time `stop`. The witness is a simple one, which
-        also fulfils as many `wishes` as it can.
+        also fulfils as many `wishes` as it can. `hints` are values worth trying for the choices `before`.
         """
-        # Two good guesses at the choices usually spare the quantifier.
+        # A few good guesses at the choices usually spare the quantifier.
         formula = z3.And(wrong, *universe.axioms)
         if before:
-            formula = z3.And([z3.substitute(formula, *guess) for guess in _guesses(before, after)])
+            formula = z3.And([z3.substitute(formula, *guess) for guess in _guesses(before, after, hints)])
         definitions = [pair for pair in universe.definitions.values() if pair[1] is not None]
         if definitions:
             try:
@@ -194,8 +204,15 @@ def _zero(variable: Expr) -> Expr:
     return z3.K(variable.domain(), z3.BitVecVal(0, 8))
 
 
-def _guesses(before: Sequence[Choice], after: Sequence[Choice]) -> list[list[tuple[Expr, Expr]]]:
-    """Choose zeros, as the interpreter does; or choose as the other side does at the same place."""
+def _guesses(before: Sequence[Choice], after: Sequence[Choice], hints: Sequence[Expr]) -> list[list[tuple[Expr, Expr]]]:
+    """Choose zeros, as the interpreter does; or as the other side does, from either end; or a hint."""
+    zeros = [(choice.variable, _zero(choice.variable)) for choice in before]
+    hinted = [[(each, hint if hint.sort() == each.sort() else zero) for each, zero in zeros] for hint in hints]
+    return [zeros, _imitation(before, after), _imitation(before[::-1], after[::-1]), *hinted]
+
+
+def _imitation(before: Sequence[Choice], after: Sequence[Choice]) -> list[tuple[Expr, Expr]]:
+    """Each choice follows the other side's at the same place, or else its next one that is left."""
     unused, imitation = list(after), []
     for choice in before:
         alike = [c for c in unused if c.kind == choice.kind and c.variable.sort() == choice.variable.sort()]
@@ -205,7 +222,7 @@ def _guesses(before: Sequence[Choice], after: Sequence[Choice]) -> list[list[tup
         if twin is not None:
             unused.remove(twin)
         imitation.append((choice.variable, _zero(choice.variable) if twin is None else twin.variable))
-    return [[(choice.variable, _zero(choice.variable)) for choice in before], imitation]
+    return imitation
 
 
 def _simplicity(inputs: Sequence[Scalar]) -> Iterator[Expr]:
