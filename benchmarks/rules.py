@@ -23,7 +23,7 @@ def main() -> int:
             print(f"{rule.name:<22}{times[-1]:5.1f} s  {verdict}", flush=True)
     print(f"{statuses.count('proved')} of {len(times)} proved; median {statistics.median(times):.3f} s")
     print(f"{sum(each < 1 for each in times)} took under a second; {sum(times):.0f} s of CPU in all")
-    return "refuted" in statuses
+    return 0 if set(statuses) == {"proved"} else 1
 
 
 if __name__ == "__main__":

@@ -18,8 +18,11 @@ _UNNAMED: Final = "_irnb_rules"
 
 @dataclass(frozen=True, slots=True)
 class _Meaning:
+    """`owner` is the Python expression by which a user can delete it."""
+
     description: str
     value: object
+    owner: str = ""
 
 
 def remember_labels(variables: MutableMapping[str, object], rules: Rules, name: str | None) -> None:
@@ -45,7 +48,8 @@ def passes_named(name: str, variables: Mapping[str, object]) -> list[Pass]:
         raise _unknown(name, variables)
     first, *others = meanings
     if rivals := [other.description for other in others if not _are_alike(first.value, other.value)]:
-        hint = "give yours another name or label, and del the variable that has the old one"
+        owners = " or ".join(f"del {each.owner}" for each in meanings if each.owner)
+        hint = f"define yours under another name, and run {owners}"
         raise Error(f"{name} could mean {' or '.join([first.description, *rivals])}", hint=hint)
     return resolve(cast("Pipeline", first.value))
 
@@ -62,11 +66,11 @@ def _meanings(name: str, variables: Mapping[str, object]) -> list[_Meaning]:
         found.append(_Meaning(f"the built-in pipeline {name}", name))
     if _holds_passes(held := variables.get(name)):
         what = "rule" if isinstance(held, Rules) else "pipeline" if _is_sequence(held) else "pass"
-        found.append(_Meaning(f"your {what} in the variable {name}", held))
+        found.append(_Meaning(f"your {what} in the variable {name}", held, name))
     for label, rule, holder in labels(variables):
         if label == name and holder != name:
             where = "a %%rule cell without a name" if holder is None else f"the variable {holder}"
-            found.append(_Meaning(f"your rule labelled {name} in {where}", rule))
+            found.append(_Meaning(f"your rule labelled {name} in {where}", rule, holder or f"{_UNNAMED}[{name!r}]"))
     return found
 
 

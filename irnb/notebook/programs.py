@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from irnb import api
 from irnb.backend.target import DEFAULT_TARGETS, default_targets, target_named
 from irnb.frontend import formats
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.collector import collector_paused
-from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean, in_source_order
+from irnb.ir.diagnostics import Diagnostic, Error, in_source_order
 from irnb.ir.module import Module
 from irnb.ir.names import listed
 from irnb.notebook import results
@@ -20,9 +19,10 @@ from irnb.notebook.bits import has_bytes
 from irnb.notebook.cells import Cell, Options
 from irnb.notebook.explorer import chosen_panes, explore
 from irnb.notebook.panes import VIEW_NAMES
+from irnb.notebook.pass_names import passes_named
 from irnb.notebook.session import Session
 from irnb.passes.base import Pass
-from irnb.passes.manager import MakesPass, Pipeline, resolve
+from irnb.passes.manager import resolve
 from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.research.run_lines import CheckedRun
 from irnb.runtime.options import count
@@ -121,29 +121,7 @@ def chosen_passes(cell: Cell, options: argparse.Namespace) -> list[Pass]:
     passes = resolve(options.level or ("O2" if options.passes is None else []))
     for name in listed(options.passes or ""):
         try:
-            passes += _named_pass(name, cell.shell.user_ns)
+            passes += passes_named(name, cell.shell.user_ns)
         except Error as error:
             raise cell.locate(error, name) from None
     return passes
-
-
-def _named_pass(name: str, variables: Mapping[str, object]) -> Sequence[Pass]:
-    """A variable that holds a pass goes before a built-in of the same name."""
-    is_built_in = name in PASSES or name.removeprefix("-") in PIPELINES
-    if name in variables:
-        try:
-            return resolve(cast("Pipeline", variables[name]))
-        except (Error, RecursionError):
-            held = variables[name]
-            if any(
-                isinstance(each, MakesPass) for each in (held if isinstance(held, list | tuple) else [held])
-            ):
-                raise  # a refuted rule says why, and how to force it
-            if not is_built_in:
-                hint = "decorate it with @irnb.function_pass" if callable(held) else ""
-                raise Error(f"the variable {name} holds no pass, rule or list of them", hint=hint) from None
-    if not is_built_in:
-        own = [each for each in variables if not each.startswith("_")]
-        hint = did_you_mean(name, [*PIPELINES, *PASSES, *own]) or f"there are {', '.join(PASSES)}"
-        raise Error(f"unknown pass {name}", hint=hint)
-    return resolve(name)

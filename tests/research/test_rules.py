@@ -6,7 +6,10 @@ import cloudpickle
 import pytest
 
 import irnb
+from irnb.ir.source import make_source
+from irnb.passes.rules.syntax import read_rules
 from irnb.research.outcome import refines
+from irnb.research.prover.instances import instances
 from tests.support import opcodes
 
 # Each wrong rule, and its two sides as the bodies of functions.
@@ -104,22 +107,46 @@ def test_a_time_out_is_never_a_proof():
     hard = "add(mul(udiv(x, y), y), urem(x, y)) => x"
     rule = irnb.rule(hard, widths=[4, 64], timeout=1)
     assert (rule.verdict.status, rule.verdict.widths) == ("bounded", (4,))
-    for width, left in ((4, 1), (64, 5)):
-        body = "udiv %x, %y; mul %_, %y; urem %x, %y; add %v1, %_"
-        assert irnb.optimize(function(f"i{width}", body, "xy"), [rule, "dce"]).size() == left
+    body = "udiv %x, %y; mul %_, %y; urem %x, %y; add %v1, %_"
+    assert irnb.optimize(function("i4", body, "xy"), [rule, "dce"]).size() == 1
+    with pytest.warns(UserWarning, match="matches at i64, but is not proved there.*Z3 had no answer"):
+        assert irnb.optimize(function("i64", body, "xy"), [rule, "dce"]).size() == 5
     unknown = irnb.rule(hard, widths=[64], timeout=0.2)
     assert unknown.verdict.status == "unknown"
     with pytest.raises(irnb.Error, match="is unknown since Z3 ran out of time"):
         irnb.optimize(function("i8", "copy %x"), unknown)
 
 
-def test_a_rule_fires_only_where_it_is_proved():
+def test_a_rule_fires_only_where_it_is_proved(recwarn):
     text = "sub(x, x) => 0"
     for rule, widths in ((irnb.rule(text), {1, 8, 64}), (irnb.rule(text, widths=[13]), {13})):
         fired = {
             w for w in (1, 8, 13, 64) if irnb.optimize(function(f"i{w}", "sub %x, %x"), rule).size() == 1
         }
         assert fired == widths
+        told = [re.search(r"matches at i(\d+).*not checked", str(each.message))[1] for each in recwarn]
+        assert list(map(int, told)) == sorted({1, 8, 13, 64} - widths)
+        recwarn.clear()
+
+
+def test_going_through_shift_counts_misses_no_pair():
+    spoiled = "ashr(ashr(x, a), b) => xor(ashr(x, umin(add(a, b), 63)), zext(and(eq(a, 9), eq(b, 31))))"
+    found = irnb.rule(spoiled, widths=[64]).verdict.counterexample
+    assert (found.inputs["a"], found.inputs["b"]) == (9, 31)
+
+
+@pytest.mark.parametrize(
+    ("text", "covering"),
+    [
+        ("bitextract(bitinsert(b, v, n), m) => bitextract(b, m)", "b32/b32/b32/i32"),
+        ("bitextract(bitinsert(b, v, n), m) => bitcast(v)", "f32/b32/f32/i32"),
+        ("bitinsert(b, v, n) => bitinsert(bitinsert(b, v, n), v, n)", "b32/f32/i32"),
+    ],
+)
+def test_a_field_is_proved_as_bytes_only_if_it_is_only_moved(text, covering):
+    (rule,) = read_rules(make_source(text))
+    on_floats = max(instances(rule, [32]), key=lambda each: str(each).count("f32"))
+    assert str(on_floats.on_bytes()) == covering
 
 
 def test_a_literal_that_does_not_fit_does_not_match():

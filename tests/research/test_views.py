@@ -21,6 +21,41 @@ def test_a_rule_is_checked_bound_and_usable_at_once(shell):
     assert "shl %h, 2" in shell.text(f"%%ir --passes quad,dce --view ir\n{HALF}")
 
 
+def test_a_label_names_its_rule(shell):
+    use = f"%%ir --passes quad,dce --view ir\n{HALF}"
+    shell.text("%%rule --quiet\nquad: mul(x, 4) => shl(x, 2)\nwrong: sdiv(x, 2) => ashr(x, 1)")
+    assert "shl %h, 2" in shell.text(use)
+    assert "wrong is refuted" in shell.error(f"%%ir --passes wrong\n{HALF}")
+    assert "did you mean quad" in shell.error(f"%%ir --passes qaud\n{HALF}")
+    shell.text("%%rule mine --quiet\nquad: mul(x, 4) => add(t = add(x, x), t)\nidle: or(x, 0) => x")
+    shell.text("alias, quad = mine, mine['quad']")
+    assert "add %h, %h" in shell.text(use)
+
+
+@pytest.mark.parametrize(
+    ("cells", "name", "both"),
+    [
+        (["%%rule fold\nor(x, 0) => x"], "fold", "the built-in pass fold or your rule in the variable fold"),
+        (["%%rule\ndce: or(x, 0) => x"], "dce", "the built-in pass dce or your rule labelled dce in a %%rule"),
+        (["O1 = ['ssa']"], "O1", "the built-in pipeline O1 or your pipeline in the variable O1"),
+        (["@irnb.function_pass\ndef ssa(func): pass"], "ssa", "the built-in pass ssa or your pass in the"),
+        (
+            ["%%rule a\nidle: or(x, 0) => x", "b = irnb.rule('idle: xor(x, 0) => x')"],
+            "idle",
+            "your rule labelled idle in the variable a or your rule labelled idle in the variable b",
+        ),
+    ],
+)
+def test_a_clash_of_names_is_an_error_until_one_is_deleted(shell, cells, name, both):
+    for cell in cells:
+        shell.text(cell)
+    use = f"%%ir --passes {name} --quiet\n{HALF}"
+    message = shell.error(use)
+    assert f"cell:1:15: {name} could mean {both}" in message
+    shell.text(re.findall(r"del \S+", message)[-1])
+    shell.text(use)
+
+
 def test_a_refuted_rule_shows_why_and_must_be_forced(shell):
     shown = shell.text("%%rule halve\nsdiv(x, 2) => ashr(x, 1)")
     assert re.search(r"x +-1\s+before +0 .*\s+after +-1", shown), shown

@@ -10,6 +10,7 @@ from irnb.backend.target import TARGET_NAMES
 from irnb.ir.module import Module
 from irnb.notebook.editor.words import Spot, Word, plain
 from irnb.notebook.magics import MAGICS
+from irnb.notebook.pass_names import labels
 from irnb.passes.base import FunctionPass, ModulePass
 from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.passes.rules.terms import Rule
@@ -31,6 +32,8 @@ def header_words(magic: str, spot: Spot, namespace: Mapping[str, object]) -> Ite
                 name for name, value in namespace.items() if not name.startswith("_") and _holds_passes(value)
             ]
             yield from plain(own, "variable")
+            rules = {label: rule for label, rule, _ in labels(namespace) if label not in own}
+            yield from (Word(label, "rule", rule.text) for label, rule in rules.items())
         case "--target":
             yield from plain(["interp", *TARGET_NAMES], "target")
         case "--view":

@@ -103,6 +103,7 @@ def _sea(spot: Spot) -> Iterator[Word]:
 
 
 def _rule(spot: Spot) -> Iterator[Word]:
+    from irnb.passes.rules.facts import FACTS, ONE_USE, ONE_USE_HELP
     from irnb.passes.rules.terms import HELPERS
 
     line = spot.within(spot.start - len(spot.before), spot.end)
@@ -116,9 +117,11 @@ def _rule(spot: Spot) -> Iterator[Word]:
     ]
     yield from opcodes(on_scalars)
     if "=>" in spot.before:
-        yield from line.names(r"[(,]\s*(\w+)\s*(?=[,):])", "name")
+        yield from line.names(r"[(,]\s*(\w+)\s*(?=[,):=])", "name")
         yield from (Word(name, "function", helper.help) for name, helper in HELPERS.items())
-        yield from plain("if and not true false poison", "keyword")
+        yield from (Word(name, "function", fact.help) for name, fact in FACTS.items())
+        yield Word(ONE_USE, "function", ONE_USE_HELP)
+        yield from plain("if and or not true false poison", "keyword")
 
 
 def _names(spot: Spot) -> Iterator[Word]:

@@ -11,6 +11,7 @@ from irnb.notebook import session
 from irnb.notebook.cells import Cell, Options
 from irnb.notebook.explorer import explore
 from irnb.notebook.figures import plural
+from irnb.notebook.pass_names import remember_labels
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
 from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict
@@ -37,6 +38,7 @@ def rule_magic(cell: Cell, options: argparse.Namespace) -> None:
     except Error as error:
         raise cell.locate(error) from None
     cell.present(options, lambda: rules_view(rules))
+    remember_labels(cell.shell.user_ns, rules, options.name)
     cell.bind(options, rules)
 
 
@@ -48,6 +50,8 @@ def rules_view(rules: Rules) -> View:
         parts.append(specs.note("A forced rule fires wherever it matches, whatever its verdict."))
     elif rules.verdict.status in ("refuted", "unknown"):
         parts.append(specs.note("A refuted or undecided rule enters a pipeline only when forced."))
+    elif rules.verdict.status == "bounded":
+        parts.append(specs.note("A bounded rule fires where it is proved, and warns where else it matches."))
     return View(specs.group(parts), title="irnb: rules")
 
 

@@ -46,7 +46,7 @@ const RULE = [
   ["label", /(?<=^[ \t]*)[\w.]+(?=[ \t]*:)/],
   ["opcode", /[a-z][\w.]*(?=\()/],
   ["keyword", /=>/],
-  ["keyword", words("if and not")],
+  ["keyword", words("if and or not")],
   ["type", IR_TYPE],
   ["type", /(?<=:[ \t]*)[A-Z]\w*/],
   ["number", words("true false null poison inf nan")],
