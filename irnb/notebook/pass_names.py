@@ -70,7 +70,9 @@ def _meanings(name: str, variables: Mapping[str, object]) -> list[_Meaning]:
     for label, rule, holder in labels(variables):
         if label == name and holder != name:
             where = "a %%rule cell without a name" if holder is None else f"the variable {holder}"
-            found.append(_Meaning(f"your rule labelled {name} in {where}", rule, holder or f"{_UNNAMED}[{name!r}]"))
+            found.append(
+                _Meaning(f"your rule labelled {name} in {where}", rule, holder or f"{_UNNAMED}[{name!r}]")
+            )
     return found
 
 

@@ -138,8 +138,8 @@ def test_going_through_shift_counts_misses_no_pair():
 @pytest.mark.parametrize(
     ("text", "covering"),
     [
-        ("bitextract(bitinsert(b, v, n), m) => bitextract(b, m)", "b32/b32/b32/i32"),
-        ("bitextract(bitinsert(b, v, n), m) => bitcast(v)", "f32/b32/f32/i32"),
+        ("bitextract(bitinsert(b, v, n), m) => bitextract(b, m)", "b32/b32/b32/i32/i32"),
+        ("bitextract(bitinsert(b, v, n), m) => bitcast(v)", "f32/b32/f32/i32/i32"),
         ("bitinsert(b, v, n) => bitinsert(bitinsert(b, v, n), v, n)", "b32/f32/i32"),
     ],
 )

@@ -36,7 +36,11 @@ def test_a_label_names_its_rule(shell):
     ("cells", "name", "both"),
     [
         (["%%rule fold\nor(x, 0) => x"], "fold", "the built-in pass fold or your rule in the variable fold"),
-        (["%%rule\ndce: or(x, 0) => x"], "dce", "the built-in pass dce or your rule labelled dce in a %%rule"),
+        (
+            ["%%rule\ndce: or(x, 0) => x"],
+            "dce",
+            "the built-in pass dce or your rule labelled dce in a %%rule",
+        ),
         (["O1 = ['ssa']"], "O1", "the built-in pipeline O1 or your pipeline in the variable O1"),
         (["@irnb.function_pass\ndef ssa(func): pass"], "ssa", "the built-in pass ssa or your pass in the"),
         (

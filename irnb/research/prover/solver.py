@@ -204,10 +204,14 @@ def _zero(variable: Expr) -> Expr:
     return z3.K(variable.domain(), z3.BitVecVal(0, 8))
 
 
-def _guesses(before: Sequence[Choice], after: Sequence[Choice], hints: Sequence[Expr]) -> list[list[tuple[Expr, Expr]]]:
+def _guesses(
+    before: Sequence[Choice], after: Sequence[Choice], hints: Sequence[Expr]
+) -> list[list[tuple[Expr, Expr]]]:
     """Choose zeros, as the interpreter does; or as the other side does, from either end; or a hint."""
     zeros = [(choice.variable, _zero(choice.variable)) for choice in before]
-    hinted = [[(each, hint if hint.sort() == each.sort() else zero) for each, zero in zeros] for hint in hints]
+    hinted = [
+        [(each, hint if hint.sort() == each.sort() else zero) for each, zero in zeros] for hint in hints
+    ]
     return [zeros, _imitation(before, after), _imitation(before[::-1], after[::-1]), *hinted]
 
 
