@@ -46,6 +46,12 @@ _OLDER_C: Final = (
 )
 _EXHAUSTED = re.compile(rb"LLVM ERROR: out of memory|bad_alloc")
 _COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3|cabsf?|cargf?)\(")
+# On AArch64, clang's `va_arg` looks for a struct of floats at its own alignment, although every caller,
+# clang's too, aligns the stack slot to at most 16 bytes, as AAPCS64 says.
+_OVERALIGNED_VA_ARG = re.compile(
+    r"(getelementptr inbounds i8, ptr %stack\d*, i32 )\d+"
+    r"(.*\n  %stack\d*\.aligned = call ptr @llvm\.ptrmask\.p0\.i64\(ptr %\d+, i64 )-\d+"
+)
 _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: (.*)", re.M)
 
 
@@ -65,6 +71,7 @@ def _read_for(source: Source, target: str) -> Module:
             *(f"-DNEED_{n}" for n in needed),
         )
         text = compile_c(source, target, (*UNOPTIMIZED, *helpers))
+    text = _OVERALIGNED_VA_ARG.sub(r"\g<1>15\g<2>-16", text)
     return read_llvm(Source("<clang's output>", text), source)
 
 

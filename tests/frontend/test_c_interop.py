@@ -22,7 +22,16 @@ STRUCTS = {
     "Doubles": ["double"] * 4,
     "Huge": ["double", "int", "signed char"] * 11,
     "Large": ["long", "unsigned char", "double", "int"],
+    "Words16": ["long", "long"],
+    "Doubles16": ["double"] * 2,
+    "Floats16": ["float"] * 4,
+    "Mixed16": ["int", "double"],
+    "Doubles32": ["double"] * 4,
+    "Words32": ["long"] * 3,
+    "Line64": ["short", "double"],
 }
+ALIGNED = {name: int(name[-2:]) for name in STRUCTS if name[-2:].isdigit()}
+PROMOTED = {"float": "double"} | dict.fromkeys(SCALARS[:5], "int")  # by `...`
 FUNCTIONS, ARGUMENTS = 12, 12
 
 
@@ -48,18 +57,21 @@ def shown(type_, name):
 def two_sides(seed, widest="__int128"):
     """A library and a program. Each has the same functions, and calls the other's."""
     rng = random.Random(seed)
-    header = "#include <stdio.h>\n" + "".join(
-        f"typedef struct {{ {' '.join(f'{field} f{n};' for n, field in enumerate(fields))} }} {name};\n"
+    header = "#include <stdarg.h>\n#include <stdio.h>\n" + "".join(
+        f"typedef struct {{ _Alignas({ALIGNED.get(name, 0)}) "
+        f"{' '.join(f'{field} f{n};' for n, field in enumerate(fields))} }} {name};\n"
         for name, fields in STRUCTS.items()
     )
     library, program, main = header, header, ""
     for k in range(FUNCTIONS):
         result, *types = rng.choices([*SCALARS, widest, *STRUCTS], k=1 + ARGUMENTS)
-        params = ", ".join(f"{type_} a{n}" for n, type_ in enumerate(types))
-        body = (
-            "".join(shown(type_, f"a{n}") for n, type_ in enumerate(types))
-            + f"return {literal(result, rng)};"
-        )
+        params, body = ", ".join(f"{type_} a{n}" for n, type_ in enumerate(types)), ""
+        if k % 3 == 2:  # only the first argument is named
+            types = ["int", *(PROMOTED.get(type_, type_) for type_ in types[1:])]
+            params, body = "int a0, ...", "va_list list; va_start(list, a0);"
+            body += "".join(f"{type_} a{n} = va_arg(list, {type_});" for n, type_ in enumerate(types) if n)
+        body += "".join(shown(type_, f"a{n}") for n, type_ in enumerate(types))
+        body += f"return {literal(result, rng)};"
         args = ", ".join(literal(type_, rng) for type_ in types)
         caller = f'({result} (*f)({params})) {{ {result} r = f({args}); {shown(result, "r")} puts(""); }}\n'
         library += f"{result} theirs{k}({params}) {{ {body} }}\nvoid they_call{k}{caller}"
@@ -89,8 +101,8 @@ def test_twelve_mixed_arguments_both_ways(seed, tmp_path):
 def test_twelve_mixed_arguments_both_ways_in_an_object_file(target, widest, seed, tmp_path):
     for name, text in zip(("library.c", "program.c"), two_sides(seed, widest), strict=True):
         (tmp_path / name).write_text(text)
-    gcc(target, "-O2", "-c", "library.c", cwd=tmp_path)
-    gcc(target, "program.c", "library.o", "-o", "reference", cwd=tmp_path)
+    gcc(target, "-O2", "-Wno-psabi", "-c", "library.c", cwd=tmp_path)
+    gcc(target, "-Wno-psabi", "program.c", "library.o", "-o", "reference", cwd=tmp_path)
     expected = execute(target, tmp_path / "reference")
     assert expected.count("\n") == 2 * FUNCTIONS
     module = irnb.optimize(irnb.load(tmp_path / "program.c", target=target), ("O0", "O2")[seed])
