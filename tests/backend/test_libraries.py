@@ -35,7 +35,11 @@ __attribute__((section("hot_code"), aligned(512))) int choose(int x) {
 
 extern const int __start_items[], __stop_items[];
 __attribute__((section("items"), used)) static const int one = 1, two = 20;
-int sum_items(void) { int sum = 0; for (const int *p = __start_items; p < __stop_items; p++) sum += *p; return sum; }
+int sum_items(void) {
+    int sum = 0;
+    for (const int *p = __start_items; p < __stop_items; p++) sum += *p;
+    return sum;
+}
 
 _Thread_local int mine = 1;
 _Thread_local _Alignas(64) char large[100000];
@@ -125,7 +129,8 @@ $twice = comdat any
 $value = comdat any
 @value = linkonce_odr global i32 0, comdat
 @table = weak_odr constant ptr @twice
-@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @init, ptr @value }]
+@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }]
+  [{ i32, ptr, ptr } { i32 65535, ptr @init, ptr @value }]
 define linkonce_odr i32 @twice(i32 %x) comdat {
   %y = shl i32 %x, 1
   ret i32 %y

@@ -124,7 +124,12 @@ def test_a_thread_local_variable_on_one_thread(engine):
 def test_native_threads_have_their_own_variables():
     executable = irnb.compile(compiled(THREADED, host_target()), host_target())
     assert executable.run("both", native=True).value == 5421
-    bump = executable.function("bump")
+
+
+@pytest.mark.parametrize("target", TARGET_NAMES)
+def test_python_threads_have_their_own_variables(target):
+    with warnings.catch_warnings(action="ignore"):
+        bump = irnb.compile(compiled(THREADED, target), target).function("bump")
     assert bump(10) == 11
     with ThreadPoolExecutor(1) as pool:
         assert [pool.submit(bump, 1).result() for _ in range(2)] == [2, 3]

@@ -6,13 +6,14 @@ import codecs
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final
 
 from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.emulator import Emulator
+from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
 from irnb.runtime.process import Exit, Fault, Limits, World, trap_at
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ _AS_IF_NATIVE: Final = Limits(instructions=1 << 62, output=1 << 62)
 
 
 class EmulatedInstance:
+    _thread_locals: _ThreadLocals  # of the present process
+
     def __init__(self, executable: Executable) -> None:
         self._executable = executable
         self._process: Emulator | None = None
@@ -41,11 +44,13 @@ class EmulatedInstance:
                 program._module, program._target, program._counting_image, _AS_IF_NATIVE, world
             )
             self._process.stays_loaded = True
+            self._thread_locals = _ThreadLocals(self._process)
             weakref.finalize(self, _unload, self._process)
         process = self._process
         call = PythonCall(process, name, args)
         try:
-            value = call.value(process.call(name, call.data))
+            with self._thread_locals.of_this_thread():
+                value = call.value(process.call(name, call.data))
             call.write_back()
             for pointer in call.allocated:
                 process.free(pointer)
@@ -59,6 +64,26 @@ class EmulatedInstance:
         process.stdout.clear()
         process.stderr.clear()
         return value
+
+
+class _ThreadLocals:
+    """The emulator has one copy of each thread-local global, which the calling threads take turns to fill."""
+
+    def __init__(self, process: Emulator) -> None:
+        self._process, self._saved = process, threading.local()
+        self._initial: dict[int, bytes] = {}  # by address
+        for variable in process.module.globals.values():
+            if variable.thread_local and not (variable.external or variable.constant):
+                section, offset = process.image.symbols[variable.name]
+                address = IMAGE_BASE + section.start + offset
+                self._initial[address] = process.read(address, process.layout.size(variable.type))
+
+    @contextmanager
+    def of_this_thread(self) -> Iterator[None]:
+        for address, data in getattr(self._saved, "contents", self._initial).items():
+            self._process.write(address, data)
+        yield
+        self._saved.contents = {at: self._process.read(at, len(data)) for at, data in self._initial.items()}
 
 
 def _unload(process: Emulator) -> None:
