@@ -19,7 +19,7 @@ const IR = [
   ["label", /(?<=^[ \t]*)[\w.]+(?=:)/],
   ["string", STRING],
   ["keyword", words("func extern global const struct packed abi layout local inout borrow define declare constant type target")],
-  ["keyword", words("internal keep inline noinline noreturn returns_twice pure readonly weak align frozen nsw nuw to label")],
+  ["keyword", words("internal keep inline noinline noreturn returns_twice pure readonly weak odr common hidden protected available_externally nobuiltin thread_local alias constructor destructor priority section alignstack align frozen nsw nuw to label")],
   ["type", words("[ibf]\\d+ ptr void double float(?![ \\t]*\\{)")],
   ["number", words("true false null poison undef zero inf nan")],
   ["opcode", /(?<=^[ \t]*|[=:][ \t]*)[a-z][\w.]*(?![\w.]*[\]:,}])/],
