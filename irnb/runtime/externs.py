@@ -5,14 +5,18 @@ from __future__ import annotations
 import numbers
 from collections.abc import Mapping
 
-from irnb.ir import floats
+from irnb.ir import floats, source_types
 from irnb.ir.diagnostics import Error
+from irnb.ir.function import Function
 from irnb.ir.meaning import LOW_MASK
 from irnb.ir.module import Module
 from irnb.ir.names import decode, spell
+from irnb.ir.prototype import bind, is_scalar, parameter_types, result_type
 from irnb.ir.signature import Signature
+from irnb.ir.source_types import Boolean, Integer, SourceType
+from irnb.ir.source_values import scalar_value
 from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
-from irnb.ir.values import to_signed
+from irnb.ir.values import fits, to_signed
 from irnb.runtime.process import Arguments, Exit, Fault, Process
 
 
@@ -65,8 +69,17 @@ def check_externs(module: Module, externs: object) -> None:
             raise Error(
                 f"externs cannot give @{spell(name)}, which is not an external function of the module"
             )
-        if name in module.functions and not takes_scalars(module.functions[name].signature):
+        if name in module.functions and not _is_callable(module.functions[name]):
             raise Error(f"externs cannot give @{spell(name)}, which takes or returns an aggregate")
+
+
+def _is_callable(func: Function) -> bool:
+    """The ABI may have split a small struct into what look like scalars."""
+    binding = bind(func)
+    slots = () if binding is None else (*binding.params, binding.result)
+    return takes_scalars(func.signature) and all(
+        is_scalar(s.type) or s.type is source_types.VOID for s in slots
+    )
 
 
 def takes_scalars(signature: Signature) -> bool:
@@ -78,8 +91,12 @@ def takes_scalars(signature: Signature) -> bool:
 
 def call_python(process: Process, name: str, arguments: Arguments) -> int | float | None:
     """The callable is given the declared parameters, as `Result.value` would hold them."""
-    signature = process.module.functions[name].signature
+    func = process.module.functions[name]
+    signature = func.signature
     args = [_argument(process, param.type, arguments) for param in signature.params]
+    for number, declared in enumerate(parameter_types(func)):
+        if isinstance(declared, Integer) and declared.sign == "unsigned":
+            args[number] = scalar_value(args[number], declared)
     try:
         result = process.world.externs[name](*args)
     except (Fault, Exit):
@@ -98,10 +115,18 @@ def call_python(process: Process, name: str, arguments: Arguments) -> int | floa
             return float(result) if type_.bits == 64 else floats.round32(float(result))
     elif type_ is PTR and (result is None or isinstance(result, Pointer)):
         return 0 if result is None else result._full
-    elif isinstance(result, numbers.Integral):
+    elif isinstance(result, numbers.Integral) and _fits(int(result), result_type(func)):
         bits = int(result) & type_.mask
         return to_signed(bits, type_.bits) if signature.result_passing.extend == "signext" else bits
-    raise Fault(f"the Python function for @{spell(name)} returned {result!r:.60}, which is no {type_}")
+    raise Fault(
+        f"the Python function for @{spell(name)} returned {result!r:.60}, which is no {result_type(func)}"
+    )
+
+
+def _fits(number: int, type_: SourceType) -> bool:
+    if isinstance(type_, Integer):
+        return type_.least <= number <= type_.most
+    return number in (0, 1) if isinstance(type_, Boolean) else fits(number, 8 * type_.size)
 
 
 def _argument(process: Process, type_: Type, arguments: Arguments) -> object:

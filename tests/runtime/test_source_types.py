@@ -12,6 +12,7 @@ from irnb import cli
 from irnb.frontend.c import OPTIMIZED, compile_c
 from irnb.frontend.runs import find_runs
 from irnb.ir.source import make_source
+from irnb.runtime.debugger import Debugger
 from irnb.runtime.engines import host_target, native_obstacle
 
 C = """
@@ -377,3 +378,36 @@ def test_counterexamples_can_be_run():
 )
 def test_an_untyped_number_does_not_turn_negative(body, expected):
     assert irnb.run(irnb.parse(f"func @f() -> i64 {{\n{body}\nret %y\n}}"), "f").value == expected
+
+
+@pytest.mark.parametrize("target", ["interp", "aarch64"])
+def test_python_externs(target):
+    text = """struct point { int x, y; };
+    unsigned char ask(unsigned); int area(struct point);
+    int f(void) { return ask(-1); }
+    int g(void) { return area((struct point){2, 3}); }"""
+    run = functools.partial(irnb.run, irnb.parse(text, "c"), target=target)
+    assert run("f", externs={"ask": lambda n: n >> 24}).value == 255
+    with pytest.raises(irnb.Trap, match="returned 256, which is no unsigned char"):
+        run("f", externs={"ask": lambda n: 256})
+    with pytest.raises(irnb.Error, match="aggregate"):
+        run("g", externs={"area": lambda p: 6})
+
+
+def test_the_debugger_shows_variables_by_their_types():
+    debugger = Debugger(module_for(PLACE, "x86_64"), "pixel", (200,))
+    end = debugger.proceed(0, set())
+    assert end.ending == "returned (200, 0.1)"
+    assert ("%level", "200") in [(slot.name, slot.value) for slot in debugger.at(0).registers]
+    end = Debugger(module_for(C, "x86_64"), "three", ((1, 2, 3),)).proceed(0, set())
+    assert end.ending == "returned (1, 2, 203)"
+    before = Debugger(module_for(C, "x86_64"), "three", ((1, 2, 3),)).at(end.executed - 1)
+    assert ("(1, 2, 203)", "struct three") in [(slot.value, slot.note) for slot in before.stack]
+
+
+def test_the_builder_widens_a_large_variadic_number():
+    b = irnb.Builder()
+    b.declare("printf", "ptr", returns="i32", variadic=True)
+    with b.function("main"):
+        b.call("printf", "%lld %d", 3_000_000_000, -1)
+    assert irnb.run(b.module).stdout == "3000000000 -1"

@@ -32,7 +32,7 @@ from irnb.ir.source_types import (
 
 _NAME: Final = r'(?:[-\w$.]++|"[^"\n]*+")'
 _NODE = re.compile(r"^(!\d++) = (?:distinct )?+(!(?!DILocation).*)", re.M)
-_FUNCTION = re.compile(rf"^define [^@\n]*+(@{_NAME})\(.*!dbg (!\d+)", re.M)
+_FUNCTION = re.compile(rf"^de(?:fine|clare) (?=[^@\n]*+(@{_NAME})\().*!dbg (!\d+)", re.M)
 _GLOBAL = re.compile(rf"^(@{_NAME}) = .*!dbg (!\d+)", re.M)
 # Debug records, and the calls of llvm.dbg.declare that they replaced in LLVM 19.
 _DECLARE = re.compile(
@@ -87,7 +87,8 @@ class _DebugTypes:
         header = self.functions[name]
         subprogram = self._node(header[2])
         result, *params = self._list(self._node(subprogram["type"])["types"])
-        body = self._text[header.end() : self._text.find("\n}", header.end())]
+        end = self._text.find("\n}", header.end()) if header[0].startswith("define") else 0
+        body = self._text[header.end() : end]
         declared = [(name_of(value), self._node(node)) for value, node in _DECLARE.findall(body)]
         retained = [self._node(node) for node in self._list(subprogram.get("retainedNodes"))]
         described = [*retained, *(node for _, node in declared)]
