@@ -17,7 +17,7 @@ READS: Final = frozenset({ops.LOAD, ops.PLACE_READ})
 WRITES: Final = frozenset({ops.STORE, ops.PLACE_WRITE})
 COPIES: Final = frozenset({ops.MEMCPY, ops.MEMMOVE})
 
-_OPAQUE: Final = frozenset({ops.CALL, ops.VA_START, ops.VA_ARG, ops.VA_COPY, ops.STACK_RESTORE})
+_OPAQUE: Final = frozenset({ops.CALL, ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY, ops.STACK_RESTORE})
 _TOUCHING: Final = READS | WRITES | COPIES | _OPAQUE | {ops.MEMSET, ops.ADDRESS_OF}
 _ONLY_LOOKING: Final = READS | COPIES | ops.INT_COMPARISONS | {ops.MEMSET}
 _MOST_CHOICES: Final = 16  # phis and selects behind one pointer

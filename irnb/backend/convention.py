@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.backend.va_list import VA_LISTS
 from irnb.ir import ops
 from irnb.ir.cursor import Cursor
 from irnb.ir.layout import Layout, align_up
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, ArrayType, ByteType, FloatType, IntType, Type
+from irnb.ir.va_list import VA_LISTS, stack_field
 from irnb.ir.values import Value, const
 
 STACK_ALIGN: Final = 16
@@ -118,27 +118,9 @@ class Convention:
     ) -> None:
         """Emit `va_start`, given the save area and the first unnamed stack argument."""
         fields = VA_LISTS.get(self.abi)
-        values = {fields.stack if fields else 0: stack}
+        values = {stack_field(self.abi): stack}
         for bank, used in ((fields.ints, named.ints), (fields.floats, named.floats)) if fields else ():
             values[bank.base] = at.offset(saved, bank.origin)
             values[bank.offset] = const(I32, bank.first + bank.step * used)
         for offset in sorted(values):
             at.effect(ops.STORE, at.offset(va_list, offset), values[offset])
-
-    def next_va_address(self, at: Cursor, va_list: Value, type_: Type) -> Value:
-        """Emit code that steps a `va_list`, and gives the address of the argument passed over."""
-        fields = VA_LISTS.get(self.abi)
-        stack_field = at.offset(va_list, fields.stack if fields else 0)
-        stack = at.value(ops.LOAD, stack_field, type=PTR)
-        beyond = at.offset(stack, self.stack_size(type_))
-        if fields is None:
-            at.effect(ops.STORE, stack_field, beyond)
-            return stack
-        bank = fields.bank(type_)
-        offset_field = at.offset(va_list, bank.offset)
-        offset = at.value(ops.LOAD, offset_field, type=I32)
-        base = at.value(ops.LOAD, at.offset(va_list, bank.base), type=PTR)
-        is_saved, further = at.value(ops.SLT, offset, bank.end), at.value(ops.ADD, offset, bank.step)
-        at.effect(ops.STORE, offset_field, at.value(ops.SELECT, is_saved, further, offset))
-        at.effect(ops.STORE, stack_field, at.value(ops.SELECT, is_saved, stack, beyond))
-        return at.value(ops.SELECT, is_saved, at.value(ops.PTRADD, base, offset), stack)

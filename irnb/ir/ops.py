@@ -263,6 +263,7 @@ STACK_RESTORE = Op("stack_restore", "ptr", "Free every alloca made since a stack
 CALL = Op("call", "<callee(arguments)> -> R", "Call a function, by name or through a pointer.", None, _WRITES, flags=INDIRECT | TAIL)
 VA_START = Op("va_start", "ptr", "Set up a va_list (32 bytes do on any target) at the first unnamed argument.", None, _WRITES)
 VA_ARG = Op("va_arg", "ptr -> R:scalar", "The next argument of a va_list.", None, _WRITES)
+VA_BYVAL = Op("va_byval", "ptr, i32, i32 -> ptr", "The address of the next argument of a va_list, which was passed byval with this size and alignment.", None, _WRITES)
 VA_COPY = Op("va_copy", "ptr, ptr", "Make the first va_list a copy of the second.", None, _WRITES)
 
 JMP = Op("jmp", "<block>", "Go to a block.", None, _CONTROL)

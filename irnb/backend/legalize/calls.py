@@ -15,6 +15,7 @@ from irnb.ir.instructions import Call
 from irnb.ir.layout import VA_LIST_SIZE
 from irnb.ir.signature import Param, Passing
 from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, ByteType, Type, array_of, int_type
+from irnb.ir.va_list import next_byval, next_scalar
 from irnb.ir.values import NULL, Local, Reg, Value, const
 
 _SRET = Passing(sret=True)
@@ -126,12 +127,14 @@ def lower_frame(func: Function, convention: Convention) -> None:
             _align_by_hand(func, local)
     start = None
     for instr in func.instructions():
-        if instr.op not in (ops.VA_START, ops.VA_ARG, ops.VA_COPY):
+        if instr.op not in (ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY):
             continue
         at, va_list = Cursor(instr), instr.args[0]
         if instr.op is ops.VA_ARG:
-            address = convention.next_va_address(at, va_list, instr.type)
+            address = next_scalar(at, convention.abi, va_list, instr.type)
             instr.reg.replace_all_uses(at.value(ops.LOAD, address, type=instr.type))
+        elif instr.op is ops.VA_BYVAL:
+            instr.reg.replace_all_uses(next_byval(at, convention.abi, *instr.args))
         elif instr.op is ops.VA_COPY:
             at.effect(ops.MEMCPY, va_list, instr.args[1], VA_LIST_SIZE[convention.abi])
         else:

@@ -77,7 +77,7 @@ def refuse_ties(module: Module, complaint: str, hint: str) -> None:
 def _ties(module: Module) -> Iterator[tuple[str, Location | None]]:
     for func in module:
         for instr in func.instructions():
-            if instr.op in (ops.VA_START, ops.VA_ARG, ops.VA_COPY):
+            if instr.op in (ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY):
                 yield "uses va_list", instr.location
             elif isinstance(instr, Call) and isinstance(callee := instr.args[0], Symbol):
                 if module.defines(callee.name):

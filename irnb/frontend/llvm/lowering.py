@@ -15,7 +15,8 @@ from irnb.ir.dominance import reverse_postorder
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.signature import Passing
-from irnb.ir.types import I8, I32, PTR, FloatType, IntType, array_of, int_type
+from irnb.ir.types import I8, PTR, IntType, array_of, int_type
+from irnb.ir.va_list import next_byval, next_scalar
 from irnb.ir.values import Local, Value, const, const_bits
 
 _STACK_ALIGN = 16
@@ -31,6 +32,9 @@ def lower_for_llvm(func: Function) -> None:
             Cursor(instr.next).effect(ops.MEMSET, instr.result, const(I8, 0), instr.args[0])
         elif instr.op is ops.VA_ARG and func.module.abi == "aarch64":
             _expand_aapcs_va_arg(instr)
+        elif instr.op is ops.VA_BYVAL:
+            abi = func.module.abi or ("x86" if func.module.layout.pointer_size == 4 else "x86_64")
+            instr.replace_with(next_byval(Cursor(instr), abi, *instr.args))
         elif isinstance(instr, Call):
             _align_arguments(instr)
             _limit_tail(instr)
@@ -117,22 +121,9 @@ def _keep_in_memory(func: Function) -> None:
 
 
 def _expand_aapcs_va_arg(instr: Instr) -> None:
-    """LLVM compiles `va_arg` for AArch64 as if for macOS, whose `va_list` is a plain pointer.
-
-    On Linux it has a pointer to the stack arguments. For each class of registers, it also has the
-    end of their save area, and an offset from there, which is negative while some are left.
-    """
-    at, va_list, type_ = Cursor(instr), instr.args[0], instr.type
-    end_at, offset_at, step = (16, 28, 16) if isinstance(type_, FloatType) else (8, 24, 8)
-    offset_field = at.offset(va_list, offset_at)
-    stack, offset = at.value(ops.LOAD, va_list, type=PTR), at.value(ops.LOAD, offset_field, type=I32)
-    saved = at.value(ops.PTRADD, at.value(ops.LOAD, at.offset(va_list, end_at), type=PTR), offset)
-    is_saved = at.value(ops.SLT, offset, 0)
-    at.effect(
-        ops.STORE, offset_field, at.value(ops.SELECT, is_saved, at.value(ops.ADD, offset, step), offset)
-    )
-    at.effect(ops.STORE, va_list, at.value(ops.SELECT, is_saved, stack, at.offset(stack, 8)))
-    address = at.value(ops.SELECT, is_saved, saved, stack)
+    """LLVM compiles `va_arg` for AArch64 as if for macOS, whose `va_list` is a plain pointer."""
+    at, type_ = Cursor(instr), instr.type
+    address = next_scalar(at, "aarch64", instr.args[0], type_)
     if isinstance(type_, IntType):  # the bits above an odd width need not be zeros
         whole = int_type(8 * instr.func.module.layout.stored_size(type_))
         instr.replace_with(at.resize(at.value(ops.LOAD, address, type=whole), type_))

@@ -34,14 +34,14 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     verifier.check(module)
     module = module.copy()
     run_passes(module, "ssa,lower-places")
-    spelling = Spelling(module, byte_type)
+    target, spelling = _target(module), Spelling(module, byte_type)
     variables = [spelling.global_(variable) for variable in module.globals.values()]
     functions = [
         _function(func, spelling) for func in module.functions.values() if func.name not in module.aliases
     ]
     variables += write_aliases_and_lists(module, spelling)
     sections = [
-        _target(module),
+        target,
         "\n".join(f"{name} = type {body}" for name, body in spelling.structs.items()),
         "\n".join(variables),
         *functions,
@@ -53,7 +53,9 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
 
 def _target(module: Module) -> str:
     # LLVM's `va_arg` does not suit every target, so a module that has one must name its own.
-    reads_arguments = any(instr.op is ops.VA_ARG for func in module for instr in func.instructions())
+    reads_arguments = any(
+        instr.op in (ops.VA_ARG, ops.VA_BYVAL) for func in module for instr in func.instructions()
+    )
     abi = module.abi or ("x86_64" if reads_arguments and module.layout == Layout() else None)
     if abi is not None:
         triple, layout = _TARGETS[abi]

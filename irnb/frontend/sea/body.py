@@ -188,9 +188,9 @@ class _Body:
         op = node.op.removesuffix("_v")
         flags = 0 if op == node.op else ops.VOLATILE
         match op:
+            case "VA_ARG" if any(node.numbers):
+                return self._struct_argument(node)
             case "LOAD" | "VLOAD" | "VA_ARG":
-                if any(node.numbers):
-                    raise self.syntax.error(node.token, "irnb does not support VA_ARG of a struct")
                 type_ = I8 if node.type is BOOL else node.value_type.ours
                 how = ops.VA_ARG if op == "VA_ARG" else ops.LOAD
                 value = at.make(how, [self._address(node, operands[0])], type_, flags, node.name)
@@ -213,6 +213,16 @@ class _Body:
 
     def _address(self, user: Node, node: Node) -> Value:
         return self.values[node] if node.op == "VAR" else self.made.operand(user, node, PTR)
+
+    def _struct_argument(self, node: Node) -> Value:
+        """The number has the struct's size, above three bits for the logarithm of its alignment."""
+        if node.value_type.ours is not PTR:
+            raise self.syntax.error(node.token, f"VA_ARG of a struct gives a uintptr_t, not a {node.type}")
+        size, logarithm = divmod(node.numbers[0], 8)
+        align = self.syntax.by_value(node.token, size, 1 << logarithm).align
+        return self.made.at.value(
+            ops.VA_BYVAL, self._address(node, node.inputs[1]), size, align, name=node.name
+        )
 
     def _allocate(self, node: Node) -> Value:
         at, size = self.made.at, self.made.operand(node, node.inputs[1], self.made.intptr)

@@ -35,6 +35,17 @@ def _passed_as(type_: Type, passing: Passing) -> SeaType:
     return UNSIGNED[own.ours.bits] if passing.extend == "zeroext" and own in SIGNED.values() else own
 
 
+def _struct_code(instr: Instr) -> int:
+    """VA_ARG takes a struct's size, above three bits for the logarithm of its alignment."""
+    _, size, align = instr.args
+    if not (
+        isinstance(size, Const) and isinstance(align, Const) and size.bits < 1 << 28 and align.bits < 256
+    ):
+        message = "the sea text needs a constant size for va_byval, and a constant alignment of at most 128"
+        raise Error(message, instr.location)
+    return 8 * size.bits + max(align.bits, 2).bit_length() - 1  # 0 would mean a scalar
+
+
 def write_graph(func: Function, names: dict[str, str], careful: bool) -> list[str]:
     return _Graph(func, names, careful).write()
 
@@ -234,6 +245,8 @@ class _Graph:
                 return script.chained("BLOCK_BEGIN", ADDRESS)
             case ops.ASSUME:
                 pass
+            case ops.VA_BYVAL:
+                return script.chained("VA_ARG", ADDRESS, self.ref(args[0]), _struct_code(instr))
             case ops.VA_ARG:
                 return script.chained("VA_ARG", sea_type(instr.type), self.ref(args[0]))
             case _:

@@ -7,6 +7,7 @@ import re
 from irnb.frontend.sea.boundaries import pass_aggregates_by_address
 from irnb.frontend.sea.expansions import library_name
 from irnb.frontend.sea.graph import prototype_of, write_graph
+from irnb.frontend.sea.loader import do_without_loader
 from irnb.frontend.sea.script import quote
 from irnb.frontend.sea.vocabulary import BUILTINS, MOST_ALIGN
 from irnb.ir import ops
@@ -57,6 +58,7 @@ def _lowered(module: Module) -> Module:
         convert(func, SSA)
         remove_unreachable(func)
         lower_places(func, Log())
+    do_without_loader(module)
     pass_aggregates_by_address(module)
     for func in module:
         split_aggregates(func)

@@ -31,7 +31,7 @@ from irnb.ir.types import (
 from irnb.research.generator.expressions import literal
 from irnb.research.generator.memory import BUFFER, REACH
 from irnb.research.generator.numbers import interesting
-from irnb.research.generator.statements import Callee, Statements
+from irnb.research.generator.statements import UNNAMED_BY_VALUE, Callee, Statements
 from irnb.research.generator.writer import Operand
 
 ENTRY: Final = "test"
@@ -176,11 +176,15 @@ class _Program:
             params.append("...")
             rest = body.local(BUFFER)
             body.effect("va_start", rest)
-            for type_ in callee.unnamed:
+            for position, type_ in enumerate(callee.unnamed):
                 if body.chance(0.1):
                     rest, before = body.local(BUFFER), rest
                     body.effect("va_copy", rest, before)
-                body.temporaries.append(body.compute(type_, "va_arg", rest))
+                if position == UNNAMED_BY_VALUE:
+                    value = body.compute(type_, "load", body.compute(PTR, "va_byval", rest, 8, 16))
+                else:
+                    value = body.compute(type_, "va_arg", rest)
+                body.temporaries.append(value)
         given = body.temporaries[:]
         body.assign(body.digest, literal(I64, 0))
         if callee.name != ENTRY:

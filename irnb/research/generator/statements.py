@@ -29,6 +29,7 @@ from irnb.research.generator.writer import Label, Operand
 
 _MOST_REPEATS = 40
 _MOST_COST = 3000
+UNNAMED_BY_VALUE = 2  # which of the arguments after `...` travels in memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +101,9 @@ class Statements(Memory):
                 args.append(pointer)
             else:
                 args.append(self.anything(param.type))
-        args += [self.operand(type_) for type_ in callee.unnamed]
+        for position, type_ in enumerate(callee.unnamed):
+            value = self.operand(type_)
+            args.append(self._by_value(value) if position == UNNAMED_BY_VALUE else value)
         target = f"@{callee.name}"
         if self.chance(0.15) and all(param.passing == PLAIN for param in signature.params):
             target = self.compute(PTR, "load.volatile", f"@{callee.name}.address").text
@@ -110,6 +113,12 @@ class Statements(Memory):
             self.effect("call", text)
             return None
         return self.compute(signature.result, "call", text)
+
+    def _by_value(self, value: Operand) -> str:
+        room = self.fresh("$s")
+        self.declarations.append(f"  local {room}: i64")
+        self.effect("store", room, value)
+        return f"{room} byval(8, 16)"
 
     def keep(self, value: Operand | None) -> None:
         if value is not None:

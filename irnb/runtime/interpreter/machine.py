@@ -427,6 +427,8 @@ class Interpreter(Memory):
                 varargs.start(self, args[0], frame.unnamed)
             case ops.VA_COPY:
                 self.copy(args[0], args[1], VA_LIST_SIZE[self.abi])
+            case ops.VA_BYVAL:
+                return varargs.next_byval(self, *args)
             case ops.VA_ARG:
                 return self.load(next_address(self, args[0], instr.type), instr.type)
         return None

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from irnb.backend.va_list import VA_LISTS
 from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
 from irnb.ir.meaning import Datum
 from irnb.ir.types import I32, PTR, Type
+from irnb.ir.va_list import VA_LISTS
 from irnb.ir.values import to_signed
 from irnb.runtime.process import Arguments, Fault, Process
 

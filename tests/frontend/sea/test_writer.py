@@ -243,3 +243,26 @@ def test_wide_counts_with_narrow_addresses(op):
     copy = through_sea(module)
     for x in (0, 6, 6 << 40, -1, 1 << 32 | 1 << 31):
         assert irnb.run(copy, "f", x).value == irnb.run(module, "f", x).value
+
+
+def test_main_runs_the_constructors_and_destructors():
+    text = """const @a = "a"\nconst @b = "b"\nconst @c = "c"\nextern func @puts(ptr) -> i32
+    func @first() {\ncall @puts(@a)\nret\n}\nfunc @last() {\ncall @puts(@c)\nret\n}
+    constructor @first\ndestructor @last
+    func @main() -> i32 {\ncall @puts(@b)\nret 0\n}"""
+    assert irnb.run(through_sea(irnb.parse(text)), "main").stdout == "a\nb\nc\n"
+    with pytest.raises(irnb.Error, match="only with a main"):
+        irnb.dump(irnb.parse(text.replace("@main", "@other")), "sea")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("thread_local global @n: i32", "each thread its own @n"),
+        ("const @p: ptr = @f\nfunc @f() align 64 {\nret\n}", "cannot align the function @f"),
+    ],
+)
+def test_what_only_a_linker_can_do_is_refused(text, message):
+    module = irnb.parse(text)
+    with pytest.raises(irnb.Error, match=message):
+        irnb.dump(module, "sea")
