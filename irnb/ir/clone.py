@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
@@ -69,6 +70,8 @@ def copy_function(func: Function, module: Module) -> Function:
     for node in _copies(func.floating, twin, values, blocks):
         twin.add_floating(node)
     twin.next_id, twin.version = func.next_id, 0
+    if func.imported is not None:
+        twin.imported = replace(func.imported, version=twin.version if func.is_as_imported else -1)
     if func.verified_version == func.version:
         twin.verified_version = twin.version
     return twin

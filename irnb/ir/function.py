@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Final, TypeVar, cast
 
 from irnb.ir import ops
 from irnb.ir.diagnostics import Error, Location, did_you_mean
+from irnb.ir.imported import Imported
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.linkage import LINKAGE
 from irnb.ir.names import Namer, spell, spell_label
@@ -200,6 +201,7 @@ class Function:
         self.location = location
         self.align = 0  # of its address; 0 leaves that to the target
         self.section = ""  # of an object file; "" is the usual one
+        self.imported: Imported | None = None
         self.form = Form.SSA
         self.blocks: list[Block] = []
         self.locals: dict[Local, None] = {}
@@ -243,6 +245,11 @@ class Function:
     @property
     def is_linear(self) -> bool:
         return self.form is Form.LINEAR
+
+    @property
+    def is_as_imported(self) -> bool:
+        """Whether it was read from LLVM text or C, and nothing has edited it since."""
+        return self.imported is not None and self.imported.version == self.version
 
     def instructions(self) -> Iterator[Instr]:
         """Every instruction, floating ones last. The loop may edit the function."""
