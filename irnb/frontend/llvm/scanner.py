@@ -65,7 +65,7 @@ class Scanner:
         words, unclosed = self.words, False
         for line in source.lines:
             self.line_starts.append(len(words))
-            if not line:
+            if not line or (line.startswith("    #dbg_") and line.endswith(")")):  # a variable's record
                 continue
             if not unclosed and (plain := _PLAIN_LINE.fullmatch(line)):
                 head = plain[1]
