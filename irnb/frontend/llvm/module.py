@@ -20,6 +20,7 @@ from irnb.frontend.llvm.scanner import Unsupported, name_of
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import verifier
 from irnb.ir.diagnostics import Error, Location, Source, did_you_mean, in_source_order
+from irnb.ir.imported import Imported, ImportedText
 from irnb.ir.layout import ABIS, MAX_ALIGN, Layout
 from irnb.ir.linkage import Alias
 from irnb.ir.module import Global, Initializer, Module
@@ -40,10 +41,13 @@ def read_llvm(source: Source, origin: Source | None = None) -> Module:
 
     If clang made the text from the C in `origin`, instructions and mistakes point there.
     """
-    return _ModuleReader(source, origin).read()
+    module, text = ModuleReader(source, origin).read(), ImportedText(source, origin)
+    for func in module:
+        func.imported = Imported(text, func.name, func.version)
+    return module
 
 
-class _ModuleReader(BodyReader):
+class ModuleReader(BodyReader):
     def __init__(self, source: Source, origin: Source | None) -> None:
         super().__init__(source, origin)
         self._triple = self._data_layout = ""
