@@ -26,7 +26,8 @@ int __wrap_main(int argc, char **argv) {
 
 def build(module, target, folder, *sources):
     """The path of the program, linked with any further `sources` in `folder`."""
-    (folder / "ours.ll").write_text(irnb.dump(module, "llvm"), encoding="utf-8")
+    text = irnb.dump(module, "llvm").replace("icmp samesign ", "icmp ")  # a flag from after clang 19
+    (folder / "ours.ll").write_text(text, encoding="utf-8")
     command = [tool("clang-19", "clang"), f"--target={TRIPLES[target]}-unknown-linux-gnu", "-O2", "-fPIE"]
     done = subprocess.run(
         [*command, "-c", "ours.ll"], cwd=folder, capture_output=True, text=True, timeout=300
