@@ -16,7 +16,7 @@ from irnb.research.latitude import Chooser
 from irnb.research.limits import checked_timeout
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import FALSE, Expr, Scalar, all_of
-from irnb.runtime.emulator.interrupts import clock_of_this_thread
+from irnb.runtime.clocks import clock_of_this_thread
 
 # Terms are built in Z3's global context, which only one thread may use at a time.
 Z3_LOCK: Final = threading.RLock()

@@ -10,7 +10,6 @@ import os
 import signal
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Final
@@ -64,11 +63,3 @@ def watched(stop: Callable[[], None], has_run_away: Callable[[], bool]) -> Itera
             undo.close()
             if interrupted:
                 raise KeyboardInterrupt
-
-
-def clock_of_this_thread() -> Callable[[], float]:
-    """Its CPU time, as another thread can read it."""
-    if not hasattr(time, "pthread_getcpuclockid"):
-        return time.process_time
-    clock = time.pthread_getcpuclockid(threading.get_ident())
-    return lambda: time.clock_gettime(clock)

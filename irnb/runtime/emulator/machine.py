@@ -30,11 +30,12 @@ from irnb.ir.names import spell
 from irnb.ir.signature import Passing
 from irnb.ir.types import I64, PTR, VOID, AggregateType, Type, int_type
 from irnb.ir.values import fits, to_signed
+from irnb.runtime.clocks import clock_of_this_thread
 from irnb.runtime.emulator.cdecl import CdeclHost
 from irnb.runtime.emulator.cpus import cpu_for
 from irnb.runtime.emulator.gate import CALLED, GATE, MAILBOX, WORDS
 from irnb.runtime.emulator.host import RETURNED, STOP, Host
-from irnb.runtime.emulator.interrupts import clock_of_this_thread, watched
+from irnb.runtime.emulator.interrupts import watched
 from irnb.runtime.emulator.pages import PageHook
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
 from irnb.runtime.flat import EXECUTE, READ, WRITE, AddressSpace, Region
