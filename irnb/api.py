@@ -88,6 +88,8 @@ def run(
     target: str | None = None,
     argv: Sequence[str] | None = None,
     stdin: str | bytes = "",
+    files: Mapping[str, str | bytes] | None = None,
+    dir: str | os.PathLike[str] | None = None,  # noqa: A002 - as the option --dir
     externs: Mapping[str, Callable[..., object]] | None = None,
     native: bool = False,
     libraries: Sequence[str | os.PathLike[str]] = (),
@@ -106,6 +108,9 @@ def run(
     writes afterwards. `argv` gives a C `main` its command line, and `stdin` its
     input. `externs` gives external functions, by name, as Python callables.
 
+    `files` hands files in, by name, and the result's `files` gives them back. With `dir`, the program
+    works in that folder of yours, and reads and writes there.
+
     Unless told otherwise, a run stops after 30 million IR or 2 billion machine instructions, or
     after 60 seconds.
     """
@@ -115,7 +120,7 @@ def run(
     if target is None:
         target = engines.host_target() if native else "interp"
     limits = Limits(max_instructions, max_memory, max_output, max_seconds)
-    world = engines.make_world(_sound(module), stdin, externs, libraries)
+    world = engines.make_world(_sound(module), stdin, externs, libraries, files, dir)
     engines.check_choice(target, native, limits, world)
     callable_function(module, name)
     program = module if target == "interp" else compile(module, target)

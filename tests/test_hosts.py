@@ -110,7 +110,7 @@ def test_a_libm_like_that_of_windows_or_macos(monkeypatch):
     module, inputs = irnb.parse(MATHS, "c"), (2.5, -1.25, 0.0, math.pi)
     expected = [irnb.run(module, "try", x).stdout for x in inputs]
     assert [line.split()[-1] for line in expected] == ["0", "33", "34", "0"]
-    monkeypatch.setattr(maths, "_libm", Lesser)
+    monkeypatch.setattr(maths, "libm", Lesser)
     monkeypatch.setattr(maths, "_SETS_ERRNO", False)
     monkeypatch.setattr(maths, "_host_function", maths._host_function.__wrapped__)
     assert [irnb.run(module, "try", x).stdout for x in inputs] == expected

@@ -5,11 +5,12 @@ from __future__ import annotations
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 
 _EXCERPT_WIDTH = 120
 _MOST_SHOWN = 50
@@ -110,9 +111,10 @@ class Error(Exception):
 
 
 class Trap(Error):  # noqa: N818
-    """A fault in the running program. `stdout` is what it had printed until then."""
+    """A fault in the running program. `stdout` is what it had printed until then, and `files` its files."""
 
     stdout = ""
+    files: Mapping[str, bytes] = MappingProxyType({})
 
 
 @contextmanager

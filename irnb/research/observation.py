@@ -95,6 +95,7 @@ def observe(
                 value, process.exited = exited.status, True
         except (Trap, Fault) as error:
             trap = error if isinstance(error, Trap) else trap_at(None, error)
+            trap.files = process.finish()
             trap.stdout, stderr = decode(bytes(process.stdout)), decode(bytes(process.stderr))
             return Observation(replace(stopped(process.module, trap), stderr=stderr), trap)
         result = process.result(value)

@@ -33,6 +33,7 @@ def run_function(
         except Exit as exited:
             value, process.exited = exited.status, True
         except Trap as trap:
+            trap.files = process.finish()
             trap.stdout = process.stdout.decode("utf-8", "replace")
             raise
         call.write_back()

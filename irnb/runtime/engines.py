@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import platform
+import posixpath
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 from typing import TYPE_CHECKING
 
 from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
-from irnb.ir.names import encode
+from irnb.ir.names import decode, encode
 from irnb.runtime.externs import check_externs
+from irnb.runtime.folder import Folder
 from irnb.runtime.process import Limits, Process, World
 
 if TYPE_CHECKING:
@@ -58,6 +60,8 @@ def make_world(
     stdin: str | bytes,
     externs: Mapping[str, Callable[..., object]] | None,
     libraries: Sequence[str | os.PathLike[str]] = (),
+    files: Mapping[str, str | bytes] | None = None,
+    folder: str | os.PathLike[str] | None = None,
 ) -> World:
     if not isinstance(stdin, str | bytes | bytearray):
         raise Error(f"stdin must be a string or bytes, not {type(stdin).__name__}")
@@ -70,7 +74,48 @@ def make_world(
         data = encode(stdin) if isinstance(stdin, str) else bytes(stdin)
     except UnicodeEncodeError as error:
         raise Error(f"stdin is not valid text: {error.reason}") from None
-    return World(data, dict(externs or {}), libraries=tuple(map(os.fspath, libraries)))
+    return World(
+        data,
+        dict(externs or {}),
+        libraries=tuple(map(os.fspath, libraries)),
+        files=None if files is None else _checked_files(files),
+        folder=None if folder is None else Folder(folder),
+    )
+
+
+def _checked_files(files: object) -> dict[bytes, bytes]:
+    hint = 'write files={"in.txt": b"..."}'
+    if not isinstance(files, Mapping):
+        raise Error(f"files must be a dict from names to contents, not {type(files).__name__}", hint=hint)
+    checked: dict[bytes, bytes] = {}
+    for given, contents in files.items():
+        if not isinstance(given, str | PurePath) or not isinstance(
+            contents, str | bytes | bytearray | memoryview
+        ):
+            raise Error(f"files cannot map {given!r:.60} to {type(contents).__name__}", hint=hint)
+        text = given if isinstance(given, str) else given.as_posix()
+        try:
+            name = posixpath.normpath(encode(text))
+            data = encode(contents) if isinstance(contents, str) else bytes(contents)
+        except UnicodeEncodeError as error:
+            raise Error(f"files has {text!r:.60}, which is not valid text: {error.reason}") from None
+        parts = name.removeprefix(b"/").split(b"/")
+        if (
+            text.endswith("/")
+            or b"\0" in name
+            or {b"", b".", b".."} & set(parts)
+            or max(map(len, parts)) > 255
+        ):
+            raise Error(f"files has {text!r:.60}, which cannot be the name of a file in the run", hint=hint)
+        if name in checked:
+            raise Error(f"files has {decode(name)!r} twice")
+        checked[name] = data
+    for name in checked:
+        if clash := next(
+            (each for each in PurePosixPath(decode(name)).parents if encode(str(each)) in checked), None
+        ):
+            raise Error(f"files has {str(clash)!r} both as a file and as a folder")
+    return checked
 
 
 def check_choice(target: str, native: bool, limits: Limits, world: World) -> None:
@@ -85,6 +130,10 @@ def check_choice(target: str, native: bool, limits: Limits, world: World) -> Non
         target = target_named(target).name
     if (obstacle := native_obstacle(target)) is not None:
         raise Error(obstacle, hint="the emulator runs the same code anywhere" * (target != "interp"))
+    if world.files and world.folder is not None:
+        raise Error("a native run takes files or dir, but not both", hint="put the files in the folder")
+    if absolute := [decode(name) for name in world.files or () if name.startswith(b"/")]:
+        raise Error(f"a native run cannot be given {absolute[0]!r}", hint="use a relative name")
     if limits.instructions is not None:
         raise Error("a native run does not count instructions", hint="limit it with max_seconds")
 

@@ -74,6 +74,8 @@ class Executable:
         *args: object,
         argv: Sequence[str] | None = None,
         stdin: str | bytes = "",
+        files: Mapping[str, str | bytes] | None = None,
+        dir: str | os.PathLike[str] | None = None,  # noqa: A002 - as the option --dir
         externs: Mapping[str, Callable[..., object]] | None = None,
         native: bool = False,
         libraries: Sequence[str | os.PathLike[str]] = (),
@@ -84,7 +86,7 @@ class Executable:
     ) -> Result:
         """Call a function, in the emulator or natively. The options are those of `irnb.run`."""
         limits = Limits(max_instructions, max_memory, max_output, max_seconds)
-        world = engines.make_world(self._module, stdin, externs, libraries)
+        world = engines.make_world(self._module, stdin, externs, libraries, files, dir)
         engines.check_choice(self.target, native, limits, world)
         return run_function(engines.start(self, limits, world, native), name, args, argv)
 

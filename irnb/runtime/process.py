@@ -16,7 +16,8 @@ from irnb.ir.instructions import Instr, Terminator
 from irnb.ir.meaning import Datum, Undefined
 from irnb.ir.module import Module
 from irnb.ir.names import decode, spell
-from irnb.ir.types import Type
+from irnb.ir.types import PTR, Type
+from irnb.runtime.folder import Folder
 
 STACK_SIZE: Final = 8 << 20
 STACK_OVERFLOW: Final = f"stack overflow: the {STACK_SIZE >> 20} MB stack is full"
@@ -60,6 +61,9 @@ class World:
 
     `more_input` is asked for what follows `stdin`, and gives b"" at the end. `echo` is handed
     output as it appears, with its descriptor. `libraries` are loaded into a native run.
+
+    The run starts with `files`, and works in `folder` if there is one. `named` are the words of a
+    command line that the user typed, which may name files that were meant to be handed over.
     """
 
     stdin: bytes = b""
@@ -68,6 +72,10 @@ class World:
     echo: Callable[[int, bytes], None] | None = None
     clock: Callable[[int], int] | None = None
     libraries: tuple[str, ...] = ()
+    files: Mapping[bytes, bytes] | None = None
+    folder: Folder | None = None
+    named: tuple[bytes, ...] = ()
+    stdin_is_file: bool = False  # and not a pipe, so that the program can seek in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +154,10 @@ class Arguments(ABC):
     @abstractmethod
     def real(self, type_: Type) -> float: ...
 
+    def by_value(self, process: Process, size: int) -> bytes:
+        """The next argument, which is `byval`."""
+        return process.snapshot(self.integer(PTR), size)
+
 
 class Process(ABC):
     """Pointers are ints to which small offsets may be added. A bad access raises `Fault`."""
@@ -221,8 +233,17 @@ class Process(ABC):
         if time.thread_time() - self.started > self.limits.time_limit:
             raise over_time(self.limits.time_limit)
 
+    def finish(self) -> dict[str, bytes]:
+        """Write out what the C library still holds, and give the files. Call it before reading `stdout`."""
+        from irnb.runtime.libc.ending import finish
+
+        return finish(self)
+
     def result(self, value: object) -> Result:
-        return Result(value, decode(bytes(self.stdout)), self.executed, decode(bytes(self.stderr)))
+        files = self.finish()
+        return Result(
+            value, decode(bytes(self.stdout)), self.executed, decode(bytes(self.stderr)), None, files
+        )
 
     def close(self) -> None:
         """Give back its memory now, without waiting for Python's collector."""
@@ -235,12 +256,19 @@ class Process(ABC):
             self._states[kind] = kind(self)
         return cast("_State", self._states[kind])
 
+    def has_state(self, kind: Callable[[Process], object]) -> bool:
+        return kind in self._states
+
     def snapshot(self, pointer: int, size: int) -> bytes:
         """As `read`, but poison is no fault."""
         return self.read(pointer, size)
 
+    @property
+    def room_to_print(self) -> int:
+        return self.limits.output - len(self.stdout) - len(self.stderr)
+
     def print(self, stream: bytearray, data: bytes) -> None:
-        room = self.limits.output - len(self.stdout) - len(self.stderr)
+        room = self.room_to_print
         stream += data[:room]
         if self.world.echo is not None:
             self.world.echo(1 if stream is self.stdout else 2, data[:room])

@@ -22,6 +22,8 @@ CASES = [
     ("streams", ()),
     ("scanning", ()),
     ("options", ()),
+    ("corners", ()),
+    ("complex", ()),
     ("control", ("ab",)),
     ("control", ("ab", "return")),
 ]
@@ -90,7 +92,7 @@ def test_no_file_of_the_host_is_reached(engine, tmp_path):
     path.write_text("kept")
     module = irnb.parse(FILES)
     assert irnb.run(module, "open", str(path), False, **engine).value is False
-    assert irnb.run(module, "open", str(path), True, **engine).value is True
+    assert irnb.run(module, "open", str(path), True, **engine).value is False
     assert path.read_text() == "kept"
 
 

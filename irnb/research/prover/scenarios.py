@@ -98,12 +98,14 @@ class Scenario:
             value = visible(result, module[name].signature.result, describe)
             memory = {label: cells(label) for label in sizes if starts[label] >> HIGH in machine.objects}
         except Trap as trap:
+            machine.finish()
             trap.stdout = machine.stdout.decode("utf-8", "replace")
             return stopped(module, trap)
         except Exit as exited:
             value, memory = f"exit({exited.status})", {}
         except Undefined as fault:
             return Outcome(fault=str(fault))
+        machine.finish()
         return Outcome(value, machine.stdout.decode("utf-8", "replace"), memory, calls=calls)
 
 

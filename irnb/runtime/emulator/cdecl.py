@@ -31,7 +31,7 @@ from irnb.runtime.emulator.gate import (
 )
 from irnb.runtime.emulator.host import CALLED_BACK, Host
 from irnb.runtime.libc.table import Outcome, bind
-from irnb.runtime.process import Arguments
+from irnb.runtime.process import Arguments, Process
 
 if TYPE_CHECKING:
     from irnb.runtime.emulator.machine import Emulator
@@ -137,3 +137,8 @@ class _Stacked(Arguments):
 
     def real(self, type_: Type) -> float:
         return floats.from_bits(self.integer(type_), type_.bits)
+
+    def by_value(self, process: Process, size: int) -> bytes:
+        next(self._sizes, 0)
+        self._address += size
+        return process.read(self._address - size, size)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 
 from irnb.ir import floats
 from irnb.ir.meaning import LOW_MASK
-from irnb.ir.types import F32, PTR, FloatType, Type
+from irnb.ir.types import F32, PTR, AggregateType, FloatType, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, gate_code, stub_address
 from irnb.runtime.libc.stdlib import run_exit_handlers
@@ -117,7 +117,10 @@ class Host:
 
     def _returns_single(self, name: str) -> bool:
         declared = self._emulator.module.functions.get(name)
-        return declared.signature.result is F32 if declared else name.endswith("f")
+        if declared is None:
+            return name.endswith("f")
+        result = declared.signature.result
+        return (result.member(0) if isinstance(result, AggregateType) and len(result) else result) is F32
 
     def _layout(self, name: str, function: LibraryFunction) -> struct.Struct | None:
         """How to take all of a function's arguments from the mailbox at once, if that can be done."""
@@ -143,8 +146,11 @@ class Host:
         elif isinstance(outcome, float):
             self._answer_real(outcome, is_single)
         elif isinstance(outcome, tuple):
-            for slot, part in zip(self._results, outcome, strict=False):
-                words[slot] = part & LOW_MASK
+            for n, part in enumerate(outcome):
+                if isinstance(part, float):
+                    words[FLOATS + n] = floats.to_bits(part, 32 if is_single else 64)
+                elif n < len(self._results):
+                    words[self._results[n]] = part & LOW_MASK
         elif isinstance(outcome, SetJump):
             self._set_jump(outcome)
         elif isinstance(outcome, LongJump):

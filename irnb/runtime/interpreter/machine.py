@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from irnb.ir import floats, ops
 from irnb.ir.function import Function
@@ -274,9 +275,10 @@ class Interpreter(Memory):
             except StopIteration as finished:
                 return self._resume_with(finished.value) if self.frames else self._enter_outermost()
             callee = self._function_at(callback.function)
-            args: list[Argument] = [(pointer, PTR, PLAIN) for pointer in callback.args]
+            types = list(callback.types) or [PTR] * len(callback.args)
+            args: list[Argument] = [(*each, PLAIN) for each in zip(callback.args, types, strict=True)]
             if callee.blocks:
-                _check_signature([PTR] * len(args), callback.result, callee)
+                _check_signature(types, callback.result, callee)
                 entry = self._enter(callee, args)
                 self.frames[-1].caller = routine, callback
                 return entry
@@ -455,12 +457,16 @@ def _check_signature(given: list[Type], result: Type, callee: Function) -> None:
 
 class _Listed(Arguments):
     def __init__(self, args: list[Argument]) -> None:
-        self._args = iter(enumerate(args, start=1))
+        self._args: Iterator[tuple[int, Argument]] = enumerate(args, start=1)
 
     def _next(self, kinds: type[Type] | tuple[type[Type], ...], wanted: Type) -> Datum:
         position, (datum, type_, _) = next(self._args, (0, (0, VOID, PLAIN)))
         if not position:
             raise Fault("the C library needs more arguments than this call gives")
+        if isinstance(type_, AggregateType) and isinstance(datum, tuple) and isinstance(wanted, FloatType):
+            parts = [(position, (part, type_.member(n), PLAIN)) for n, part in enumerate(datum)]
+            self._args = chain(parts, self._args)  # of a complex number
+            return self._next(kinds, wanted)
         if not isinstance(type_, kinds) or (isinstance(wanted, FloatType) and type_ is not wanted):
             raise Fault(f"the C library reads argument {position} as {wanted}, but it is {type_}")
         if datum is POISON or (isinstance(type_, ByteType) and isinstance(datum, int) and datum >> HIGH):

@@ -12,7 +12,7 @@ from irnb.runtime.process import Process
 
 _GRAPH = string.ascii_letters + string.digits + string.punctuation
 # Each class has glibc's bit, which is also what its function returns.
-_CLASSES = {
+CLASSES = {
     "upper": (0x100, string.ascii_uppercase),
     "lower": (0x200, string.ascii_lowercase),
     "alpha": (0x400, string.ascii_letters),
@@ -30,7 +30,7 @@ _DOMAIN = range(-128, 256)  # a table may be indexed by a char of either sign, o
 
 
 def _classes(character: int) -> int:
-    return sum(bit for bit, members in _CLASSES.values() if character >= 0 and chr(character) in members)
+    return sum(bit for bit, members in CLASSES.values() if character >= 0 and chr(character) in members)
 
 
 @export("tolower", "i32")
@@ -68,7 +68,7 @@ def _table(name: str, code: str, entry: Callable[[int], int]) -> None:
     export(name, "")(lambda process: process.state(make))
 
 
-for _name, (_bit, _members) in _CLASSES.items():
+for _name, (_bit, _members) in CLASSES.items():
     export("is" + _name, "i32")(_predicate(_bit, _members))
 export("isascii", "i32")(lambda _, character: int(0 <= character < 128))
 export("toascii", "i32")(lambda _, character: character & 0x7F)

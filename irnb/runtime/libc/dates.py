@@ -1,4 +1,4 @@
-"""A struct tm as a number and as text, as glibc gives them in the C locale and UTC, on any host."""
+"""A struct tm as a number and as text, as glibc gives them in the C locale, on any host."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ _SHORT_FOR: Final = {
     "c": b"%a %b %e %T %Y", "D": b"%m/%d/%y", "F": b"%Y-%m-%d", "r": b"%I:%M:%S %p", "R": b"%H:%M",
     "T": b"%H:%M:%S", "x": b"%m/%d/%y", "X": b"%H:%M:%S",
 }  # fmt: skip
-_CONVERSION: Final = re.compile(rb"%([-_0^#]*)(\d{0,4})[EO]?([A-Za-z%])")
+_CONVERSION: Final = re.compile(rb"%([-_0^#]*)(\d{0,6})([EO]?)(.?)", re.DOTALL)
+_REFUSE: Final = {"": "", "E": "aAbBdDeFgGhHIjklmMSUVwW", "O": "aAcDFxXY"}  # by modifier
 
 
 class BrokenDown(NamedTuple):
@@ -32,6 +33,9 @@ class BrokenDown(NamedTuple):
     year: int
     weekday: int
     yearday: int
+    is_summer: int = 0  # negative if that is not known
+    offset: int = 0  # seconds east of Greenwich
+    zone: bytes = b"GMT"
 
     @property
     def timestamp(self) -> int:
@@ -40,12 +44,28 @@ class BrokenDown(NamedTuple):
         return (((days + self.day - 1) * 24 + self.hour) * 60 + self.minute) * 60 + self.second
 
 
+def plain_date(t: BrokenDown) -> str:
+    """As asctime writes it."""
+    day = _DAYS[t.weekday][:3] if 0 <= t.weekday < 7 else "???"
+    month = _MONTHS[t.month][:3] if 0 <= t.month < 12 else "???"
+    clock = ":".join(f"{part:03}" if part < 0 else f"{part:02}" for part in (t.hour, t.minute, t.second))
+    return f"{day} {month}{t.day:3} {clock} {t.year + 1900}\n"
+
+
+def conversions(template: bytes) -> set[str]:
+    return {match[4].decode("latin-1") for match in _CONVERSION.finditer(template)}
+
+
 def format_time(template: bytes, time: BrokenDown) -> bytes:
     numbers, words = _numbers(time), _words(time)
 
     def convert(match: re.Match[bytes]) -> bytes:
-        flags, width, letter = match[1].decode(), int(match[2] or 0), match[3].decode()
+        flags, width, letter = match[1].decode(), int(match[2] or 0), match[4].decode("latin-1")
         padding = flags.replace("^", "").replace("#", "")[-1:]
+        if letter in _REFUSE[match[3].decode()]:
+            letter = ""
+        if letter == "z":
+            return _offset(time, padding, width)
         if letter in numbers:
             value, digits = numbers[letter]
             padding = padding or ("_" if letter in "ekls" else "0")
@@ -54,19 +74,29 @@ def format_time(template: bytes, time: BrokenDown) -> bytes:
         if letter in _SHORT_FOR:
             text = format_time(_SHORT_FOR[letter], time)
         else:
-            text = words[letter].encode() if letter in words else match[0]
-        if letter == "P" or ("#" in flags and letter in "pZ"):
+            text = words[letter].encode("latin-1") if letter in words else match[0]
+        if letter == "P" or ("#" in flags and letter in ("p", "Z")):
             text = text.lower()
-        elif "^" in flags or ("#" in flags and letter in "aAbBh"):
+        elif "^" in flags or ("#" in flags and letter in tuple("aAbBh")):
             text = text.upper()
         return text.rjust(width, b"0" if padding == "0" else b" ")
 
     return _CONVERSION.sub(convert, template)
 
 
+def _offset(t: BrokenDown, padding: str, width: int) -> bytes:
+    """glibc pads the sign to the width, and then the number too."""
+    if t.is_summer < 0:
+        return b""
+    hours, minutes = divmod(abs(t.offset) // 60, 60)
+    sign = ("-" if t.offset < 0 else "+").rjust(width, "0" if padding == "0" else " ")
+    digits = width if padding == "-" else max(width, 4)
+    return (sign + str(100 * hours + minutes).rjust(digits, " " if padding in ("_", "-") else "0")).encode()
+
+
 def _numbers(t: BrokenDown) -> dict[str, tuple[int, int]]:
     """Each value, and the digits that it is padded to."""
-    year, hour, from_monday = t.year + 1900, (t.hour + 11) % 12 + 1, (t.weekday + 6) % 7
+    year, hour, from_monday = t.year + 1900, t.hour - 12 if t.hour > 12 else t.hour or 12, (t.weekday + 6) % 7
     # An ISO week belongs to the year of its Thursday.
     iso_year, thursday = year, t.yearday - from_monday + 3
     if thursday < 0:
@@ -81,7 +111,7 @@ def _numbers(t: BrokenDown) -> dict[str, tuple[int, int]]:
     plain = {
         "C": year // 100,
         "G": iso_year,
-        "s": t.timestamp,
+        "s": t.timestamp - 3600 if t.is_summer > 0 else t.timestamp,
         "u": from_monday + 1,
         "w": t.weekday,
         "Y": year,
@@ -96,7 +126,7 @@ def _words(t: BrokenDown) -> dict[str, str]:
     half = "PM" if t.hour > 11 else "AM"
     return {
         "a": day[:3], "A": day, "b": month[:3], "h": month[:3], "B": month, "p": half, "P": half,
-        "n": "\n", "t": "\t", "z": "+0000", "Z": "GMT", "%": "%",
+        "n": "\n", "t": "\t", "Z": t.zone.decode("latin-1"), "%": "%",
     }  # fmt: skip
 
 

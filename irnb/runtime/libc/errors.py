@@ -2,24 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Final
+from collections.abc import Callable
+from typing import Final, TypeVar
 
 from irnb.ir.types import I32
 from irnb.ir.values import to_signed
-from irnb.runtime.libc.table import export
+from irnb.runtime.libc.table import Outcome, export
 from irnb.runtime.process import Process
 
 ENOENT: Final = 2
+ESRCH: Final = 3
 EBADF: Final = 9
 ENOMEM: Final = 12
+EACCES: Final = 13
+EBUSY: Final = 16
 EEXIST: Final = 17
+ENODEV: Final = 19
+ENOTDIR: Final = 20
+EISDIR: Final = 21
 EINVAL: Final = 22
+EMFILE: Final = 24
 ENOTTY: Final = 25
 ENOSPC: Final = 28
 ESPIPE: Final = 29
 EDOM: Final = 33
 ERANGE: Final = 34
+ENAMETOOLONG: Final = 36
+ENOTEMPTY: Final = 39
+ELOOP: Final = 40
 EOVERFLOW: Final = 75
+EILSEQ: Final = 84
 
 # What strerror gives on Linux, from 0 up. Other hosts number their errors differently.
 _MESSAGES: Final = (
@@ -59,6 +71,30 @@ _MESSAGES: Final = (
     "Key has been revoked|Key was rejected by service|Owner died|State not recoverable|"
     "Operation not possible due to RF-kill|Memory page has hardware error"
 ).split("|")
+_Body = TypeVar("_Body", bound=Callable[..., Outcome])
+
+
+class Errno(Exception):  # noqa: N818
+    """A call fails, with this number for errno."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def fallible(names: str, params: str, failed: int = -1) -> Callable[[_Body], _Body]:
+    """As `export`, for a function that may raise `Errno`: it then sets errno, and returns `failed`."""
+
+    def enter(body: _Body) -> _Body:
+        def guarded(process: Process, *args: object) -> Outcome:
+            try:
+                return body(process, *args)
+            except Errno as error:
+                return failure(process, error.number, failed)
+
+        export(names, params)(guarded)
+        return body
+
+    return enter
 
 
 def _cell(process: Process) -> int:
@@ -85,18 +121,40 @@ def failure(process: Process, number: int, result: int = -1) -> int:
 
 
 def describe(number: int) -> bytes:
-    return ((0 <= number < len(_MESSAGES) and _MESSAGES[number]) or f"Unknown error {number}").encode()
+    return (_MESSAGES[number] if _is_known(number) else f"Unknown error {number}").encode()
 
 
 def _messages(_: Process) -> dict[int, int]:
     return {}
 
 
+def _is_known(number: int) -> bool:
+    return 0 <= number < len(_MESSAGES) and bool(_MESSAGES[number])
+
+
 @export("strerror", "i32")
 def strerror(process: Process, number: int) -> int:
     """Each known message has its own memory, and the unknown ones share theirs."""
-    messages, key = process.state(_messages), number if 0 <= number < len(_MESSAGES) else -1
+    messages, key = process.state(_messages), number if _is_known(number) else -1
     if key not in messages:
         messages[key] = process.reserve("a message of strerror", bytes(64))
     process.write(messages[key], describe(number)[:63] + b"\0")
     return messages[key]
+
+
+@export("__xpg_strerror_r", "i32 ptr size")
+def posix_strerror_r(process: Process, number: int, buffer: int, size: int) -> int:
+    message = describe(number)
+    if size:
+        process.write(buffer, message[: size - 1] + b"\0")
+    if not _is_known(number):
+        return EINVAL
+    return 0 if len(message) < size else ERANGE
+
+
+@export("strerror_r", "i32 ptr size")
+def gnu_strerror_r(process: Process, number: int, buffer: int, size: int) -> int:
+    if _is_known(number):
+        return strerror(process, number)
+    posix_strerror_r(process, number, buffer, size)
+    return buffer

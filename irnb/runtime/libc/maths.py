@@ -14,6 +14,7 @@ from typing import Any, cast
 
 from irnb.ir.floats import round32
 from irnb.ir.types import F32, F64, I32
+from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno
 from irnb.runtime.libc.table import FUNCTIONS, export, missing
 from irnb.runtime.process import Process
@@ -26,6 +27,7 @@ _SIGNATURES = {
     "T T -> T": "atan2 pow hypot fmod remainder copysign nextafter fdim fmax fmin",
     "T T T -> T": "fma",
     "T i32 -> T": "ldexp scalbn",
+    "i32 T -> T": "jn yn",
     "T -> i32": "ilogb",
     "T -> i64": "llrint llround lrint lround",
     "T i32* -> T": "frexp",
@@ -44,7 +46,7 @@ _SAME_AS |= {name + "f": other + "f" for name, other in _SAME_AS.items()}
 
 
 @cache
-def _libm() -> ctypes.CDLL:
+def libm() -> ctypes.CDLL:
     try:
         return ctypes.CDLL(_LIBRARY, use_errno=True)
     except OSError:
@@ -56,7 +58,7 @@ def _host_function(
     name: str, params: tuple[str, ...], result: str
 ) -> Callable[..., int | float | None] | None:
     name = _SAME_AS.get(name, name)
-    found = (getattr(_libm(), prefix + name, None) for prefix in ("", "_", "__"))
+    found = (getattr(libm(), prefix + name, None) for prefix in ("", "_", "__"))
     if (function := next((each for each in found if each is not None), None)) is None:
         return _stand_in(name, params, result)
     function.argtypes = [ctypes.c_void_p if word in _STORED else _C_TYPES[word] for word in params]
@@ -117,6 +119,9 @@ def _enter(name: str, signature: str) -> None:
         errno = ctypes.get_errno() or (0 if _SETS_ERRNO else _guess_errno(value, args[:inputs]))
         if errno in (EDOM, ERANGE):
             set_errno(process, errno)
+        if name.startswith("ilogb") and (args[0] == 0 or args[0] != args[0]):
+            of_zero, of_nan = HEADERS[process.abi].ilogb_of_zero_and_nan
+            return of_zero if args[0] == 0 else of_nan
         return value
 
     export(name, " ".join("ptr" if word in _STORED else word for word in params))(compute)

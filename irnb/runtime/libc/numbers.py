@@ -8,6 +8,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from typing import NamedTuple
 
 from irnb.ir import floats
 from irnb.ir.types import PTR
@@ -78,18 +79,32 @@ def _exactly(text: str) -> Fraction:
     return int(whole + fraction, 16) * Fraction(2) ** (int(Decimal(exponent or 0)) - 4 * len(fraction))
 
 
-def _read(process: Process, pattern: re.Pattern[bytes], string: int, end: int) -> re.Match[bytes] | None:
-    match = match_prefix(pattern, lambda size: process.c_string(string, size))
+class Text(NamedTuple):
+    """A kind of string. `read` gives the start of one, with a byte for each character of `unit` bytes."""
+
+    read: Callable[[Process, int, int], bytes]
+    unit: int
+
+
+_PLAIN = Text(lambda process, string, most: process.c_string(string, most), 1)
+
+
+def _read(
+    process: Process, pattern: re.Pattern[bytes], string: int, end: int, text: Text
+) -> re.Match[bytes] | None:
+    match = match_prefix(pattern, lambda size: text.read(process, string, size))
     if end:
-        process.store(end, PTR, string + (match.end() if match[2] else 0))
+        process.store(end, PTR, string + (match.end() * text.unit if match[2] else 0))
     return match if match[2] else None
 
 
-def _integer_reader(is_signed: bool, bits: int | None, takes_binary: bool = False) -> Callable[..., int]:
+def _integer_reader(
+    text: Text, is_signed: bool, bits: int | None, takes_binary: bool = False
+) -> Callable[..., int]:
     def read(process: Process, string: int, end: int = 0, base: int = 10) -> int:
         if base == 1 or not 0 <= base <= 36:
             return failure(process, EINVAL, 0)
-        match = _read(process, integer_pattern(base, takes_binary), string, end)
+        match = _read(process, integer_pattern(base, takes_binary), string, end, text)
         return (
             integer_value(process, match, base, bits or process.layout.bits(PTR), is_signed) if match else 0
         )
@@ -97,22 +112,29 @@ def _integer_reader(is_signed: bool, bits: int | None, takes_binary: bool = Fals
     return read
 
 
-def _real_reader(bits: int) -> Callable[..., float]:
+def _real_reader(text: Text, bits: int) -> Callable[..., float]:
     def read(process: Process, string: int, end: int = 0) -> float:
-        match = _read(process, REAL, string, end)
+        match = _read(process, REAL, string, end, text)
         return real_value(process, match, bits) if match else 0.0
 
     return read
 
 
-for _name, _is_signed, _bits in (
-    ("strtol", True, None), ("strtoll", True, 64), ("strtoimax", True, 64),
-    ("strtoul", False, None), ("strtoull", False, 64), ("strtoumax", False, 64),
-):  # fmt: skip
-    export(_name, "ptr ptr i32")(_integer_reader(_is_signed, _bits))
-    export("__isoc23_" + _name, "ptr ptr i32")(_integer_reader(_is_signed, _bits, takes_binary=True))
-export("atoi atol", "ptr")(_integer_reader(True, None))
-export("atoll", "ptr")(_integer_reader(True, 64))
-export("strtod", "ptr ptr")(_real_reader(64))
-export("strtof", "ptr ptr")(_real_reader(32))
-export("atof", "ptr")(_real_reader(64))
+def enter_readers(prefix: str, text: Text) -> None:
+    """strtol and its kin, or wcstol and its."""
+    for suffix, is_signed, bits in (
+        ("l", True, None), ("ll", True, 64), ("imax", True, 64),
+        ("ul", False, None), ("ull", False, 64), ("umax", False, 64),
+    ):  # fmt: skip
+        export(prefix + suffix, "ptr ptr i32")(_integer_reader(text, is_signed, bits))
+        export(f"__isoc23_{prefix}{suffix}", "ptr ptr i32")(
+            _integer_reader(text, is_signed, bits, takes_binary=True)
+        )
+    export(prefix + "d", "ptr ptr")(_real_reader(text, 64))
+    export(prefix + "f", "ptr ptr")(_real_reader(text, 32))
+
+
+enter_readers("strto", _PLAIN)
+export("atoi atol", "ptr")(_integer_reader(_PLAIN, True, None))
+export("atoll", "ptr")(_integer_reader(_PLAIN, True, 64))
+export("atof", "ptr")(_real_reader(_PLAIN, 64))

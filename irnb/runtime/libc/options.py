@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from irnb.ir.types import I32, PTR
 from irnb.ir.values import to_signed
-from irnb.runtime.libc.streams import END, Files
+from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.streams import END, standard
 from irnb.runtime.libc.table import VARIABLES, export
 from irnb.runtime.process import Process
 
@@ -115,7 +116,7 @@ class _Call:
         letter, rest = text[:1], start + 1 if text[1:] else 0
         self.progress.letters = rest
         self.index += not rest
-        code = int.from_bytes(letter, signed=self.process.abi != "aarch64")
+        code = int.from_bytes(letter, signed=HEADERS[self.process.abi].char_max < 128)
         _, is_known, after = self.known.partition(letter or b"\0")
         if not is_known or letter in b":;":
             return self._complain(b"invalid option -- '%s'" % letter, code)
@@ -172,8 +173,7 @@ class _Call:
         if self.known.startswith(b":"):
             return quiet_result
         if self._integer(self.progress.opterr):
-            files = self.process.state(Files)
-            files.write(files.standard[2], b"%s: %s\n" % (self._text(0), message))
+            standard(self.process, 2).write(b"%s: %s\n" % (self._text(0), message))
         return _UNKNOWN
 
     def _integer(self, address: int) -> int:

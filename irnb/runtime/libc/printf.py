@@ -1,4 +1,7 @@
-"""The formats of printf, as glibc prints them in the C locale."""
+"""The formats of printf, as glibc prints them.
+
+Text is a str: of wide characters for wprintf, and otherwise of bytes, one to a character.
+"""
 
 from __future__ import annotations
 
@@ -12,15 +15,16 @@ from irnb.ir.meaning import LOW_MASK
 from irnb.ir.names import quote_bytes
 from irnb.ir.types import F64, I8, I16, I32, I64, PTR, Type
 from irnb.ir.values import to_signed
-from irnb.runtime.libc.errors import describe, get_errno
+from irnb.runtime.libc.errors import EILSEQ, Errno, describe, get_errno, set_errno
+from irnb.runtime.libc.locales import character, from_multibyte, to_multibyte, wide_string
 from irnb.runtime.process import Arguments, Fault, Process
 
 _CONVERSION = re.compile(
-    rb"%(?:(\d{1,9})\$)?([-+ #0']*)(\*(?:\d{1,9}\$)?|\d{1,10})?(?:\.(\*(?:\d{1,9}\$)?|\d{0,10}))?"
-    rb"(hh|ll|[hlLqjzZt])?(.?)",
-    re.DOTALL,
+    r"%(?:(\d{1,9})\$)?([-+ #0'I]*)(\*(?:\d{1,9}\$)?|\d{1,10})?(?:\.(\*(?:\d{1,9}\$)?|\d{0,10}))?"
+    r"(hh|ll|[hlLqjzZt])?(.?)",
+    re.DOTALL | re.ASCII,
 )
-_DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X", "b": "b"}
+_DIGITS = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X", "b": "b", "B": "b"}
 _REALS = "aAeEfFgG"
 _FIXED_SIZES = {"": I32, "hh": I8, "h": I16, "ll": I64, "L": I64, "q": I64, "j": I64}
 
@@ -47,25 +51,39 @@ def integer_type(length: str, process: Process) -> Type:
     return _FIXED_SIZES.get(length) or process.layout.intptr
 
 
-def format_text(process: Process, template: int, arguments: Arguments) -> bytes:
-    pieces, wanted = _parse(process.c_string(template), process.layout.intptr)
+def format_text(process: Process, template: int, arguments: Arguments) -> tuple[bytes, bool]:
+    """The text, and whether it is whole. It stops, with errno set, at what the locale cannot encode."""
+    text, is_whole = _format(process, process.c_string(template).decode("latin-1"), arguments, is_wide=False)
+    return text.encode("latin-1"), is_whole
+
+
+def format_wide(process: Process, template: int, arguments: Arguments) -> tuple[str, bool]:
+    return _format(process, wide_string(process, template), arguments, is_wide=True)
+
+
+def _format(process: Process, template: str, arguments: Arguments, is_wide: bool) -> tuple[str, bool]:
+    pieces, wanted = _parse(template, process.layout.intptr)
     values = [arguments.real(type_) if type_ is F64 else arguments.integer(type_) for type_ in wanted]
-    text = bytearray()
-    for piece in pieces:
-        if isinstance(piece, bytes):
-            text += piece
-        elif piece.kind == "n":
-            type_ = integer_type(piece.length, process)
-            process.store(int(values[piece.argument]), type_, len(text) & type_.mask)
-        else:
-            text += _convert(process, piece, values, len(text))
-    return bytes(text)
+    text = ""
+    try:
+        for piece in pieces:
+            if isinstance(piece, str):
+                text += piece
+            elif piece.kind == "n":
+                type_ = integer_type(piece.length, process)
+                process.store(int(values[piece.argument]), type_, len(text) & type_.mask)
+            else:
+                text += _convert(process, piece, values, len(text), is_wide)
+    except Errno as error:
+        set_errno(process, error.number)
+        return text, False
+    return text, True
 
 
 @lru_cache(maxsize=512)
-def _parse(template: bytes, long: Type) -> tuple[list[bytes | _Conversion], list[Type]]:
+def _parse(template: str, long: Type) -> tuple[list[str | _Conversion], list[Type]]:
     """The pieces of a format, and the type of each argument that it reads."""
-    pieces: list[bytes | _Conversion] = []
+    pieces: list[str | _Conversion] = []
     wanted: dict[int, Type] = {}
 
     def claim(position: str, type_: Type) -> int:
@@ -80,12 +98,20 @@ def _parse(template: bytes, long: Type) -> tuple[list[bytes | _Conversion], list
     for match in _CONVERSION.finditer(template):
         pieces.append(template[end : match.start()])
         end = match.end()
-        position, flags, width, precision, length, kind = (g.decode("latin-1") for g in match.groups(b""))
+        position, flags, width, precision, length, kind = match.groups("")
+        if kind in ("C", "S"):
+            length, kind = "l", kind.lower()
         if kind == "%":
-            pieces.append(b"%")
+            pieces.append("%")
             continue
-        if not kind or kind not in "diuoxXbcspnm" + _REALS or (kind in _REALS and length == "L"):
-            raise Fault(f"printf has no conversion {quote_bytes(match[0])}")
+        is_long_double = kind in _REALS and length in ("L", "ll", "q")
+        if (
+            not kind
+            or kind not in "diuoxXbBcspnm" + _REALS
+            or is_long_double
+            or (kind == "m" and "#" in flags)
+        ):
+            raise Fault(f"printf has no conversion {_quoted(match[0])}")
         amounts = amount(width), None if match[4] is None else amount(precision)
         type_: Type = F64 if kind in _REALS else PTR if kind in "spn" else I32
         if kind in _DIGITS and not length.startswith("h"):
@@ -95,11 +121,17 @@ def _parse(template: bytes, long: Type) -> tuple[list[bytes | _Conversion], list
         )
     pieces.append(template[end:])
     if sorted(wanted) != list(range(len(wanted))):
-        raise Fault(f"the format {quote_bytes(template)} leaves out one of its numbered arguments")
+        raise Fault(f"the format {_quoted(template)} leaves out one of its numbered arguments")
     return [piece for piece in pieces if piece], [wanted[number] for number in range(len(wanted))]
 
 
-def _convert(process: Process, conversion: _Conversion, values: list[int | float], so_far: int) -> bytes:
+def _quoted(text: str) -> str:
+    return quote_bytes(text.encode("latin-1", "replace"))
+
+
+def _convert(
+    process: Process, conversion: _Conversion, values: list[int | float], so_far: int, is_wide: bool
+) -> str:
     kind, flags, width, precision = conversion.kind, conversion.flags, conversion.width, conversion.precision
     if isinstance(width, _Argument):
         width = to_signed(int(values[width.number]), 32)
@@ -124,13 +156,13 @@ def _convert(process: Process, conversion: _Conversion, values: list[int | float
         prefix = _sign(False, flags) + prefix if conversion.kind == "p" else prefix
         fills = precision is None
     else:
-        text = _text(process, conversion, value, precision)
+        text = _text(process, conversion, value, precision, is_wide)
         return text.ljust(width) if "-" in flags else text.rjust(width)
     if "-" in flags:
-        return (prefix + digits).ljust(width).encode()
+        return (prefix + digits).ljust(width)
     if fills and "0" in flags:
         digits = digits.rjust(width - len(prefix), "0")
-    return (prefix + digits).rjust(width).encode()
+    return (prefix + digits).rjust(width)
 
 
 def _sign(is_negative: bool, flags: str) -> str:
@@ -145,7 +177,7 @@ def _integer(value: int, kind: str, flags: str, precision: int | None) -> tuple[
         return _sign(value < 0, flags), digits
     if "#" in flags and kind == "o" and not digits.startswith("0"):
         return "", "0" + digits
-    return "0" + kind if "#" in flags and kind in "xXb" and value else "", digits
+    return "0" + kind if "#" in flags and kind in "xXbB" and value else "", digits
 
 
 def _real(value: float, kind: str, flags: str, precision: int | None) -> tuple[str, str]:
@@ -172,24 +204,33 @@ def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
     return f"{digits[0]}{'.' * bool(after or keeps_point)}{after}p{exponent:+}"
 
 
-def _text(process: Process, conversion: _Conversion, value: int, precision: int | None) -> bytes:
-    if conversion.kind == "p":
-        return b"(nil)"
-    if conversion.kind == "c":
-        return _narrow(value) if conversion.length == "l" else bytes([value & 0xFF])
-    if conversion.kind == "m":
-        return describe(get_errno(process))[:precision]
-    if not value:
-        return b"(null)" if precision is None or precision >= 6 else b""
-    if conversion.length != "l":
-        return process.c_string(value, precision)
-    text = bytearray()
-    while len(text) != precision and (wide := process.read(value + 4 * len(text), 4)) != bytes(4):
-        text += _narrow(int.from_bytes(wide, "little"))
-    return bytes(text)
+def _text(process: Process, conversion: _Conversion, value: int, precision: int | None, is_wide: bool) -> str:
+    """A precision counts what is printed: bytes, or for wprintf characters."""
+    kind, takes_wide = conversion.kind, conversion.length in ("l", "ll", "L", "q", "j", "z", "t")
+    if kind == "p":
+        return "(nil)"
+    if kind == "m":
+        return describe(get_errno(process))[:precision].decode()
+    if kind == "s" and not value:
+        return "(null)" if precision is None or precision >= 6 else ""
+    if takes_wide:
+        if not 0 <= value <= 0x7FFF_FFFF and kind == "c":
+            raise Errno(EILSEQ)
+        text = character(value) if kind == "c" else wide_string(process, value, precision)
+        return text if is_wide else _encoded(process, text, None if kind == "c" else precision)
+    if kind == "c":
+        return from_multibyte(process, bytes([value & 0xFF])) if is_wide else chr(value & 0xFF)
+    if not is_wide:
+        return process.c_string(value, precision).decode("latin-1")
+    data = process.c_string(value, precision)
+    return from_multibyte(process, data if data.isascii() else process.c_string(value), precision)
 
 
-def _narrow(wide: int) -> bytes:
-    if wide > 0x7F:
-        raise Fault(f"printf cannot print the wide character U+{wide:04X}: irnb has only the C locale")
-    return bytes([wide])
+def _encoded(process: Process, text: str, most: int | None) -> str:
+    """As many whole characters as fit in `most` bytes."""
+    data = bytearray()
+    for each in text:
+        if len(data) == most or len(data) + len(piece := to_multibyte(process, each)) > (most or math.inf):
+            break
+        data += piece
+    return data.decode("latin-1")

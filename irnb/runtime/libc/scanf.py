@@ -10,7 +10,7 @@ from irnb.ir.types import F32, F64, PTR
 from irnb.runtime.libc import numbers
 from irnb.runtime.libc.printf import integer_type
 from irnb.runtime.libc.stdlib import duplicate
-from irnb.runtime.libc.streams import END, Stream
+from irnb.runtime.libc.streams import END, WIDE, Stream
 from irnb.runtime.libc.strings import match_prefix, match_start, run_of
 from irnb.runtime.libc.table import ANY_LENGTH
 from irnb.runtime.process import Arguments, Fault, Process
@@ -42,9 +42,7 @@ class _Reader:
         self.consumed = 0
 
     def look(self) -> bytes:
-        byte = self.stream.peek(1)
-        self.stream.at_end |= self.stream.reads and not byte
-        return byte
+        return self.stream.peek(1)
 
     def take(self, text: bytes) -> bytes:
         self.stream.skip(len(text))
@@ -101,10 +99,10 @@ class _Reader:
         return word if len(word) <= most else b""
 
 
-def scan(process: Process, stream: Stream, template: int, arguments: Arguments) -> int:
+def scan(process: Process, stream: Stream, template: bytes, arguments: Arguments) -> int:
     """How many values were assigned, or EOF if the input ended before the first."""
     reader, assigned = _Reader(stream), 0
-    for directive in _DIRECTIVE.finditer(process.c_string(template)):
+    for directive in _DIRECTIVE.finditer(template):
         spaces, skips, width, allocates, length_bytes, spelled, literal = directive.groups(b"")
         kind, length, most = spelled[:1].decode("latin-1"), length_bytes.decode(), int(width or 0)
         if spaces or (not literal and kind not in "c[n"):
@@ -138,14 +136,18 @@ def scan(process: Process, stream: Stream, template: int, arguments: Arguments) 
             type_ = F64 if length else F32
             if not skips:
                 process.store(arguments.integer(PTR), type_, numbers.real_value(process, match, type_.bits))
-        elif not length and (kind in ("s", "c") or len(spelled) > 2):
+        elif length in ("", "l") and (kind in ("s", "c") or len(spelled) > 2):
             pattern = _WORD if kind == "s" else _ANYTHING if kind == "c" else _scan_set(spelled[1:-1])
             if not (text := reader.run(pattern, most or (1 if kind == "c" else ANY_LENGTH))):
                 break
+            if (length or stream.orientation == WIDE) and not text.isascii():
+                raise Fault(f"scanf can read only ASCII with {quote_bytes(directive[0])}")
+            text += b"" if kind == "c" else b"\0"
+            stored = text.decode().encode("utf-32-le") if length else text
             if allocates and not skips:
-                process.store(arguments.integer(PTR), PTR, duplicate(process, text))
+                process.store(arguments.integer(PTR), PTR, duplicate(process, stored))
             elif not skips:
-                process.write(arguments.integer(PTR), text + b"\0" * (kind != "c"))
+                process.write(arguments.integer(PTR), stored)
         else:
             raise Fault(f"scanf has no conversion {quote_bytes(directive[0])}")
         assigned += not skips

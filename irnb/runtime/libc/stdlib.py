@@ -1,14 +1,14 @@
-"""stdlib.h, assert.h and setjmp.h: the heap, sorting, and the ways to leave."""
+"""stdlib.h: the heap, sorting, and the ways to leave."""
 
 from __future__ import annotations
 
 from collections.abc import Generator
 
 from irnb.ir.meaning import swap_bytes
-from irnb.ir.names import decode
 from irnb.ir.types import I32, PTR
 from irnb.runtime.libc.errors import EINVAL, ENOMEM, failure
-from irnb.runtime.libc.table import Callback, LongJump, Routine, SetJump, export
+from irnb.runtime.libc.streams import Streams
+from irnb.runtime.libc.table import Callback, Routine, export
 from irnb.runtime.process import Exit, Fault, Process
 
 _MOST_HANDLERS = 1 << 16
@@ -45,9 +45,11 @@ export("reallocarray", "ptr size size")(
 
 
 @export("aligned_alloc memalign", "size size")
-def aligned_alloc(process: Process, align: int, size: int) -> int:
-    if align.bit_count() != 1:
+def memalign(process: Process, align: int, size: int) -> int:
+    """Up to release 2.37, glibc rounds any alignment up to a power of two."""
+    if align > 1 << process.layout.bits(PTR) - 1:
         return failure(process, EINVAL, 0)
+    align = 1 << (align - 1).bit_length()
     return process.allocate(size, max(align, 16)) or failure(process, ENOMEM, 0)
 
 
@@ -134,10 +136,13 @@ def _handlers(_: Process) -> list[Callback]:
 @export("atexit", "ptr")
 @export("__cxa_atexit", "ptr ptr")
 def atexit(process: Process, function: int, *argument: int) -> int:
-    handlers = process.state(_handlers)
+    return _register(process.state(_handlers), Callback(function, argument))
+
+
+def _register(handlers: list[Callback], handler: Callback) -> int:
     if len(handlers) == _MOST_HANDLERS:
         return -1
-    handlers.append(Callback(function, argument))
+    handlers.append(handler)
     return 0
 
 
@@ -145,6 +150,8 @@ def run_exit_handlers(process: Process) -> Routine:
     handlers = process.state(_handlers)
     while handlers:
         yield handlers.pop()
+    if process.has_state(Streams):
+        process.state(Streams).flush_at_end()
     return None
 
 
@@ -155,32 +162,36 @@ def exit_(process: Process, status: int) -> Routine:
 
 
 @export("_exit _Exit", "i32")
-def exit_at_once(_: Process, status: int) -> None:
+def exit_at_once(process: Process, status: int) -> None:
+    for stream in process.state(Streams).with_output():
+        stream.pending.clear()
     raise Exit(status)
 
 
-@export("abort", "")
-def abort(_: Process) -> None:
-    raise Fault("the program called abort")
+def _quick_handlers(_: Process) -> list[Callback]:
+    return []
 
 
-@export("__assert_fail", "ptr")
-def assert_fail(process: Process, condition: int) -> None:
-    raise Fault(f"the assertion `{decode(process.c_string(condition, 1000))}` failed")
+@export("at_quick_exit", "ptr")
+def at_quick_exit(process: Process, function: int) -> int:
+    return _register(process.state(_quick_handlers), Callback(function))
 
 
-export("setjmp _setjmp sigsetjmp __sigsetjmp", "ptr")(lambda _, buffer: SetJump(buffer))
-export("longjmp _longjmp siglongjmp __longjmp_chk", "ptr i32")(
-    lambda _, buffer, value: LongJump(buffer, value or 1)
-)
+@export("quick_exit", "i32")
+def quick_exit(process: Process, status: int) -> Routine:
+    handlers = process.state(_quick_handlers)
+    while handlers:
+        yield handlers.pop()
+    exit_at_once(process, status)
+    return None
 
 
 # Arithmetic
 
 
-def _divide(a: int, b: int) -> tuple[int, int]:
-    if not b:
-        raise Fault("division by zero")
+def _divide(a: int, b: int, bits: int) -> tuple[int, int]:
+    if not b or (a, b) == (-(1 << bits - 1), -1):
+        raise Fault("division by zero, or the least integer divided by -1")
     quotient = abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
     return quotient, a - quotient * b
 
@@ -188,40 +199,14 @@ def _divide(a: int, b: int) -> tuple[int, int]:
 @export("div", "i32 i32")
 def div(_: Process, a: int, b: int) -> int:
     """The two ints as one word, which is how the 64-bit ABIs return them."""
-    quotient, remainder = _divide(a, b)
+    quotient, remainder = _divide(a, b, 32)
     return (remainder & I32.mask) << 32 | quotient & I32.mask
 
 
-export("ldiv", "long long")(lambda _, a, b: _divide(a, b))
-export("lldiv imaxdiv", "i64 i64")(lambda _, a, b: _divide(a, b))
+export("ldiv", "long long")(lambda p, a, b: _divide(a, b, p.layout.intptr.bits))
+export("lldiv imaxdiv", "i64 i64")(lambda _, a, b: _divide(a, b, 64))
 export("abs", "i32")(lambda _, value: abs(value))
 export("labs", "long")(lambda _, value: abs(value))
 export("llabs imaxabs", "i64")(lambda _, value: abs(value))
 export("htonl ntohl", "i32")(lambda _, value: swap_bytes(value & 0xFFFFFFFF, 32))
 export("htons ntohs", "i16")(lambda _, value: swap_bytes(value & 0xFFFF, 16))
-
-
-# The environment is empty, the locale is C, and no signal ever comes.
-
-
-def _locale_name(process: Process) -> int:
-    return process.reserve("the locale's name", b"C\0")
-
-
-@export("setlocale", "i32 ptr")
-def setlocale(process: Process, _: int, name: int) -> int:
-    return process.state(_locale_name) if not name or process.c_string(name) in (b"", b"C", b"POSIX") else 0
-
-
-def _conventions(process: Process) -> int:
-    """A struct lconv: ten strings, of which only the decimal point is not empty, and then chars."""
-    size, point = process.layout.pointer_size, process.reserve("the decimal point", b".\0")
-    conventions = process.reserve("the result of localeconv", bytes(10 * size) + b"\x7f" * 16)
-    for n in range(10):
-        process.store(conventions + n * size, PTR, point + (n > 0))
-    return conventions
-
-
-export("localeconv", "")(lambda process: process.state(_conventions))
-export("getenv secure_getenv signal __sysv_signal", "")(lambda _: 0)
-export("getpid", "")(lambda _: 1)

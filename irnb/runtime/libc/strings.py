@@ -98,7 +98,14 @@ def strncat(process: Process, destination: int, source: int, most: int | None = 
     return destination
 
 
-@export("strxfrm strlcpy", "ptr ptr size")
+@export("strxfrm", "ptr ptr size")
+def strxfrm(process: Process, destination: int, source: int, size: int) -> int:
+    text = process.c_string(source)
+    process.write(destination, (text + b"\0")[:size])
+    return len(text)
+
+
+@export("strlcpy", "ptr ptr size")
 def strlcpy(process: Process, destination: int, source: int, size: int) -> int:
     if size:
         stpcpy(process, destination, source, size - 1)

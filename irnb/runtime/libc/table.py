@@ -9,18 +9,19 @@ from typing import Final, NamedTuple, TypeAlias, TypeVar
 from irnb.backend.lines import LIBRARY
 from irnb.ir.diagnostics import did_you_mean
 from irnb.ir.names import spell
-from irnb.ir.types import I64, PTR, SCALARS, VOID, FloatType, Type
+from irnb.ir.types import F64, I64, PTR, SCALARS, VOID, FloatType, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.externs import call_python
 from irnb.runtime.process import Arguments, Fault, Process
 
 
 class Callback(NamedTuple):
-    """A call from the library into the program, with pointers for arguments."""
+    """A call from the library into the program, whose arguments are pointers unless `types` is given."""
 
     function: int
     args: tuple[int, ...] = ()
     result: Type = VOID
+    types: tuple[Type, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class LongJump:
 # A function that calls back is a generator. It yields each call, and is sent the signed result,
 # so that Python never recurses and a longjmp may simply drop it.
 Routine: TypeAlias = Generator[Callback, int, int | None]
-Returned: TypeAlias = int | float | tuple[int, int] | None
+Returned: TypeAlias = int | float | tuple[int, int] | tuple[float, ...] | None
 Outcome: TypeAlias = Returned | Routine | SetJump | LongJump
 _Body = TypeVar("_Body", bound=Callable[..., Outcome])
 
@@ -130,9 +131,10 @@ def bind(process: Process, name: str, has_sret: bool) -> Callable[[Arguments], O
     def call_with_sret(arguments: Arguments) -> Outcome:
         room, outcome = arguments.integer(PTR), call(arguments)
         if isinstance(outcome, tuple):
-            type_ = params[0][1]
             for n, member in enumerate(outcome):
-                process.store(room + n * process.layout.size(type_), type_, member & type_.mask)
+                type_ = F64 if isinstance(member, float) else params[0][1]
+                datum = member if isinstance(member, float) else member & type_.mask
+                process.store(room + n * process.layout.size(type_), type_, datum)
         elif isinstance(outcome, int):
             process.store(room, I64, outcome & I64.mask)
         return room

@@ -17,6 +17,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -36,7 +37,7 @@ from irnb.runtime.flat import EXECUTE, READ, WRITE, AddressSpace, Region
 from irnb.runtime.heap import Heap
 from irnb.runtime.libc.table import missing
 from irnb.runtime.native import observers
-from irnb.runtime.native.files import memory_file
+from irnb.runtime.native.files import WorkingFolder, memory_file
 from irnb.runtime.native.harness import (
     REPORT_SIZE,
     SHIMS,
@@ -90,13 +91,17 @@ class NativeProcess(AddressSpace):
         super().close()
         self._cleanup.close()
 
+    def finish(self) -> dict[str, bytes]:
+        return {} if self._folder is None else self._folder.files(self.limits.memory)
+
     def result(self, value: object) -> Result:
-        return Result(value, decode(bytes(self.stdout)), None, decode(bytes(self.stderr)), self.seconds)
+        return replace(super().result(value), instructions=None, seconds=self.seconds)
 
     # Starting
 
     def _start(self) -> None:
         shared_size = align_up(REPORT_SIZE + self.limits.memory + PAGE, PAGE)
+        self._folder = WorkingFolder.of(self.world, self._cleanup)
         with ExitStack() as theirs:
             shared, stdin = (_closed_by(theirs, memory_file(name)) for name in ("irnb-shared", "irnb-stdin"))
             os.ftruncate(shared, shared_size)
@@ -119,6 +124,7 @@ class NativeProcess(AddressSpace):
                 stdout=stdout,
                 stderr=stderr,
                 pass_fds=descriptors,
+                cwd=None if self._folder is None else self._folder.path,
                 start_new_session=True,
             )
             self._cleanup.callback(self._kill)
