@@ -91,7 +91,7 @@ def split_call(text: str) -> tuple[ast.Call, ast.expr | None]:
 
 def read_literal(text: str) -> object:
     """One argument, as a run line spells it; else one of the `UNREADABLE` exceptions."""
-    return _literal(_parse(text))
+    return _literal(_parse(text), text)
 
 
 def _parse(text: str) -> ast.expr:
@@ -107,28 +107,43 @@ def _read(text: str, location: Location) -> RunLine:
     call, wanted = split_call(text[named.end() :])
     if not isinstance(call.func, ast.Name):
         raise ValueError
-    args, expected = tuple(map(_literal, call.args)), None if wanted is None else _literal(wanted)
+    parsed = "f" + text[named.end() :]
+    args = tuple(_literal(arg, parsed) for arg in call.args)
+    expected = None if wanted is None else _literal(wanted, parsed)
     return RunLine(named[1].strip('"'), args, wanted is not None, expected, text, location)
 
 
-def _literal(node: ast.expr) -> object:
+def _literal(node: ast.expr, text: str) -> object:
+    """`text` is what was parsed."""
     match node:
         case ast.Constant(value=int() | float() | complex() | str() as value):
             return value
         case ast.Name(id=word) if word in _WORDS:
             return _WORDS[word]
-        case ast.UnaryOp(op=ast.USub(), operand=operand) if isinstance(n := _literal(operand), _NUMBERS):
+        case ast.UnaryOp(op=ast.USub(), operand=operand) if isinstance(
+            n := _literal(operand, text), _NUMBERS
+        ):
             return complex(0, -n.imag) if isinstance(n, complex) and not n.real else -n
         case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=ast.Constant(value=complex() as z)):
-            if isinstance(real := _literal(left), int | float):
+            if isinstance(real := _literal(left, text), int | float):
                 return complex(real, z.imag if isinstance(sign, ast.Add) else -z.imag)
         case ast.List(elts=items) | ast.Tuple(elts=items):
-            return tuple(map(_literal, items))
+            return tuple(_literal(item, text) for item in items)
         case ast.Subscript(value=ast.Name(id=element), slice=inside) if element in ELEMENT_CODES:
-            found = _literal(inside)
-            numbers = found if isinstance(found, tuple) else (found,)
-            return Elements.of(element, numbers, b"".join(_pack(element, n) for n in numbers))
+            return _elements(
+                element, inside.elts if isinstance(inside, ast.Tuple | ast.List) else [inside], text
+            )
     raise ValueError
+
+
+def _elements(element: str, items: list[ast.expr], text: str) -> Elements:
+    """A number in hexadecimal or binary is a pattern of bits, which has no sign to get wrong."""
+    numbers, spelling = [_literal(item, text) for item in items], text.encode()
+    data = b"".join(_pack(element, number) for number in numbers)
+    is_pattern = [spelling[item.col_offset : item.col_offset + 2].lower() in (b"0x", b"0b") for item in items]
+    return Elements.of(
+        element, tuple(None if bits else n for n, bits in zip(numbers, is_pattern, strict=True)), data
+    )
 
 
 def _pack(element: str, number: object) -> bytes:

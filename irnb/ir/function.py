@@ -30,6 +30,7 @@ ATTRIBUTES: Final = {
     "returns_twice": "may return again later, as setjmp does",
     "pure": "touches no memory that the program can see, and always returns",
     "readonly": "writes no memory, and always returns",
+    "splits_struct": "it takes or gives a struct that its ABI, unlike the others, turns into these scalars",
     "nobuiltin": "not the C library's function of this name, so nothing is assumed of it",
 }
 

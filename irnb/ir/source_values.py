@@ -37,7 +37,7 @@ class Elements(bytes):
     """An array that a run line spells, such as `i32[1, 2, 3]`. Being bytes, it lasts from run to run."""
 
     element: str
-    numbers: tuple[object, ...]  # as written: plain IR lets an i8 be 200
+    numbers: tuple[object, ...]  # as written, since plain IR lets an i8 be 200; None for a pattern of bits
 
     @staticmethod
     def of(element: str, numbers: tuple[object, ...], data: bytes) -> Elements:

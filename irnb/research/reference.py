@@ -9,6 +9,8 @@ from itertools import count
 
 from irnb import api
 from irnb.ir.module import Module
+from irnb.ir.prototype import result_type
+from irnb.ir.source_types import SourceType
 from irnb.research.invocation import Invocation
 from irnb.research.latitude import VARIATIONS, variation
 from irnb.research.observation import Observation
@@ -31,10 +33,14 @@ class Judgement:
     seen: Observation
     contrast: Contrast | None = None
     is_unspecified: bool = False
+    result_type: SourceType | None = None  # by which the two sides are shown, where they are results
 
     def complaint(self, before: str = "before", after: str = "after") -> str | None:
         pair = self.contrast
-        return pair and f"{before}: {show(pair[0])}; {after}: {show(pair[1])}"
+        return (
+            pair
+            and f"{before}: {show(pair[0], self.result_type)}; {after}: {show(pair[1], self.result_type)}"
+        )
 
 
 @dataclass(eq=False)
@@ -89,7 +95,7 @@ class Reference:
             if contrast is not None and (other := self._otherwise(number, readings)) is not None:
                 others.append(other)
                 contrast = before.contrast(seen.outcome, others)
-        return Judgement(seen, contrast, is_unspecified=contrast is None)
+        return Judgement(seen, contrast, contrast is None, result_type(self.module[self.call.name]))
 
     @cached_property
     def _program(self) -> Module | Executable:

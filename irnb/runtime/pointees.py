@@ -95,7 +95,7 @@ class Pointees:
     def _literal(self, arg: str | bytes, pointee: SourceType) -> bytes:
         if isinstance(arg, Elements):
             for written, held in zip(arg.numbers, elements := arg.writable(), strict=True):
-                if isinstance(held, int) and held != written:
+                if isinstance(held, int) and written not in (held, None):
                     raise Misfit(f"and an array of {arg.element} cannot hold {written}")
             array = _as_array(elements)
             return _converted(array, _wanted(array, pointee)).tobytes()

@@ -185,7 +185,7 @@ def test_a_run_line_can_point_at_an_array(shell):
         "double dot(short *a, float *b, int n) { double s = 0; while (n--) s += a[n]++ * b[n]; return s; }\n"
     )
     shell.run(text + "// run: dot(i16[-2, 0xffff, 3], f32[0.5, 2, 1e2], 3) == 297").raise_error()
-    assert "i32[1, 2, 3]" in shell.error(text + "// run: dot([1], f32[1], 1)")
+    assert "i32[1, 2, 3]" in shell.error("%%c\nvoid f(void *p) {}\n// run: f([1])")
     assert "cannot hold 65536" in shell.error(text + "// run: dot(i16[65536], f32[1], 1)")
 
 

@@ -55,3 +55,33 @@ def test_a_users_pass_runs_again_only_on_other_code():
     assert seen == ["x86_64"]
     irnb.compile(irnb.optimize(irnb.parse("int f(char x) { return x; }", "c"), [count]), "aarch64")
     assert seen == ["x86_64", "x86_64", "aarch64"]
+
+
+@pytest.mark.parametrize(
+    ("text", "made_for", "reason"),
+    [
+        ("struct s { float x, y; }; int g(struct s); int f(struct s *p) { return g(*p); }", "x86_64", "@g"),
+        (
+            "struct s { double d; int i; }; int g(struct s); int f(struct s *p) { return g(*p); }",
+            "x86_64",
+            "@g",
+        ),
+        ("struct s { long a[3]; }; int g(struct s); int f(struct s *p) { return g(*p); }", "aarch64", "@g"),
+        ('#include <sys/stat.h>\nint f(struct stat *s) { return stat(".", s); }', "x86_64", "@stat"),
+        ('#include <fcntl.h>\nint f(void) { return open(".", O_DIRECTORY); }', "aarch64", "@open"),
+        ('#include <fcntl.h>\nint f(void) { return open(".", O_RDONLY); }', "aarch64", None),
+        ("double g(double, int); double f(void) { return g(1, 2); }", "x86_64", None),
+    ],
+)
+def test_without_its_source_a_module_is_refused_only_where_the_abi_matters(text, made_for, reason):
+    module, other = (
+        irnb.parse(text, "c", target=made_for),
+        {"x86_64": "aarch64", "aarch64": "x86_64"}[made_for],
+    )
+    assert irnb.compile(module, other).asm == irnb.compile(irnb.parse(text, "c", target=other), other).asm
+    without_source = irnb.parse(irnb.dump(module))
+    if reason is None:
+        assert irnb.compile(without_source, other).target == other
+    else:
+        with pytest.raises(irnb.Error, match=reason):
+            irnb.compile(without_source, other)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Final
 
@@ -15,7 +15,7 @@ from irnb.ir.layout import ABIS, align_up
 from irnb.ir.module import Module
 from irnb.ir.signature import Passing
 from irnb.ir.types import AggregateType, ArrayType, FloatType, Type
-from irnb.ir.values import Symbol, symbol
+from irnb.ir.values import Const, Symbol, symbol
 
 _TRIPLES: Final = {
     "x86_64": r"(?:x86_64|amd64)h?(?!.*(?:windows|mingw|cygwin|uefi|x32))(?:-.*)?",
@@ -26,6 +26,22 @@ _INT_REGISTERS: Final = {"x86_64": 6, "aarch64": 8}
 _FLOAT_REGISTERS: Final = 8
 _JUMPS = re.compile(r"_*(?:sig)?(?:set|long)jmp(?:_chk)?")
 _TAKES_VA_LIST = re.compile(r"(?:__isoc\d\d_|__)?v(?:f|s|sn|as|d)?(?:printf|scanf)(?:_chk)?")
+# Functions of the C library whose structs or constants differ between x86_64 and AArch64.
+_DIFFERENT_LAYOUTS = re.compile(
+    r"_*(?:[fl]?x?stat(?:at)?(?:64)?|n?ftw(?:64)?|epoll_(?:ctl|p?wait2?)|(?:get|set|make|swap)context"
+    r"|fe(?:get|set|hold|update|clear|raise|test|enable|disable)\w+|pthread_(?:mutex|cond|attr|barrier)\w*"
+    r"|(?:mtx|cnd)_\w+|semctl|ptrace|syscall)"
+)
+_OPENS: Final = {"open": 2, "open64": 2, "openat": 3, "openat64": 3}  # which operand holds the flags
+_UNLIKE_OPEN_FLAGS: Final = 0o740000  # O_DIRECTORY, O_NOFOLLOW, O_DIRECT and O_LARGEFILE, in some order
+# clang marks each argument noundef but the pieces of a struct, which may hold padding.
+_STRUCT_PIECE = re.compile(r"<2 x float>|[(,] ?(?:float|double)[,)]|dead_on_return")
+
+
+def splits_struct(declaration: str, attributes: Iterable[str]) -> bool:
+    """Whether clang's declaration shows a struct that another ABI would put in other registers."""
+    is_clangs = any("no-trapping-math" in each for each in attributes)  # LLVM's passes declare without it
+    return is_clangs and _STRUCT_PIECE.search(declaration) is not None
 
 
 def abi_of(triple: str) -> str | None:
@@ -86,13 +102,26 @@ def _ties(module: Module) -> Iterator[tuple[str, Location | None]]:
                     yield "uses jmp_buf", instr.location
                 elif _TAKES_VA_LIST.fullmatch(callee.name):
                     yield "uses va_list", instr.location
-                elif any(p.byval is not None or p.sret for p in instr.passing) or any(
-                    isinstance(type_, AggregateType) for type_ in (instr.type, *(a.type for a in instr.args))
-                ):
+                elif _DIFFERENT_LAYOUTS.fullmatch(callee.name) or _has_unlike_flags(callee.name, instr):
+                    yield f"calls @{callee.name}, whose structs or constants differ there", instr.location
+                elif _passes_aggregate(instr):
                     yield (
                         f"passes an aggregate to or from the external function @{callee.name}",
                         instr.location,
                     )
+
+
+def _has_unlike_flags(name: str, call: Call) -> bool:
+    flags = call.args[_OPENS[name]] if name in _OPENS and _OPENS[name] < len(call.args) else None
+    return flags is not None and (not isinstance(flags, Const) or bool(flags.bits & _UNLIKE_OPEN_FLAGS))
+
+
+def _passes_aggregate(call: Call) -> bool:
+    return (
+        (call.callee is not None and "splits_struct" in call.callee.attributes)
+        or any(passing.byval is not None or passing.sret for passing in call.passing)
+        or any(isinstance(type_, AggregateType) for type_ in (call.type, *(arg.type for arg in call.args)))
+    )
 
 
 def arrange(

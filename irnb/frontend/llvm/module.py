@@ -10,7 +10,7 @@ from functools import partial
 from typing import Final
 
 from irnb.frontend.callees import implied_attributes
-from irnb.frontend.llvm.abi import abi_of, refuse_ties
+from irnb.frontend.llvm.abi import abi_of, refuse_ties, splits_struct
 from irnb.frontend.llvm.attributes import is_harmless_flag, value_of
 from irnb.frontend.llvm.body import BodyReader, Definition, Parameter
 from irnb.frontend.llvm.debug_types import attach_source_types
@@ -353,6 +353,8 @@ class ModuleReader(BodyReader):
             attributes -= {"pure", "readonly"}
         if not is_defined:
             attributes |= implied_attributes(name)
+            if splits_struct(self.source.lines[line - 1], found):
+                attributes.add("splits_struct")
         hints = ["padding" if n is None else names[n] for n in order]
         func = self.module.add_function(name, signature, hints, attributes, location)
         if not is_defined:
