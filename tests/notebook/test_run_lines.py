@@ -22,6 +22,7 @@ def spoiled(shell):
         ("%%place\nfn f() -> i32 { return 7; }\n// run: f()", "aarch64: 8"),
         ('%%c\nint f(void) { printf("%p %d", f, 7); return 1; }\n// run: f() == 1', "as line 1"),
         ('%%c\nvoid f(void) { fprintf(stderr, "%d", 7); }\n// run: f()', "of stderr"),
+        ('%%c\nvoid f(void) { fputc(7, fopen("out", "w")); }\n// run: f()', "line 1 of out"),
         # Wrongly, AArch64 gives what is right for x86_64.
         (
             "%%c\nint f(int x) { return (char)x < 0 ? 4 + 4 : 7; }\n// run: f(200)",

@@ -65,6 +65,10 @@ PROGRAMS = {
         "struct s { int *p; char c; int i; } f(int *p) { struct s x; x.p = p; x.c = 1; x.i = 7; return x; }",
         "before: (a pointer to byte 0 of argument 1, 1, 7)",
     ),
+    "a file": (
+        'void f(int *p) { FILE *o = fopen("out.txt", "w"); fprintf(o, "%p %d\\n", &p, 7); fclose(o); }',
+        "of out.txt",
+    ),
     "one bit of an address": ("void f(int *p) { int x; p[0] = (uintptr_t)&x >> 4 & 1; p[1] = 7; }", "byte 4"),
     "a jmp_buf": (
         "struct { jmp_buf b; int n; } s; void *f(int *p) { setjmp(s.b); s.n = 7; return &s; }",
