@@ -97,10 +97,9 @@ def test_opt_and_compile(command):
             command("opt", PROGRAMS / "gcd.ir", "--emit", format_)[1].strip()
             == irnb.dump(module, format_).strip()
         )
-    assert (
-        command("compile", "-S", PROGRAMS / "gcd.ir", "--target", "arm64")[1]
-        == irnb.compile(module, "aarch64").asm
-    )
+    printed = command("compile", "-S", PROGRAMS / "gcd.ir", "--target", "arm64")[1].splitlines()
+    listing = irnb.compile(module, "aarch64").asm.splitlines()
+    assert [line for line in printed if line and not line.startswith("    .")] == [x for x in listing if x]
 
 
 @pytest.mark.parametrize(

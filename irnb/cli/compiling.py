@@ -34,7 +34,11 @@ def opt(options: argparse.Namespace) -> int:
 def compile_(options: argparse.Namespace) -> int:
     target = options.target or "x86_64"
     if options.output is None:
-        write(compiled(optimized(options, target), target).asm)
+        from irnb.backend.elf.assembly import compile_assembly
+
+        module = optimized(options, target)
+        with collector_paused(), _progress() as report:
+            write(compile_assembly(module, target, report))
         return 0
     from irnb.backend.elf.objects import compile_object
 

@@ -38,23 +38,33 @@ def compile_object(
     module: Module, target_name: str, progress: Callable[[str, float], None] | None = None
 ) -> bytes:
     """Its code is position-independent, so that a linker can put it into any executable or shared library."""
+    return lay_out_object(module, target_name, progress).to_bytes()
+
+
+def lay_out_object(
+    module: Module, target_name: str, progress: Callable[[str, float], None] | None = None
+) -> ObjectFile:
     target = target_named(target_name).for_objects
     check_abi(module, target.name, is_exported=True)
     codes, _ = compile_module(module, target, progress=progress)
     _check_symbols(module, codes)
-    return _ObjectWriter(module, target.encoding).write(codes)
+    return ObjectFile(module, target.encoding, codes)
 
 
-class _ObjectWriter:
-    def __init__(self, module: Module, encoding: Encoding) -> None:
+class ObjectFile:
+    """Sections, symbols and relocations, to be written as ELF or as assembly."""
+
+    def __init__(self, module: Module, encoding: Encoding, codes: Sequence[Code]) -> None:
         self.module, self.encoding, self.machine = module, encoding, MACHINES[encoding.name]
         self.sections = Sections()
         self.defined: dict[str, Symbol] = {}
         self.undefined: dict[str, Symbol] = {}
-        self.literals: dict[bytes, int] = {}
+        self.literals: dict[bytes, int] = {}  # where each is in .rodata
+        self.codes = codes
+        self._fill()
 
-    def write(self, codes: Sequence[Code]) -> bytes:
-        module = self.module
+    def _fill(self) -> None:
+        module, codes = self.module, self.codes
         variables = [variable for variable in module.globals.values() if not variable.external]
         check_size(sum(module.layout.size(variable.type) for variable in variables))
         for code in codes:
@@ -73,6 +83,8 @@ class _ObjectWriter:
         self._list(module.constructors, ".init_array", Holds.CONSTRUCTORS)
         self._list(module.destructors, ".fini_array", Holds.DESTRUCTORS)
 
+    def to_bytes(self) -> bytes:
+        codes = self.codes
         sections = list(self.sections.by_name.values())
         for text in [section for section in sections if section.flags & EXECUTE]:
             placed = [(code, self.defined[code.name]) for code in codes]
