@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import overload
 
 from irnb.ir import verifier
@@ -16,7 +16,7 @@ from irnb.ir.printer import format_global, format_header
 from irnb.ir.values import Symbol
 from irnb.passes.manager import Trace
 from irnb.research.outcome import symbols_reached
-from irnb.research.verdict import Verdict, severity
+from irnb.research.verdict import Counterexample, Verdict, severity
 
 
 class StepVerdicts(list[Verdict]):
@@ -54,6 +54,8 @@ def equivalent(
     if isinstance(before, Trace) and after is None:
         stages = [before.original, *(step.module for step in before.steps)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])
+    if isinstance(before, Module) and isinstance(after, Module) and (found := _global_differs(before, after)):
+        return Verdict("refuted", "", found)
     if (
         isinstance(before, Module)
         and isinstance(after, Module)
@@ -73,6 +75,27 @@ def equivalent(
 
 def _lost_exports(before: Module, after: Module) -> list[Function]:
     return [func for func in before if "internal" not in func.attributes and not after.defines(func.name)]
+
+
+def _global_differs(before: Module, after: Module) -> Counterexample | None:
+    """Another module can read an exported global before any function has run."""
+    for name, old in before.globals.items():
+        new, label = after.globals.get(name), "@" + spell(name)
+        if old.internal or old.external or new is None or new.external or before.layout != after.layout:
+            continue
+        layout = before.layout
+        if (was := layout.size(old.type)) > (now := layout.size(new.type)):
+            return Counterexample({}, f"{label} has {was} bytes", f"it has {now}")
+        if (was := old.align or layout.align(old.type)) > (now := new.align or layout.align(new.type)):
+            return Counterexample({}, f"{label} is aligned to {was}", f"it is aligned to {now}")
+        one, other = old.contents(layout), new.contents(layout)
+        if one.addresses or other.addresses:
+            continue
+        data = other.data[: layout.size(old.type)]
+        for offset, (was, now) in enumerate(zip_longest(one.data, data, fillvalue=0)):
+            if was != now:
+                return Counterexample({}, f"byte {offset} of {label} starts as {was}", f"it starts as {now}")
+    return None
 
 
 def _callbacks(before: Function, after: Function) -> list[tuple[Function, Function]]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from irnb.ir.diagnostics import Location
+from irnb.ir.instructions import Instr
 from irnb.ir.source_types import SourceType
 from irnb.ir.source_values import format_value
 from irnb.ir.types import Type
@@ -15,16 +17,40 @@ BEST_TO_WORST: tuple[Status, ...] = ("proved", "bounded", "unknown", "refuted")
 
 
 @dataclass(frozen=True, slots=True)
-class Counterexample:
-    """Inputs, by name, and what the interpreter made of them before and after the change.
+class BrokenPromise:
+    """A flag, attribute or piece of metadata of the second function that does not hold."""
 
-    `before` and `after` are results where those differ, and otherwise say what happened.
+    promise: str
+    location: Location | None
+
+    def __str__(self) -> str:
+        return f"{self.promise} does not hold" + (f" at {self.location}" if self.location else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Executed:
+    """An instruction that ran, and the value that it gave."""
+
+    instr: Instr
+    value: object
+
+
+@dataclass(frozen=True, slots=True)
+class Counterexample:
+    """Inputs, by name, and what came of them before and after the change.
+
+    `before` and `after` are results where those differ, and otherwise say what happened. `steps`
+    has the instructions that each side ran, where Z3 found the run.
     """
 
     inputs: dict[str, object]
     before: object
     after: object
     note: str = ""
+    broken: BrokenPromise | None = field(default=None, kw_only=True, compare=False)
+    steps: tuple[tuple[Executed, ...], tuple[Executed, ...]] = field(
+        default=((), ()), kw_only=True, compare=False, repr=False
+    )
     _types: dict[str, SourceType] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
     _result_type: SourceType | None = field(default=None, kw_only=True, compare=False, repr=False)
 

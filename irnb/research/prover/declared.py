@@ -44,8 +44,8 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
         )
         endings.append(ending if value is None else value)
     before, after = endings if repr(endings[0]) != repr(endings[1]) else (found.before, found.after)
-    return Counterexample(
-        inputs, before, after, found.note, _types=declared, _result_type=binding.result.type
+    return replace(
+        found, inputs=inputs, before=before, after=after, _types=declared, _result_type=binding.result.type
     )
 
 

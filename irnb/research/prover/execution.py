@@ -1,401 +1,342 @@
-"""Symbolic execution of a function in any form: all paths at once, merged wherever they meet.
+"""The state of one side's symbolic run, which takes all paths at once. `frame` steps through the code.
 
-Calls are followed. A loop is followed for as long as constants decide it, and otherwise `unroll`
-times; the paths that go on from there are `cut`.
+Where the model is not exact, the run says so in one of two ways. A `doubt` marks runs in which the
+model allows more than can really happen: a proof may pass through one, and a counterexample may not. A
+`reading` is a Boolean for a point on which LLVM's authorities differ: a proof must hold either way.
 """
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Final
 
-from irnb.analysis.loops import Loop, loop_forest
-from irnb.ir import ops
-from irnb.ir.dominance import floating_behind, reverse_postorder
-from irnb.ir.function import Block, Form, Function
-from irnb.ir.instructions import Call, Instr, PlaceInstr, Terminator
-from irnb.ir.module import Module
-from irnb.ir.places import Deref, Field, Subslice
-from irnb.ir.types import PTR, VOID, AggregateType
+import z3
+
+from irnb.frontend.llvm.annotations import READ, WRITE, Attribute
+from irnb.ir.diagnostics import Location
+from irnb.ir.function import Function
+from irnb.ir.instructions import Instr
+from irnb.ir.types import PTR, ByteType, FloatType, Type
 from irnb.ir.values import Const, Poison, Symbol, Value
-from irnb.research.prover.memory import Memory, Objects, moved
-from irnb.research.prover.opcodes import encode, outside
+from irnb.research.prover.calls import Calls
+from irnb.research.prover.memory import POISON_CELL
+from irnb.research.prover.objects import CellAt, Objects, is_among, moved
+from irnb.research.prover.scopes import Capture, Scope
 from irnb.research.prover.solver import clock
-from irnb.research.prover.universe import Side, is_on_stack
+from irnb.research.prover.storage import Storage
+from irnb.research.prover.subject import Subject
+from irnb.research.prover.universe import Side, as_nan
 from irnb.research.prover.values import (
     FALSE,
+    NULL,
+    OBJECT_BITS,
+    OUTSIDE,
     TRUE,
+    WILD,
     Expr,
     Scalar,
     Symbolic,
     Unsupported,
     all_of,
     any_of,
-    build,
-    choose,
+    each_leaf,
+    is_poison,
     leaves,
     negate,
-    nonzero,
     number,
-    resize,
+    scalar,
+    settle,
+    spoil,
 )
-from irnb.runtime.process import stop_message
 
-_MOST_ROUNDS = 256  # of a loop that constants decide
-_MOST_DEPTH = 24
-_MOST_LEAVES = 1024
-_LAST = 1 << 30  # in the order of blocks: after all of a loop's
+_MAX_FOLLOWED: Final = 31  # parameters, each of which has a bit in `Scalar.based`
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What holds for both sides. `stop` is the time at which to give up."""
+
+    objects: Objects
+    unroll: int
+    stop: float
+    keeps_nans: bool
+    has_exceptions: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Event:
-    """A call of an external function, with what had happened by then: `writes`, and `undefined`."""
+class Breach:
+    """A condition under which `instr` is undefined or gives poison, and the promise that is then broken."""
 
+    condition: Expr
+    instr: Instr | None
+    promise: Attribute | None
+    steps: int  # those that came before it
+
+    @property
+    def location(self) -> Location | None:
+        if self.promise is not None and self.promise.location is not None:
+            return self.promise.location
+        return None if self.instr is None else self.instr.location
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
     guard: Expr
-    number: Expr
-    name: str
-    args: tuple[Symbolic, ...]
-    writes: int
-    undefined: Expr
-
-
-@dataclass(slots=True, eq=False)
-class _Path:
-    """`guard` is the condition of getting here."""
-
-    guard: Expr
-    values: dict[Value, Symbolic]
+    instr: Instr
+    args: Sequence[Symbolic]
+    result: Symbolic
 
 
 class Execution:
-    def __init__(self, side: Side, objects: Objects, module: Module, unroll: int, stop: float) -> None:
-        self.side, self.universe, self.objects, self.module = side, side.universe, objects, module
-        self.unroll, self.stop = unroll, stop
-        self.memory = Memory(side, objects, module)
-        self.undefined = self.cut = FALSE
-        self.traps: dict[str, Expr] = {}
-        self.events: list[Event] = []
+    """`cut` is the condition of a path that was not followed to its end, and `stops` has that of each trap.
+
+    Guards leave out that an unknown function may not return, so that they stay simple: `is_alive` has that.
+    """
+
+    def __init__(
+        self, subject: Subject, setting: Setting, escaping: Sequence[Hashable], leader: Execution | None
+    ) -> None:
+        self.subject, self.module, self.setting = subject, subject.module, setting
+        self.objects, self.universe = setting.objects, setting.objects.universe
+        self.is_before, self.has_exceptions = leader is None, setting.has_exceptions
+        self.side = Side(self.universe, "before" if self.is_before else "after", setting.keeps_nans)
+        self.storage = Storage(self.side, self.objects, self.module.layout, escaping)
+        self.memory, self.undefs = self.storage.memory, self.storage.undefs
+        self.calls: Calls = Calls(self, leader.calls if leader else None)
+        self.symbols: dict[str, int] = {}
+        self.instr: Instr | None = None  # where the run has got to
+        self.stack: list[Function] = []
+        self.scopes: list[Scope] = []
+        self.frames: list[list[int]] = []  # the locals of each function on the stack
+        self.is_alive, self.cut = TRUE, FALSE
+        self.stops: dict[str, Expr] = {}
+        self.breaches: list[Breach] = []
+        self.poisonings: list[Breach] = []
+        self.doubts: list[tuple[Expr, str]] = []
+        self.steps: list[Step] = []
+        self.dereferenceable: list[tuple[Expr, Scalar]] = []
+        self.shown: dict[int, None] = {}  # the locals whose address was made a number
         self.repeats = False  # whether there was a loop or a recursion
-        self.shows_stack = False  # whether the address of a local was made a number
-        self._stack: list[Function] = []
-        self._symbols: dict[str, Scalar] = {}
+        self.calls_free = False
+        self._bits = 0
 
-    def declare(self, name: str) -> None:
-        """Every symbol must be declared before anything runs, so that pointer arguments may reach it."""
-        variable, layout = self.module.globals.get(name), self.module.layout
-        if variable is None:
-            self._symbols[name] = self.objects.symbol(name, 0, True)
-            return
-        if variable.external:
-            raise Unsupported(f"the size of the external @{name} is not known")
-        self._symbols[name] = self.objects.symbol(name, layout.size(variable.type), variable.constant)
-        if variable.constant and not variable.contents(layout).addresses:
-            self.memory.add_table(self._symbols[name], variable.contents(layout).data)
+    @property
+    def undefined(self) -> Expr:
+        return any_of(*(each.condition for each in self.breaches))
 
-    def require(self, guard: Expr, undefined: Expr) -> None:
-        self.undefined = any_of(self.undefined, all_of(guard, undefined))
+    def check_time(self) -> None:
+        if clock() > self.setting.stop:
+            raise Unsupported("the function is too long to follow in the time given")
 
-    def call(self, func: Function, args: Sequence[Symbolic], guard: Expr) -> tuple[Expr, Symbolic]:
-        """The condition that it returns, and its result, which for void is the empty tuple."""
-        if func in self._stack:
-            self.repeats = True
-        if self._stack.count(func) > min(self.unroll, 4) or len(self._stack) > _MOST_DEPTH:
-            self.cut = any_of(self.cut, guard)
-            return FALSE, ()
-        self._stack.append(func)
-        before = (self.cut, list(self.traps.values()))
-        frame = _Frame(self, func)
-        returns = frame.run(args, guard)
-        self.memory.dead.update(frame.objects)
-        self._stack.pop()
-        if not returns:
-            return FALSE, ()
-        result = returns[0][1]
-        for condition, value in returns[1:]:
-            result = choose(condition, value, result)
-        traps = list(self.traps.values())
-        always = (
-            before[0] is self.cut
-            and len(traps) == len(before[1])
-            and all(a is b for a, b in zip(traps, before[1], strict=True))
-        )
-        return guard if always else any_of(*(condition for condition, _ in returns)), result
+    # What can go wrong
 
-    def call_external(self, call: Call, name: str, args: Sequence[Symbolic], guard: Expr) -> Symbolic:
-        if any(is_on_stack(leaf.candidates) for arg in args for leaf in leaves(arg)):
-            raise Unsupported(f"the address of a local goes to the external @{name}")
-        writes = len(self.memory.log)
-        number_ = self.memory.havoc(guard)
-        self.events.append(Event(guard, number_, name, tuple(args), writes, self.undefined))
-        names = (f"result{n}" for n in range(call.type.leaves))
-        return (
-            ()
-            if call.type is VOID
-            else build(call.type, lambda leaf: self.universe.unknown(leaf, next(names), number_))
-        )
+    def require(self, guard: Expr, undefined: Expr, promise: Attribute | None = None) -> None:
+        if (condition := all_of(undefined, guard, self.is_alive)) is not FALSE:
+            self.breaches.append(Breach(condition, self.instr, promise, len(self.steps)))
+
+    def perhaps(self, guard: Expr, undefined: Expr, promise: Attribute, doubts: bool = True) -> None:
+        """It is undefined by one reading of the promise."""
+        if undefined is not FALSE:
+            self.require(guard, all_of(undefined, self.reading(str(promise))), promise)
+            if doubts:
+                self.doubt_before(all_of(guard, undefined), f"it is not settled what breaking {promise} does")
+
+    def reading(self, topic: str) -> Expr:
+        return self.objects.readings.setdefault(topic, z3.Bool(f"reading.{topic}"))
+
+    def doubt(self, condition: Expr, reason: str) -> None:
+        if condition is not FALSE:
+            self.doubts.append((all_of(condition, self.is_alive), reason))
+
+    def doubt_before(self, condition: Expr, reason: str) -> None:
+        """For where the first side may have more behaviours than the model gives it."""
+        if self.is_before:
+            self.doubt(condition, reason)
+
+    def note_poison(self, condition: Expr, promise: Attribute) -> None:
+        if condition is not FALSE:
+            self.poisonings.append(Breach(condition, self.instr, promise, len(self.steps)))
+
+    def stop(self, guard: Expr, how: str) -> None:
+        if guard is not FALSE:
+            self.stops[how] = any_of(self.stops.get(how, FALSE), all_of(guard, self.is_alive))
+
+    def give_up(self, guard: Expr) -> None:
+        self.cut = any_of(self.cut, all_of(guard, self.is_alive))
+
+    # Values
 
     def constant(self, value: Value) -> Symbolic:
         if isinstance(value, Symbol):
-            return moved(self._symbols[value.name], value.offset)
-        # In linear form, a register may be read before it is written.
-        return (
-            self.universe.constant(value)
-            if isinstance(value, Const | Poison)
-            else self.universe.all_poison(value.type)
+            return moved(self.objects.pointer(self.symbols[value.name]), value.offset)
+        if isinstance(value, Const | Poison):
+            return self.universe.constant(value)
+        return self.universe.all_poison(value.type)  # in linear form, a register that was never written
+
+    def unknown(self, type_: Type, name: str, *indices: Expr) -> Scalar:
+        value = self.universe.unknown(type_, name, *indices)
+        if self.objects.are_clean:
+            value = replace(value, poison=self.universe.sound(type_, value.term).poison)
+        if isinstance(type_, FloatType) and self.side.keeps_nans:
+            bits = z3.Function(f"{name}.{type_}.nan", *(i.sort() for i in indices), z3.BitVecSort(type_.bits))
+            value = replace(value, nan=as_nan(bits(*indices)))
+        return value
+
+    def demand(self, guard: Expr, value: Symbolic, promise: Attribute | None = None) -> Symbolic:
+        """It is undefined for the value to be poison, or to hold `undef`."""
+        value, varies = self.undefs.demand(value)
+        self.require(guard, any_of(varies, *map(is_poison, leaves(value))), promise)
+        return each_leaf(value, _unspoiled)
+
+    def is_null(self, pointer: Scalar) -> Expr:
+        if number(pointer.term) == 0 and pointer.candidates.isdisjoint((OUTSIDE, WILD)):
+            return settle(pointer.object == 0)
+        return settle(self.universe.address(pointer) == 0)
+
+    def is_read_only(self, pointer: Scalar) -> Expr:
+        objects = self.objects
+        return any_of(
+            objects.is_constant(pointer),
+            all_of(objects.is_anonymous(pointer), objects.is_read_only(pointer.object)),
         )
 
+    def new_bit(self) -> int:
+        """The bits of calls that have returned are not used again, since pointers may still have them."""
+        self._bits += 1
+        if self._bits > _MAX_FOLLOWED:
+            raise Unsupported("it has too many pointer parameters with promises")
+        return 1 << self._bits - 1
 
-@dataclass(slots=True)
-class _Rounds:
-    """`open` counts the rounds of a loop that might have been the last."""
+    def new_probe(self) -> Scalar:
+        """One byte, wherever Z3 likes, which stands for all of memory that others can see."""
+        objects, name = self.objects, f"probe{len(self.objects.probes)}"
+        object_, offset = z3.BitVec(name + ".object", OBJECT_BITS), z3.Const(name, objects.word)
+        objects.probes += [object_, offset]
+        own = [id_ for id_ in objects.alignments if id_ in objects.hidden or id_ in objects.shared]
+        return Scalar(PTR, offset, FALSE, object_, frozenset({OUTSIDE, *range(1, objects.named + 1), *own}))
 
-    total: int = 0
-    open: int = 0
-    may_leave: bool = False
-    waiting: list[_Path] = field(default_factory=list)
+    # Memory
 
+    def unwritten(self, size: int | None, is_frozen: bool = True) -> CellAt:
+        return self.storage.unwritten(size, self.subject.is_llvm) if is_frozen else lambda _: POISON_CELL
 
-class _Frame:
-    """One call. Blocks run in reverse postorder, except that a loop is finished before what follows it."""
-
-    def __init__(self, execution: Execution, func: Function) -> None:
-        self.execution, self.func = execution, func
-        self.side, self.memory, self.layout = execution.side, execution.memory, func.module.layout
-        self.forest = loop_forest(func)
-        self.objects: list[int] = []
-        self._fixed: dict[Value, Symbolic] = {}
-        self._returns: list[tuple[Expr, Symbolic]] = []
-        self._rank = {block: n for n, block in enumerate(reverse_postorder(func))}
-        self._rounds = {loop: _Rounds() for loop in self.forest.loops}
-        self._arrived: dict[Block, list[_Path]] = {}
-        self._queue: list[tuple[int, ...]] = []
-        self._queued: dict[tuple[int, ...], Block | Loop] = {}
-        execution.repeats |= bool(self.forest.loops)
-
-    def run(self, args: Sequence[Symbolic], guard: Expr) -> list[tuple[Expr, Symbolic]]:
-        func, path = self.func, _Path(guard, {})
-        if func.signature.variadic:
-            raise Unsupported(f"@{func.name} is variadic")
-        for local in func.locals:
-            self.side.site = (func.name, local.name)
-            self._fixed[local] = self._allocate(self.layout.size(local.content), local.frozen)
-        for reg, param, arg in zip(func.params, func.signature.params, args, strict=True):
-            if param.passing.byval is not None:
-                self.side.site = (func.name, reg.name)
-                own = self._allocate(param.passing.byval, False)
-                size = self.side.universe.literal(self.layout.intptr, param.passing.byval)
-                self.execution.require(guard, self.memory.copy(guard, own, _scalar(arg), size, True))
-                arg = own
-            path.values[reg] = arg
-        self._arrive(func.entry, path)
-        while self._queue:
-            item = self._queued.pop(heapq.heappop(self._queue))
-            if isinstance(item, Loop):
-                self._next_round(item)
-            else:
-                self._run_block(item, self._merge(self._arrived.pop(item)))
-        return self._returns
-
-    def _allocate(self, size: int, frozen: bool) -> Scalar:
-        pointer = self.memory.allocate(size, frozen)
-        self.objects += pointer.candidates
+    def allocate(self, size: int | None, align: int, contents: CellAt, is_heap: bool = False) -> Scalar:
+        function, place = self.side.site
+        site = ("" if function == self.subject.func.name else function), place
+        pointer = self.storage.allocate(site, size, align, contents, is_heap)
+        self.objects.shared.update(self.storage.shared)
+        if not is_heap:
+            self.frames[-1] += pointer.candidates
         return pointer
 
-    # Control
+    def allocate_bytes(
+        self, guard: Expr, size: Expr, align: int, contents: CellAt, is_heap: bool
+    ) -> tuple[Scalar, Expr]:
+        """An object whose size may be computed, and the condition that there is no room for it."""
+        is_too_large = settle(z3.UGT(size, 1 << min(self.universe.pointer_bits - 4, 48)))
+        size = z3.simplify(z3.If(is_too_large, self.objects.offset(0), size))
+        pointer = self.allocate(number(size), align, contents, is_heap)
+        [id_] = pointer.candidates
+        if id_ in self.objects.computed:  # the other side made it first
+            self.objects.mismatches.append(all_of(guard, self.objects.computed[id_] != size))
+        elif number(size) is None:
+            self.objects.computed[id_] = size
+            self.universe.axioms.append(self.universe.size(pointer.object) == size)
+        return pointer, is_too_large
 
-    def _around(self, block: Block) -> list[Loop]:
-        loops, loop = [], self.forest.innermost[block.id]
-        while loop is not None:
-            loops.append(loop)
-            loop = loop.parent
-        return loops[::-1]
-
-    def _enqueue(self, item: Block | Loop) -> None:
-        block = item if isinstance(item, Block) else item.header
-        key = (
-            *(self._rank[loop.header] for loop in self._around(block)),
-            self._rank[block] if block is item else _LAST,
-        )
-        if key not in self._queued:
-            self._queued[key] = item
-            heapq.heappush(self._queue, key)
-
-    def _arrive(self, block: Block, path: _Path) -> None:
-        self._arrived.setdefault(block, []).append(path)
-        self._enqueue(block)
-
-    def _next_round(self, loop: Loop) -> None:
-        rounds = self._rounds[loop]
-        paths, rounds.waiting = rounds.waiting, []
-        rounds.total, rounds.open, rounds.may_leave = rounds.total + 1, rounds.open + rounds.may_leave, False
-        if rounds.open > self.execution.unroll or rounds.total > max(_MOST_ROUNDS, self.execution.unroll):
-            self.execution.cut = any_of(self.execution.cut, *(path.guard for path in paths))
-            return
-        for inner in loop.children:
-            self._rounds[inner].total = self._rounds[inner].open = 0
-        for path in paths:
-            self._arrive(loop.header, path)
-
-    def _merge(self, paths: list[_Path]) -> _Path:
-        merged = paths[0]
-        for path in paths[1:]:
-            kept = merged.values | path.values if self.func.form is Form.LINEAR else merged.values
-            values = {
-                reg: choose(path.guard, self._get(path, reg), self._get(merged, reg))
-                for reg in kept
-                if reg in path.values or self.func.form is Form.LINEAR
-            }
-            merged = _Path(any_of(merged.guard, path.guard), values)
-        return merged
-
-    def _run_block(self, block: Block, path: _Path) -> None:
-        execution = self.execution
-        computed: set[Instr] = set()
-        for instr in block.instrs[len(block.phis) :]:
-            for node in floating_behind(instr.args, computed):
-                self._step(node, path)
-            if not isinstance(instr, Terminator):
-                self._step(instr, path)
-            if path.guard is FALSE:
-                return
-        last = block.terminator
-        if last.op is ops.RET:
-            self._returns.append((path.guard, self._get(path, last.args[0]) if last.args else ()))
-        elif last.op is ops.TRAP:
-            execution.traps[stop_message(last)] = any_of(
-                execution.traps.get(stop_message(last), FALSE), path.guard
+    def locate(
+        self, guard: Expr, pointer: Scalar, size: Expr, writes: bool, why: Attribute | None = None
+    ) -> Scalar:
+        pointer = scalar(self.demand(guard, pointer, why))
+        if WILD in pointer.candidates:
+            is_wild = all_of(
+                guard, settle(z3.And(pointer.object == 0, z3.UGE(pointer.term, self.universe.lowest)))
             )
-        elif last.op is ops.UNREACHABLE:
-            execution.require(path.guard, TRUE)
+            self.doubt(is_wild, "it goes through a pointer that was made from an integer")
+        at, undefined = self.storage.locate(pointer, size, writes)
+        self.require(guard, undefined, why)
+        return at
+
+    def access(self, guard: Expr, pointer: Scalar, size: Expr, kind: int) -> Scalar:
+        """Check a read or a write, and give the place."""
+        at = self.locate(guard, pointer, size, kind == WRITE)
+        has_ended = is_among(at, self.storage.ended)
+        if kind == READ:  # it may also just give poison
+            self.perhaps(guard, has_ended, Attribute("the lifetime of a local"))
         else:
-            for succ, condition in self._conditions(last, path).items():
-                if condition is not FALSE:
-                    self._follow(block, succ, condition, path, computed)
+            self.require(guard, has_ended, Attribute("the lifetime of a local"))
+        for scope in self.scopes:
+            scope.check(guard, at, size, kind)
+        return at
 
-    def _conditions(self, last: Terminator, path: _Path) -> dict[Block, Expr]:
-        if last.op is ops.JMP:
-            return {last.targets[0]: TRUE}
-        chooser = _scalar(self._get(path, last.args[0]))
-        self.execution.require(path.guard, chooser.poison)
-        if (known := number(chooser.term)) is not None:
-            return {last.target_for(known): TRUE}
-        if last.op is ops.BR:
-            tests = [nonzero(chooser.term), negate(nonzero(chooser.term))]
-        else:
-            tests = [chooser.term == key for key in last.cases]
-            tests.insert(0, negate(any_of(*tests)))
-        conditions: dict[Block, Expr] = {}
-        for target, test in zip(last.targets, tests, strict=True):
-            conditions[target] = any_of(conditions.get(target, FALSE), test)
-        return conditions
-
-    def _follow(self, pred: Block, succ: Block, condition: Expr, path: _Path, computed: set[Instr]) -> None:
-        onward = _Path(all_of(path.guard, condition), dict(path.values))
-        inputs = {phi.reg: phi.input(pred) for phi in succ.phis}
-        for node in floating_behind(inputs.values(), set(computed)):
-            self._step(node, onward)
-        onward.values.update({reg: self._get(onward, value) for reg, value in inputs.items()})
-        loops = self._around(pred)
-        for loop in loops:
-            self._rounds[loop].may_leave |= succ not in loop and not _is_dead_end(succ)
-        again = next((loop for loop in loops if loop.header is succ), None)
-        if again is None:
-            self._arrive(succ, onward)
-        else:
-            self._rounds[again].waiting.append(onward)
-            self._enqueue(again)
-
-    # Instructions
-
-    def _get(self, path: _Path, value: Value) -> Symbolic:
-        if value in path.values:
-            return path.values[value]
-        if value not in self._fixed:
-            self._fixed[value] = self.execution.constant(value)
-        return self._fixed[value]
-
-    def _step(self, instr: Instr, path: _Path) -> None:
-        if clock() > self.execution.stop:
-            raise Unsupported("the function is too long to follow in the time given")
-        if instr.flags & ops.VOLATILE:
-            raise Unsupported("it has a volatile access")
-        if max([instr.type.leaves, *(arg.type.leaves for arg in instr.args)]) > _MOST_LEAVES:
-            raise Unsupported("it holds a very large aggregate in a register")
-        self.side.site = (self.func.name, instr.id)
-        args, guard = [self._get(path, arg) for arg in instr.args], path.guard
-        if isinstance(instr, Call):
-            result, undefined = self._call(instr, args, path), FALSE
-        elif instr.op.meaning is not None:
-            result, undefined = encode(self.side, instr.op, instr.type, args, instr.flags)
-            if any(isinstance(arg, Scalar) and is_on_stack(arg.candidates) for arg in args):
-                self.memory.leaked |= instr.op in (ops.PTRTOINT, ops.BITCAST, ops.BITINSERT)
-                self.execution.shows_stack |= instr.type is not PTR
-        else:
-            result, undefined = self._access(instr, args, guard)
-        self.execution.require(guard, undefined)
-        if instr.result is not None:
-            path.values[instr.result] = result
-
-    def _call(self, call: Call, args: list[Symbolic], path: _Path) -> Symbolic:
-        callee, target = call.callee, _scalar(args[0])
-        if callee is None and target.poison is FALSE and number(target.term) == 0:
-            names = [
-                name for name, id_ in self.execution.objects.symbols.items() if id_ == number(target.object)
+    def load(self, guard: Expr, pointer: Scalar, type_: Type) -> Symbolic:
+        memory = self.memory
+        at = self.access(guard, pointer, self.objects.offset(self.module.layout.stored_size(type_)), READ)
+        known = len(memory.punned)
+        value = memory.load(at, type_)
+        if is_punned := [condition for condition, _ in memory.punned[known:]]:
+            self._expose_contents(all_of(guard, any_of(*is_punned)), at)
+            if self.subject.is_llvm:
+                is_spoiled = all_of(any_of(*is_punned), self.reading("punning"))
+                self.doubt_before(all_of(guard, any_of(*is_punned)), "it reads a pointer as an integer")
+                value = each_leaf(value, lambda leaf: spoil(leaf, is_spoiled))
+        if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
+            one, other = (
+                self.undefs.zeroed(each) for each in (value, memory.load(at, type_, ignores_calls=True))
+            )
+            pairs = zip(leaves(one), leaves(other), strict=True)
+            parts = [
+                (x, y)
+                for a, b in pairs
+                for x, y in ((a.term, b.term), (a.poison, b.poison), (a.object, b.object))
             ]
-            callee = self.func.module.functions.get(names[0]) if names else None
-        if callee is None or not call.matches(callee.signature):
-            raise Unsupported("it calls through a pointer")
-        if callee.attributes & {"returns_twice", "weak"}:
-            raise Unsupported(f"@{callee.name} is weak, or returns twice")
-        if callee.is_external:
-            return self.execution.call_external(call, callee.name, args[1:], path.guard)
-        path.guard, result = self.execution.call(callee, args[1:], path.guard)
-        return result
+            changed = any_of(*(z3.Distinct(x, y) for x, y in parts))
+            self.require(guard, all_of(is_unshared, changed), Attribute("noalias"))
+        return value
 
-    def _access(self, instr: Instr, args: list[Symbolic], guard: Expr) -> tuple[Symbolic, Expr]:
-        memory, op = self.memory, instr.op
-        if op is ops.ALLOCA and (size := number(_scalar(args[0]).term)) is not None and size < 1 << 20:
-            return self._allocate(size, True), _scalar(args[0]).poison
-        if op is ops.MEMSET:
-            return (), memory.fill(guard, *map(_scalar, args))
-        if op in (ops.MEMCPY, ops.MEMMOVE):
-            destination, source, length = map(_scalar, args)
-            return (), memory.copy(guard, destination, source, length, op is ops.MEMMOVE)
-        if op not in (ops.LOAD, ops.STORE) and not isinstance(instr, PlaceInstr):
-            raise Unsupported(f"it has no model of {op}" + " with a computed size" * (op is ops.ALLOCA))
-        pointer = self._address(instr, args, guard) if isinstance(instr, PlaceInstr) else _scalar(args[0])
-        if op in (ops.STORE, ops.PLACE_WRITE):
-            return (), memory.store(guard, pointer, args[-1], instr.args[-1].type)
-        return (pointer, FALSE) if op is ops.ADDRESS_OF else memory.load(pointer, instr.type)
+    def store(self, guard: Expr, pointer: Scalar, value: Symbolic, type_: Type) -> None:
+        at = self.access(guard, pointer, self.objects.offset(self.module.layout.stored_size(type_)), WRITE)
+        self.memory.store(guard, at, value, type_)
+        if (is_seen := all_of(guard, negate(self.storage.is_private(at)))) is not FALSE:
+            for leaf in leaves(value):
+                if leaf.type is PTR:
+                    self.capture(is_seen, leaf, "stored", at)
 
-    def _address(self, instr: PlaceInstr, args: list[Symbolic], guard: Expr) -> Scalar:
-        pointer = _scalar(args[0])
-        for step, whole, position in instr.place.walk():
-            if isinstance(step, Deref):
-                loaded, undefined = self.memory.load(pointer, PTR)
-                pointer = _scalar(loaded)
-                self.execution.require(guard, undefined)
-                continue
-            assert isinstance(whole, AggregateType)
-            if isinstance(step, Field | Subslice):
-                pointer = moved(
-                    pointer, self.layout.offset(whole, step.index if isinstance(step, Field) else step.start)
-                )
-            else:
-                index = _scalar(args[position])
-                self.execution.require(guard, outside(index, len(whole)))
-                pointer = moved(
-                    pointer, resize(index.term, self.layout.bits(PTR)) * self.layout.offset(whole, 1)
-                )
-        return pointer
+    def capture(self, guard: Expr, pointer: Scalar, how: Capture, into: Scalar | None = None) -> None:
+        pointer = scalar(self.undefs.zeroed(pointer))
+        if how == "stored":
+            self.storage.capture(guard, pointer)
+        elif how == "exposed":
+            self.storage.expose(guard, pointer)
+        for scope in self.scopes:
+            if how in ("stored", "exposed"):
+                scope.leak(guard, pointer)
+            scope.capture(all_of(guard, negate(scope.is_own(into))) if into else guard, pointer, how)
+
+    def capture_contents(self, guard: Expr, at: Scalar) -> None:
+        """The bytes of an object are copied to where others can see them, with any pointers among them."""
+        for id_ in sorted(self.memory.held(at).intersection(self.storage.keys)):
+            self.doubt(guard, "a copy of memory may or may not hold the address of a local")
+            self.storage.capture(guard, self.objects.pointer(id_))
+        self._lose_track(guard, at)
+
+    def _expose_contents(self, guard: Expr, at: Scalar) -> None:
+        for id_ in sorted(self.memory.held(at).intersection(self.storage.keys)):
+            self.doubt(guard, "it reads the address of a local as an integer")
+            self.storage.expose(guard, self.objects.pointer(id_))
+        self._lose_track(guard, at)
+
+    def _lose_track(self, guard: Expr, at: Scalar) -> None:
+        if self.memory.held(at) - {NULL, WILD}:
+            for scope in self.scopes:
+                for each in scope.parameters:
+                    lost = replace(each.pointer, based=z3.BitVecVal(each.bit, each.pointer.based.size()))
+                    scope.leak(guard, lost)
+                    scope.capture(guard, lost, "exposed")
 
 
-def _scalar(value: Symbolic) -> Scalar:
-    assert isinstance(value, Scalar)
-    return value
-
-
-def _is_dead_end(block: Block) -> bool:
-    """A failed check does not make a loop's number of rounds any less known."""
-    return block.terminator.op in (ops.TRAP, ops.UNREACHABLE)
+def _unspoiled(value: Scalar) -> Scalar:
+    if value.poison is FALSE or isinstance(value.type, ByteType):
+        return value
+    return replace(value, poison=FALSE)

@@ -1,237 +1,281 @@
-"""Does one function refine another? Results, memory, traps and external calls all count."""
+"""Does one function refine another? Results, memory, traps and calls of unknown functions all count."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import Final
 
 import z3
 
+from irnb.frontend.llvm import vocabulary
+from irnb.frontend.llvm.annotations import find
+from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.types import PTR, Type
+from irnb.ir.names import spell
+from irnb.ir.types import PTR
 from irnb.research.latitude import Chooser
-from irnb.research.outcome import is_determined, symbols_reached
+from irnb.research.outcome import is_determined
 from irnb.research.prover.declared import as_declared
-from irnb.research.prover.execution import Execution
-from irnb.research.prover.memory import Objects, moved
+from irnb.research.prover.explanation import explain, with_evidence
+from irnb.research.prover.library import is_library_name
+from irnb.research.prover.objects import moved
+from irnb.research.prover.refinement import Runs, may_be_undef, run_both
 from irnb.research.prover.replay import UNCONFIRMED, confirm
-from irnb.research.prover.scenarios import Scenario, from_witness, samples
-from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock
-from irnb.research.prover.universe import Side, Universe
-from irnb.research.prover.values import (
-    FALSE,
-    OBJECT_BITS,
-    OUTSIDE,
-    TRUE,
-    Expr,
-    Scalar,
-    Unsupported,
-    all_of,
-    any_of,
-    betrays,
-    build,
-    leaves,
-    negate,
-    resize,
-)
+from irnb.research.prover.scenarios import OutOfResources, Scenario, samples
+from irnb.research.prover.search import Search
+from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, Witness, clock, simplicity
+from irnb.research.prover.subject import Subject, subjects
+from irnb.research.prover.universe import Choice
+from irnb.research.prover.values import FALSE, TRUE, Expr, Unsupported, all_of, any_of, leaves, negate, zero
+from irnb.research.prover.witnesses import WitnessReader
 from irnb.research.verdict import Counterexample, Verdict
+from irnb.runtime.libc.table import FUNCTIONS
 
-_SAMPLES = 60
+_SAMPLES: Final = 60
+_POLISH_SECONDS: Final = 1.0
+# The promises that a run in the interpreter keeps, given arguments without poison and aligned buffers.
+_KEPT_BY_RUNS: Final = frozenset(
+    """use lanes noundef align nounwind mustprogress internal private unnamed_addr signext zeroext byval
+    sret writable dead_on_unwind nobuiltin "no-builtins" allocsize""".split()
+)
 
 
 def prove_refinement(before: Function, after: Function, unroll: int, seconds: float) -> Verdict:
+    try:
+        old, new = subjects(before, after)
+    except Unsupported as reason:
+        return Verdict("unknown", f"since {reason}")
+    verdict = _compare_conventions(old, new)
+    if verdict is not None:
+        return verdict
     with Z3_LOCK:
-        try:
-            verdict = _Comparison(before, after, unroll, Solver(seconds)).decide()
-        except (GaveUp, Unsupported) as reason:
-            verdict = Verdict("unknown", f"since {reason}")
-        except RecursionError:
-            verdict = Verdict("unknown", "since it copies memory through too many steps")
-    if verdict.status in ("bounded", "unknown") and (found := _try_inputs(before, after, seconds / 4)):
-        return Verdict("refuted", "by a test", found)
-    return verdict
+        comparison = _Comparison(old, new, unroll, Solver(seconds))
+        verdict = comparison.decide(has_undef=False)
+        if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm and may_be_undef(old):
+            with_undef = comparison.decide(has_undef=True)
+            if with_undef.status == "refuted":
+                verdict = replace(with_undef, reason="only for an undef argument")
+            elif with_undef.status == "unknown":
+                verdict = Verdict(
+                    "unknown",
+                    f"for an undef argument, {with_undef.reason}; for all others it is {verdict.status}",
+                )
+    if verdict.status in ("bounded", "unknown") and (found := comparison.try_inputs(seconds / 4)):
+        verdict = Verdict("refuted", "by a test", found)
+    if (
+        verdict.counterexample is None
+        or not {reg.name for reg in before.params} <= verdict.counterexample.inputs.keys()
+    ):
+        return verdict
+    return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
 
 
-def _try_inputs(before: Function, after: Function, seconds: float) -> Counterexample | None:
-    """Plain runs go further round loops than the unrolling does."""
-    stop = clock() + seconds
-    for scenario in samples(before, _SAMPLES):
-        if found := _replay(scenario, before, after, None, cautious=True):
-            return found
-        if clock() > stop:
-            break
+def _compare_conventions(old: Subject, new: Subject) -> Verdict | None:
+    """The second function must be one that the first one's callers can call."""
+    for reg, was, now in zip(
+        old.func.params, old.func.signature.params, new.func.signature.params, strict=True
+    ):
+        is_unextended = replace(was.passing, extend="") == now.passing
+        if was.passing != now.passing and not is_unextended:
+            texts = (
+                f"%{spell(reg.name)} is passed {f'as {each.passing}' if str(each.passing) else 'plainly'}"
+                for each in (was, now)
+            )
+            return Verdict("refuted", "", Counterexample({}, *texts))
+    if old.func.signature.variadic != new.func.signature.variadic:
+        return Verdict("unknown", "since only one of the functions is variadic")
+    words = []
+    for subject in (old, new):
+        prototype = subject.prototype(subject.func)
+        parts = enumerate((prototype.function, prototype.result, *prototype.params))
+        words.append(
+            {(n, each.name) for n, part in parts if (each := find(part, "inreg", *vocabulary.CONVENTIONS))}
+        )
+    if old.is_llvm and new.is_llvm and (odd := words[0] ^ words[1]):
+        return Verdict("unknown", f"since only one of the functions has {min(odd)[1]}")
     return None
 
 
-def _replay(
-    scenario: Scenario, before: Function, after: Function, choose: Chooser | None, cautious: bool
-) -> Counterexample | None:
-    """If `cautious`, a difference counts only where `before` leaves nothing to choose."""
-    observe = partial(scenario.run, before.name), partial(scenario.run, after.name, patient=True)
-    found = confirm(scenario.inputs(before), (before.module, after.module), observe, (None, choose))
-    if found and cautious and not is_determined(before.module, observe[0](before.module), observe[0]):
-        return None
-    return found and as_declared(found, before)
-
-
 class _Comparison:
-    def __init__(self, before: Function, after: Function, unroll: int, solver: Solver) -> None:
-        self.before, self.after, self.unroll, self.solver = before, after, unroll, solver
+    def __init__(self, old: Subject, new: Subject, unroll: int, solver: Solver) -> None:
+        self.old, self.new, self.unroll, self.solver = old, new, unroll, solver
         self.stop = clock() + solver.seconds_left
-        self.universe = universe = Universe(before.module.layout.bits(PTR))
-        self.objects = objects = Objects(universe)
-        self.old = Execution(Side(universe, "before"), objects, before.module, unroll, self.stop)
-        self.new = Execution(Side(universe, "after"), objects, after.module, unroll, self.stop)
-        for execution, func in ((self.old, before), (self.new, after)):
-            for name in symbols_reached(func):
-                execution.declare(name)
-        self.args = [build(param.type, self._input) for param in before.params]
-        self.returns, self.result = self.old.call(before, self.args, TRUE)
-        self.new_returns, self.new_result = self.new.call(after, self.args, TRUE)
-        for execution in (self.old, self.new):
-            if execution.memory.leaked and (execution.events or execution.memory.goes_wild):
-                raise Unsupported("the address of a local may be known outside the function")
-        # One byte, anywhere but on the stack, stands for all of memory.
-        object_ = resize(z3.BitVec("probe.object", OBJECT_BITS - 1), OBJECT_BITS)
-        self.probe = Scalar(
-            PTR, z3.BitVec("probe", universe.pointer_bits), FALSE, object_, frozenset({OUTSIDE})
-        )
+        self.labels: list[dict[str, str]] = [{}, {}]  # as `Scenario.run` takes them
 
-    def _check_globals(self) -> None:
-        """The formula knows what a global holds only where a constant without addresses is read by name.
+    def decide(self, has_undef: bool) -> Verdict:
+        try:
+            runs = run_both(self.old, self.new, self.unroll, self.stop, has_undef)
+            self.labels = runs.symbols.labels()
+            runs.compare()
+            wrong = z3.And(z3.substitute(runs.wrong, (runs.lenient, FALSE)), z3.Not(runs.lenient))
+            search = self._search(runs, FALSE if runs.wrong is FALSE else wrong, runs.old.side.choices)
+            witness = search.find(self.stop)
+            return self._proof(runs) if witness is None else self._refutation(runs, search, witness)
+        except (GaveUp, Unsupported) as reason:
+            return Verdict("unknown", f"since {reason}")
+        except RecursionError:
+            return Verdict("unknown", "since it copies memory through too many steps")
 
-        Everywhere else, both sides are taken to hold the same. That must then be so.
-        """
-        modules, layout = (self.before.module, self.after.module), self.before.module.layout
-        contents = [
-            {
-                name: each.globals[name].contents(layout)
-                for name in self.objects.symbols
-                if name in each.globals
-            }
-            for each in modules
+    def _search(self, runs: Runs, wrong: Expr, choices: list[Choice]) -> Search:
+        values = [runs.new_result, *(event.request.args for event in runs.new.calls.events), tuple(runs.args)]
+        terms = [
+            (leaf.nan, leaf.term, leaf.object if leaf.type is PTR else None) for leaf in leaves(tuple(values))
         ]
-        pointed_at = {
-            target.name for side in contents for each in side.values() for _, target in each.addresses
-        }
-        goes_out = any(
-            leaf.type is PTR for result in (self.result, self.new_result) for leaf in leaves(result)
-        )
-        for name in contents[0]:
-            old, new = contents[0][name], contents[1].get(name, contents[0][name])
-            if (old.data.rstrip(b"\0"), old.addresses) == (new.data.rstrip(b"\0"), new.addresses):
-                continue
-            is_table = modules[0].globals[name].constant and not old.addresses and not new.addresses
-            if not is_table or goes_out or name in pointed_at or self._may_lose_track(name):
-                raise Unsupported(f"the two sides define @{name} differently")
-
-    def _may_lose_track(self, name: str) -> bool:
-        id_ = self.objects.symbols[name]
-        return any(
-            side.events or side.memory.goes_wild or id_ in side.memory.stored for side in (self.old, self.new)
+        hints = [term for each in terms for term in each if term is not None and z3.is_bv(term)]
+        return Search(
+            self.solver, runs.universe, wrong, (choices, runs.new.side.choices), runs.objects.probes, hints
         )
 
-    def _input(self, type_: Type) -> Scalar:
-        value = self.universe.new_input(type_)
-        if type_ is not PTR:
-            return value
-        # Null, or a wild address, is then a pointer that is outside its object.
-        self.universe.axioms.append(value.object != 0)
-        return Scalar(PTR, value.term, value.poison, value.object, frozenset({OUTSIDE}))
-
-    def decide(self) -> Verdict:
-        old, new, universe = self.old, self.new, self.universe
-        followed = negate(any_of(old.cut, new.cut))
-        wrong = any_of(
-            all_of(followed, negate(old.undefined), self._ends_differently()), *self._calls_differently()
-        )
-        witness = self.solver.refute(
-            universe, wrong, old.side.choices, new.side.choices, self.stop, self._wishes()
-        )
-        if witness is not None:
-            choose = witness.chooser(new.side.choices)
-            for scenario in from_witness(witness, self.objects, self.before, self.args):
-                if found := _replay(scenario, self.before, self.after, choose, cautious=old.shows_stack):
-                    return Verdict("refuted", "", found)
-            raise GaveUp(UNCONFIRMED)
-        self._check_globals()
-        if not (old.repeats or new.repeats) and followed is TRUE:
+    def _proof(self, runs: Runs) -> Verdict:
+        results = leaves((runs.result, runs.new_result))
+        runs.symbols.check_contents(pointers_go_out=any(leaf.type is PTR for leaf in results))
+        was, now = (each.prototype(each.func).result for each in (self.old, self.new))
+        if find(now, "noalias") and not find(was, "noalias"):
+            raise Unsupported("it has no model of noalias on a result")
+        followed = runs.is_followed
+        if not (runs.old.repeats or runs.new.repeats) and followed is TRUE:
             return Verdict("proved", "for all inputs")
-        if followed is FALSE or (followed is not TRUE and not self._is_possible(followed)):
+        some_end = z3.And(followed, *runs.universe.axioms)
+        if followed is FALSE or (
+            followed is not TRUE and self.solver.satisfy(some_end, self.stop - clock()) is None
+        ):
             raise GaveUp(f"no run ends within {self.unroll} rounds of each loop")
         reason = (
             f"to {self.unroll} rounds of each loop" if followed is not TRUE else "to loops that constants end"
         )
         return Verdict("bounded", reason, unroll=self.unroll)
 
-    def _is_possible(self, condition: Expr) -> bool:
-        return (
-            self.solver.satisfy(z3.And(condition, *self.universe.axioms), self.solver.seconds_left)
-            is not None
+    def _refutation(self, runs: Runs, search: Search, witness: Witness) -> Verdict:
+        """A witness that the model is in no doubt about stands by itself. Any other needs the interpreter."""
+        doubts = runs.doubts()
+        sure = self._search(runs, *runs.surely_wrong(doubts))
+        found = sure.find(self.stop)
+        stop = min(self.stop, clock() + _POLISH_SECONDS)
+        reader = WitnessReader(
+            (sure if found else search).polish(found or witness, list(_wishes(runs)), stop), runs
         )
-
-    def _ends_differently(self) -> Expr:
-        old, new = self.old, self.new
-        found = [new.undefined, old.memory.calls != new.memory.calls, old.memory.torn, new.memory.torn]
-        found += [
-            all_of(guard, negate(new.traps.get(message, FALSE))) for message, guard in old.traps.items()
-        ]
-        differs = negate(self.new_returns)
-        if self.returns is not FALSE and self.new_returns is not FALSE:
-            memory = self._memory_differs(len(old.memory.log), len(new.memory.log))
-            differs = any_of(differs, betrays(self.result, self.new_result), memory)
-        return any_of(*found, all_of(self.returns, differs))
-
-    def _memory_differs(self, old_writes: int, new_writes: int) -> Expr:
-        if not self.old.memory.log and not self.new.memory.log:
-            return FALSE
-        return self.old.memory.cell(self.probe, old_writes).betrays(
-            self.new.memory.cell(self.probe, new_writes)
-        )
-
-    def _calls_differently(self) -> Iterator[Expr]:
-        """An external function may never return, so nothing undefined after it excuses a wrong call."""
-        for call in self.old.events:
-            twins = []
-            for other in self.new.events:
-                if clock() > self.stop:
-                    raise GaveUp("the function is too long to follow in the time given")
-                types = [[leaf.type for leaf in leaves(each.args)] for each in (call, other)]
-                if (
-                    call.name == other.name
-                    and types[0] == types[1]
-                    and not z3.is_false(same := z3.simplify(call.number == other.number))
-                ):
-                    differs = any_of(
-                        betrays(call.args, other.args), self._memory_differs(call.writes, other.writes)
+        if self._can_run() and not runs.undef_flags and (found or not runs.symbols.unsure):
+            choose = reader.witness.chooser(runs.new.side.choices)
+            for scenario in reader.scenarios:
+                if shown := self._replay(scenario, choose, cautious=found is None):
+                    is_same_run = (
+                        found is not None and scenario == reader.scenarios[-1] and not runs.old.calls.events
                     )
-                    twins.append(all_of(other.guard, same, negate(any_of(other.undefined, differs))))
-            yield all_of(call.guard, negate(any_of(call.undefined, self.old.cut, self.new.cut, *twins)))
+                    return Verdict(
+                        "refuted", "", with_evidence(shown, runs, reader) if is_same_run else shown
+                    )
+        if found is None:
+            reasons = (reason for condition, reason in doubts if reader.witness.holds(condition))
+            raise GaveUp(next(reasons, "the difference rests on a point on which LLVM's authorities differ"))
+        if not _is_beyond_the_interpreter(runs, reader.witness):
+            raise GaveUp(UNCONFIRMED)
+        return Verdict("refuted", "", explain(runs, reader))
 
-    def _wishes(self) -> list[Expr]:
-        """Pointers into small objects of their own are the easiest to replay, and to read."""
-        objects, size = self.objects, self.universe.size
-        pointers = [value for value in self.universe.inputs if value.type is PTR]
-        places = [at for at, _ in objects.read_on_entry]
-        reached = [p.object for p in pointers] + [
-            objects.outside(at).object for at, kind in objects.read_on_entry if kind
+    def _can_run(self) -> bool:
+        """Whether what the interpreter does with the first function is all that it may do."""
+        old = self.old
+        functions = [
+            side.module.functions[n]
+            for side in (old, self.new)
+            for n in side.reached
+            if n in side.module.functions
         ]
-        wishes = [
-            all_of(*(z3.Or(z3.ULE(each, len(objects.symbols)), z3.ULE(size(each), most)) for each in reached))
-            for most in (4096, 64, 16)
-        ]
-        wishes.insert(1, all_of(*(z3.UGT(each, len(objects.symbols)) for each in reached)))
-        wishes.insert(2, all_of(*(objects.outside(at).poison == 0 for at in places)))
-        wishes.append(all_of(*(p.term == 0 for p in pointers)))
-        whole = [
+        library = [func.name for func in functions if func.is_external and is_library_name(func.name)]
+        is_loose = any(
+            instr.flags & (ops.NSZ | ops.REWRITING) for func in functions for instr in func.instructions()
+        )
+        is_unlike = any(old.is_llvm or name not in FUNCTIONS for name in library)
+        return old.promises <= _KEPT_BY_RUNS and not is_loose and not is_unlike
+
+    def try_inputs(self, seconds: float) -> Counterexample | None:
+        """Plain runs go further round loops than the unrolling does."""
+        stop = clock() + seconds
+        for scenario in samples(self.old.func, _SAMPLES) if self._can_run() else ():
+            if found := self._replay(scenario, None, cautious=True):
+                return found
+            if clock() > stop:
+                break
+        return None
+
+    def _replay(self, scenario: Scenario, choose: Chooser | None, cautious: bool) -> Counterexample | None:
+        """If `cautious`, a difference counts only where the first function leaves nothing to choose."""
+        before, after = self.old.func, self.new.func
+        labels = self.labels
+        observe = (
+            partial(scenario.run, before.name, labels[0]),
+            partial(scenario.run, after.name, labels[1], patient=True),
+        )
+        try:
+            found = confirm(scenario.inputs(before), (before.module, after.module), observe, (None, choose))
+            if found and cautious and not is_determined(before.module, observe[0](before.module), observe[0]):
+                return None
+        except OutOfResources:
+            return None
+        return found
+
+
+def _is_beyond_the_interpreter(runs: Runs, witness: Witness) -> bool:
+    """It has no undef and no attributes, picks its own addresses, and cannot play an unknown function."""
+    names = runs.objects.names.values()
+    if (
+        runs.objects.heap
+        or runs.universe.placed
+        or runs.old.shown
+        or runs.new.shown
+        or len(set(names)) < len(names)
+    ):
+        return True
+    if len({side.subject.func.signature.result_passing for side in runs.sides}) > 1:
+        return True
+    for side in runs.sides:
+        broken = (each.condition for each in (*side.breaches, *side.poisonings) if each.promise is not None)
+        if side.subject.is_llvm or side.calls.events or side.calls.queries or witness.holds(any_of(*broken)):
+            return True
+    return bool(runs.new.subject.promises - _KEPT_BY_RUNS or runs.old.subject.promises - _KEPT_BY_RUNS)
+
+
+def _wishes(runs: Runs) -> Iterator[Expr]:
+    """Pointers into small objects of their own are the easiest to replay, and to read."""
+    objects, universe = runs.objects, runs.universe
+    yield all_of(
+        *(
+            negate(condition)
+            for side in runs.sides
+            for how, condition in side.stops.items()
+            if side.calls.events
+        )
+    )
+    yield negate(objects.is_memory_short)
+    yield negate(any_of(*objects.hazards))
+    places = [(at, kind) for at, kind in objects.read_on_entry if at is not runs.probe]
+    starts = [at for at, kind in places if kind]
+    yield all_of(  # a pointer in memory has one object, in all its bytes
+        *(
             z3.And(
                 objects.outside(at).object != 0,
                 objects.outside(moved(at, n)).object == objects.outside(at).object,
             )
-            for at, kind in objects.read_on_entry
-            for n in range(self.before.module.layout.pointer_size if kind else 0)
-        ]
-        wishes.insert(0, all_of(*whole))  # a pointer in memory has one object, in all its bytes
-        if len(pointers) > 1:
-            wishes.append(z3.Distinct([p.object for p in pointers]))
-        return [negate(any_of(*objects.hazards)), *wishes]
+            for at in starts
+            for n in range(universe.pointer_bits // 8)
+        )
+    )
+    pointers = [value for value in universe.inputs if value.type is PTR]
+    reached = [p.object for p in pointers] + [objects.outside(at).object for at in starts]
+
+    def are_small(most: int) -> Expr:
+        return all_of(
+            *(z3.Or(z3.ULE(each, objects.named), z3.ULE(universe.size(each), most)) for each in reached)
+        )
+
+    yield are_small(4096)
+    yield all_of(*(z3.UGT(each, objects.named) for each in reached))
+    yield all_of(*(objects.outside(at).poison == 0 for at, _ in places))
+    yield from (are_small(64), are_small(16), all_of(*(p.term == 0 for p in pointers)))
+    yield all_of(*(universe.base(p.object) & 15 == 0 for p in pointers))
+    if len(pointers) > 1:
+        yield z3.Distinct([p.object for p in pointers])
+    yield all_of(*(choice.variable == zero(choice.variable.sort()) for choice in runs.new.side.choices))
+    yield from (z3.Not(flag) for flags in runs.undef_flags.values() for flag in flags[:4])
+    yield from simplicity(universe.inputs)

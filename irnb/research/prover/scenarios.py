@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
-
-import z3
 
 from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
@@ -17,19 +16,21 @@ from irnb.ir.types import PTR, AggregateType, Type, byte_type
 from irnb.ir.values import const, symbol, to_signed
 from irnb.research.generator.numbers import interesting
 from irnb.research.outcome import Outcome, stopped
-from irnb.research.prover.memory import Objects
 from irnb.research.prover.replay import Pointer, visible
-from irnb.research.prover.solver import Witness
-from irnb.research.prover.values import LOCAL, Expr, Scalar, Symbolic
 from irnb.runtime.externs import takes_scalars
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.libc.table import FUNCTIONS
 from irnb.runtime.process import Exit, Limits, World
 
-_LARGEST = 4096
+LARGEST = 4096
 _BUDGET = 20_000
 _PATIENCE = 50  # the second function may take so many times as long
 _BYTE = byte_type(8)
+_LIMITS = re.compile(r"the run (went over|printed more)|stack overflow|.* do(es)? not fit in ")
+
+
+class OutOfResources(Exception):  # noqa: N818
+    """A run met one of the interpreter's limits, which says nothing about the program."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,17 +62,21 @@ class Scenario:
                 inputs[reg.name] = visible(_datum(arg, {}), reg.type)
         return inputs | data | extra
 
-    def run(self, name: str, module: Module, patient: bool = False) -> Outcome:
+    def run(self, name: str, names: Mapping[str, str], module: Module, patient: bool = False) -> Outcome:
+        """`names` has what to call each private symbol that can be seen, so that it may be renamed."""
         calls: list[str] = []
         limits = Limits(_BUDGET * (_PATIENCE if patient else 1), output=1 << 16)
         machine = Interpreter(module, limits, World(externs=_stand_ins(module, calls)))
         starts = {label: machine.allocate(size) for label, size in self.buffers.items()}
         sizes = dict(self.buffers)
         for each in (*module.globals, *module.functions):
-            starts["@" + each] = machine.address_of(symbol(each))
-        for variable in module.globals.values():
-            if not (variable.constant or variable.external):
-                sizes["@" + variable.name] = min(_LARGEST, module.layout.size(variable.type))
+            variable = module.globals.get(each)
+            if "internal" in module.attributes_of(each) and each not in names:
+                continue
+            label = "@" + names.get(each, each)
+            starts[label] = machine.address_of(symbol(each))
+            if variable is not None and not (variable.constant or variable.external):
+                sizes[label] = min(LARGEST, module.layout.size(variable.type))
         labels = {start >> HIGH: label for label, start in starts.items()}
 
         def describe(pointer: int) -> object:
@@ -98,6 +103,8 @@ class Scenario:
             value = visible(result, module[name].signature.result, describe)
             memory = {label: cells(label) for label in sizes if starts[label] >> HIGH in machine.objects}
         except Trap as trap:
+            if _LIMITS.match(trap.diagnostics[0].message):
+                raise OutOfResources from None
             machine.finish()
             trap.stdout = machine.stdout.decode("utf-8", "replace")
             return stopped(module, trap)
@@ -136,72 +143,6 @@ def _datum(arg: object, starts: dict[str, int]) -> Datum:
         return tuple(_datum(member, starts) for member in arg)
     assert isinstance(arg, int | float | type(POISON))
     return arg
-
-
-def from_witness(
-    witness: Witness, objects: Objects, func: Function, args: Sequence[Symbolic]
-) -> list[Scenario]:
-    """First with globals as they are initialized; then with what Z3 put in those that others can write."""
-    universe, module = objects.universe, func.module
-    labels = {id_: "@" + name for name, id_ in objects.symbols.items()}
-    buffers: dict[str, int] = {}
-
-    def pointer(object_: Expr, offset: Expr, hint: str) -> Pointer | int:
-        id_ = witness.integer(object_)
-        if not id_:
-            return witness.integer(offset)
-        if witness.holds(
-            z3.And(universe.base(object_) + offset == 0, z3.UGT(offset, universe.size(object_)))
-        ):
-            return 0
-        if id_ not in labels:
-            labels[id_] = hint if hint not in buffers else f"{hint}{id_}"
-            buffers[labels[id_]] = min(_LARGEST, witness.integer(universe.size(object_)))
-        return Pointer(labels[id_], to_signed(witness.integer(offset), universe.pointer_bits))
-
-    def argument(value: Symbolic, name: str) -> object:
-        if not isinstance(value, Scalar):
-            return tuple(argument(member, name + "_") for member in value)
-        if value.type is PTR and not witness.holds(value.poison):
-            return pointer(value.object, value.term, name)
-        return witness.datum(value, universe)
-
-    given = tuple(argument(value, reg.name) for value, reg in zip(args, func.params, strict=True))
-    contents: dict[Pointer, int | Pointer] = {}
-    for at, kind in objects.read_on_entry:
-        id_, offset, cell = witness.integer(at.object), witness.integer(at.term), objects.outside(at)
-        variable = module.globals.get(labels.get(id_, "")[1:]) if id_ in objects.sizes else None
-        size = objects.sizes.get(id_) or buffers.get(labels.get(id_, ""), 0)
-        if (
-            id_ >= LOCAL
-            or offset + (module.layout.pointer_size if kind else 1) > size
-            or (variable and (variable.constant or variable.internal))
-        ):
-            continue
-        where = Pointer(labels[id_], offset)
-        if kind is None:
-            contents.setdefault(
-                where, witness.integer(cell.poison) << HIGH | witness.integer(cell.bits & ~cell.poison)
-            )
-        else:
-            parts = [
-                objects.outside(replace(at, term=at.term + n)).bits for n in range(module.layout.pointer_size)
-            ]
-            address = objects.offset(int.from_bytes(bytes(map(witness.integer, parts)), "little"))
-            if isinstance(
-                target := pointer(cell.object, address - universe.base(cell.object), "block"), Pointer
-            ):
-                contents[where] = target
-    ordered = dict(sorted(contents.items(), key=lambda pair: isinstance(pair[1], Pointer)))
-    plain = {at: content for at, content in ordered.items() if at.object in buffers}
-    constants = tuple(
-        label
-        for id_, label in labels.items()
-        if label in buffers
-        and any(map(witness.holds, objects.hazards))
-        and witness.holds(objects.is_read_only(id_))
-    )
-    return [Scenario(given, buffers, each, constants) for each in (plain, ordered)[: 1 + (plain != ordered)]]
 
 
 def samples(func: Function, count: int) -> Iterator[Scenario]:

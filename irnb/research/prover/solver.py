@@ -183,7 +183,7 @@ class Solver:
         if witness is None:
             return None
         zeros = [choice.variable == _zero(choice.variable) for choice in after]
-        return self._polish(formula, witness, [*wishes, all_of(*zeros), *_simplicity(universe.inputs)])
+        return self._polish(formula, witness, [*wishes, all_of(*zeros), *simplicity(universe.inputs)])
 
     def _polish(self, formula: Expr, witness: Witness, wishes: Sequence[Expr]) -> Witness:
         for wish in wishes:
@@ -229,7 +229,7 @@ def _imitation(before: Sequence[Choice], after: Sequence[Choice]) -> list[tuple[
     return imitation
 
 
-def _simplicity(inputs: Sequence[Scalar]) -> Iterator[Expr]:
+def simplicity(inputs: Sequence[Scalar]) -> Iterator[Expr]:
     """Wishes that make a counterexample easy to read, the most important first."""
     clean = [
         value.poison == 0 if isinstance(value.type, ByteType) else z3.Not(value.poison) for value in inputs

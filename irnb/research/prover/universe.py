@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
 
@@ -13,7 +13,6 @@ from irnb.ir.types import PTR, ByteType, FloatType, Type
 from irnb.ir.values import Const, Poison
 from irnb.research.prover.values import (
     FALSE,
-    LOCAL,
     LOWEST,
     NO_OBJECT,
     NULL,
@@ -38,11 +37,12 @@ class Universe:
     """Inputs, the places of objects, and the operations that are costly to reason about.
 
     Those stand in formulas as unknown functions, which is enough for many proofs. `definitions`
-    has their meanings, for when it is not. `axioms` hold of every real run.
+    has their meanings, for when it is not. `axioms` hold of every real run. No object lies below
+    the address `lowest`.
     """
 
-    def __init__(self, pointer_bits: int = 64) -> None:
-        self.pointer_bits = pointer_bits
+    def __init__(self, pointer_bits: int = 64, lowest: int = LOWEST) -> None:
+        self.pointer_bits, self.lowest = pointer_bits, lowest
         word, objects = z3.BitVecSort(pointer_bits), z3.BitVecSort(OBJECT_BITS)
         self.base, self.size = z3.Function("base", objects, word), z3.Function("size", objects, word)
         self.axioms: list[Expr] = []
@@ -82,7 +82,7 @@ class Universe:
     def literal(self, type_: Type, bits: int) -> Scalar:
         term = z3.BitVecVal(bits, self.width(type_))
         if isinstance(type_, FloatType):
-            term = z3.simplify(z3.fpBVToFP(term, float_sort(type_)))
+            return Scalar(type_, z3.simplify(z3.fpBVToFP(term, float_sort(type_))), FALSE, nan=term)
         if type_ is PTR and not bits:
             return Scalar(PTR, term, FALSE, NO_OBJECT, frozenset({NULL}))
         return self.sound(type_, term)
@@ -103,7 +103,7 @@ class Universe:
         start, size = self.base(object_), self.size(object_)
         if object_.get_id() not in self.placed:
             limit = 1 << self.pointer_bits - 1
-            within = z3.And(z3.UGE(start, LOWEST), z3.ULT(start, limit), z3.ULT(size, limit))
+            within = z3.And(z3.UGE(start, self.lowest), z3.ULT(start, limit), z3.ULT(size, limit))
             self.axioms.append(z3.If(object_ == 0, start == 0, within))
             for other in self.placed.values():
                 apart = (
@@ -132,7 +132,7 @@ class Universe:
 
 
 def _settled(value: Scalar) -> Scalar:
-    return value if value.poison is TRUE else Scalar(value.type, value.term, z3.simplify(value.poison))
+    return value if value.poison is TRUE else replace(value, poison=z3.simplify(value.poison))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -145,10 +145,13 @@ class Choice:
 
 
 class Side:
-    """One of the two programs. `site` is where its encoding has got to."""
+    """One of the two programs. `site` is where its encoding has got to.
 
-    def __init__(self, universe: Universe, name: str) -> None:
-        self.universe, self.name = universe, name
+    With `keeps_nans`, a NaN has its sign and payload wherever it is only copied, as in LLVM.
+    """
+
+    def __init__(self, universe: Universe, name: str, keeps_nans: bool = False) -> None:
+        self.universe, self.name, self.keeps_nans = universe, name, keeps_nans
         self.choices: list[Choice] = []
         self.site: Site = ("", 0)
 
@@ -163,10 +166,12 @@ class Side:
             return value.term
         if is_known(value.term) and not value.term.isNaN():
             return z3.simplify(z3.fpToIEEEBV(value.term))
-        width = value.type.bits
-        exponent, quiet = _nan_masks(width)
-        nan = self.choice("nan", z3.BitVecSort(width)) | exponent
-        nan = z3.If(nan & 2 * quiet - 1 == 0, nan | quiet, nan)
+        if not self.keeps_nans or value.nan is None:
+            nan = as_nan(self.choice("nan", z3.BitVecSort(value.type.bits)))
+        elif is_known(value.term) or value.term.eq(z3.fpBVToFP(value.nan, value.term.sort())):
+            return value.nan
+        else:
+            nan = value.nan
         return z3.If(z3.fpIsNaN(value.term), nan, z3.fpToIEEEBV(value.term))
 
     def from_bits(self, type_: Type, bits: Expr, poison: Expr) -> Scalar:
@@ -175,14 +180,17 @@ class Side:
             return Scalar(type_, bits, poison)
         term = z3.fpBVToFP(bits, float_sort(type_)) if isinstance(type_, FloatType) else bits
         is_clean = is_known(poison) and not poison.as_long()
-        return spoil(self.universe.sound(type_, term), FALSE if is_clean else poison != 0)
+        value = replace(self.universe.sound(type_, term), nan=bits if isinstance(type_, FloatType) else None)
+        return spoil(value, FALSE if is_clean else poison != 0)
+
+
+def as_nan(bits: Expr) -> Expr:
+    """The bits themselves if they are those of a NaN, and otherwise those of some NaN."""
+    exponent, quiet = nan_masks(bits.size())
+    return z3.If(bits & 2 * quiet - 1 == 0, bits | exponent | quiet, bits | exponent)
 
 
 @cache
-def _nan_masks(width: int) -> tuple[int, int]:
+def nan_masks(width: int) -> tuple[int, int]:
     """The exponent, and the highest bit below it."""
     return (0xFF << 23, 1 << 22) if width == 32 else (0x7FF << 52, 1 << 51)
-
-
-def is_on_stack(candidates: frozenset[int]) -> bool:
-    return any(each >= LOCAL for each in candidates)

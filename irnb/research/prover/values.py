@@ -11,7 +11,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, TypeAlias
 
 import z3
@@ -24,11 +24,13 @@ TRUE: Final = z3.BoolVal(True)
 FALSE: Final = z3.BoolVal(False)
 OBJECT_BITS: Final = 16
 NO_OBJECT: Final = z3.BitVecVal(0, OBJECT_BITS)
-LOCAL: Final = 1 << OBJECT_BITS - 1  # the first number of an object on the stack
+LOCAL: Final = 1 << OBJECT_BITS - 1  # from this number on, objects are out of an unknown pointer's reach
 WILD: Final = 0  # among candidates: made from an integer
-OUTSIDE: Final = -1  # among candidates: any object that is not on the stack
+OUTSIDE: Final = -1  # among candidates: any object below `LOCAL`
 NULL: Final = -2  # among candidates: null, which reaches nothing until it is added to
 LOWEST: Final = 4096  # no object lies below this address
+UNBASED: Final = z3.BitVecVal(0, 32)
+UNTRACED: Final = z3.BitVecVal(1 << 31, 32)  # as `based`: it came from an integer or an unknown function
 
 
 class Unsupported(Exception):  # noqa: N818
@@ -37,13 +39,19 @@ class Unsupported(Exception):  # noqa: N818
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scalar:
-    """`candidates` are the numbers that `object` may have, as far as is evident without solving."""
+    """`candidates` are the numbers that `object` may have, as far as is evident without solving.
+
+    `based` has a bit for each parameter with promises that a pointer is derived from. `nan` is the bits
+    of a float if it is a NaN, which LLVM keeps and irnb leaves open.
+    """
 
     type: Type
     term: Expr
     poison: Expr
     object: Expr = NO_OBJECT
     candidates: frozenset[int] = frozenset()
+    based: Expr = UNBASED
+    nan: Expr | None = None
 
 
 Symbolic: TypeAlias = "Scalar | tuple[Symbolic, ...]"
@@ -94,6 +102,11 @@ def resize(term: Expr, width: int, signed: bool = False) -> Expr:
     return (z3.SignExt if signed else z3.ZeroExt)(extra, term)
 
 
+def zero(sort: z3.SortRef) -> Expr:
+    """Of a bit vector, or of an array of bytes."""
+    return z3.BitVecVal(0, sort.size()) if z3.is_bv_sort(sort) else z3.K(sort.domain(), z3.BitVecVal(0, 8))
+
+
 def spread(condition: Expr, width: int) -> Expr:
     """All ones if the condition holds, else zero."""
     return either(condition, z3.BitVecVal(-1, width), z3.BitVecVal(0, width))
@@ -108,10 +121,10 @@ def float_sort(type_: Type) -> z3.SortRef:
     return z3.Float32() if type_.bits == 32 else z3.Float64()
 
 
-def build(type_: Type, scalar: Callable[[Type], Scalar]) -> Symbolic:
+def build(type_: Type, make: Callable[[Type], Scalar]) -> Symbolic:
     if isinstance(type_, AggregateType):
-        return tuple(build(type_.member(n), scalar) for n in range(len(type_)))
-    return scalar(type_)
+        return tuple(build(type_.member(n), make) for n in range(len(type_)))
+    return make(type_)
 
 
 def leaves(value: Symbolic) -> Iterator[Scalar]:
@@ -127,6 +140,22 @@ def rebuild(type_: Type, scalars: Iterable[Scalar]) -> Symbolic:
     return build(type_, lambda _: next(remaining))
 
 
+def scalar(value: Symbolic) -> Scalar:
+    assert isinstance(value, Scalar)
+    return value
+
+
+def each_leaf(value: Symbolic, change: Callable[[Scalar], Scalar]) -> Symbolic:
+    if isinstance(value, Scalar):
+        return change(value)
+    return tuple(each_leaf(member, change) for member in value)
+
+
+def is_poison(value: Scalar) -> Expr:
+    """Whether any of it is."""
+    return nonzero(value.poison) if isinstance(value.type, ByteType) else value.poison
+
+
 def spoil(value: Scalar, condition: Expr) -> Scalar:
     """The value, but wholly poison if the condition holds."""
     if condition is FALSE:
@@ -135,7 +164,7 @@ def spoil(value: Scalar, condition: Expr) -> Scalar:
         poison = value.poison | spread(condition, value.type.bits)
     else:
         poison = any_of(value.poison, condition)
-    return Scalar(value.type, value.term, poison, value.object, value.candidates)
+    return replace(value, poison=poison)
 
 
 def choose_scalar(condition: Expr, a: Scalar, b: Scalar) -> Scalar:
@@ -144,7 +173,9 @@ def choose_scalar(condition: Expr, a: Scalar, b: Scalar) -> Scalar:
     if condition is FALSE:
         return b
     term, poison = either(condition, a.term, b.term), either(condition, a.poison, b.poison)
-    return Scalar(a.type, term, poison, either(condition, a.object, b.object), a.candidates | b.candidates)
+    object_, based = either(condition, a.object, b.object), either(condition, a.based, b.based)
+    nan = None if a.nan is None or b.nan is None else either(condition, a.nan, b.nan)
+    return Scalar(a.type, term, poison, object_, a.candidates | b.candidates, based, nan)
 
 
 def choose(condition: Expr, a: Symbolic, b: Symbolic) -> Symbolic:

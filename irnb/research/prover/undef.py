@@ -1,0 +1,131 @@
+"""LLVM's `undef`: a value that may be another one at each use.
+
+A term holds it as a variable, and each use puts new variables in the place of the old. So with
+`%x = undef`, `mul %x, 2` is even, and `add %x, %x` is anything. This follows Lopes and others,
+"Alive2: Bounded Translation Validation for LLVM" (2021).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Final
+
+import z3
+
+from irnb.ir.types import FloatType, Type
+from irnb.research.prover.universe import Choice, Side
+from irnb.research.prover.values import (
+    FALSE,
+    Expr,
+    Scalar,
+    Symbolic,
+    Unsupported,
+    any_of,
+    each_leaf,
+    leaves,
+    settle,
+    zero,
+)
+
+UNDEF: Final = "undef"
+SECOND: Final = "second undef"  # the kind of choice for a second look at one value
+_MAX_COPIES: Final = 3000
+
+
+class Occurrences:
+    """Which of some variables a term holds. Each subterm is visited once, however often it is asked about."""
+
+    def __init__(self) -> None:
+        self.variables: dict[int, Choice] = {}
+        self._found: dict[int, tuple[Expr, frozenset[int]]] = {}  # the term is kept, so that its id stays
+
+    def add(self, choice: Choice) -> None:
+        self.variables[choice.variable.get_id()] = choice
+
+    def within(self, terms: Iterable[Expr]) -> list[Choice]:
+        if not self.variables:
+            return []
+        ids = frozenset[int]().union(*map(self._within, terms))
+        return [choice for id_, choice in self.variables.items() if id_ in ids]
+
+    def _within(self, term: Expr) -> frozenset[int]:
+        found = self._found
+        pending: list[tuple[Expr, list[Expr] | None]] = [(term, None)]
+        while pending:
+            node, children = pending.pop()
+            id_ = node.get_id()
+            if children is not None:
+                own = frozenset({id_} if id_ in self.variables else ())
+                found[id_] = node, own.union(*(found[child.get_id()][1] for child in children))
+            elif id_ not in found:
+                children = node.children()
+                pending += [(node, children), *((child, None) for child in children)]
+        return found[term.get_id()][1]
+
+
+class Undefs:
+    """Those of one side. Every copy of an `undef` has the site of the original."""
+
+    def __init__(self, side: Side) -> None:
+        self.side = side
+        self._occurrences = Occurrences()
+
+    def variable(self, sort: z3.SortRef) -> Expr:
+        variable = self.side.choice(UNDEF, sort)
+        self._occurrences.add(self.side.choices[-1])
+        if len(self._occurrences.variables) > _MAX_COPIES:
+            raise Unsupported("a value that may be undef is used too often")
+        return variable
+
+    def value(self, type_: Type) -> Scalar:
+        width = self.side.universe.width(type_)
+        return self.side.from_bits(type_, self.variable(z3.BitVecSort(width)), z3.BitVecVal(0, width))
+
+    def are_in(self, value: Symbolic) -> list[Choice]:
+        return self._occurrences.within(term for leaf in leaves(value) for term in _terms(leaf))
+
+    def use(self, value: Symbolic) -> Symbolic:
+        return self._change(value, lambda old: self.variable(old.sort()))
+
+    def fix(self, value: Symbolic, kind: str = "frozen") -> Symbolic:
+        """One choice, which all later uses see."""
+        return self._change(value, lambda old: self.side.choice(kind, old.sort()))
+
+    def zeroed(self, value: Symbolic) -> Symbolic:
+        return self._change(value, lambda old: zero(old.sort()))
+
+    def demand(self, value: Symbolic) -> tuple[Symbolic, Expr]:
+        """The value where it is the same at each use, and a condition that can hold where it is not."""
+        fixed = self.zeroed(value)
+        if fixed is value:
+            return value, FALSE
+        differences = []
+        for one, other in zip(leaves(value), leaves(fixed), strict=True):
+            pairs = [(one.term, other.term), (one.poison, other.poison), (one.object, other.object)]
+            differences += [z3.Distinct(a, b) for a, b in pairs if a is not b]
+        return fixed, any_of(*differences)
+
+    def _change(self, value: Symbolic, new: Callable[[Expr], Expr]) -> Symbolic:
+        found = self.are_in(value)
+        if not found:
+            return value
+        here, pairs = self.side.site, []
+        for choice in found:
+            self.side.site = choice.site
+            pairs.append((choice.variable, new(choice.variable)))
+        self.side.site = here
+
+        def term(old: Expr) -> Expr:
+            return settle(z3.substitute(old, *pairs)) if self._occurrences.within([old]) else old
+
+        def leaf(old: Scalar) -> Scalar:
+            nan = term(old.nan) if isinstance(old.type, FloatType) and old.nan is not None else None
+            changed = replace(old, term=term(old.term), poison=term(old.poison), nan=nan)
+            return replace(changed, object=term(old.object), based=term(old.based))
+
+        return each_leaf(value, leaf)
+
+
+def _terms(value: Scalar) -> list[Expr]:
+    return [value.term, value.poison, value.object, value.based, *([] if value.nan is None else [value.nan])]
