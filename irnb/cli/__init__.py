@@ -67,9 +67,16 @@ def _parser() -> argparse.ArgumentParser:
         return made
 
     run = command("run", running.run, "Run a program. What follows -- is its arguments.")
-    run.add_argument("--native", action="store_true", help="run on this CPU, with the real C library")
+    run.add_argument(
+        "--native", action="store_true", help="run on this CPU, with the real C library and no sandbox"
+    )
     run.add_argument(
         "--entry", metavar="NAME", default="main", help="call this function, and print its result"
+    )
+    run.add_argument(
+        "--dir",
+        metavar="DIR",
+        help="the folder in which the program works, and outside which it has no files",
     )
     run.add_argument("--max-instructions", metavar="N", type=count, help="such as 5e9; not for --native")
     run.add_argument("--max-seconds", metavar="S", type=float, help="default: 60, unless the above is given")

@@ -5,20 +5,28 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import posixpath
+import stat
 import sys
+import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import BinaryIO
 
 from irnb.cli.compiling import compiled, optimized, write
 from irnb.frontend.runs import UNREADABLE, read_literal
-from irnb.ir.diagnostics import Error
+from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.function import Function
 from irnb.ir.names import decode, encode, spell
 from irnb.ir.prototype import parameter_types
 from irnb.ir.source_types import Integer, Opaque, Pointer, Real, SourceType
 from irnb.ir.source_values import format_result
 from irnb.ir.types import PTR
+from irnb.runtime.folder import Folder, Written
 from irnb.runtime.process import Limits, World
+
+_MOST_NAMED = 5
 
 
 def run(options: argparse.Namespace) -> int:
@@ -31,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     if seconds is None and options.native and os.isatty(0):
         seconds = math.inf  # the program may be waiting for someone to type
     limits = Limits(options.max_instructions, options.max_memory, options.max_output, seconds)
-    world = World(more_input=_read_input, echo=_echo)
+    world = _world(options)
     engines.check_choice(target, options.native, limits, world)
     module = optimized(options, "x86_64" if target == "interp" else target)
     if options.entry == "main" and "main" not in module:
@@ -44,12 +52,53 @@ def run(options: argparse.Namespace) -> int:
 
     program = module if target == "interp" else compiled(module, target)
     process = engines.start(program, limits, world, options.native)
-    value = run_function(process, options.entry, args, options.args if is_program else None).value
+    try:
+        result = run_function(process, options.entry, args, options.args if is_program else None)
+    except Trap as trap:
+        _keep(trap.files, options.dir)
+        raise
+    _keep(result.files, options.dir)
+    value = result.value
     if options.entry == "main" or process.exited:
         return value & 0xFF if isinstance(value, int) else 0
     if value is not None:
         write(format_result(value, func) + "\n")
     return 0
+
+
+def _world(options: argparse.Namespace) -> World:
+    folder = None if options.dir is None else Folder(options.dir)
+    world = World(more_input=_read_input, echo=_echo, folder=folder, named=tuple(map(encode, options.args)))
+    if not options.native and _input_is_file(options.max_memory):
+        return replace(world, stdin=b"".join(iter(_read_input, b"")), stdin_is_file=True)
+    return world
+
+
+def _input_is_file(most: int) -> bool:
+    """Whether it is a file that fits in memory, in which the program may then seek."""
+    with suppress(OSError, ValueError, AttributeError):  # there may be no standard input
+        status = os.fstat(sys.stdin.fileno())
+        return stat.S_ISREG(status.st_mode) and status.st_size <= most
+    return False
+
+
+def _keep(files: Mapping[str, bytes], given_folder: str | None) -> None:
+    """Save what would vanish with the run in a new temporary folder, and say so."""
+    from irnb.runtime.libc.filesystem import WORKING_FOLDER
+
+    unsaved = {name: data for name, data in files.items() if given_folder is None or name.startswith("/")}
+    if not unsaved:
+        return
+    root = Folder(tempfile.mkdtemp(prefix="irnb-"))
+    paths = [posixpath.join(WORKING_FOLDER, encode(name)).lstrip(b"/") for name in unsaved]
+    root.propose(
+        {path: Written(data, 0o644) for path, data in zip(paths, unsaved.values(), strict=True)}, True
+    )
+    shown = ", ".join(repr(str(root.path / decode(path))) for path in paths[:_MOST_NAMED])
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    advice = "; with --dir DIR, it works in a folder of yours" if given_folder is None else ""
+    sys.stdout.flush()
+    print(f"irnb: what the program wrote is in {shown}{more}{advice}", file=sys.stderr)
 
 
 def _arguments(words: list[str], func: Function) -> list[object]:

@@ -98,7 +98,7 @@ def _answer(session: Session, request: Spec) -> Spec:
             else session.executable(choice.engine, choice.registers)
         )
         if session not in _DEBUGGERS or _DEBUGGERS[session][0] != choice:
-            _DEBUGGERS[session] = choice, Debugger(program, name, args)
+            _DEBUGGERS[session] = choice, Debugger(program, name, args, session.folders.get(choice.run))
         debugger = _DEBUGGERS[session][1]
         before = now = debugger.at(executed)
         match request["action"]:

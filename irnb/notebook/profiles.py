@@ -8,7 +8,7 @@ from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
 from irnb.notebook.session import Scene, Session
 from irnb.runtime.executable import Executable
-from irnb.runtime.process import Limits
+from irnb.runtime.process import Limits, World
 from irnb.runtime.profile import Profile, profile
 
 
@@ -29,7 +29,8 @@ def _profiles(session: Session, program: Module | Executable) -> list[Profile]:
         limits = Limits(session.max_instructions)
         try:
             session.profiles[program] = [
-                profile(program, r.name, r.args, limits=limits) for r in session.runs
+                profile(program, r.name, r.args, limits=limits, world=World(folder=session.folders.get(n)))
+                for n, r in enumerate(session.runs)
             ]
         except Error as error:  # kept too, or each pane would wait for the same endless loop
             session.profiles[program] = Error(f"There is no profile, since a run failed.\n{error}")

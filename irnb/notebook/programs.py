@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from irnb.passes.base import Pass
 from irnb.passes.manager import resolve
 from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.research.run_lines import CheckedRun
+from irnb.runtime.folder import Folder
 from irnb.runtime.options import count
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ def program_options(magic: str) -> Options:
     options.add_argument("--target", metavar="t,u", help="the CPUs to compile for and run on")
     options.add_argument("--registers", metavar="N", type=int, help="limit the allocator's registers")
     options.add_argument("--max-instructions", metavar="N", type=count, help="the budget of each run")
+    options.add_argument("--dir", metavar="DIR", help="the folder in which the runs read and write files")
     return options
 
 
@@ -64,6 +67,8 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         session = Session(api.trace(module, passes), targets, runs, finished)
     session.max_instructions = options.max_instructions
     try:
+        if options.dir is not None:
+            session.folders = _folders(cell, options.dir, len(runs))
         for target in targets:
             session.executable(target, options.registers)
         has_own_passes = any(PASSES.get(each.name) is not each for each in passes)
@@ -74,6 +79,14 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
     if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
         raise Error(problems)
     cell.bind(options, module)
+
+
+def _folders(cell: Cell, path: str, count: int) -> dict[int, Folder]:
+    """Each reads nothing until its line runs, so it finds what the lines before it wrote."""
+    try:
+        return {n: Folder(os.path.expanduser(path), saves_at_once=False) for n in range(max(count, 1))}  # noqa: PTH111
+    except Error as error:
+        raise cell.locate(error, path) from None
 
 
 def _read(cell: Cell, format_: str | None, target: str) -> tuple[Module, list[RunLine]]:

@@ -18,6 +18,7 @@ from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
 _OPTIMIZED: Final = "optimized IR"
+_MOST_FILES = 20
 _MOST_OUTPUT = 20_000  # characters that are shown of one run
 
 
@@ -37,9 +38,12 @@ def execute(
     if (distrusts_passes or not engines) and session.trace.module is not original:
         engines[_OPTIMIZED] = Engine(original, session.trace.module)
     checked, mistakes = [], []
-    for run in session.runs:
+    for n, run in enumerate(session.runs):
         try:
-            checked.append(check_run(run, original, engines, session.max_instructions))
+            folder = session.folders.get(n)
+            checked.append(check_run(run, original, engines, session.max_instructions, folder))
+            if folder is not None:
+                folder.save()
         except Error as error:
             mistakes += [Diagnostic(d.message, d.location or run.location, d.hint) for d in error.diagnostics]
     if mistakes:
@@ -100,7 +104,7 @@ def result_table(runs: list[CheckedRun], targets: list[str]) -> Spec:
         kind = "bad" if problems(checked) else "good" if checked.line.checks else ""
         cells: list[specs.Cell] = [checked.line.text, *(_cell(checked, engine) for engine in engines)]
         rows.append(specs.row(cells, kind=kind))
-        outputs += _outputs(checked)
+        outputs += [*_outputs(checked), *_files(checked)]
     columns = [
         specs.column("run", "source", least=20),
         *(specs.column(engine, least=14) for engine in engines),
@@ -153,6 +157,23 @@ def _outputs(checked: CheckedRun) -> list[Spec]:
             aside = call_of(checked.line) + (f" on {', '.join(engines)} only" if len(printed) > 1 else "")
             panes.append(output_pane(text, aside))
     return panes
+
+
+def _files(checked: CheckedRun) -> list[Spec]:
+    """Which files the run wrote, and where they are."""
+    files = next((result.files for result in checked.finished.values()), {})
+    if not files:
+        return []
+    lines = []
+    for name, contents in list(files.items())[:_MOST_FILES]:
+        is_saved = checked.folder is not None and not name.startswith("/")
+        where = f"in {checked.folder}" if is_saved else "kept only in memory, until the run ended"
+        lines.append(f"{name}: {plural(len(contents), 'byte')}, {where}")
+    if len(files) > _MOST_FILES:
+        lines.append(f"… and {len(files) - _MOST_FILES:,} more")
+    if checked.folder is None:
+        lines.append("Add --dir DIR to let the program work in a folder of yours.")
+    return [specs.pane("Files", specs.note("\n".join(lines), "code"), aside=call_of(checked.line))]
 
 
 def output_pane(text: str, aside: str) -> Spec:

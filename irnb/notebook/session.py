@@ -17,6 +17,7 @@ from irnb.ir.printer import format_header
 from irnb.passes.base import Change
 from irnb.passes.manager import Trace
 from irnb.runtime.executable import Executable
+from irnb.runtime.folder import Folder
 from irnb.runtime.profile import Profile
 from irnb_widgets.specs import Spec
 
@@ -34,7 +35,8 @@ class Session:
     """Steps count from 0, the input; each pass follows, and last the result, shown without a diff.
 
     `finished` holds a target's own optimized module, where it is not the trace's: C has one per ABI.
-    `verdicts` go by index into `trace.steps`.
+    `verdicts` go by index into `trace.steps`. `folders` go by index into `runs`: each is the folder
+    of --dir as that line found it.
     """
 
     trace: Trace
@@ -44,6 +46,7 @@ class Session:
     columns: Mapping[str, Callable[[Function], object]] = field(default_factory=dict)
     verdicts: Mapping[int, Verdict] = field(default_factory=dict)
     max_instructions: int | None = None
+    folders: dict[int, Folder] = field(default_factory=dict)
     executables: dict[tuple[str, int | None], Executable] = field(default_factory=dict)
     profiles: dict[Module | Executable, list[Profile] | Error] = field(default_factory=dict)
     _versions: dict[str, list[int]] = field(default_factory=dict)

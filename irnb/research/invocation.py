@@ -13,6 +13,7 @@ from irnb.research.outcome import Outcome
 from irnb.runtime import engines
 from irnb.runtime.buffers import blocks_of, contents
 from irnb.runtime.executable import Executable
+from irnb.runtime.folder import Folder
 from irnb.runtime.libc.clocks import host_clock
 from irnb.runtime.process import Limits, Process, World
 
@@ -40,8 +41,14 @@ class _Window:
 class Invocation:
     """It keeps its arguments as they were when it was made. Arrays that overlapped still do."""
 
-    def __init__(self, name: str, args: Sequence[object] = (), argv: Sequence[str] | None = None) -> None:
-        self.name, self.argv = name, argv
+    def __init__(
+        self,
+        name: str,
+        args: Sequence[object] = (),
+        argv: Sequence[str] | None = None,
+        folder: Folder | None = None,
+    ) -> None:
+        self.name, self.argv, self._folder = name, argv, folder
         self._args = copy.deepcopy(tuple(args), _windows(args))
 
     @property
@@ -72,7 +79,7 @@ class Invocation:
             readings.append(clock(which))
             return readings[-1]
 
-        process = start(program, Limits(budget), World(clock=read))
+        process = start(program, Limits(budget), World(clock=read, folder=self._folder))
         return replace(observe(process, self.name, self.args, self.argv, shape), readings=readings)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Final
 
 from irnb.frontend.runs import RunLine
@@ -19,6 +20,7 @@ from irnb.research.invocation import Invocation
 from irnb.research.observation import Observation
 from irnb.research.reference import Judgement, Reference
 from irnb.runtime.executable import Executable
+from irnb.runtime.folder import Folder
 from irnb.runtime.process import MACHINE_BUDGET, Result
 
 INTERPRETER: Final = "interpreter"
@@ -48,10 +50,11 @@ class EngineRun:
 
 @dataclass(frozen=True, slots=True)
 class CheckedRun:
-    """The engines after one that trapped were not tried."""
+    """The engines after one that trapped were not tried. `folder` is where they worked, if anywhere."""
 
     line: RunLine
     engines: dict[str, EngineRun] = field(default_factory=dict)
+    folder: Path | None = None
 
     @property
     def finished(self) -> dict[str, Result]:
@@ -70,12 +73,18 @@ class CheckedRun:
 
 
 def check_run(
-    line: RunLine, written: Module, engines: Mapping[str, Engine], budget: int | None
+    line: RunLine,
+    written: Module,
+    engines: Mapping[str, Engine],
+    budget: int | None,
+    folder: Folder | None = None,
 ) -> CheckedRun:
     """A run that is too long for the interpreter is held to unoptimized machine code instead."""
-    call = Invocation(written[line.name].name, line.args)
+    call = Invocation(written[line.name].name, line.args, folder=folder)
     first = Reference.interpreted(written, call, budget)
-    checked = CheckedRun(line, {INTERPRETER: EngineRun(written[line.name], first.seen, first.seen)})
+    checked = CheckedRun(
+        line, {INTERPRETER: EngineRun(written[line.name], first.seen, first.seen)}, folder and folder.path
+    )
     if isinstance(first.seen.result, Trap) and not first.seen.is_too_long:
         return checked
     for name, engine in engines.items():

@@ -47,7 +47,7 @@ class Written:
 
 
 class Folder:
-    """Runs only read it. Each proposes its changes when it ends, and `save` writes the first proposal.
+    """Runs only read it. Each proposes its changes when it ends, and `save` writes one proposal.
 
     It remembers what it has read, so that all the runs that share it start from the same files, even
     after `save`. It follows no link: the run's file system does that, among its own names.
@@ -65,7 +65,8 @@ class Folder:
         self._added: set[bytes] = set()  # by `save`, and so unknown to the runs
         self._contents: dict[bytes, bytes] = {}
         self._listings: dict[bytes, list[bytes]] = {}
-        self._proposal: Mapping[bytes, Written | None] | None = None
+        self._proposal: Mapping[bytes, Written | None] = {}
+        self._is_settled = False
 
     def entry(self, name: bytes) -> Entry | None:
         """The parts of `name` before its last must be directories, and not links to them."""
@@ -91,16 +92,16 @@ class Folder:
                 raise PermissionError(part)
         return path
 
-    def propose(self, changes: Mapping[bytes, Written | None]) -> None:
-        """`changes` has None for a name that the run removed."""
-        if self._proposal is None:
-            self._proposal = changes
+    def propose(self, changes: Mapping[bytes, Written | None], is_complete: bool) -> None:
+        """`changes` has None for a name that was removed. The first run that did not trap settles it."""
+        if not self._is_settled:
+            self._proposal, self._is_settled = changes, is_complete
             if self._saves_at_once:
                 self.save()
 
     def save(self) -> None:
         """Files are removed last, so a failure cannot lose one that the program only renamed."""
-        changes, self._proposal = self._proposal or {}, {}
+        changes, self._proposal, self._is_settled = self._proposal, {}, True
         written = {name: change for name, change in sorted(changes.items()) if change is not None}
         removed = {name for name in changes if name not in written}
         self._added.update(written)

@@ -233,14 +233,14 @@ class Process(ABC):
         if time.thread_time() - self.started > self.limits.time_limit:
             raise over_time(self.limits.time_limit)
 
-    def finish(self) -> dict[str, bytes]:
+    def finish(self, is_complete: bool = False) -> dict[str, bytes]:
         """Write out what the C library still holds, and give the files. Call it before reading `stdout`."""
         from irnb.runtime.libc.ending import finish
 
-        return finish(self)
+        return finish(self, is_complete)
 
     def result(self, value: object) -> Result:
-        files = self.finish()
+        files = self.finish(is_complete=True)
         return Result(
             value, decode(bytes(self.stdout)), self.executed, decode(bytes(self.stderr)), None, files
         )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from irnb.ir import verifier
 from irnb.ir.module import Module
 from irnb.runtime.debugger.subject import Moment, Point, Subject
+from irnb.runtime.folder import Folder
 from irnb.runtime.libc.clocks import host_clock
 from irnb.runtime.process import World
 
@@ -27,10 +28,17 @@ class Debugger:
     The phis of a block run together, as one step.
     """
 
-    def __init__(self, program: Module | Executable, name: str, args: Sequence[object] = ()) -> None:
+    def __init__(
+        self,
+        program: Module | Executable,
+        name: str,
+        args: Sequence[object] = (),
+        folder: Folder | None = None,
+    ) -> None:
         if isinstance(program, Module):
             verifier.check(program)
         self._program, self._name, self._args = program, name, args
+        self._folder = folder
         self._readings: list[int] = []
         self._moments: dict[int, Moment] = {}
         self._subject = self._start()
@@ -75,7 +83,7 @@ class Debugger:
                 readings.append(host_clock(which))
             return readings[index]
 
-        world = World(echo=lambda _, data: output.extend(data), clock=clock)
+        world = World(echo=lambda _, data: output.extend(data), clock=clock, folder=self._folder)
         if isinstance(self._program, Module):
             from irnb.runtime.debugger.interpreted import Interpreted
 

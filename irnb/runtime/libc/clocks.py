@@ -271,7 +271,7 @@ def strftime(process: Process, buffer: int, size: int, template: int, tm: int) -
 def asctime(process: Process, tm: int, buffer: int = 0) -> int:
     if not tm:
         return failure(process, EINVAL, 0)
-    time = BrokenDown(*struct.unpack("<7i", process.read(tm, 28)), yearday=0)
+    time = BrokenDown(*struct.unpack("<8i", process.read(tm, 28) + bytes(4)))
     text = plain_date(time).encode() + b"\0"
     if time.year + 1900 >= 1 << 31 or (buffer and len(text) > 26):
         return failure(process, EOVERFLOW, 0)

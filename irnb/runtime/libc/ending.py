@@ -9,7 +9,7 @@ from irnb.runtime.libc.streams import Streams
 from irnb.runtime.process import Fault, Process
 
 
-def finish(process: Process) -> dict[str, bytes]:
+def finish(process: Process, is_complete: bool) -> dict[str, bytes]:
     """The run's files. Its changes are also proposed to the user's folder, if it has one."""
     if process.has_state(Streams):
         with suppress(Fault):  # only a run that has trapped already has anything left to write
@@ -18,5 +18,5 @@ def finish(process: Process) -> dict[str, bytes]:
         return {}
     system = process.state(FileSystem)
     if process.world.folder is not None:
-        process.world.folder.propose(system.changes())
+        process.world.folder.propose(system.changes(), is_complete)
     return system.files()

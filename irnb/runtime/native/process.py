@@ -91,7 +91,7 @@ class NativeProcess(AddressSpace):
         super().close()
         self._cleanup.close()
 
-    def finish(self) -> dict[str, bytes]:
+    def finish(self, is_complete: bool = False) -> dict[str, bytes]:
         return {} if self._folder is None else self._folder.files(self.limits.memory)
 
     def result(self, value: object) -> Result:
