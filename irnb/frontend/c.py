@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from subprocess import PIPE
 from typing import Final
@@ -58,7 +58,7 @@ _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: 
 def read_c(source: Source, target: str = "x86_64") -> Module:
     """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
     module = _read_for(source, target)
-    certify(module, Recipe(cache(partial(_read_for, source))))
+    certify(module, Recipe(partial(_read_for, source)))
     return module
 
 

@@ -12,15 +12,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """`read` gives the unoptimized module for a target, which nobody may edit. Each step edits a copy.
+    """`front_end` gives the unoptimized module for a target. Each step edits a copy of that.
 
     `stamp` tells whether the module is still what these made of it. `made` keeps the results, by target.
     """
 
-    read: Callable[[str], Module]
+    front_end: Callable[[str], Module]
     steps: tuple[Callable[[Module], None], ...] = ()
     stamp: object = None
     made: dict[str, Module] = field(default_factory=dict)
+    originals: dict[str, Module] = field(default_factory=dict)
+
+    def read(self, target: str) -> Module:
+        """What the front end gives, which nobody may edit."""
+        if target not in self.originals:
+            self.originals[target] = self.front_end(target)
+        return self.originals[target]
 
 
 def intact_recipe(module: Module) -> Recipe | None:

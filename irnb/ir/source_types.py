@@ -69,6 +69,9 @@ class Complex(_Named):
 class Opaque(_Named):
     """What we cannot look into: `void`, a function, an incomplete struct or a `long double`."""
 
+    def __reduce__(self) -> str | tuple[object, ...]:
+        return "VOID" if self is VOID else (Opaque, (self.name, self.size))
+
 
 @dataclass(frozen=True)
 class Pointer(_Named):

@@ -1,5 +1,6 @@
 """C that was read for one ABI, on another. The oracle is the same C, read for that other."""
 
+import cloudpickle
 import pytest
 
 import irnb
@@ -31,6 +32,14 @@ def test_each_target_gives_its_own_answer(made_for):
         assert {target: irnb.run(each, "facts", target=target).value for target in FACTS} == FACTS
     direct = irnb.optimize(irnb.optimize(irnb.parse(DEPENDS, "c", target="x86"), "O1"), "O2")
     assert irnb.compile(optimized, "x86").asm == irnb.compile(direct, "x86").asm
+
+
+def test_types_and_source_travel_to_another_process():
+    module = irnb.optimize(irnb.parse("void g(void *p) {}\nchar f(void) { return 200; }", "c"))
+    text = str(module)
+    copy = cloudpickle.loads(cloudpickle.dumps(module))
+    assert str(copy) == text
+    assert (irnb.run(copy, "f").value, irnb.run(copy, "f", target="aarch64").value) == (-56, 200)
 
 
 def edited(text):

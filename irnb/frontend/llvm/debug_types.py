@@ -68,13 +68,14 @@ class _DebugTypes:
         return _IS_C.search(self._text) is not None
 
     @cached_property
-    def functions(self) -> dict[str, re.Match[str]]:
-        """LLVM marks as "nocall" a function whose parameters it has changed."""
+    def functions(self) -> dict[str, tuple[str, slice]]:
+        """The node and the body of each. "nocall" means that LLVM changed its parameters."""
         found = {}
         for header in _FUNCTION.finditer(self._text):
             signature = self._node(self._node(header[2]).get("type"))
             if self._list(signature.get("types")) and signature.get("cc") != "DW_CC_nocall":
-                found[name_of(header[1])] = header
+                end = self._text.find("\n}", header.end()) if header[0].startswith("define") else 0
+                found[name_of(header[1])] = header[2], slice(header.end(), end)
         return found
 
     @cached_property
@@ -84,15 +85,13 @@ class _DebugTypes:
         return {name_of(name): node for name, node in pairs if "!DIExpression()" in self._nodes.get(node, "")}
 
     def prototype(self, name: str) -> Prototype:
-        header = self.functions[name]
-        subprogram = self._node(header[2])
+        scope, span = self.functions[name]
+        subprogram = self._node(scope)
         result, *params = self._list(self._node(subprogram["type"])["types"])
-        end = self._text.find("\n}", header.end()) if header[0].startswith("define") else 0
-        body = self._text[header.end() : end]
-        declared = [(name_of(value), self._node(node)) for value, node in _DECLARE.findall(body)]
+        declared = [(name_of(value), self._node(node)) for value, node in _DECLARE.findall(self._text[span])]
         retained = [self._node(node) for node in self._list(subprogram.get("retainedNodes"))]
         described = [*retained, *(node for _, node in declared)]
-        names = {node.get("arg"): _text_of(node) for node in described if node.get("scope") == header[2]}
+        names = {node.get("arg"): _text_of(node) for node in described if node.get("scope") == scope}
         holders = self._holders.get(name, {})
         nodes = {holders[value]: node for value, node in declared if value in holders and "name" in node}
         return Prototype(
