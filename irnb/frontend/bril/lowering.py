@@ -1,0 +1,286 @@
+"""From Bril to linear IR: a variable is a register, and a label is a block."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from typing import Final
+
+from irnb.frontend.bril import flow
+from irnb.frontend.bril.checks import BINARY, UNARY, find_mistakes
+from irnb.frontend.bril.json_form import parse_json
+from irnb.frontend.bril.support import CELL, CHAR, PREFIX, ir_type, support_module
+from irnb.frontend.bril.syntax import Instruction, Procedure, parse_text, pointee
+from irnb.ir import ops, verifier
+from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean, in_source_order
+from irnb.ir.function import Block, Form, Function
+from irnb.ir.instructions import Call, Instr, Terminator
+from irnb.ir.module import Module
+from irnb.ir.signature import Param, Signature
+from irnb.ir.source import plain_spaces
+from irnb.ir.types import I1, I32, I64, VOID, Type
+from irnb.ir.values import FALSE, TRUE, Reg, Symbol, Value, const, const_bits, symbol
+
+_CALLED_BY_BACK_ENDS: Final = ("memset", "memcpy", "memmove")
+
+
+def read_bril(source: Source) -> Module:
+    """The module that Bril's text or JSON spells, verified; else an `Error` with every mistake."""
+    is_json = plain_spaces(source.text).lstrip().startswith("{")
+    procedures = parse_json(source) if is_json else parse_text(source)
+    mistakes = list(find_mistakes(procedures))
+    if not mistakes:
+        program = _Program(procedures)
+        for procedure in procedures:
+            _Lowering(program, procedure).run()
+        mistakes = program.mistakes
+    if mistakes:
+        raise Error(in_source_order(mistakes))
+    _remove_unused_support(program.module, program.functions.values())
+    verifier.check(program.module)
+    return program.module
+
+
+def _remove_unused_support(module: Module, own: Iterable[Function]) -> None:
+    used = [func.name for func in own]
+    seen = set(used)
+    for name in used:
+        for instr in module.functions[name].instructions() if name in module.functions else ():
+            found = {arg.name for arg in instr.args if isinstance(arg, Symbol)} - seen
+            used += sorted(found)
+            seen |= found
+    module.functions = {name: module.functions[name] for name in used if name in module.functions}
+    module.globals = {name: variable for name, variable in module.globals.items() if name in seen}
+
+
+class _Program:
+    def __init__(self, procedures: list[Procedure]) -> None:
+        self.module = support_module()
+        self.procedures = {procedure.name: procedure for procedure in procedures}
+        self.functions: dict[str, Function] = {}
+        self.mistakes: list[Diagnostic] = []
+        everything = [instr for procedure in procedures for instr in procedure.body]
+        # Only the outermost call of main ends the program.
+        self.checks_leaks = any(instr.op == "alloc" for instr in everything) and not any(
+            "main" in instr.funcs for instr in everything
+        )
+        for procedure in procedures:
+            name = procedure.name
+            while name in self.module or name in _CALLED_BY_BACK_ENDS or name.startswith(PREFIX):
+                name = "_" + name
+            params = tuple(Param(ir_type(type_)) for _, type_ in procedure.params)
+            signature = Signature(params=params, result=ir_type(procedure.result) if procedure.result else VOID)
+            names = [param for param, _ in procedure.params]
+            self.functions[procedure.name] = self.module.add_function(name, signature, names, (), procedure.location)
+
+
+class _Lowering:
+    """A variable has a register for each of its types, and a doubtful one a flag beside each register."""
+
+    def __init__(self, program: _Program, procedure: Procedure) -> None:
+        self.program, self.procedure = program, procedure
+        self.func = program.functions[procedure.name]
+        self.func.form = Form.LINEAR
+        self.location = procedure.location
+        self.nodes = flow.basic_blocks(procedure)
+        self.states = flow.types_on_entry(procedure, self.nodes[0])
+        self.state: flow.Types = {}
+        self.blocks = {n: self.func.new_block(n.label or "entry") for n in self.nodes if n in self.states}
+        self.block = self.func.entry
+        self.order: list[Block] = []
+        self.traps: list[Block] = []
+        self.regs: dict[str, dict[str, Reg]] = {}
+        self.flags: dict[str, dict[str, Reg]] = {}
+        for (name, type_), reg in zip(procedure.params, self.func.params, strict=True):
+            self.regs[name] = {type_: reg}
+        definitions = [instr for node in self.nodes for instr in node.body if instr.dest]
+        for instr in definitions:
+            regs = self.regs.setdefault(instr.dest, {})
+            if instr.type not in regs:
+                regs[instr.type] = self.func.new_reg(ir_type(instr.type), instr.dest)
+        counts = Counter([*(instr.dest for instr in definitions), *dict(procedure.params)])
+        self.constants = {i.dest: i.value for i in definitions if i.op == "const" and counts[i.dest] == 1}
+
+    def run(self) -> None:
+        for name in sorted(flow.doubtful_variables(self.states)):
+            self.flags[name] = {}
+            for type_, reg in self.regs.get(name, {}).items():
+                flag = self.flags[name][type_] = self.func.new_reg(I1, f"{name}.defined")
+                self.emit(ops.COPY, flag, TRUE if reg in self.func.params else FALSE)
+                if reg not in self.func.params:
+                    self.emit(ops.COPY, reg, const_bits(reg.type, 0))
+        for node, block in self.blocks.items():
+            self.block, self.state = block, dict(self.states[node])
+            self.order.append(block)
+            block.location = node.body[0].location
+            for instr in node.body:
+                self.location = instr.location
+                try:
+                    self.instruction(instr, [self.blocks[succ] for succ in node.succs])
+                except Error as error:
+                    self.program.mistakes += error.diagnostics
+                flow.transfer(instr, self.state)
+        self.func.set_blocks(self.order + self.traps)
+
+    def instruction(self, instr: Instruction, succs: list[Block]) -> None:
+        args = instr.args
+        match instr.op:
+            case "jmp":
+                self.end(ops.JMP, [], succs)
+            case "br":
+                self.end(ops.BR, [self.read(args[0], "bool")], succs)
+            case "ret" | "end":
+                self.leave([self.read(name, self.procedure.result) for name in args])
+            case "print":
+                self.print(args)
+            case "call":
+                callee = self.program.procedures[instr.funcs[0]]
+                values = [self.read(name, type_) for name, (_, type_) in zip(args, callee.params, strict=True)]
+                result = self.regs[instr.dest][instr.type] if instr.dest else None
+                self.call(self.program.functions[callee.name].name, result, *values)
+            case "free":
+                self.call(PREFIX + "free", None, self.read(args[0], self.pointer_type(args[0])))
+            case "store":
+                type_ = self.pointer_type(args[0])
+                address, value = self.read(args[0], type_), self.read(args[1], pointee(type_))
+                cell = self.emit(ops.ZEXT, I64, value) if value.type in (I1, CHAR) else value
+                self.block.append(Instr(self.func, ops.STORE, [address, cell], None, 0, self.location))
+            case "move" | "undef":
+                self.move(instr)
+                return
+            case _:
+                self.compute(instr, self.regs[instr.dest][instr.type])
+        self.mark(instr, TRUE)
+
+    def compute(self, instr: Instruction, dest: Reg) -> None:
+        op, args = instr.op, instr.args
+        if op in BINARY:
+            left, right = (self.read(name, BINARY[op].operand) for name in args)
+            divisor = self.constants.get(args[1])
+            if op == "div" and (not isinstance(divisor, int) or divisor in (0, -1)):
+                self.divide(dest, left, right)
+            else:
+                self.emit(BINARY[op].op, dest, left, right)
+        elif op in UNARY:
+            self.convert(op, dest, self.read(args[0], UNARY[op][0]))
+        elif op == "const":
+            assert instr.value is not None
+            number = ord(instr.value) if isinstance(instr.value, str) else instr.value
+            self.emit(ops.COPY, dest, const(dest.type, number if instr.type == "float" else math.floor(number)))
+        elif op == "id":
+            self.emit(ops.COPY, dest, self.read(args[0], instr.type))
+        elif op == "alloc":
+            count = self.read(args[0], "int")
+            self.trap_if(self.emit(ops.SLE, I1, count, const(I64, 0)), "alloc needs a positive number of elements")
+            self.call(PREFIX + "alloc", dest, count)
+        elif op == "ptradd":
+            base, index = self.read(args[0], instr.type), self.read(args[1], "int")
+            self.emit(ops.PTRADD, dest, base, self.emit(ops.MUL, I64, index, const(I64, CELL)))
+        elif dest.type in (I1, CHAR):
+            self.emit(ops.TRUNC, dest, self.emit(ops.LOAD, I64, self.read(args[0], f"ptr<{instr.type}>")))
+        else:
+            self.emit(ops.LOAD, dest, self.read(args[0], f"ptr<{instr.type}>"))
+
+    def divide(self, dest: Reg, left: Value, right: Value) -> None:
+        """MIN / -1 wraps in Bril and is undefined in the IR, so x / -1 is computed as -x / 1."""
+        self.trap_if(self.emit(ops.EQ, I1, right, const(I64, 0)), "division by zero")
+        negates = self.emit(ops.EQ, I1, right, const(I64, -1))
+        dividend = self.emit(ops.SELECT, I64, negates, self.emit(ops.SUB, I64, const(I64, 0), left), left)
+        self.emit(ops.SDIV, dest, dividend, self.emit(ops.SELECT, I64, negates, const(I64, 1), right))
+
+    def convert(self, op: str, dest: Reg, value: Value) -> None:
+        if op == "not":
+            self.emit(ops.XOR, dest, value, TRUE)
+        elif op == "int2char":
+            too_large = self.emit(ops.UGT, I1, value, const(I64, 0x10FFFF))
+            surrogate = self.emit(ops.ULT, I1, self.emit(ops.SUB, I64, value, const(I64, 0xD800)), const(I64, 0x800))
+            self.trap_if(self.emit(ops.OR, I1, too_large, surrogate), "int2char of a number that is no character")
+            self.emit(ops.TRUNC, dest, value)
+        else:
+            self.emit(ops.ZEXT if op == "char2int" else ops.BITCAST, dest, value)
+
+    def move(self, instr: Instruction) -> None:
+        dest, name = self.regs[instr.dest][instr.type], instr.args[0] if instr.args else ""
+        types = self.state.get(name, flow.UNDEFINED)
+        if types != flow.UNDEFINED:
+            self.expect(name, instr.type)
+            self.emit(ops.COPY, dest, self.regs[name][instr.type])
+            self.mark(instr, TRUE if len(types) == 1 else self.flags[name][instr.type])
+        else:
+            self.emit(ops.COPY, dest, const_bits(dest.type, 0))
+            self.mark(instr, FALSE)
+
+    def print(self, names: list[str]) -> None:
+        values = [(self.read(name, self.type_of(name)), self.type_of(name)) for name in names]
+        for number, (value, type_) in enumerate(values, start=1):
+            end = const(I32, ord("\n" if number == len(values) else " "))
+            self.call(f"{PREFIX}print_{'pointer' if pointee(type_) else type_}", None, value, end)
+        if not names:
+            self.call(PREFIX + "print_line", None)
+
+    def leave(self, values: list[Value]) -> None:
+        is_main = self.procedure.name == "main"
+        if is_main and self.program.checks_leaks:
+            leaks = self.func.new_reg(I1, "leaks")
+            self.call(PREFIX + "leaks", leaks)
+            self.trap_if(leaks, "some memory has not been freed by the end of the program")
+        if values or not self.procedure.result:
+            self.end(ops.RET, values)
+        elif is_main:
+            self.end(ops.RET, [const_bits(ir_type(self.procedure.result), 0)])
+        else:
+            self.end(ops.TRAP, [], message=f"@{self.procedure.name} ends without returning a value")
+
+    # Variables
+
+    def type_of(self, name: str) -> str:
+        if name not in self.regs:
+            raise Error(f"the variable {name} is never defined", self.location, did_you_mean(name, self.regs))
+        types = sorted(self.state.get(name, flow.UNDEFINED) - flow.UNDEFINED) or list(self.regs[name])[:1]
+        if len(types) > 1:
+            raise Error(f"{name} may be {' or '.join(types)} here", self.location, "use a variable for each type")
+        return types[0]
+
+    def pointer_type(self, name: str) -> str:
+        if not pointee(type_ := self.type_of(name)):
+            raise Error(f"{name} is {type_}, but a pointer is needed", self.location)
+        return type_
+
+    def expect(self, name: str, type_: str) -> None:
+        if type_ not in self.state.get(name, ()) and self.type_of(name) != type_:
+            raise Error(f"{name} is {self.type_of(name)}, but {type_} is needed", self.location)
+
+    def read(self, name: str, type_: str) -> Value:
+        self.expect(name, type_)
+        if self.state.get(name) != {type_}:
+            missing = self.emit(ops.XOR, I1, self.flags[name][type_], TRUE)
+            self.trap_if(missing, f"the variable {name} is undefined, or is no {type_}")
+        return self.regs[name][type_]
+
+    def mark(self, instr: Instruction, defined: Value) -> None:
+        for type_, flag in self.flags.get(instr.dest, {}).items():
+            self.emit(ops.COPY, flag, defined if type_ == instr.type else FALSE)
+
+    # Instructions
+
+    def emit(self, op: ops.Op, result: Reg | Type, *args: Value) -> Reg:
+        reg = result if isinstance(result, Reg) else self.func.new_reg(result)
+        self.block.append(Instr(self.func, op, list(args), reg, 0, self.location))
+        return reg
+
+    def call(self, name: str, result: Reg | None, *args: Value) -> None:
+        passing = self.program.module.functions[name].signature.passing(len(args))
+        self.block.append(Call(self.func, [symbol(name), *args], result, passing, 0, self.location))
+
+    def end(self, op: ops.Op, args: list[Value], targets: Iterable[Block] = (), message: str = "") -> None:
+        self.block.append(Terminator(self.func, op, args, targets, self.location, message=message))
+
+    def trap_if(self, condition: Value, message: str) -> None:
+        trap, rest = self.func.new_block("error", self.location), self.func.new_block("ok", self.location)
+        self.end(ops.BR, [condition], [trap, rest])
+        self.block = trap
+        self.end(ops.TRAP, [], message=message)
+        self.block = rest
+        self.traps.append(trap)
+        self.order.append(rest)
