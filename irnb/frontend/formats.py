@@ -10,11 +10,12 @@ from irnb.frontend.languages import languages_shown
 from irnb.ir.diagnostics import Error, Source, did_you_mean
 from irnb.ir.module import Module
 
-READ: Final = ("ir", "sea", "llvm", "place", "c")
-WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot")
+READ: Final = ("ir", "sea", "llvm", "place", "c", "bril")
+WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot", "bril", "bril-json")
 
 # A file named .ir may hold the linear text or the sea text, so its content decides.
-_EXTENSIONS: Final = {".ll": "llvm", ".place": "place", ".c": "c", ".i": "c", ".sea": "sea"}
+_EXTENSIONS: Final = {".ll": "llvm", ".place": "place", ".c": "c", ".i": "c", ".sea": "sea", ".bril": "bril"}
+_DIALECTS: Final = {"llvm-bytes": "llvm", "bril-json": "bril"}
 _BINARY: Final = {
     "BC\udcc0\udcde": ("LLVM bitcode", "turn it into text with llvm-dis"),
     "\x7fELF": ("machine code", "give its source"),
@@ -37,7 +38,7 @@ def read(source: Source, format_: str | None = None, target: str = "x86_64") -> 
     for magic, (what, hint) in _BINARY.items():
         if source.text.startswith(magic):
             raise Error(f"{source.name} is {what}, not a program's text", hint=hint)
-    language = detect(source) if format_ is None else "llvm" if format_ == "llvm-bytes" else format_
+    language = detect(source) if format_ is None else _DIALECTS.get(str(format_), format_)
     if language not in READ:
         raise _unknown(format_, "read", READ)
     with reading(source, language):
@@ -58,6 +59,10 @@ def _read(source: Source, language: str, target: str) -> Module:
             from irnb.frontend.llvm import read_llvm
 
             return read_llvm(source)
+        case "bril":
+            from irnb.frontend.bril import read_bril
+
+            return read_bril(source)
         case "place":
             from irnb.frontend.place import read_place
 
@@ -80,6 +85,10 @@ def write(module: Module, format_: str) -> str:
             from irnb.frontend.llvm import write_llvm
 
             return write_llvm(module, byte_type=format_ == "llvm-bytes")
+        case "bril" | "bril-json":
+            from irnb.frontend.bril import write_bril, write_bril_json
+
+            return write_bril(module) if format_ == "bril" else write_bril_json(module)
         case "dot":
             from irnb.frontend.dot import write_dot
 

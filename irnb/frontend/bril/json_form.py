@@ -95,3 +95,27 @@ def _instruction(item: _Object) -> Instruction:
     literal = value if isinstance(value, int | float | str) else None
     dest = item.get("dest", str, "")
     return Instruction(op, item.location, dest, item.spelled_type(), args, funcs, labels, literal)
+
+
+def to_json(procedures: list[Procedure]) -> object:
+    functions = []
+    for procedure in procedures:
+        args = [{"name": name, **_typed(type_)} for name, type_ in procedure.params]
+        instrs = [_instruction_json(instr) for instr in procedure.body]
+        functions.append({"name": procedure.name, "args": args, **_typed(procedure.result), "instrs": instrs})
+    return {"functions": functions}
+
+
+def _typed(type_: str) -> dict[str, object]:
+    nested: object = type_.rpartition("<")[2].rstrip(">")
+    for _ in range(type_.count("<")):
+        nested = {"ptr": nested}
+    return {"type": nested} if type_ else {}
+
+
+def _instruction_json(instr: Instruction) -> dict[str, object]:
+    if instr.op == "label":
+        return {"label": instr.labels[0]}
+    parts = {"op": instr.op, "dest": instr.dest, "args": instr.args, "funcs": instr.funcs, "labels": instr.labels}
+    value = {} if instr.value is None else {"value": instr.value}
+    return {key: part for key, part in parts.items() if part} | _typed(instr.type) | value

@@ -12,8 +12,8 @@ from irnb.ir.source import plain_spaces
 PRIMITIVES: Final = ("int", "bool", "float", "char")
 ESCAPES: Final = {"\\" + name: meaning for name, meaning in zip("0abtnvfr", "\0\a\b\t\n\v\f\r", strict=True)}
 _NAME = r"[A-Za-z_%][A-Za-z0-9_%.]*"
-_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_TOKEN = re.compile(rf"'(?:\\[0abtnvfr]|.)'|#.*|[@.]?{_NAME}|{_NUMBER}|[^\s\u200b\ufeff]")
+NUMBER: Final = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_TOKEN = re.compile(rf"'(?:\\[0abtnvfr]|.)'|#.*|[@.]?{_NAME}|{NUMBER}|[^\s\u200b\ufeff]")
 
 
 @dataclass(slots=True)
@@ -156,7 +156,7 @@ class _Parser:
         return instr
 
     def literal(self) -> int | float | str:
-        word = self.take(f"true|false|'.+'|{_NUMBER}", "a number, a character, true or false")
+        word = self.take(f"true|false|'.+'|{NUMBER}", "a number, a character, true or false")
         if word in ("true", "false"):
             return word == "true"
         if word.startswith("'"):
