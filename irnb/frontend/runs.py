@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Final, TypeVar
 
 from irnb.frontend.causes import with_odd_character
+from irnb.frontend.languages import languages_shown
 from irnb.ir import floats
 from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
 from irnb.ir.function import Function
@@ -53,7 +54,15 @@ class RunLine:
 
 
 def find_runs(source: Source) -> list[RunLine]:
-    return read_runs(source, _read, _FORM)
+    """The run lines, after the call of main that a Bril program's `# ARGS:` comment stands for."""
+    runs = read_runs(source, _read, _FORM)
+    if "ARGS:" in source.text and next(languages_shown(source.text), None) == "bril":
+        from irnb.frontend.bril import args_comment
+
+        if found := args_comment(source):
+            args, location = found
+            runs.insert(0, RunLine("main", tuple(args), False, None, f"main({', '.join(map(str, args))})", location))
+    return runs
 
 
 def read_runs(source: Source, read: Callable[[str, Location], _Run], form: str) -> list[_Run]:

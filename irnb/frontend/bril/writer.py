@@ -117,6 +117,9 @@ class _Writer:
         for type_ in (instr.type, *(arg.type for arg in instr.args)):
             if not _is_expressible(type_):
                 raise inexpressible(instr, f"the type {type_}")
+        if instr.result is not None and (name := self.name(instr.result)) in self.printed:
+            kept = self.out.value(self.type(instr.result), "id", name)
+            self.printed = [kept if each == name else each for each in self.printed]
         if isinstance(instr, Terminator):
             self.terminator(instr)
         elif isinstance(instr, Call):
@@ -237,8 +240,6 @@ class _Writer:
             ends_line = end.bits == ord("\n")
             if name == "print_char":
                 args = [out.value("char", "int2char", *args)]
-            elif not ends_line and not self.func.is_linear:
-                args = [out.value(self.type(call.args[1]), "id", *args)]
             self.printed += args
             if ends_line:
                 out.effect("print", *self.printed)
