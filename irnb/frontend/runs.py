@@ -61,7 +61,9 @@ def find_runs(source: Source) -> list[RunLine]:
 
         if found := args_comment(source):
             args, location = found
-            runs.insert(0, RunLine("main", tuple(args), False, None, f"main({', '.join(map(str, args))})", location))
+            runs.insert(
+                0, RunLine("main", tuple(args), False, None, f"main({', '.join(map(str, args))})", location)
+            )
     return runs
 
 

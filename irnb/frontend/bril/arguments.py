@@ -14,7 +14,9 @@ from irnb.ir.types import F64, I1, I64, Type
 
 def main_arguments(words: Sequence[str], types: Sequence[Type], at: Location | None = None) -> list[object]:
     if len(words) != len(types):
-        raise Error(f"@main takes {len(types)} argument{'' if len(types) == 1 else 's'}, not {len(words)}", at)
+        raise Error(
+            f"@main takes {len(types)} argument{'' if len(types) == 1 else 's'}, not {len(words)}", at
+        )
     return [_argument(word, type_, at) for word, type_ in zip(words, types, strict=True)]
 
 

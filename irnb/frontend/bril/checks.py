@@ -39,7 +39,8 @@ _VALUES: Final = {
     "const": 0, "id": 1, "alloc": 1, "load": 1, "ptradd": 2, "phi": None, "get": 0, "undef": 0,
 }
 ARITY: Final = {
-    **_VALUES, "jmp": 0, "br": 1, "call": None, "ret": None, "print": None, "nop": 0, "free": 1, "store": 2, "set": 2,
+    **_VALUES, "jmp": 0, "br": 1, "call": None, "ret": None, "print": None, "nop": 0,
+    "free": 1, "store": 2, "set": 2,
 }
 # fmt: on
 
@@ -77,7 +78,10 @@ def find_mistakes(procedures: list[Procedure]) -> Iterator[Diagnostic]:
 def _shape(instr: Instruction, within: Procedure, named: dict[str, Procedure]) -> str:
     op, arity = instr.op, ARITY[instr.op]
     labels = {"jmp": 1, "br": 2, "phi": len(instr.args)}.get(op, 0)
-    for what, given, wanted in (("label", instr.labels, labels), ("function", instr.funcs, {"call": 1}.get(op, 0))):
+    for what, given, wanted in (
+        ("label", instr.labels, labels),
+        ("function", instr.funcs, {"call": 1}.get(op, 0)),
+    ):
         if len(given) != wanted:
             return f"{op} takes {_count(wanted, what)}, not {len(given)}"
     if op == "call":

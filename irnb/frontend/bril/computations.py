@@ -30,7 +30,9 @@ def float_operation(out: Emitter, instr: Instr, op: ops.Op, args: list[str]) -> 
             zero = out.real(0.0)
             return out.select("float", out.binary("fle", x, zero), out.binary("fsub", zero, x), x)
         case "fone" | "ford":
-            return out.binary("or", out.binary("flt", x, y), out.binary("fgt" if op is ops.FONE else "fge", x, y))
+            return out.binary(
+                "or", out.binary("flt", x, y), out.binary("fgt" if op is ops.FONE else "fge", x, y)
+            )
         case "bitcast":
             return out.value("int", "float2bits", x)
     if op.inverse is None:
@@ -70,10 +72,16 @@ def integer_operation(out: Emitter, instr: Instr, args: list[str]) -> str:
         case "and" | "or" | "xor":
             return _bitwise(out, name, x, y, known)
         case "shl" | "lshr" | "ashr":
-            return _shift(out, name, out.signed(x, width) if name == "ashr" else x, y if known is None else known)
+            return _shift(
+                out, name, out.signed(x, width) if name == "ashr" else x, y if known is None else known
+            )
         case "rotl" | "rotr" if known is not None:
             left = (known if name == "rotl" else -known) % width
-            return out.binary("add", _shift(out, "shl", x, left), _shift(out, "lshr", x, width - left)) if left else x
+            return (
+                out.binary("add", _shift(out, "shl", x, left), _shift(out, "lshr", x, width - left))
+                if left
+                else x
+            )
         case "smin" | "smax" | "umin" | "umax":
             test = ops.TABLE[name[0] + ("lt" if name.endswith("min") else "gt")]
             return out.select("int", comparison(out, test, width, x, y), x, y)

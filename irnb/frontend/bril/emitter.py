@@ -116,7 +116,9 @@ class Emitter:
     def signed(self, x: str, width: int) -> str:
         if width >= 64:
             return x
-        return self.select("int", self.binary("gt", x, (1 << width - 1) - 1), self.binary("sub", x, 1 << width), x)
+        return self.select(
+            "int", self.binary("gt", x, (1 << width - 1) - 1), self.binary("sub", x, 1 << width), x
+        )
 
     def unsigned_order(self, x: str) -> str:
         """A number whose signed order is the unsigned order of `x`."""
@@ -140,7 +142,9 @@ class Emitter:
         carry = self.shift_right_logical(self.binary("mul", x0, y0), 32)
         first = self.binary("add", self.binary("mul", x1, y0), carry)
         second = self.binary("add", self.binary("mul", x0, y1), self.low_bits(first, 32))
-        return self.binary("add", self.binary("mul", x1, y1), self.binary("add", top(first, 32), top(second, 32)))
+        return self.binary(
+            "add", self.binary("mul", x1, y1), self.binary("add", top(first, 32), top(second, 32))
+        )
 
     def unsigned_quotient(self, x: str, y: str) -> str:
         """From a signed division of half of `x`, which is at most one too small (Hacker's Delight, 9-3)."""

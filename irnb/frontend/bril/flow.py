@@ -38,7 +38,8 @@ def basic_blocks(procedure: Procedure) -> list[Node]:
         elif not _ended(nodes[-1]):
             nodes[-1].body += _as_moves(instr, shadows, has_undef)
     if not _ended(nodes[-1]):
-        nodes[-1].body.append(Instruction("end", (procedure.body or [procedure])[-1].location))
+        last = procedure.body[-1] if procedure.body else procedure
+        nodes[-1].body.append(Instruction("ret", last.location))
     labelled = {node.label: node for node in nodes}
     for node in nodes:
         node.succs = [labelled[label] for label in node.body[-1].labels]
@@ -76,7 +77,10 @@ def _without_phis(nodes: list[Node]) -> list[Node]:
         result.append(node)
         for position, succ in enumerate(node.succs):
             if head := heads[succ]:
-                body = [*(_on_edge(instr, node.label) for instr in head), Instruction("jmp", head[0].location)]
+                body = [
+                    *(_on_edge(instr, node.label) for instr in head),
+                    Instruction("jmp", head[0].location),
+                ]
                 node.succs[position] = Node(f"{node.label or 'entry'}.{succ.label}", body, [succ])
                 result.append(node.succs[position])
     return result
@@ -108,10 +112,12 @@ def types_on_entry(procedure: Procedure, entry: Node) -> dict[Node, Types]:
     return states
 
 
+def is_surely(name: str, type_: str, state: Types) -> bool:
+    return state.get(name) == frozenset({type_})
+
+
 def transfer(instr: Instruction, state: Types) -> None:
-    if instr.op == "undef":
-        state[instr.dest] = UNDEFINED | {instr.type}
-    elif instr.op == "move" and state.get(instr.args[0]) != {instr.type}:
+    if instr.op == "undef" or (instr.op == "move" and not is_surely(instr.args[0], instr.type, state)):
         state[instr.dest] = UNDEFINED | {instr.type}
     elif instr.dest:
         state[instr.dest] = frozenset({instr.type})
@@ -123,7 +129,9 @@ def doubtful_variables(states: dict[Node, Types]) -> set[str]:
     for node, on_entry in states.items():
         state = dict(on_entry)
         for instr in node.body:
-            doubtful |= {name for name in instr.args if len(state.get(name, UNDEFINED) | UNDEFINED) != 2}
-            doubtful |= {name for name in instr.args if "" in state.get(name, UNDEFINED)}
+            for name in instr.args:
+                types = state.get(name, UNDEFINED)
+                if "" in types or len(types) > 1:
+                    doubtful.add(name)
             transfer(instr, state)
     return doubtful

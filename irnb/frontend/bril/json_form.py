@@ -116,6 +116,12 @@ def _typed(type_: str) -> dict[str, object]:
 def _instruction_json(instr: Instruction) -> dict[str, object]:
     if instr.op == "label":
         return {"label": instr.labels[0]}
-    parts = {"op": instr.op, "dest": instr.dest, "args": instr.args, "funcs": instr.funcs, "labels": instr.labels}
+    parts = {
+        "op": instr.op,
+        "dest": instr.dest,
+        "args": instr.args,
+        "funcs": instr.funcs,
+        "labels": instr.labels,
+    }
     value = {} if instr.value is None else {"value": instr.value}
     return {key: part for key, part in parts.items() if part} | _typed(instr.type) | value

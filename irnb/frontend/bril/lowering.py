@@ -70,9 +70,13 @@ class _Program:
             while name in self.module or name in _CALLED_BY_BACK_ENDS or name.startswith(PREFIX):
                 name = "_" + name
             params = tuple(Param(ir_type(type_)) for _, type_ in procedure.params)
-            signature = Signature(params=params, result=ir_type(procedure.result) if procedure.result else VOID)
+            signature = Signature(
+                params=params, result=ir_type(procedure.result) if procedure.result else VOID
+            )
             names = [param for param, _ in procedure.params]
-            self.functions[procedure.name] = self.module.add_function(name, signature, names, (), procedure.location)
+            self.functions[procedure.name] = self.module.add_function(
+                name, signature, names, (), procedure.location
+            )
 
 
 class _Lowering:
@@ -130,13 +134,15 @@ class _Lowering:
                 self.end(ops.JMP, [], succs)
             case "br":
                 self.end(ops.BR, [self.read(args[0], "bool")], succs)
-            case "ret" | "end":
+            case "ret":
                 self.leave([self.read(name, self.procedure.result) for name in args])
             case "print":
                 self.print(args)
             case "call":
                 callee = self.program.procedures[instr.funcs[0]]
-                values = [self.read(name, type_) for name, (_, type_) in zip(args, callee.params, strict=True)]
+                values = [
+                    self.read(name, type_) for name, (_, type_) in zip(args, callee.params, strict=True)
+                ]
                 result = self.regs[instr.dest][instr.type] if instr.dest else None
                 self.call(self.program.functions[callee.name].name, result, *values)
             case "free":
@@ -167,12 +173,16 @@ class _Lowering:
         elif op == "const":
             assert instr.value is not None
             number = ord(instr.value) if isinstance(instr.value, str) else instr.value
-            self.emit(ops.COPY, dest, const(dest.type, number if instr.type == "float" else math.floor(number)))
+            self.emit(
+                ops.COPY, dest, const(dest.type, number if instr.type == "float" else math.floor(number))
+            )
         elif op == "id":
             self.emit(ops.COPY, dest, self.read(args[0], instr.type))
         elif op == "alloc":
             count = self.read(args[0], "int")
-            self.trap_if(self.emit(ops.SLE, I1, count, const(I64, 0)), "alloc needs a positive number of elements")
+            self.trap_if(
+                self.emit(ops.SLE, I1, count, const(I64, 0)), "alloc needs a positive number of elements"
+            )
             self.call(PREFIX + "alloc", dest, count)
         elif op == "ptradd":
             base, index = self.read(args[0], instr.type), self.read(args[1], "int")
@@ -194,8 +204,12 @@ class _Lowering:
             self.emit(ops.XOR, dest, value, TRUE)
         elif op == "int2char":
             too_large = self.emit(ops.UGT, I1, value, const(I64, 0x10FFFF))
-            surrogate = self.emit(ops.ULT, I1, self.emit(ops.SUB, I64, value, const(I64, 0xD800)), const(I64, 0x800))
-            self.trap_if(self.emit(ops.OR, I1, too_large, surrogate), "int2char of a number that is no character")
+            surrogate = self.emit(
+                ops.ULT, I1, self.emit(ops.SUB, I64, value, const(I64, 0xD800)), const(I64, 0x800)
+            )
+            self.trap_if(
+                self.emit(ops.OR, I1, too_large, surrogate), "int2char of a number that is no character"
+            )
             self.emit(ops.TRUNC, dest, value)
         else:
             self.emit(ops.ZEXT if op == "char2int" else ops.BITCAST, dest, value)
@@ -239,7 +253,9 @@ class _Lowering:
             raise Error(f"the variable {name} is never defined", self.location, did_you_mean(name, self.regs))
         types = sorted(self.state.get(name, flow.UNDEFINED) - flow.UNDEFINED) or list(self.regs[name])[:1]
         if len(types) > 1:
-            raise Error(f"{name} may be {' or '.join(types)} here", self.location, "use a variable for each type")
+            raise Error(
+                f"{name} may be {' or '.join(types)} here", self.location, "use a variable for each type"
+            )
         return types[0]
 
     def pointer_type(self, name: str) -> str:
@@ -253,7 +269,7 @@ class _Lowering:
 
     def read(self, name: str, type_: str) -> Value:
         self.expect(name, type_)
-        if self.state.get(name) != {type_}:
+        if not flow.is_surely(name, type_, self.state):
             missing = self.emit(ops.XOR, I1, self.flags[name][type_], TRUE)
             self.trap_if(missing, f"the variable {name} is undefined, or is no {type_}")
         return self.regs[name][type_]

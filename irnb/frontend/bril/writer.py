@@ -51,7 +51,9 @@ class _Writer:
         func, out, params = self.func, self.out, []
         result = func.signature.result
         if func.signature.variadic or not all(map(_is_expressible, [result, *(p.type for p in func.params)])):
-            self.mistakes.append(Diagnostic(f"Bril cannot express the signature of @{func.name}", func.location))
+            self.mistakes.append(
+                Diagnostic(f"Bril cannot express the signature of @{func.name}", func.location)
+            )
         for param in func.params:
             params.append(f"{self.name(param)}: {'char' if param.type is CHAR else self.type(param)}")
             if param.type is CHAR:
@@ -111,7 +113,11 @@ class _Writer:
             return stale
         if value.type is I1:
             return self.out.value("bool", "const", "true" if number else "false")
-        return self.out.real(float(number)) if value.type is F64 else self.out.integer(int(number) & value.type.mask)
+        return (
+            self.out.real(float(number))
+            if value.type is F64
+            else self.out.integer(int(number) & value.type.mask)
+        )
 
     def instruction(self, instr: Instr) -> None:
         for type_ in (instr.type, *(arg.type for arg in instr.args)):
@@ -266,7 +272,9 @@ class _Writer:
                     out.effect("jmp", label)
             out.effect("jmp", labels[0])
         elif instr.op in (ops.TRAP, ops.UNREACHABLE):
-            out.lines.append(f"  # This stops the program: {' '.join(instr.message.split()) or instr.op.name}")
+            out.lines.append(
+                f"  # This stops the program: {' '.join(instr.message.split()) or instr.op.name}"
+            )
             out.binary("div", 0, 0)
             out.effect("jmp", self.label(block))
         else:

@@ -84,7 +84,9 @@ def test_operations_that_bril_lacks_are_written_with_their_meaning(type_):
         module = irnb.parse(f"func @f(%a: {type_}, %b: {type_}) -> {result} {{\n%r = {operation}\nret %r\n}}")
         written, modulus = irnb.parse(irnb.dump(module, "bril")), 2 ** int(type_[1:])
         for pair in ((-(modulus // 2), 3), (modulus // 2 - 1, -7), (-101, -3), (93, 10)):
-            assert irnb.run(written, "f", *pair).value % modulus == irnb.run(module, "f", *pair).value % modulus
+            assert (
+                irnb.run(written, "f", *pair).value % modulus == irnb.run(module, "f", *pair).value % modulus
+            )
 
 
 def test_what_bril_cannot_express_is_refused_by_name_and_place():
