@@ -86,7 +86,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--max-output", metavar="BYTES", type=size, default=Limits().output, help="default: 16M")
 
     opt = command("opt", compiling.opt, "Print a module after optimizing it.")
-    opt.add_argument("--emit", choices=("ir", "sea", "llvm", "dot"), default="ir", help="default: ir")
+    opt.add_argument(
+        "--emit", choices=("ir", "sea", "llvm", "dot", "bril", "bril-json"), default="ir", help="default: ir"
+    )
 
     output = command("compile", compiling.compile_, "Compile a module.").add_mutually_exclusive_group(
         required=True

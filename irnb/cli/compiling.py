@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _QUIET_SECONDS = 1
 _TICK_SECONDS = 0.25
-_SOURCES = (".c", ".h", ".ir", ".ll", ".place", ".sea")
+_SOURCES = (".c", ".h", ".ir", ".ll", ".place", ".sea", ".bril")
 
 
 def opt(options: argparse.Namespace) -> int:

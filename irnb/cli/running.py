@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import BinaryIO
 
 from irnb.cli.compiling import compiled, optimized, write
+from irnb.frontend.formats import detect
 from irnb.frontend.runs import UNREADABLE, read_literal
 from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.function import Function
@@ -48,7 +49,13 @@ def run(options: argparse.Namespace) -> int:
     func = module[options.entry]
     types = [param.type for param in func.signature.params]
     is_program = options.entry == "main" and (not types or (len(types) > 1 and set(types[1:]) == {PTR}))
-    args = [] if is_program else _arguments(options.args, func)
+    is_bril_main = options.entry == "main" and func.location and detect(func.location.source) == "bril"
+    if is_bril_main:
+        from irnb.frontend.bril import main_arguments
+
+        is_program, args = False, main_arguments(options.args, types, func.location)
+    else:
+        args = [] if is_program else _arguments(options.args, func)
 
     program = module if target == "interp" else compiled(module, target)
     process = engines.start(program, limits, world, options.native)
@@ -60,7 +67,7 @@ def run(options: argparse.Namespace) -> int:
     _keep(result.files, options.dir)
     value = result.value
     if options.entry == "main" or process.exited:
-        return value & 0xFF if isinstance(value, int) else 0
+        return value & 0xFF if isinstance(value, int) and not is_bril_main else 0
     if value is not None:
         write(format_result(value, func) + "\n")
     return 0

@@ -75,6 +75,8 @@ FORMATS = {
     "sea": _program("sea", "frontend/sea/programs/*.sea"),
     "llvm": _program("llvm", "input/samples/*.ll"),
     "place": _program("place", "frontend/place/programs/*.place"),
+    "bril": _program("bril", "frontend/bril/programs/*.bril"),
+    "bril-json": _program("bril", "frontend/bril/programs/*.json"),
     "rule": Format(
         ("input/samples/*.rules", "../irnb/passes/rules/[bcf]*.rules"),
         lambda text: read_rules(make_source(text)),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import irnb
+from irnb import cli
 from irnb.frontend.runs import find_runs
 from irnb.ir.source import read_source
 
@@ -93,3 +94,8 @@ def test_what_bril_cannot_express_is_refused_by_name_and_place():
     module = irnb.parse("func @f(%x: f64) -> f64 {\n%r = fsqrt %x\nret %r\n}")
     with pytest.raises(irnb.Error, match=r":2:.*cannot express fsqrt"):
         irnb.dump(module, "bril")
+
+
+def test_the_command_line_gives_main_its_arguments(capfd):
+    assert cli.main(["run", str(FOLDER / "mixed.bril"), "--", "-7", "-1e-3", "false", "5"]) == 0
+    assert capfd.readouterr().out == "-2 -0.00100000000000000 true 5 53 #\n"
