@@ -44,7 +44,7 @@ static void environment(void) {
   SHOW(setenv("IRNB_A", "", 1)), MADE(getenv("IRNB")), MADE(getenv(""));
   for (char **each = environ; *each; each++) puts(*each);
   SHOW(unsetenv("IRNB_B")), MADE(getenv("IRNB_B")), MADE(setlocale(99, "C")), QUIET(printf("%d\n", !setlocale(LC_ALL, "xx_YY")));
-  TEXT(setlocale(LC_ALL, "")), TEXT(setlocale(LC_TIME, "POSIX")), TEXT(localeconv()->decimal_point), SHOW(localeconv()->frac_digits == CHAR_MAX);
+  TEXT(setlocale(LC_ALL, "")), TEXT(setlocale(LC_TIME, "C")), TEXT(localeconv()->decimal_point), SHOW(localeconv()->frac_digits == CHAR_MAX);
 }
 
 static void calendar(void) {
