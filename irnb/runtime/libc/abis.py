@@ -24,6 +24,7 @@ class Headers:
     roundings: dict[int, str]
     exceptions: int
     fenv_size: int
+    is_tiny_after_rounding: bool  # IEEE 754 leaves open when a result counts as an underflow
     complex_passing: Literal["parts", "packed", "memory"]
 
 
@@ -43,6 +44,7 @@ HEADERS: Final = {
         roundings=_X86_ROUNDINGS,
         exceptions=0x3D,
         fenv_size=32,
+        is_tiny_after_rounding=True,
         complex_passing="packed",
     ),
     "aarch64": Headers(
@@ -56,6 +58,7 @@ HEADERS: Final = {
         roundings={0: "FE_TONEAREST", 1 << 22: "FE_UPWARD", 2 << 22: "FE_DOWNWARD", 3 << 22: "FE_TOWARDZERO"},
         exceptions=0x1F,
         fenv_size=8,
+        is_tiny_after_rounding=False,
         complex_passing="parts",
     ),
     "x86": Headers(
@@ -69,6 +72,7 @@ HEADERS: Final = {
         roundings=_X86_ROUNDINGS,
         exceptions=0x3D,
         fenv_size=28,
+        is_tiny_after_rounding=True,
         complex_passing="memory",
     ),
 }

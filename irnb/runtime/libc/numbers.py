@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from irnb.ir import floats
 from irnb.ir.types import PTR
+from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import EINVAL, ERANGE, failure, set_errno
 from irnb.runtime.libc.strings import match_prefix
 from irnb.runtime.libc.table import export
@@ -20,6 +21,7 @@ from irnb.runtime.process import Process
 _ALPHABET = b"0123456789abcdefghijklmnopqrstuvwxyz"
 _MOST_DIGITS = 65  # more than any 64-bit number has, in any base
 _SMALLEST_NORMAL = {32: 2.0**-126, 64: 2.0**-1022}
+_PRECISION = {32: 24, 64: 53}
 REAL = re.compile(
     rb"\s*(?:([-+]?)(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
     rb"|inf(?:inity)?|nan(?:\(\w*\))?))?",
@@ -64,11 +66,19 @@ def real_value(process: Process, match: re.Match[bytes], bits: int) -> float:
             value = math.nextafter(value, math.inf if exact > value else 0)
     rounded = value if bits == 64 else floats.round32(value)
     is_zero = not text.partition("p" if is_hexadecimal else "e")[0].strip("0x.")
-    if math.isinf(rounded) or (
-        rounded < _SMALLEST_NORMAL[bits] and not is_zero and (not rounded or _exactly(text) != rounded)
-    ):
+    if math.isinf(rounded) or (not is_zero and _underflows(process, text, rounded, bits)):
         set_errno(process, ERANGE)
     return math.copysign(rounded, sign)
+
+
+def _underflows(process: Process, text: str, rounded: float, bits: int) -> bool:
+    """Whether the number is both tiny and inexact. A tiny one may yet round to the smallest normal."""
+    if not 0 < rounded <= _SMALLEST_NORMAL[bits]:
+        return not rounded
+    exact, least = _exactly(text), Fraction(_SMALLEST_NORMAL[bits])
+    if HEADERS[process.abi].is_tiny_after_rounding:
+        least -= least / 2 ** (_PRECISION[bits] + 1)
+    return exact < least and exact != rounded
 
 
 def _exactly(text: str) -> Fraction:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from irnb.ir.names import quote_bytes
 from irnb.ir.types import F32, F64, PTR
 from irnb.runtime.libc import numbers
+from irnb.runtime.libc.errors import EBADF, failure
 from irnb.runtime.libc.printf import integer_type
 from irnb.runtime.libc.stdlib import duplicate
 from irnb.runtime.libc.streams import END, WIDE, Stream
@@ -101,6 +102,8 @@ class _Reader:
 
 def scan(process: Process, stream: Stream, template: bytes, arguments: Arguments) -> int:
     """How many values were assigned, or EOF if the input ended before the first."""
+    if not stream.reads:
+        return failure(process, EBADF)
     reader, assigned = _Reader(stream), 0
     for directive in _DIRECTIVE.finditer(template):
         spaces, skips, width, allocates, length_bytes, spelled, literal = directive.groups(b"")
@@ -134,8 +137,9 @@ def scan(process: Process, stream: Stream, template: bytes, arguments: Arguments
             if not (match := reader.real(most or ANY_LENGTH)):
                 break
             type_ = F64 if length else F32
+            real = numbers.real_value(process, match, type_.bits)
             if not skips:
-                process.store(arguments.integer(PTR), type_, numbers.real_value(process, match, type_.bits))
+                process.store(arguments.integer(PTR), type_, real)
         elif length in ("", "l") and (kind in ("s", "c") or len(spelled) > 2):
             pattern = _WORD if kind == "s" else _ANYTHING if kind == "c" else _scan_set(spelled[1:-1])
             if not (text := reader.run(pattern, most or (1 if kind == "c" else ANY_LENGTH))):

@@ -19,7 +19,7 @@ int main(void) {
     for (const char *base = "\1\2\12\20\44\45"; ; base++) {
       end = 0;
       long long a = strtoll(integers[i], &end, *base), c = (m = errno, errno = 0, strtoul(integers[i], 0, *base));
-      printf("%lld %d %lld %d %d %d\n", a, m, c, errno, end ? (int)(end - integers[i]) : -1, atoi(integers[i])), errno = 0;
+      n = errno, printf("%lld %d %lld %d %d %d\n", a, m, c, n, end ? (int)(end - integers[i]) : -1, atoi(integers[i])), errno = 0;
       if (!*base) break;
     }
   const char *reals[] = {".", "-.e1", "1e", "1e+", "0x", "0x.p1", "0x1p", "infinit", "-INFINITY", "nan(", "nan(1)x", "1e309", "1e-400", "4.9e-324",

@@ -8,7 +8,7 @@ int main(void) {
   static const char *modes[] = {"r", "w", "a", "r+", "w+", "a+"}, *formats[] = {"%d", " %3s", "%[0-5]", "%2c", "%x,"};
   for (int trial = 0; trial < 24; trial++) {
     FILE *f = fopen("walk", "w");
-    for (int n = below(2) ? below(9) : 900; n; n--) fprintf(f, "%d%c", below(9999), " \n,"[below(3)]);
+    for (int n = below(2) ? below(9) : 900; n; n--) fprintf(f, "%d", below(9999)), fputc(" \n,"[below(3)], f);
     fclose(f), f = fopen("walk", modes[trial % 6]);
     if (below(2)) setvbuf(f, 0, below(3), 0);
     for (int step = 0, was_writing = 0; step < 25; step++) {
