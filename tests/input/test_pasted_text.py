@@ -15,6 +15,7 @@ SAMPLES = {  # the magic, and a file
     "sea": ("ir", "frontend/sea/programs/guarded-division.sea"),
     "llvm": ("ir", "input/samples/sample.ll"),
     "place": ("place", "frontend/place/programs/particles.place"),
+    "bril": ("ir", "frontend/bril/programs/ssa.bril"),
     "c": ("c", "input/samples/sample.c"),
     "rule": ("rule", "input/samples/sample.rules"),
     "kernel": ("kernel", "gpu/kernels/saxpy.kernel"),
