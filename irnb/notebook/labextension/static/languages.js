@@ -41,6 +41,18 @@ const SEA = [
   ["number", NUMBER],
   ["value", /[\w.$]+/],
 ];
+const BRIL = [
+  ["run", /#[ \t]*(?:run|ARGS)[ \t]*:.*/],
+  ["comment", /#.*/],
+  ["string", CHARACTER],
+  ["symbol", /@[\w.%]+/],
+  ["label", /\.[A-Za-z_%][\w.%]*/],
+  ["type", words("int bool float char ptr")],
+  ["number", words("true false")],
+  ["opcode", /(?<=^[ \t]*|[=;][ \t]*)[a-z]\w*(?![\w.%]*[ \t]*[:=])/],
+  ["number", NUMBER],
+  ["value", /[\w.%]+/],
+];
 const RULE = [
   ["comment", /;.*/],
   ["label", /(?<=^[ \t]*)[\w.]+(?=[ \t]*:)/],
@@ -82,13 +94,15 @@ const KERNEL = braces(
   ["value", /(?:(?:local|global|workgroup|subgroup_local)_id|(?:workgroup|subgroup)_size)\b/],
 );
 const IS_SEA = /^[^;\n]*(?:\bu?int(?:\d+|ptr)_t\b|=[ \t]*START\b)/m;
+const IS_BRIL = /^[ \t]*@[\w.%]+[\w.%\s:,<>()]*\{/m;
+const irRules = (text) => (IS_SEA.test(text) ? SEA : IS_BRIL.test(text) ? BRIL : IR);
 const BY_MAGIC = { ir: IR, c: C, place: PLACE, rule: RULE, kernel: KERNEL };
 
 // The tokens of a cell, which cover all of it. There are none if the cell is not one of ours.
 export function* tokens(text) {
   const [header, magic] = /^\s*%%(\w+).*/.exec(text) ?? [];
   if (!Object.hasOwn(BY_MAGIC, magic)) return;
-  const rules = magic === "ir" && IS_SEA.test(text) ? SEA : BY_MAGIC[magic];
+  const rules = magic === "ir" ? irRules(text) : BY_MAGIC[magic];
   const pattern = new RegExp(rules.map(([, each]) => `(${each.source})`).join("|"), "gm");
   let end = (pattern.lastIndex = header.length);
   yield { kind: "magic", from: 0, to: end };
