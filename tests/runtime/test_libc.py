@@ -33,16 +33,23 @@ CASES = [
 def glibc(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gcc")
 
-    @cache
     def run(name, argv, abi=None):
-        is_32_bit = abi == "x86" and name != "strings"  # whose maths would be the x87's, and not the host's
-        gcc = (
-            [tool("i686-linux-gnu-gcc"), "-static", "-msse2", "-mfpmath=sse"] if is_32_bit else [tool("gcc")]
-        )
+        return build_and_run(name, argv, abi if abi == "x86" or name == "edges" else None)
+
+    @cache
+    def build_and_run(name, argv, abi):
+        gcc, emulator = [tool("gcc")], []
+        if abi == "x86" and name != "strings":  # whose maths would be the x87's, and not the host's
+            gcc, emulator = (
+                [tool("i686-linux-gnu-gcc"), "-static", "-msse2", "-mfpmath=sse"],
+                [tool("qemu-i386")],
+            )
+        elif abi == "aarch64" and name == "edges":
+            gcc, emulator = [tool("aarch64-linux-gnu-gcc"), "-static"], [tool("qemu-aarch64")]
         subprocess.run(
             [*gcc, "-w", "-fno-builtin", FOLDER / f"{name}.c", "-o", folder / name, "-lm"], check=True
         )
-        command = [tool("qemu-i386"), folder / name] if is_32_bit else [folder / name]
+        command = [*emulator, folder / name]
         return subprocess.run(
             [*command, *argv], input=encode(INPUT), capture_output=True, cwd=folder, check=False
         )
@@ -67,7 +74,61 @@ def test_as_glibc(glibc, name, argv, engine, tmp_path, monkeypatch):
     assert (encode(result.stderr), result.value) == (expected.stderr, expected.returncode)
 
 
-@pytest.mark.parametrize(("name", "abi"), [("formats", "aarch64"), ("formats", "x86"), ("strings", "x86")])
+@on_hosted_engines
+@pytest.mark.parametrize("name", ["descriptors", "stream-states", "process", "wide", "edges"])
+def test_corners_and_errors_as_glibc(glibc, name, engine, tmp_path, monkeypatch):
+    test_as_glibc(glibc, name, (), engine, tmp_path, monkeypatch)
+
+
+def test_random_calls_on_a_stream(glibc, tmp_path, monkeypatch):
+    test_as_glibc(glibc, "stream-walk", (), {"target": "x86_64"}, tmp_path, monkeypatch)
+
+
+UNANSWERABLE = """
+#include <fenv.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <wchar.h>
+int rounding(void) { return fesetround(FE_UPWARD); }
+int flag(void) { volatile double zero = 0, quotient = 1 / zero; return fetestexcept(FE_DIVBYZERO); }
+int zone(void) { time_t now = 0; setenv("TZ", "EST5", 1); return localtime(&now)->tm_hour; }
+int shell(void) { return system(NULL) + system("true"); }
+int terminate(void) { return raise(SIGTERM); }
+int entropy(void) { return !fopen("/dev/urandom", "r"); }
+int accent(void) { return putwchar(0xe9); }
+"""
+
+
+def test_what_cannot_be_answered_is_a_trap_that_names_it():
+    module = irnb.parse(UNANSWERABLE, "c")
+    complaints = {
+        "rounding": "FE_UPWARD", "flag": "fetestexcept", "zone": "EST5", "shell": "no shell",
+        "terminate": "SIGTERM", "entropy": "/dev/urandom", "accent": "cannot encode",
+    }  # fmt: skip
+    for name, complaint in complaints.items():
+        with pytest.raises(irnb.Trap, match=complaint):
+            irnb.run(module, name)
+
+
+@on_every_engine
+def test_the_clock_starts_with_the_run(engine):
+    """Python has used more than this before any run, even in a native run's fresh process."""
+    module = irnb.parse("extern func @clock() -> i32\nfunc @f() -> i32 {\n%t = call @clock()\nret %t\n}")
+    assert 0 <= min(irnb.run(module, "f", **engine).value for _ in range(3)) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("name", "abi"),
+    [
+        ("formats", "aarch64"),
+        ("formats", "x86"),
+        ("strings", "x86"),
+        ("complex", "aarch64"),
+        ("complex", "x86"),
+    ],
+)
 def test_the_interpreter_follows_the_modules_abi(glibc, name, abi):
     assert encode(irnb.run(program(name, abi)).stdout) == glibc(name, (), abi).stdout
 

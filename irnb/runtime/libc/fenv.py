@@ -31,6 +31,8 @@ def _computes_with_floats(process: Process) -> bool:
         if instr.op in _ONLY_MOVE:
             continue
         if isinstance(instr, Call) and isinstance(callee := instr.args[0], Symbol):
+            if callee.name.endswith("scanf"):
+                return True
             if callee.name.endswith("printf") or process.module.defines(callee.name):
                 continue
         types = [instr.type, *(arg.type for arg in instr.args)]

@@ -176,8 +176,9 @@ class FileSystem:
     def create(self, path: bytes, kind: Kind, permissions: int) -> Node:
         """`path` is as `resolve` gave it, with nothing there."""
         self._check_parent(path)
-        node = self.nodes[path] = self.nameless(permissions)
+        self._name(path, node := self.nameless(permissions))
         node.kind, node.is_named = kind, True
+        node.readable, node.writable = bool(permissions & 0o400), bool(permissions & 0o200)
         return node
 
     def nameless(self, permissions: int) -> Node:
@@ -216,8 +217,13 @@ class FileSystem:
             self.remove(target, replaced)
         for path, each in (moved | {source: node}).items():
             self.nodes[path] = None
-            self.nodes[target + path.removeprefix(source)] = each
+            self._name(target + path.removeprefix(source), each)
             each.is_changed = True
+
+    def _name(self, path: bytes, node: Node) -> None:
+        """A name is remembered even after it is removed, so its room is never given back."""
+        self._charge(0 if path in self.nodes else len(path) + _NAME_COST // 4)
+        self.nodes[path] = node
 
     def _check_parent(self, path: bytes) -> None:
         if path in (self.working, b"/"):

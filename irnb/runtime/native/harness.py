@@ -27,7 +27,9 @@ from irnb.ir.values import Value
 
 REPORT_SIZE: Final = 4096
 STRUCTORS: Final = 1024  # where in the report the parent puts the addresses of two lists, for `construct`
-SHIMS: Final = {"exit": "shim.exit", "atexit": "shim.atexit"}  # glibc's atexit is not in its shared library
+_CLOCK_AT_START: Final = STRUCTORS + 16  # the CPU time that the child's Python has used
+# glibc's atexit is not in its shared library.
+SHIMS: Final = {"exit": "shim.exit", "atexit": "shim.atexit", "clock": "shim.clock"}
 _FRAMES = 64
 _SI_KERNEL = 0x80
 _WORDS = struct.Struct(f"<12q{_FRAMES}Q")
@@ -38,6 +40,7 @@ _TEXT = Template("""
 ; In words: state, status, started (2), ended (2), stack top, signal, address, pc, sp, link, frames.
 extern global @report: i64
 extern func @clock_gettime(i32, ptr) -> i32
+extern func @clock() -> i64
 extern func @exit(i32)
 extern func @raise(i32) -> i32
 extern func @prctl(i32, i64) -> i32
@@ -50,6 +53,8 @@ func @start(%function: ptr, %frame: ptr) {
   local $$top: i64
 entry:
   store @report+48, $$top
+  %used = call @clock()
+  store @report+$clock_at_start, %used
   call @clock_gettime(1, @report+16)
   call @construct()
   call @enter(%function, %frame)
@@ -97,6 +102,14 @@ func @shim.exit(%status: i32) {
 entry:
   call @finish($exited, %status)
   ret
+}
+
+func @shim.clock() -> i64 {
+entry:
+  %now = call @clock()
+  %before: i64 = load @report+$clock_at_start
+  %used = sub %now, %before
+  ret %used
 }
 
 func @shim.atexit(%function: ptr) -> i32 {
@@ -209,6 +222,7 @@ def harness(target_name: str, signature: Signature) -> Image:
     text = _TEXT.substitute(
         _CONTEXT[target.name],
         frames=_FRAMES,
+        clock_at_start=_CLOCK_AT_START,
         destructors=STRUCTORS,
         constructors=STRUCTORS + 8,
         returned=int(State.RETURNED),

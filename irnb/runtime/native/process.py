@@ -64,7 +64,9 @@ from irnb.runtime.process import (
 from irnb.runtime.startup import check_section_bounds
 
 _HARNESS_ROOM: Final = 16 << 20
-_HARNESS_NEEDS = "clock_gettime exit raise prctl __cxa_atexit fflush backtrace memcpy memmove memset".split()
+_HARNESS_NEEDS = (
+    "clock clock_gettime exit raise prctl __cxa_atexit fflush backtrace memcpy memmove memset".split()
+)
 _ABSENT_ROOM = 64  # each name that nothing defines is given so many bytes that cannot be touched
 _STACK_SLACK = 1 << 18  # for the frames of the child's Python
 _STARTUP_SECONDS, _GRACE_SECONDS, _POLL_SECONDS = 60.0, 0.5, 0.05
