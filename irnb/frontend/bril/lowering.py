@@ -146,7 +146,8 @@ class _Lowering:
                 result = self.regs[instr.dest][instr.type] if instr.dest else None
                 self.call(self.program.functions[callee.name].name, result, *values)
             case "free":
-                self.call(PREFIX + "free", None, self.read(args[0], self.pointer_type(args[0])))
+                self.call("free", None, self.read(args[0], self.pointer_type(args[0])))
+                self.call(PREFIX + "count_free", None)
             case "store":
                 type_ = self.pointer_type(args[0])
                 address, value = self.read(args[0], type_), self.read(args[1], pointee(type_))

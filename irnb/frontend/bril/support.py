@@ -130,8 +130,7 @@ done:
   store @bril.allocations, %live
   ret %cells
 }
-internal noinline func @bril.free(%cells: ptr) {
-  call @free(%cells)
+internal noinline func @bril.count_free() {
   %live: i64 = load @bril.allocations
   %live = sub %live, 1
   store @bril.allocations, %live

@@ -213,7 +213,7 @@ class _Writer:
 
     def call(self, call: Call) -> None:
         callee, out = call.callee, self.out
-        if callee is None or callee.is_external:
+        if callee is None or (callee.is_external and callee.name != "free"):
             raise inexpressible(call, f"a call of the external or indirect {call.args[0]}")
         if callee not in self.callees:
             self.support_call(call, callee.name.removeprefix(PREFIX))
@@ -238,7 +238,9 @@ class _Writer:
             out.assign(self.name(dest), self.type(dest), "alloc", *args)
         elif name == "free":
             out.effect("free", *args)
-        elif name == "leaks":  # Bril's interpreter looks for them itself.
+        elif name == "count_free":  # Bril's interpreter looks for leaks itself.
+            pass
+        elif name == "leaks":
             out.assign(self.name(call.result or Reg(I1, "unused")), "bool", "const", "false")
         elif name == "print_line":
             out.effect("print")

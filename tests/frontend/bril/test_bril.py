@@ -8,6 +8,7 @@ import irnb
 from irnb import cli
 from irnb.frontend.runs import find_runs
 from irnb.ir.source import read_source
+from tests.notebook.harness import Shell
 
 FOLDER = Path(__file__).parent / "programs"
 PROGRAMS = sorted([*FOLDER.glob("*.bril"), *FOLDER.glob("*.json")])
@@ -99,3 +100,16 @@ def test_what_bril_cannot_express_is_refused_by_name_and_place():
 def test_the_command_line_gives_main_its_arguments(capfd):
     assert cli.main(["run", str(FOLDER / "mixed.bril"), "--", "-7", "-1e-3", "false", "5"]) == 0
     assert capfd.readouterr().out == "-2 -0.00100000000000000 true 5 53 #\n"
+
+
+def test_a_second_free_is_a_located_trap():
+    module = irnb.parse("@main(n: int) {\np: ptr<int> = alloc n;\nfree p;\nfree p;\n}")
+    with pytest.raises(irnb.Trap, match=r":4:1: a free of memory that was freed"):
+        printed(module, 1)
+
+
+def test_a_cell_runs_its_args_comment_and_run_lines():
+    text = (FOLDER / "mixed.bril").read_text(encoding="utf-8")
+    with Shell() as shell:
+        assert "-2 0.50000000000000000 false" in shell.text(f"%%ir --static\n{text}# run: third(9) == 3")
+        assert "third(9)" in shell.error(f"%%ir --quiet\n{text}# run: third(9) == 4")
