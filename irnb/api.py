@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from irnb.ir.collector import collector_paused
 from irnb.ir.diagnostics import Diagnostic, Error
 from irnb.ir.module import Module
-from irnb.ir.source import make_source, read_source
+from irnb.ir.source import make_source
 from irnb.runtime.process import Limits, Result
 
 if TYPE_CHECKING:
@@ -19,20 +19,39 @@ if TYPE_CHECKING:
 _DEFAULTS = Limits()
 
 
-def parse(text: str | bytes, format: str | None = None, *, target: str = "x86_64") -> Module:  # noqa: A002
-    """Read and verify a module. With no `format`, the text shows which it is. C takes `target`'s ABI."""
+def parse(
+    text: str | bytes,
+    format: str | None = None,  # noqa: A002
+    *,
+    target: str = "x86_64",
+    cflags: str | Sequence[str] = (),
+) -> Module:
+    """Read and verify a module. With no `format`, the text shows which it is.
+
+    C takes `target`'s ABI, and a C compiler's `cflags`, such as ["-Iinclude", "-DN=4"].
+    """
     from irnb.frontend import formats
+    from irnb.frontend.project.flags import c_flags
 
     with collector_paused():
-        return formats.read(make_source(text), format, target)
+        return formats.read(make_source(text), format, target, c_flags(cflags))
 
 
-def load(path: str | os.PathLike[str], *, target: str = "x86_64") -> Module:
-    """Read and verify a module from a file. C takes `target`'s ABI."""
-    from irnb.frontend import formats
+def load(
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    target: str = "x86_64",
+    cflags: str | Sequence[str] = (),
+) -> Module:
+    """Read and verify a module from a file, or link one from several files or a compile_commands.json.
+
+    C takes `target`'s ABI, and a C compiler's `cflags`, such as ["-Iinclude", "-DN=4"].
+    """
+    from irnb.frontend.project import project_files, read_project, read_sources
+    from irnb.frontend.project.flags import c_flags
 
     with collector_paused():
-        return formats.read(read_source(path), None, target)
+        return read_project(project_files(read_sources(path), c_flags(cflags)), target)
 
 
 def dump(module: Module, format: str = "ir") -> str:  # noqa: A002

@@ -6,8 +6,9 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE
@@ -16,10 +17,12 @@ from typing import Final
 from irnb.frontend.clang import INSTALL, TRIPLES, bundled_folder, clang_on_path
 from irnb.frontend.llvm import read_llvm
 from irnb.frontend.llvm.origins import locate
+from irnb.frontend.llvm.scanner import unquote
 from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.ir.module import Module
 from irnb.ir.names import decode, encode
 from irnb.ir.recipe import Recipe, certify
+from irnb.ir.source import with_text
 
 _MOST_SECONDS: Final = 120
 _MOST_MEMORY: Final = 1 << 30
@@ -33,16 +36,17 @@ UNOPTIMIZED: Final = (
     *("-D__NO_INLINE__", "-D__NO_CTYPE", "-fno-strict-aliasing", "-g"),
 )
 OPTIMIZED: Final = ("-O2", "-fno-vectorize", "-fno-slp-vectorize")
-_ALWAYS: Final = (
+# These come after the user's flags, and so overrule them.
+FOR_READER: Final = (
     *("-S", "-emit-llvm", "-fno-discard-value-names", "-ffp-contract=off", "-fno-stack-protector"),
-    *("-U_FORTIFY_SOURCE", "-fdebug-compilation-dir=.", "-w", "-ferror-limit=100"),
-    *("-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"),
+    *("-U_FORTIFY_SOURCE", "-fdebug-compilation-dir=.", "-fno-crash-diagnostics"),
 )
+_ONLY_ERRORS: Final = ("-w", "-ferror-limit=100", "-fno-caret-diagnostics", "-fno-color-diagnostics")
 # Older C, whose meaning is plain, though newer clangs make errors of it. A call of an undeclared
 # function, or an integer for a pointer, stays an error: it is more often a slip that gives nonsense.
-_OLDER_C: Final = (
-    *("-Wno-implicit-int", "-Wno-return-type", "-Wno-return-mismatch"),
-    *("-Wno-incompatible-pointer-types", "-Wno-incompatible-function-pointer-types"),
+OLDER_C: Final = (
+    *("-Wno-error=implicit-int", "-Wno-error=return-type", "-Wno-error=return-mismatch"),
+    *("-Wno-error=incompatible-pointer-types", "-Wno-error=incompatible-function-pointer-types"),
 )
 _EXHAUSTED = re.compile(rb"LLVM ERROR: out of memory|bad_alloc")
 _COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3|cabsf?|cargf?)\(")
@@ -52,27 +56,51 @@ _OVERALIGNED_VA_ARG = re.compile(
     r"(getelementptr inbounds i8, ptr %stack\d*, i32 )\d+"
     r"(.*\n  %stack\d*\.aligned = call ptr @llvm\.ptrmask\.p0\.i64\(ptr %\d+, i64 )-\d+"
 )
+_EXPORTED_VARIABLE = re.compile(
+    r'!DIGlobalVariable\(name: "(\w+)",.* file: (!\d+), line: (\d+),.* isLocal: false'
+)
+_FILE = re.compile(r'^(!\d+) = !DIFile\(filename: ("[^"]*")', re.M)
 _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: (.*)", re.M)
 
 
-def read_c(source: Source, target: str = "x86_64") -> Module:
+def read_c(source: Source, target: str = "x86_64", flags: Sequence[str] = ()) -> Module:
     """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
-    module = _read_for(source, target)
-    certify(module, Recipe(partial(_read_for, source)))
+    module = _read_for(source, tuple(flags), target)
+    certify(module, Recipe(partial(_read_for, source, tuple(flags))))
     return module
 
 
-def _read_for(source: Source, target: str) -> Module:
-    text = compile_c(source, target)
+def _read_for(source: Source, flags: Sequence[str], target: str) -> Module:
+    return read_through(lambda more: compile_c(source, target, (*UNOPTIMIZED, *flags, *more)), source)
+
+
+def read_through(clang: Callable[[Sequence[str]], str], source: Source) -> Module:
+    """`clang` gives the LLVM text of `source`, with any further flags that it is handed."""
+    text = clang(())
     if needed := _COMPLEX_HELPERS.findall(text):
         helpers = (
             "-include",
             str(Path(__file__).with_name("complex_helpers.h")),
             *(f"-DNEED_{n}" for n in needed),
         )
-        text = compile_c(source, target, (*UNOPTIMIZED, *helpers))
+        text = clang((*helpers, "-w"))
     text = _OVERALIGNED_VA_ARG.sub(r"\g<1>15\g<2>-16", text)
-    return read_llvm(Source("<clang's output>", text), source)
+    module = read_llvm(Source("<clang's output>", text), source)
+    _locate_variables(module, text, source)
+    return module
+
+
+def _locate_variables(module: Module, text: str, source: Source) -> None:
+    """Give each exported variable the place of its definition, at which a linker's errors point."""
+    files = {node: decode(unquote(name)) for node, name in _FILE.findall(text)}
+    for name, file, number in _EXPORTED_VARIABLE.findall(text):
+        if name in module.globals:
+            home, line = source if files[file] == source.name else Source(files[file]), int(number)
+            word = line <= len(home.lines) and re.search(
+                rb"\b%b\b" % encode(name), encode(home.lines[line - 1])
+            )
+            at = locate(home, line, word.start() + 1 if word else 0)
+            module.globals[name] = replace(module.globals[name], location=at)
 
 
 def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED) -> str:
@@ -82,9 +110,12 @@ def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED)
         hint = did_you_mean(str(target), TRIPLES) or "the targets are " + ", ".join(TRIPLES)
         raise Error(f"unknown target {target!r}", hint=hint)
     bundled = _bundled_clang(target)
-    command = [*(bundled or _installed_clang()), "-target", TRIPLES[target], *_ALWAYS, *_OLDER_C, *options]
+    command = [*(bundled or installed_clang()), "-target", TRIPLES[target], *OLDER_C, *options]
+    command += [*FOR_READER, *_ONLY_ERRORS]
     name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
     folder = Path(source.name).parent
+    if folder != Path() and not source.name.startswith("./"):  # so that headers are named from here
+        command.append(f"-fdebug-prefix-map=./={folder}/")
     try:
         done = _run_capped(
             [*command, "-x", "c", "-", "-o", "-"],
@@ -134,7 +165,7 @@ def _bundled_clang(target: str) -> list[str] | None:
     return [*command, "-idirafter/usr/local/include", "-idirafter/usr/include"]  # for other libraries
 
 
-def _installed_clang() -> list[str]:
+def installed_clang() -> list[str]:
     found = clang_on_path()
     if found is None:
         raise Error(
@@ -148,7 +179,8 @@ def _mistakes(complaints: str, source: Source, lacking_headers_for: str) -> list
     for name, line, column, message in _COMPLAINT.findall(complaints):
         location, hint = None, ""
         if name:
-            location = locate(source if name == source.name else Source(name), int(line), int(column))
+            home = source if name == source.name else Source(str(Path(source.name).parent / name))
+            location = with_text(locate(home, int(line), int(column)))
         if lacking_headers_for and re.fullmatch(r"'(?:bits/|gnu/|asm/|sys/|std).*' file not found", message):
             hint = f"this clang lacks the C library's headers for {lacking_headers_for}; run {INSTALL}"
         found.append(Diagnostic(message, location, hint))

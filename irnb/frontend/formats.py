@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Final
 
@@ -33,8 +34,10 @@ def detect(source: Source) -> str:
     return next(languages_shown(source.text, READ), "ir")
 
 
-def read(source: Source, format_: str | None = None, target: str = "x86_64") -> Module:
-    """The verified module that the source holds. Only C depends on `target`."""
+def read(
+    source: Source, format_: str | None = None, target: str = "x86_64", flags: Sequence[str] = ()
+) -> Module:
+    """The verified module that the source holds. Only C depends on `target` and on clang's `flags`."""
     for magic, (what, hint) in _BINARY.items():
         if source.text.startswith(magic):
             raise Error(f"{source.name} is {what}, not a program's text", hint=hint)
@@ -42,10 +45,10 @@ def read(source: Source, format_: str | None = None, target: str = "x86_64") -> 
     if language not in READ:
         raise _unknown(format_, "read", READ)
     with reading(source, language):
-        return _read(source, language, target)
+        return _read(source, language, target, flags)
 
 
-def _read(source: Source, language: str, target: str) -> Module:
+def _read(source: Source, language: str, target: str, flags: Sequence[str]) -> Module:
     match language:
         case "ir":
             from irnb.frontend.linear import read_linear
@@ -70,7 +73,7 @@ def _read(source: Source, language: str, target: str) -> Module:
         case _:
             from irnb.frontend.c import read_c
 
-            return read_c(source, target)
+            return read_c(source, target, flags)
 
 
 def write(module: Module, format_: str) -> str:

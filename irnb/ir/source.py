@@ -9,7 +9,7 @@ import unicodedata
 from pathlib import Path
 from typing import Final
 
-from irnb.ir.diagnostics import Error, Source
+from irnb.ir.diagnostics import Error, Location, Source
 
 MAX_TEXT: Final = 32 * 1024 * 1024
 MAX_NESTING: Final = 200
@@ -43,6 +43,16 @@ def read_source(path: str | os.PathLike[str]) -> Source:
             raise Error("this is a text, not the path of a file", hint="parse reads text") from None
         raise Error(f"cannot read {name}: {reason}") from None
     return make_source(data, name)
+
+
+def with_text(location: Location | None) -> Location | None:
+    """A place in a header, of which only the name was known, made fit to show with its line."""
+    if location is None or location.source.text or not os.path.isfile(location.source.name):  # noqa: PTH113
+        return location
+    try:
+        return Location(read_source(location.source.name), location.line, location.column, location.length)
+    except Error:
+        return location
 
 
 def plain_spaces(text: str) -> str:
