@@ -8,7 +8,7 @@ from pathlib import Path
 
 import irnb
 from irnb.frontend.bril import args_comment
-from irnb.ir.source import read_source
+from irnb.support.source import read_source
 
 
 def check(path: Path, level: str, way: str) -> str:

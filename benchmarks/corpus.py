@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import irnb
-from irnb.backend.encoder import encoder_for
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.emit.encoder import encoder_for
+from irnb.codegen.target import TARGET_NAMES
 
 ROOT = Path(__file__).parents[1]
 
@@ -35,7 +35,7 @@ def printed(path: Path, argv: list[str], target: str, pipeline: str, link: bool)
     module = irnb.optimize(irnb.load(path, target=target), pipeline)
     if not link:
         return irnb.run(module, "main", argv=argv, target=target).stdout
-    from tests.backend.linking import link_and_run
+    from tests.codegen.linking import link_and_run
 
     with tempfile.TemporaryDirectory() as folder:
         return link_and_run(module, target, Path(folder), "-pie", argv=argv)

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import irnb
 from irnb.frontend.c import OPTIMIZED, compile_c
-from irnb.ir.source import read_source
+from irnb.support.source import read_source
 
 TARGETS = ("x86_64", "aarch64")
 SECOND_WAYS = (("O2", True), ("O0", False), ("O2", True), ("O1", False))  # pipeline; optimized by clang

@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from irnb.backend.target import TARGET_NAMES
-from irnb.research.differential import differences
+from irnb.codegen.target import TARGET_NAMES
+from irnb.research.bugs.differential import differences
 from irnb.research.generator import generate
 
 

@@ -24,7 +24,7 @@ READERS = {  # what is instrumented, and the tests whose strings join the sample
     "sea": ("irnb.frontend.sea", "frontend/sea/test_reader.py"),
     "llvm": ("irnb.frontend.llvm", "frontend/test_llvm_import.py"),
     "place": ("irnb.frontend.place", "frontend/place/test_[lm]*.py"),
-    "rule": ("irnb.passes.rules", "research/test_rules.py"),
+    "rule": ("irnb.rules", "research/test_rules.py"),
     "kernel": ("irnb.gpu", "gpu/test_text.py"),
     "json": ("irnb.gpu", "gpu/test_descriptor.py"),
 }

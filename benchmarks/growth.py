@@ -15,7 +15,7 @@ from itertools import pairwise
 
 from benchmarks.shapes import SHAPES, STRAINS
 from benchmarks.speed import compile_seconds, table
-from irnb.backend.encoder import encoder_for
+from irnb.codegen.emit.encoder import encoder_for
 
 
 def seconds_for(text: str) -> float:

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import irnb
 from benchmarks.corpus import ROOT, programs
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.target import TARGET_NAMES
 from irnb.frontend.runs import find_runs
 from irnb.ir.module import Module
-from irnb.ir.source import read_source
 from irnb.ir.types import VOID
 from irnb.research.generator import ENTRY, generate
+from irnb.support.source import read_source
 from tests.frontend.clang_run import called, printed
 
 Calls = Sequence[tuple[str, Sequence[object]]]

@@ -20,8 +20,8 @@ from pathlib import Path
 import irnb
 from irnb.frontend.c import OPTIMIZED, compile_c
 from irnb.ir import Module
-from irnb.ir.source import read_source
 from irnb.runtime.engines import host_target
+from irnb.support.source import read_source
 
 HERE = Path(__file__).parent
 TARGETS = ("x86_64", "aarch64")

@@ -7,8 +7,8 @@ import statistics
 import sys
 import time
 
-from irnb.passes.rules import builtin_rules
 from irnb.research.prover.rules import prove_rule
+from irnb.rules import builtin_rules
 
 
 def main() -> int:

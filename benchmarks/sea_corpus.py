@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import irnb
-from irnb.ir import floats
+from irnb.ir.semantics import floats
 from irnb.runtime.process import Result
 from tests.frontend.sea.type_rules import violations
 from tests.support import TARGETS

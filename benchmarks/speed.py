@@ -27,9 +27,9 @@ from functools import partial
 from pathlib import Path
 
 import irnb
-from irnb.backend.encoder import encoder_for
+from irnb.codegen.emit.encoder import encoder_for
 from irnb.frontend.c import OPTIMIZED, compile_c
-from irnb.ir.source import read_source
+from irnb.support.source import read_source
 
 HERE = Path(__file__).parent
 GCC = ("gcc", "-O2", "-ffp-contract=off", "-w")

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from irnb.api import compile, dump, load, optimize, parse, run, trace, verify  # noqa: A004
     from irnb.frontend.builder import Builder
-    from irnb.ir.diagnostics import Diagnostic, Error, Trap
-    from irnb.ir.meaning import POISON
+    from irnb.ir.semantics.meaning import POISON
     from irnb.notebook import cfg, draw, show
     from irnb.notebook import load_ipython_extension as load_ipython_extension
-    from irnb.research.blaming import blame
-    from irnb.research.comparison import compare
+    from irnb.research.bugs.blaming import blame
+    from irnb.research.bugs.fuzzing import fuzz
+    from irnb.research.bugs.reduction import reduce
     from irnb.research.equivalence import equivalent
-    from irnb.research.fuzzing import fuzz
-    from irnb.research.reduction import reduce
+    from irnb.research.experiments.comparison import compare
+    from irnb.research.experiments.searching import search
     from irnb.research.rules import rule
-    from irnb.research.searching import search
     from irnb.research.user_analysis import dataflow
     from irnb.research.user_pass import function_pass
+    from irnb.support.diagnostics import Diagnostic, Error, Trap
 
 __version__ = "0.1.0"
 
@@ -53,19 +53,19 @@ __all__ = [
 # Each name is imported when it is first used, so that `import irnb` stays quick.
 _HOMES = {
     **dict.fromkeys(("compile", "dump", "load", "optimize", "parse", "run", "trace", "verify"), "irnb.api"),
-    **dict.fromkeys(("Diagnostic", "Error", "Trap"), "irnb.ir.diagnostics"),
+    **dict.fromkeys(("Diagnostic", "Error", "Trap"), "irnb.support.diagnostics"),
     **dict.fromkeys(("cfg", "draw", "show", "load_ipython_extension"), "irnb.notebook"),
-    "POISON": "irnb.ir.meaning",
+    "POISON": "irnb.ir.semantics.meaning",
     "Builder": "irnb.frontend.builder",
-    "blame": "irnb.research.blaming",
-    "compare": "irnb.research.comparison",
+    "blame": "irnb.research.bugs.blaming",
+    "compare": "irnb.research.experiments.comparison",
     "dataflow": "irnb.research.user_analysis",
     "equivalent": "irnb.research.equivalence",
     "function_pass": "irnb.research.user_pass",
-    "fuzz": "irnb.research.fuzzing",
-    "reduce": "irnb.research.reduction",
+    "fuzz": "irnb.research.bugs.fuzzing",
+    "reduce": "irnb.research.bugs.reduction",
     "rule": "irnb.research.rules",
-    "search": "irnb.research.searching",
+    "search": "irnb.research.experiments.searching",
 }
 
 if not TYPE_CHECKING:

@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from irnb.ir.collector import collector_paused
-from irnb.ir.diagnostics import Diagnostic, Error
 from irnb.ir.module import Module
-from irnb.ir.source import make_source
 from irnb.runtime.process import Limits, Result
+from irnb.support.collector import collector_paused
+from irnb.support.diagnostics import Diagnostic, Error
+from irnb.support.source import make_source
 
 if TYPE_CHECKING:
     from irnb.passes.manager import Pipeline, Trace
@@ -63,7 +63,7 @@ def dump(module: Module, format: str = "ir") -> str:  # noqa: A002
 
 def verify(module: Module) -> list[Diagnostic]:
     """Every violation in the module; an empty list when it is sound."""
-    from irnb.ir import verifier
+    from irnb.ir.checks import verifier
 
     return verifier.verify(_module(module))
 
@@ -91,7 +91,7 @@ def compile(module: Module, target: str = "x86_64", *, registers: int | None = N
 
     C that was read for another ABI is read again, and optimized again if that gives other code.
     """
-    from irnb.backend.target import target_named
+    from irnb.codegen.target import target_named
     from irnb.runtime.executable import Executable
     from irnb.runtime.retarget import for_target
 
@@ -154,7 +154,7 @@ def _module(module: object) -> Module:
 
 
 def _sound(module: Module) -> Module:
-    from irnb.ir import verifier
+    from irnb.ir.checks import verifier
 
     verifier.check(_module(module))
     return module

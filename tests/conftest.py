@@ -4,8 +4,8 @@ import signal
 import pytest
 from hypothesis import settings
 
-from irnb.backend.encoder import Keystone, encoder_for
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.emit.encoder import Keystone, encoder_for
+from irnb.codegen.target import TARGET_NAMES
 from tests.support import disagreements
 
 os.environ["IRNB_CHECK"] = "1"  # every register allocation is checked

@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 import irnb
-from irnb.backend.encoder import Clang
-from irnb.backend.target import target_named
+from irnb.codegen.emit.encoder import Clang
+from irnb.codegen.target import target_named
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import make_source
+from irnb.support.source import make_source
 
 TARGETS = ("x86_64", "aarch64", "x86")
 ENGINES = ("interp", *TARGETS)

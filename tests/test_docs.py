@@ -13,7 +13,7 @@ import irnb
 import irnb.gpu
 import irnb.ir
 import irnb_widgets
-from irnb.ir.reference import reference_page
+from irnb.ir.text.reference import reference_page
 from irnb.passes.pipelines import PASSES
 from tests.notebook.harness import Shell
 from tests.support import check_runs

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 from irnb.analysis.intervals import ORDERS
 from irnb.ir import ops
-from irnb.ir.dominance import dominator_tree
+from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.function import Block, Function
 from irnb.ir.types import I1
 from irnb.ir.values import FALSE, TRUE, Value, const_bits

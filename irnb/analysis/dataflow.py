@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from irnb.ir.dominance import reverse_postorder
+from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.function import Block, Function
 
 Fact = TypeVar("Fact")

@@ -12,7 +12,7 @@ from typing import Final
 
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir import ops
-from irnb.ir.dominance import reverse_postorder
+from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.function import Block, Function, graph_analysis
 from irnb.ir.values import NULL
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irnb.ir.dominance import dominator_tree, reverse_postorder
+from irnb.ir.checks.dominance import dominator_tree, reverse_postorder
 from irnb.ir.function import Block, Function, graph_analysis
 
 

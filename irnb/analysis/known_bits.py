@@ -19,7 +19,7 @@ from typing import Final
 
 from irnb.analysis.bit_transfers import TRANSFERS, KnownBits, both, either, exactly, transfer
 from irnb.ir import ops
-from irnb.ir.dominance import operands_first
+from irnb.ir.checks.dominance import operands_first
 from irnb.ir.instructions import Instr
 from irnb.ir.types import IntType
 from irnb.ir.values import Const, Value

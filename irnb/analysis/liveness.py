@@ -11,7 +11,7 @@ import operator
 from collections.abc import Iterable
 
 from irnb.analysis.dataflow import solve
-from irnb.ir.dominance import floating_behind
+from irnb.ir.checks.dominance import floating_behind
 from irnb.ir.function import Block, Function, analysis
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg, Value

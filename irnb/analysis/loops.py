@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from irnb.ir.dominance import depth_first
+from irnb.ir.checks.dominance import depth_first
 from irnb.ir.function import Block, Function, graph_analysis
 
 

@@ -31,7 +31,7 @@ from irnb.analysis.intervals import (
     wrapped,
 )
 from irnb.ir import ops
-from irnb.ir.dominance import dominator_tree, floating_behind, reverse_postorder
+from irnb.ir.checks.dominance import dominator_tree, floating_behind, reverse_postorder
 from irnb.ir.function import Block, Form, Function, analysis
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import IntType

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 
 import irnb
 from irnb.cli import compiling, doctor, lab, running
-from irnb.ir.diagnostics import Error, Trap
 from irnb.runtime.options import count, size
 from irnb.runtime.process import Limits
+from irnb.support.diagnostics import Error, Trap
 
 _FAILED, _INTERRUPTED, _TRAPPED, _PIPE_CLOSED = 1, 130, 134, 141
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import irnb
-from irnb.ir.collector import collector_paused
-from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
-from irnb.ir.names import encode
-from irnb.ir.source import MAX_TEXT, make_source
+from irnb.support.collector import collector_paused
+from irnb.support.diagnostics import Error
+from irnb.support.names import encode
+from irnb.support.source import MAX_TEXT, make_source
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
@@ -34,13 +34,13 @@ def opt(options: argparse.Namespace) -> int:
 def compile_(options: argparse.Namespace) -> int:
     target = options.target or "x86_64"
     if options.output is None:
-        from irnb.backend.elf.assembly import compile_assembly
+        from irnb.codegen.object.assembly import compile_assembly
 
         module = optimized(options, target)
         with collector_paused(), _progress() as report:
             write(compile_assembly(module, target, report))
         return 0
-    from irnb.backend.elf.objects import compile_object
+    from irnb.codegen.object.objects import compile_object
 
     path = Path(options.output)
     if path.suffix.lower() in _SOURCES or _is_same_file(path, options.file):
@@ -66,7 +66,7 @@ def _is_same_file(path: Path, other: str) -> bool:
 
 
 def optimized(options: argparse.Namespace, target: str) -> Module:
-    from irnb.backend.target import target_named
+    from irnb.codegen.target import target_named
     from irnb.frontend import formats
     from irnb.passes.manager import resolve, run_passes
 

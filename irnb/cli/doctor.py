@@ -13,8 +13,8 @@ from importlib import metadata
 
 import irnb
 from irnb.cli.compiling import write
-from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
+from irnb.support.diagnostics import Error
 
 _PROGRAM = "extern func @abs(i32) -> i32\nfunc @f(%x: i32) -> i32 {\n%y = call @abs(%x)\nret %y\n}"
 _C_PROGRAM = "#include <stdlib.h>\nint f(int x) { return abs(x); }"
@@ -45,7 +45,7 @@ def doctor(_: argparse.Namespace) -> int:
 
 
 def _checks() -> Iterator[_Check]:
-    from irnb.backend.target import TARGET_NAMES
+    from irnb.codegen.target import TARGET_NAMES
 
     yield _Check("interpreter", _interpreter, True)
     yield _Check("assembler", _assembler, True)
@@ -90,7 +90,7 @@ def _interpreter() -> str:
 
 
 def _assembler() -> str:
-    from irnb.backend.encoder import Keystone, encoder_for
+    from irnb.codegen.emit.encoder import Keystone, encoder_for
 
     encoder = encoder_for("aarch64")
     encoder.encode(["ret"])
@@ -140,7 +140,7 @@ def _native() -> str:
 
 
 def _c() -> str:
-    from irnb.backend.target import TARGET_NAMES
+    from irnb.codegen.target import TARGET_NAMES
 
     for target in TARGET_NAMES:
         _try(irnb.parse(_C_PROGRAM, "c", target=target), "interp")

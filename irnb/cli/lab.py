@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import irnb
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 _FIRST_TUTORIAL = "*tour*.ipynb"
 

@@ -17,15 +17,15 @@ from typing import BinaryIO
 from irnb.cli.compiling import compiled, optimized, write
 from irnb.frontend.formats import detect
 from irnb.frontend.runs import UNREADABLE, read_literal
-from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.function import Function
-from irnb.ir.names import decode, encode, spell
-from irnb.ir.prototype import parameter_types
-from irnb.ir.source_types import Integer, Opaque, Pointer, Real, SourceType
-from irnb.ir.source_values import format_result
+from irnb.ir.origin.prototype import parameter_types
+from irnb.ir.origin.source_types import Integer, Opaque, Pointer, Real, SourceType
+from irnb.ir.origin.source_values import format_result
 from irnb.ir.types import PTR
 from irnb.runtime.folder import Folder, Written
 from irnb.runtime.process import Limits, World
+from irnb.support.diagnostics import Error, Trap
+from irnb.support.names import decode, encode, spell
 
 _MOST_NAMED = 5
 

@@ -18,11 +18,11 @@ from irnb.frontend.clang import INSTALL, TRIPLES, bundled_folder, clang_on_path
 from irnb.frontend.llvm import read_llvm
 from irnb.frontend.llvm.origins import locate
 from irnb.frontend.llvm.scanner import unquote
-from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.ir.module import Module
-from irnb.ir.names import decode, encode
-from irnb.ir.recipe import Recipe, certify
-from irnb.ir.source import with_text
+from irnb.ir.origin.recipe import Recipe, certify
+from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
+from irnb.support.names import decode, encode
+from irnb.support.source import with_text
 
 _MOST_SECONDS: Final = 120
 _MOST_MEMORY: Final = 1 << 30

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from irnb.ir import ops
-from irnb.ir.dominance import dominator_tree, floating_behind
+from irnb.ir.checks.dominance import dominator_tree, floating_behind
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.module import Module
-from irnb.ir.printer import format_header, format_instr, format_local
+from irnb.ir.text.printer import format_header, format_instr, format_local
 from irnb.ir.values import Value, const
 
 _ENDS = {ops.JMP: "END", ops.BR: "IF", ops.SWITCH: "SWITCH", ops.RET: "RETURN", ops.TRAP: "TRAP"}

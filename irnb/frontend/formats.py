@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Final
 
-from irnb.frontend.causes import reading
+from irnb.frontend.hints import reading
 from irnb.frontend.languages import languages_shown
-from irnb.ir.diagnostics import Error, Source, did_you_mean
 from irnb.ir.module import Module
+from irnb.support.diagnostics import Error, Source, did_you_mean
 
 READ: Final = ("ir", "sea", "llvm", "place", "c", "bril")
 WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot", "bril", "bril-json")

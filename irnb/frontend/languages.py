@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from irnb.ir.source import plain_spaces
+from irnb.support.source import plain_spaces
 
 
 class Language(NamedTuple):

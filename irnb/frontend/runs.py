@@ -10,17 +10,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Final, TypeVar
 
-from irnb.frontend.causes import with_odd_character
+from irnb.frontend.hints import with_odd_character
 from irnb.frontend.languages import languages_shown
-from irnb.ir import floats
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
 from irnb.ir.function import Function
-from irnb.ir.meaning import POISON
-from irnb.ir.prototype import result_type
-from irnb.ir.source import SPACE, plain_spaces
-from irnb.ir.source_types import Array, Complex, Integer, Pointer, Real, Record, SourceType, members
-from irnb.ir.source_values import ELEMENT_CODES, Elements, register_type
+from irnb.ir.origin.prototype import result_type
+from irnb.ir.origin.source_types import Array, Complex, Integer, Pointer, Real, Record, SourceType, members
+from irnb.ir.origin.source_values import ELEMENT_CODES, Elements, register_type
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import POISON
 from irnb.ir.values import fits
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source
+from irnb.support.source import SPACE, plain_spaces
 
 UNREADABLE: Final = (SyntaxError, ValueError, TypeError, OverflowError, RecursionError, MemoryError)
 

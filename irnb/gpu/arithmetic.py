@@ -14,9 +14,10 @@ from typing import Final, Protocol, TypeVar
 from irnb.gpu.descriptor import BinOp, DataType, LiteralValue, UnOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.tree import Node
-from irnb.ir import floats, meaning, ops, types
-from irnb.ir.evaluate import evaluate
+from irnb.ir import ops, types
 from irnb.ir.ops import Op
+from irnb.ir.semantics import floats, meaning
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.values import Const, const_bits
 
 U32, I32, F32, BOOL = DataType.U32, DataType.I32, DataType.F32, DataType.BOOL

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from irnb.ir import floats
-from irnb.ir.diagnostics import Error, Location
+from irnb.ir.semantics import floats
 from irnb.ir.values import to_signed
+from irnb.support.diagnostics import Error, Location
 
 
 class DataType(StrEnum):

@@ -13,7 +13,7 @@ import threading
 from pathlib import Path
 from typing import cast
 
-from irnb.ir.diagnostics import Error, Trap
+from irnb.support.diagnostics import Error, Trap
 
 _START_SECONDS = 60.0
 

@@ -8,7 +8,7 @@ from typing import Final
 import numpy as np
 
 from irnb import api
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.target import TARGET_NAMES
 from irnb.gpu.descriptor import AtomicOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.device import DEVICE
@@ -18,10 +18,10 @@ from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
 from irnb.gpu.lowering import lower_tree
 from irnb.gpu.rewrites.control import trip_count
-from irnb.gpu.simulator.machine import Machine
+from irnb.gpu.simulator.lockstep import Machine
 from irnb.gpu.tree import Body, Tree
 from irnb.gpu.verifier import resolve
-from irnb.ir.diagnostics import Error, did_you_mean
+from irnb.support.diagnostics import Error, did_you_mean
 
 CPU_TARGETS: Final = ("interp", *TARGET_NAMES)
 SHADER_TARGETS: Final = ("wgsl", "spirv")

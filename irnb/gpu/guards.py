@@ -18,7 +18,7 @@ from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.shapes import ACCESSES, ARITHMETIC, BLOCKS, WARP
 from irnb.gpu.tree import Body, Node, Tree, literal_node
 from irnb.ir import ops
-from irnb.ir.diagnostics import Location
+from irnb.support.diagnostics import Location
 
 
 def guard(tree: Tree, clear_shared: bool = True) -> Tree:

@@ -8,8 +8,8 @@ from irnb.gpu.descriptor import BindingLayout, Dispatch, KernelBody, bodies_of
 from irnb.gpu.storage import read_json, write_json
 from irnb.gpu.text.printer import format_kernel
 from irnb.gpu.verifier import resolve
-from irnb.ir.diagnostics import Error
-from irnb.ir.source import make_source
+from irnb.support.diagnostics import Error
+from irnb.support.source import make_source
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ import numpy as np
 from irnb.gpu.lanes import DTYPES, Array
 from irnb.gpu.tree import WORD, Buffer, Tree
 from irnb.gpu.verifier import MOST_WORDS
-from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
+from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 
 Buffers: TypeAlias = "Mapping[str, object] | Mapping[int, object] | None"
 Workgroups: TypeAlias = "int | Sequence[int]"

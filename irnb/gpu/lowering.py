@@ -22,7 +22,7 @@ from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree
 from irnb.gpu.verifier import resolve
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Global, Module

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from irnb.frontend.causes import reading
+from irnb.frontend.hints import reading
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.storage import read_json
 from irnb.gpu.text.reader import read_kernel
 from irnb.gpu.verifier import resolve
-from irnb.ir.diagnostics import Source
-from irnb.ir.source import make_source, read_source
+from irnb.support.diagnostics import Source
+from irnb.support.source import make_source, read_source
 
 _JSON = re.compile(r"(?:[\s\u200b]|//.*)*+\{")
 

@@ -26,9 +26,9 @@ from irnb.gpu.descriptor import (
 )
 from irnb.gpu.shapes import SHAPES
 from irnb.gpu.verifier import malformations
-from irnb.ir import floats
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
-from irnb.ir.source import MAX_NESTING, SPACE
+from irnb.ir.semantics import floats
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
+from irnb.support.source import MAX_NESTING, SPACE
 
 FORMAT: Final = "irnb.kernel"
 VERSION: Final = 1

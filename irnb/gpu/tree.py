@@ -29,9 +29,9 @@ from irnb.gpu.descriptor import (
 )
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.shapes import IDS, LOADS, SHAPES, STORES, WRITES
-from irnb.ir.diagnostics import Location
-from irnb.ir.names import Namer
 from irnb.ir.ops import Op
+from irnb.support.diagnostics import Location
+from irnb.support.names import Namer
 
 WORD: Final = 4  # the bytes in any scalar
 

@@ -25,8 +25,8 @@ from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.shapes import ACCESSES, IDS, LOADS, SHAPES, STORES, operand_roles
 from irnb.gpu.tree import Body, Buffer, Node, Tree
 from irnb.gpu.typecheck import Misfit, check_access, type_of
-from irnb.ir.diagnostics import Diagnostic, Error, Location
-from irnb.ir.source import MAX_NESTING
+from irnb.support.diagnostics import Diagnostic, Error, Location
+from irnb.support.source import MAX_NESTING
 
 MOST_THREADS: Final = 1 << 16
 MOST_WORDS: Final = 1 << 30

@@ -1,7 +1,7 @@
 """The interface for reading and editing IR, as a pass does."""
 
-from irnb.ir.cursor import Cursor
-from irnb.ir.dominance import dominator_tree, reverse_postorder
+from irnb.ir.checks.dominance import dominator_tree, reverse_postorder
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.flags import (
     DISJOINT,
     EXACT,

@@ -10,14 +10,14 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Final, TypeVar, cast
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Location, did_you_mean
 from irnb.ir.imported import Imported
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.linkage import LINKAGE
-from irnb.ir.names import Namer, spell, spell_label
 from irnb.ir.signature import Signature
 from irnb.ir.types import Type
 from irnb.ir.values import Local, Reg, Symbol, poison
+from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.names import Namer, spell, spell_label
 
 if TYPE_CHECKING:
     from irnb.ir.module import Module
@@ -224,7 +224,7 @@ class Function:
         return f"<function @{spell(self.name)}>"
 
     def __str__(self) -> str:
-        from irnb.ir.printer import format_function
+        from irnb.ir.text.printer import format_function
 
         return format_function(self)
 
@@ -261,7 +261,7 @@ class Function:
 
     def copy(self, module: Module) -> Function:
         """A twin that belongs to `module` but is not entered in it."""
-        from irnb.ir.clone import copy_function
+        from irnb.ir.edit.clone import copy_function
 
         return copy_function(self, module)
 

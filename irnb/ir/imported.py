@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from irnb.ir.diagnostics import Source
+from irnb.support.diagnostics import Source
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Location
 from irnb.ir.places import Place
 from irnb.ir.signature import Passing, Signature
 from irnb.ir.types import VOID, Type
 from irnb.ir.values import Reg, Symbol, Value
+from irnb.support.diagnostics import Error, Location
 
 if TYPE_CHECKING:
     from irnb.ir.function import Block, Function
@@ -56,7 +56,7 @@ class Instr:
                 uses[self] = uses.get(self, 0) + 1
 
     def __repr__(self) -> str:
-        from irnb.ir.printer import format_instr
+        from irnb.ir.text.printer import format_instr
 
         return format_instr(self)
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.ir.diagnostics import Location
 from irnb.ir.values import Symbol
+from irnb.support.diagnostics import Location
 
 # The attributes that functions and globals share.
 LINKAGE: Final = {

@@ -6,17 +6,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from irnb.ir.diagnostics import Error, Location, did_you_mean
 from irnb.ir.function import Function
 from irnb.ir.layout import ABIS, Layout
 from irnb.ir.linkage import GLOBAL_ATTRIBUTES, Alias, Structor
-from irnb.ir.names import spell
-from irnb.ir.prototype import Prototype
-from irnb.ir.recipe import Recipe
+from irnb.ir.origin.prototype import Prototype
+from irnb.ir.origin.recipe import Recipe
+from irnb.ir.origin.source_types import SourceType
 from irnb.ir.signature import Signature
-from irnb.ir.source_types import SourceType
 from irnb.ir.types import AggregateType, StructType, Type
 from irnb.ir.values import Const, Symbol
+from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.names import spell
 
 # None is all zeros, bytes fill an array of i8, and a tuple may leave out members at the end.
 # A symbol stands in a ptr, or in an integer as wide as one.
@@ -114,7 +114,7 @@ class Module:
         return f"<module {names if len(names) < 200 else names[:200] + '...'}>"
 
     def __str__(self) -> str:
-        from irnb.ir.printer import format_module
+        from irnb.ir.text.printer import format_module
 
         return format_module(self)
 
@@ -184,7 +184,7 @@ class Module:
 
     def copy(self) -> Module:
         """A module that shares nothing mutable with this one. Names and ids stay the same."""
-        from irnb.ir.clone import copy_module
+        from irnb.ir.edit.clone import copy_module
 
         return copy_module(self)
 

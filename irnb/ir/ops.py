@@ -14,8 +14,8 @@ from functools import lru_cache
 from typing import Final
 
 from irnb.ir import flags as _flags
-from irnb.ir import floats
-from irnb.ir import meaning as m
+from irnb.ir.semantics import floats
+from irnb.ir.semantics import meaning as m
 from irnb.ir.types import (
     SCALARS,
     ArrayType,

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from irnb.ir.diagnostics import Error
 from irnb.ir.types import PTR, ArrayType, StructType, Type, array_of
+from irnb.support.diagnostics import Error
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Final, TypeVar
 from weakref import WeakValueDictionary
 
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import spell_field, spell_label
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell_field, spell_label
 
 MAX_BITS: Final = 64
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import ABIS
 from irnb.ir.types import I32, PTR, FloatType, Type
 from irnb.ir.values import Value

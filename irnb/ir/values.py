@@ -8,10 +8,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final
 from weakref import WeakValueDictionary
 
-from irnb.ir import floats
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import spell, spell_field
+from irnb.ir.semantics import floats
 from irnb.ir.types import I1, PTR, FloatType, Type, intern
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell, spell_field
 
 if TYPE_CHECKING:
     from irnb.ir.instructions import Instr

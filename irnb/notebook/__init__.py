@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -42,7 +42,7 @@ def cfg(func: Function) -> nx.DiGraph[str]:
     A node has `instructions`, as text, and `loops`: the headers of those around it, outermost first.
     An edge has a `label` ("true", "false", or a switch's cases) and says whether it goes `back`.
     """
-    from irnb.notebook.graphs import plain_cfg
+    from irnb.notebook.graphs.networks import plain_cfg
 
     return plain_cfg(func)
 
@@ -62,8 +62,9 @@ def draw(subject: Function | Module, ax: Axes | None = None, *, view: str | None
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext irnb` calls."""
-    from irnb.notebook import editor, interrupts, magics
+    from irnb.notebook import editor, interrupts
+    from irnb.notebook.magics import table
 
-    magics.load_ipython_extension(shell)
+    table.load_ipython_extension(shell)
     editor.install(shell)
     interrupts.repeat_dropped_interrupts()

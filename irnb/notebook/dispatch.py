@@ -7,18 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 
 from irnb import api
 from irnb.frontend.runs import RunLine, find_runs
-from irnb.ir.diagnostics import Error, did_you_mean
 from irnb.ir.function import Function
 from irnb.ir.module import Module
-from irnb.ir.source import make_source
-from irnb.notebook import graphs
-from irnb.notebook.compare import compare
-from irnb.notebook.explorer import explore
+from irnb.notebook.explorer.compare import compare
+from irnb.notebook.explorer.session import Session
+from irnb.notebook.explorer.view import explore
+from irnb.notebook.graphs import networks
+from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
-from irnb.notebook.sea_graph import sea_of_nodes
-from irnb.notebook.session import Session
 from irnb.passes.manager import Trace
 from irnb.runtime.executable import Executable
+from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.source import make_source
 from irnb_widgets import layout, stills
 from irnb_widgets.picture import Picture
 from irnb_widgets.view import View
@@ -62,7 +62,7 @@ def _trace(subject: object) -> Trace:
         case Module():
             return api.trace(subject, [])
         case Function():
-            return api.trace(graphs.with_body(subject).module, [])
+            return api.trace(networks.with_body(subject).module, [])
         case Executable():
             return Trace(subject._module, [])
     hint = "read text with irnb.parse first" if isinstance(subject, str) else ""
@@ -77,12 +77,12 @@ def _runs(call: str) -> list[RunLine]:
 
 
 def picture_of(subject: Function | Module, view: str | None) -> Picture:
-    makers = {"cfg": graphs.control_flow, "dom": graphs.dominators, "sea": sea_of_nodes}
+    makers = {"cfg": networks.control_flow, "dom": networks.dominators, "sea": sea_of_nodes}
     view = str(view or "") or ("calls" if isinstance(subject, Module) else "cfg")
     if view == "calls" and isinstance(subject, Module | Function):
-        network = graphs.calls(subject if isinstance(subject, Module) else subject.module)
+        network = networks.calls(subject if isinstance(subject, Module) else subject.module)
     elif view in makers:
-        network = makers[view](graphs.with_body(subject))
+        network = makers[view](networks.with_body(subject))
     else:
         known = [*makers, "calls"]
         raise Error(f"cannot draw {view}", hint=did_you_mean(view, known) or f"there are {', '.join(known)}")

@@ -8,10 +8,10 @@ REPORTS: Final = {
     "irnb.research.verdict.Verdict": "irnb.notebook.research.verdicts:verdict_view",
     "irnb.research.equivalence.StepVerdicts": "irnb.notebook.research.verdicts:steps_view",
     "irnb.research.user_analysis.Facts": "irnb.notebook.research.dataflow:view",
-    "irnb.research.blaming.Blame": "irnb.notebook.research.reports:blame_view",
-    "irnb.research.fuzzing.Fuzzing": "irnb.notebook.research.reports:fuzzing_view",
-    "irnb.research.comparison.Comparison": "irnb.notebook.research.reports:comparison_view",
-    "irnb.research.searching.Search": "irnb.notebook.research.reports:search_view",
+    "irnb.research.bugs.blaming.Blame": "irnb.notebook.research.reports:blame_view",
+    "irnb.research.bugs.fuzzing.Fuzzing": "irnb.notebook.research.reports:fuzzing_view",
+    "irnb.research.experiments.comparison.Comparison": "irnb.notebook.research.reports:comparison_view",
+    "irnb.research.experiments.searching.Search": "irnb.notebook.research.reports:search_view",
 }
 
 _KERNELS = (
@@ -19,7 +19,7 @@ _KERNELS = (
     "irnb.gpu.rewrites.pipeline.KernelTrace",
     "irnb.gpu.simulator.Simulation",
     "irnb.gpu.advice.PerfAuditReport",
-    "irnb.gpu.emitters.concerns.EmitterAuditReport",
+    "irnb.gpu.emitters.auditing.EmitterAuditReport",
 )
 
 VIEWS: Final = REPORTS | dict.fromkeys(_KERNELS, "irnb.notebook.gpu.explorer:view")

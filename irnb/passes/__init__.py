@@ -1,1 +1,1 @@
-"""Transformations, one a file; `pipelines` lists them and `manager` runs them."""
+"""Transformations, one a file, in folders by subject."""

@@ -8,16 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
+from irnb.ir.checks.verifier import verify
 from irnb.ir.function import Form, Function
 from irnb.ir.module import Module
-from irnb.ir.recipe import certify, intact_recipe
-from irnb.ir.verifier import verify
+from irnb.ir.origin.recipe import certify, intact_recipe
 from irnb.passes.base import Change, FunctionPass, Log, ModulePass, Pass
 from irnb.passes.pipelines import PASSES, PIPELINES
-from irnb.passes.rules import builtin_rules
-from irnb.passes.rules.stage import join_rules
-from irnb.passes.setjmp import DEMOTE, endangered
+from irnb.passes.scalar.rule_stage import join_rules
+from irnb.passes.ssa.setjmp import DEMOTE, endangered
+from irnb.rules import builtin_rules
+from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 
 
 @runtime_checkable

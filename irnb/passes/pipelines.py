@@ -6,47 +6,19 @@ from functools import partial
 from typing import Final
 
 from irnb.ir.function import Form
-from irnb.passes import (
-    assumptions,
-    dce,
-    dead_stores,
-    divide,
-    floating,
-    fold,
-    forward,
-    gcm,
-    hoist,
-    idioms,
-    if_convert,
-    induction,
-    inline,
-    lower_places,
-    merge_accesses,
-    merge_tests,
-    out_of_ssa,
-    promote,
-    raise_places,
-    ranges,
-    remove_unused,
-    rotate,
-    sccp,
-    schedule,
-    simplify_cfg,
-    sroa,
-    ssa,
-    tail_calls,
-    thread,
-    unfold,
-    unroll,
-    widen,
-)
 from irnb.passes.base import ANY_FORM, SSA, SSA_OR_SEA, FunctionPass, ModulePass, Pass
-from irnb.passes.memory import with_aliases
+from irnb.passes.calls import inline, remove_unused, tail_calls, unfold
+from irnb.passes.cfg import if_convert, jump_threading, merge_tests, simplify_cfg
+from irnb.passes.loops import hoist, idioms, induction, rotate, unroll
+from irnb.passes.memory import dead_stores, forward, lower_places, merge_accesses, raise_places, sroa, widen
+from irnb.passes.scalar import assumptions, dce, divide, fold, ranges, sccp
+from irnb.passes.ssa import construction, destruction, floating, gcm, promote, schedule
+from irnb.passes.utils.aliases import with_aliases
 
 # fmt: off
 _PASSES: list[Pass] = [
-    FunctionPass("ssa", (Form.LINEAR, Form.SSA), ssa.construct, "Give each definition its own register, with phis."),
-    FunctionPass("out-of-ssa", (Form.SSA, Form.LINEAR), out_of_ssa.destruct, "Turn phis into copies."),
+    FunctionPass("ssa", (Form.LINEAR, Form.SSA), construction.construct, "Give each definition its own register, with phis."),
+    FunctionPass("out-of-ssa", (Form.SSA, Form.LINEAR), destruction.destruct, "Turn phis into copies."),
     FunctionPass("float", SSA_OR_SEA, floating.set_afloat, "Let pure instructions float, and merge equal ones."),
     FunctionPass("gcm", ANY_FORM, gcm.pin, "Pin floating nodes where they run least often."),
     FunctionPass("schedule", SSA, schedule.schedule, "Order each block so that few values are live."),
@@ -62,7 +34,7 @@ _PASSES: list[Pass] = [
     FunctionPass("tail-recursion", SSA, tail_calls.loop_tail_recursion, "Turn a function's tail calls of itself into a loop, with an accumulator for a last add or the like."),
     FunctionPass("unfold", SSA, unfold.unfold_recursion, "Inline a small recursive function into itself."),
     FunctionPass("tail-calls", SSA, tail_calls.mark_tail_calls, "Mark the calls that can be jumps."),
-    FunctionPass("thread", SSA, thread.thread_jumps, "Jump past a branch whose outcome is known on the way in."),
+    FunctionPass("thread", SSA, jump_threading.thread_jumps, "Jump past a branch whose outcome is known on the way in."),
     FunctionPass("merge-tests", SSA, merge_tests.merge_tests, "Test both ends of a range with one branch."),
     FunctionPass("rotate", SSA, rotate.rotate_loops, "Move each loop's test to its end."),
     FunctionPass("unroll", SSA, unroll.unroll_loops, "Unroll small loops with a constant number of rounds."),

@@ -6,17 +6,17 @@ from dataclasses import replace
 from itertools import pairwise, zip_longest
 from typing import overload
 
-from irnb.ir import verifier
-from irnb.ir.diagnostics import Error
+from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
-from irnb.ir.names import spell
-from irnb.ir.printer import format_global, format_header
+from irnb.ir.text.printer import format_global, format_header
 from irnb.ir.values import Symbol
 from irnb.passes.manager import Trace
-from irnb.research.outcome import symbols_reached
+from irnb.research.behaviour.outcome import symbols_reached
 from irnb.research.verdict import Counterexample, Verdict, severity
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 
 class StepVerdicts(list[Verdict]):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 _LONGEST = 1e6  # timers overflow on much more
 

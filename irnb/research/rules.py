@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from irnb.frontend.causes import reading
-from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
-from irnb.ir.source import make_source
+from irnb.frontend.hints import reading
 from irnb.ir.types import MAX_BITS
 from irnb.passes.base import SSA_OR_SEA, FunctionPass
-from irnb.passes.rules.stage import Coverage, RuleStage
-from irnb.passes.rules.syntax import read_rules
-from irnb.passes.rules.terms import Rule
+from irnb.passes.scalar.rule_stage import Coverage, RuleStage
 from irnb.research.verdict import WIDTHS, Proof, Verdict, severity
+from irnb.rules.syntax import read_rules
+from irnb.rules.terms import Rule
+from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
+from irnb.support.source import make_source
 
 
 def rule(

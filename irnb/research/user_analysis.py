@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar, cast
 
-from irnb.ir.diagnostics import Error
-from irnb.ir.dominance import reverse_postorder
+from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
-from irnb.ir.names import spell
 from irnb.research.user_pass import users_code
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 Fact = TypeVar("Fact")
 _NOT_GIVEN = object()

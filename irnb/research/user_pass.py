@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import overload
 
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
+from irnb.ir.checks.verifier import verify_function
 from irnb.ir.function import Form, Function
-from irnb.ir.names import spell
-from irnb.ir.verifier import verify_function
 from irnb.passes.base import Change, FunctionPass, Log
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source
+from irnb.support.names import spell
 
 Edit = Callable[[Function], object]
 

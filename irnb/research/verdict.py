@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from irnb.ir.diagnostics import Location
 from irnb.ir.instructions import Instr
-from irnb.ir.source_types import SourceType
-from irnb.ir.source_values import format_value
+from irnb.ir.origin.source_types import SourceType
+from irnb.ir.origin.source_values import format_value
 from irnb.ir.types import Type
+from irnb.support.diagnostics import Location
 
 WIDTHS = (1, 8, 16, 32, 64)
 Status: TypeAlias = Literal["proved", "bounded", "unknown", "refuted"]

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from types import TracebackType
 from typing import TypeVar
 
-from irnb.ir.diagnostics import Error
 from irnb.research.limits import checked_timeout
+from irnb.support.diagnostics import Error
 
 _Result = TypeVar("_Result")
 _MOST_WORKERS = 8

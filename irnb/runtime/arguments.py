@@ -12,14 +12,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from irnb.ir import floats, source_types
-from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
 from irnb.ir.layout import align_up
-from irnb.ir.meaning import HIGH, POISON, Datum
-from irnb.ir.names import spell
-from irnb.ir.prototype import Binding, Slot, is_scalar
-from irnb.ir.source_types import (
+from irnb.ir.origin import source_types
+from irnb.ir.origin.prototype import Binding, Slot, is_scalar
+from irnb.ir.origin.source_types import (
     Array,
     Boolean,
     Complex,
@@ -32,10 +29,14 @@ from irnb.ir.source_types import (
     SourceType,
     members,
 )
-from irnb.ir.source_values import BYTE, bitfield_type, load_value, register_type, value_in_registers
+from irnb.ir.origin.source_values import BYTE, bitfield_type, load_value, register_type, value_in_registers
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import HIGH, POISON, Datum
 from irnb.ir.types import I64
 from irnb.runtime.buffers import Buffers
 from irnb.runtime.pointees import Misfit, Pointees, is_memory
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 if TYPE_CHECKING:
     from irnb.runtime.process import Process

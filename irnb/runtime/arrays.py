@@ -11,7 +11,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from irnb.ir.source_types import Array, Boolean, Complex, Integer, Opaque, Pointer, Real, Record, SourceType
+from irnb.ir.origin.source_types import (
+    Array,
+    Boolean,
+    Complex,
+    Integer,
+    Opaque,
+    Pointer,
+    Real,
+    Record,
+    SourceType,
+)
 
 AnyArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
 Dtype: TypeAlias = "np.dtype[Any]"

@@ -9,8 +9,8 @@ import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from irnb.ir.diagnostics import Error
 from irnb.runtime.process import Process
+from irnb.support.diagnostics import Error
 
 
 class Buffers:

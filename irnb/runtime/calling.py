@@ -7,19 +7,19 @@ import re
 from array import array
 from collections.abc import Sequence
 
-from irnb.ir import floats
-from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.function import Function
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.module import Module
-from irnb.ir.names import encode, spell
-from irnb.ir.prototype import bind, has_result_place
+from irnb.ir.origin.prototype import bind, has_result_place
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.signature import Param
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import fits, to_signed
 from irnb.runtime.arguments import TypedCall, briefly
 from irnb.runtime.buffers import Buffers
 from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
+from irnb.support.diagnostics import Error, Trap
+from irnb.support.names import encode, spell
 
 
 def run_function(

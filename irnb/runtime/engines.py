@@ -11,12 +11,12 @@ from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
 from typing import TYPE_CHECKING
 
-from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
-from irnb.ir.names import decode, encode
 from irnb.runtime.externs import check_externs
 from irnb.runtime.folder import Folder
 from irnb.runtime.process import Limits, Process, World
+from irnb.support.diagnostics import Error
+from irnb.support.names import decode, encode
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
@@ -125,7 +125,7 @@ def check_choice(target: str, native: bool, limits: Limits, world: World) -> Non
             raise Error("libraries are loaded only into a native run", hint="ask for one, or use externs")
         return
     if target != "interp":
-        from irnb.backend.target import target_named
+        from irnb.codegen.target import target_named
 
         target = target_named(target).name
     if (obstacle := native_obstacle(target)) is not None:

@@ -7,18 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from irnb.backend.assembler import with_counters
-from irnb.backend.driver import compile_module
-from irnb.backend.linker import Image
-from irnb.backend.listing import Disassembled, disassemble, format_image
-from irnb.backend.regalloc import LEAST_REGISTERS
-from irnb.backend.target import target_named
-from irnb.ir.diagnostics import Error
+from irnb.codegen.driver import compile_module
+from irnb.codegen.emit.assembler import with_counters
+from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
+from irnb.codegen.object.linker import Image
+from irnb.codegen.regalloc import LEAST_REGISTERS
+from irnb.codegen.target import target_named
 from irnb.ir.module import Module
 from irnb.ir.types import AggregateType
 from irnb.runtime import engines
 from irnb.runtime.calling import run_function
 from irnb.runtime.process import Limits, Result
+from irnb.support.diagnostics import Error
 
 if TYPE_CHECKING:
     from weakref import ref

@@ -5,19 +5,20 @@ from __future__ import annotations
 import numbers
 from collections.abc import Mapping
 
-from irnb.ir import floats, source_types
-from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
-from irnb.ir.meaning import LOW_MASK
 from irnb.ir.module import Module
-from irnb.ir.names import decode, spell
-from irnb.ir.prototype import bind, is_scalar, parameter_types, result_type
+from irnb.ir.origin import source_types
+from irnb.ir.origin.prototype import bind, is_scalar, parameter_types, result_type
+from irnb.ir.origin.source_types import Boolean, Integer, SourceType
+from irnb.ir.origin.source_values import scalar_value
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.signature import Signature
-from irnb.ir.source_types import Boolean, Integer, SourceType
-from irnb.ir.source_values import scalar_value
 from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
 from irnb.ir.values import fits, to_signed
 from irnb.runtime.process import Arguments, Exit, Fault, Process
+from irnb.support.diagnostics import Error
+from irnb.support.names import decode, spell
 
 
 class Pointer(int):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from irnb.backend.linker import Image
+from irnb.codegen.object.linker import Image
 from irnb.ir import ops
-from irnb.ir.diagnostics import Trap
 from irnb.ir.instructions import Instr, Terminator
 from irnb.runtime.process import Fault, Limits, stop_message
+from irnb.support.diagnostics import Trap
 
 
 def check_globals_fit(image: Image, limits: Limits) -> None:

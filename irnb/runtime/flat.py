@@ -7,8 +7,8 @@ from abc import ABC
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.ir.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.module import Module
+from irnb.ir.semantics.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.types import AggregateType, Type
 from irnb.runtime.heap import Heap
 from irnb.runtime.process import Fault, Limits, Process, World

@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 
 class Kind(IntEnum):

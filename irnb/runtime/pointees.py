@@ -6,11 +6,11 @@ import mmap
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import encode
-from irnb.ir.source_types import Array, Integer, Opaque, SourceType
-from irnb.ir.source_values import Elements
+from irnb.ir.origin.source_types import Array, Integer, Opaque, SourceType
+from irnb.ir.origin.source_values import Elements
 from irnb.runtime.buffers import Buffers
+from irnb.support.diagnostics import Error
+from irnb.support.names import encode
 
 if TYPE_CHECKING:
     from irnb.runtime.arrays import AnyArray, Dtype

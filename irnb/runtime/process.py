@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from typing import Final, TypeVar, cast
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Trap
 from irnb.ir.instructions import Instr, Terminator
-from irnb.ir.meaning import Datum, Undefined
 from irnb.ir.module import Module
-from irnb.ir.names import decode, spell
+from irnb.ir.semantics.meaning import Datum, Undefined
 from irnb.ir.types import PTR, Type
 from irnb.runtime.folder import Folder
+from irnb.support.diagnostics import Error, Trap
+from irnb.support.names import decode, spell
 
 STACK_SIZE: Final = 8 << 20
 STACK_OVERFLOW: Final = f"stack overflow: the {STACK_SIZE >> 20} MB stack is full"

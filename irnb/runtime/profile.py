@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from irnb.ir import verifier
+from irnb.ir.checks import verifier
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
 from irnb.runtime.calling import run_function
@@ -82,8 +82,8 @@ def _profile_code(
     world: World | None,
 ) -> Profile:
     """The counting build is made once more, with a counter in memory for each straight run too."""
-    from irnb.backend.assembler import with_counters
-    from irnb.backend.linker import Image
+    from irnb.codegen.emit.assembler import with_counters
+    from irnb.codegen.object.linker import Image
     from irnb.runtime.emulator.machine import COUNTERS, Emulator
 
     target, lengths = executable._target, []

@@ -10,11 +10,11 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from irnb.ir.diagnostics import Error
 from irnb.ir.module import Module
-from irnb.ir.names import spell
-from irnb.ir.printer import format_function, format_global
-from irnb.ir.recipe import Recipe, certify, intact_recipe
+from irnb.ir.origin.recipe import Recipe, certify, intact_recipe
+from irnb.ir.text.printer import format_function, format_global
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 # Only x86 extends narrow arguments, which our own functions never rely on.
 _HARMLESS = re.compile(r" (?:sign|zero)ext\b")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from irnb.ir.diagnostics import Error
 from irnb.ir.linkage import by_priority
 from irnb.ir.module import Module
-from irnb.ir.names import spell
 from irnb.runtime.libc.stdlib import atexit
 from irnb.runtime.process import Process
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 
 def take_constructors(process: Process, address_of: Callable[[str], int]) -> list[str]:

@@ -8,7 +8,7 @@ import irnb
 from irnb.analysis.bit_transfers import TRANSFERS, KnownBits, transfer
 from irnb.analysis.known_bits import KnownBitsAnalysis
 from irnb.ir import Cursor, ops
-from irnb.ir.evaluate import evaluate
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.values import Const, const_bits
 from irnb.research.generator.numbers import interesting
 from tests.analysis.symbolic import find_mistake, flag_sets, typing

@@ -9,7 +9,7 @@ import irnb
 from irnb.analysis import intervals
 from irnb.analysis.ranges import value_ranges
 from irnb.ir import ops
-from irnb.ir.evaluate import evaluate
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import I1, int_type
 from irnb.ir.values import Const, const_bits
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import irnb
 from irnb.ir.types import F32, F64, I1, VOID
 from irnb.ir.values import const, const_bits
-from tests.backend.linking import execute, gcc
+from tests.codegen.linking import execute, gcc
 from tests.support import tool
 
 TRIPLES = {"x86_64": "x86_64", "aarch64": "aarch64", "x86": "i686"}

@@ -7,7 +7,7 @@ import pytest
 
 import irnb
 from irnb.runtime.engines import host_target
-from tests.backend.linking import execute, gcc, link_and_run
+from tests.codegen.linking import execute, gcc, link_and_run
 from tests.support import tool
 
 SCALARS = ["_Bool", "signed char", "unsigned char", "short", "unsigned short", "int", "unsigned", "long"]

@@ -8,8 +8,8 @@ import pytest
 
 import irnb
 from irnb.frontend import c
-from irnb.ir.source import read_source
 from irnb.runtime.engines import host_target
+from irnb.support.source import read_source
 from tests.support import TARGETS, tool
 
 CONFORMANCE = sorted((Path(__file__).parent / "c").glob("*.c"))

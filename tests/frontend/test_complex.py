@@ -6,7 +6,7 @@ import random
 import pytest
 
 import irnb
-from tests.backend.linking import execute, gcc
+from tests.codegen.linking import execute, gcc
 
 PROGRAM = r"""
 #include <stdio.h>

@@ -4,7 +4,7 @@ import pytest
 
 import irnb
 from irnb.frontend.formats import detect
-from irnb.ir.source import make_source
+from irnb.support.source import make_source
 
 LINEAR = "func @f() -> i32 {\nentry:\n  ret 1\n}\n"
 SEA = "{\n\tint32_t c_1 = 1;\n\tl_1 = START(l_2);\n\tl_2 = RETURN(l_1, c_1);\n}\n"

@@ -7,9 +7,9 @@ import pytest
 
 import irnb
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import read_source
 from irnb.research.generator import ENTRY, generate
 from irnb.runtime.engines import host_target
+from irnb.support.source import read_source
 from tests.frontend.llvm_jit import Jit, verified
 
 TESTS = Path(__file__).parents[1]

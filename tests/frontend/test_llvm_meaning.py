@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import irnb
-from tests.backend.linking import execute
+from tests.codegen.linking import execute
 from tests.frontend.clang_run import build, called, printed
 from tests.support import TARGETS
 

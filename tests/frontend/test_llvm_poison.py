@@ -9,7 +9,7 @@ import pytest
 import irnb
 from irnb import POISON
 from irnb.ir import ops
-from irnb.ir.meaning import Typing, Undefined
+from irnb.ir.semantics.meaning import Typing, Undefined
 from irnb.ir.types import I1, IntType
 from tests.frontend.llvm_jit import verified
 

@@ -124,6 +124,6 @@ def test_inputs_are_checked_and_never_written():
 
 
 def test_a_dispatch_that_cannot_fit_the_budget_is_not_started(monkeypatch):
-    monkeypatch.delattr("irnb.gpu.simulator.machine.Machine._start")
+    monkeypatch.delattr("irnb.gpu.simulator.lockstep.Machine._start")
     with pytest.raises(irnb.Trap, match="budget of 2,000,000,000"):
         gpu.simulate(gpu.parse("kernel k(x: u32[1]) workgroup(1) { x[0] = 1 }"), {}, (65535, 16384))

@@ -10,8 +10,8 @@ from irnb import gpu
 from irnb.frontend.runs import find_runs
 from irnb.gpu.text import runs as kernel_runs
 from irnb.gpu.verifier import resolve
-from irnb.ir.source import make_source
-from irnb.passes.rules.syntax import read_rules
+from irnb.rules.syntax import read_rules
+from irnb.support.source import make_source
 
 TESTS = Path(__file__).parents[1]
 
@@ -78,7 +78,7 @@ FORMATS = {
     "bril": _program("bril", "frontend/bril/programs/*.bril"),
     "bril-json": _program("bril", "frontend/bril/programs/*.json"),
     "rule": Format(
-        ("input/samples/*.rules", "../irnb/passes/rules/[bcf]*.rules"),
+        ("input/samples/*.rules", "../irnb/rules/[bcf]*.rules"),
         lambda text: read_rules(make_source(text)),
         _use_rules,
     ),

@@ -4,7 +4,7 @@ import pytest
 
 import irnb
 from benchmarks.limits import NESTED, READERS, lines
-from irnb.ir import diagnostics
+from irnb.support import diagnostics
 
 
 @pytest.mark.parametrize("case", NESTED, ids="-".join)

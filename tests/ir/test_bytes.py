@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import irnb
-from irnb.ir.meaning import HIGH
+from irnb.ir.semantics.meaning import HIGH
 from irnb.ir.types import byte_type
 from irnb.ir.values import Const, Poison
 from irnb.runtime.interpreter import Interpreter

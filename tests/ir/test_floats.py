@@ -3,7 +3,7 @@
 import pytest
 
 import irnb
-from irnb.ir import floats
+from irnb.ir.semantics import floats
 
 # What strtof gives. The nearest f64 of each is halfway between two f32s, so rounding twice goes wrong.
 NEAREST = {"7.038531e-26": 0x15AE43FD, "1.00000005960464477539062501": 0x3F800001}

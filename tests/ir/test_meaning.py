@@ -8,7 +8,7 @@ import llvmlite.binding as llvm
 import pytest
 
 from irnb.ir import ops
-from irnb.ir.evaluate import evaluate
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import F32, F64, I1, I8, I32, I64, int_type
 from irnb.ir.values import Const, Poison, const, const_bits
 

@@ -7,7 +7,7 @@ from IPython.core.completer import provisionalcompleter
 
 from irnb.ir import ops
 from irnb.notebook import editor
-from irnb.notebook.magics import MAGICS
+from irnb.notebook.magics.table import MAGICS
 from irnb.passes.pipelines import PASSES
 from tests.notebook.harness import PROGRAMS, program
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from irnb.backend import driver
+from irnb.codegen import driver
 from irnb.ir import ops
 from tests.research.test_same_behaviour import HEADERS, seven_to_eight
 

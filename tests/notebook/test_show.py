@@ -9,11 +9,11 @@ import pytest
 from matplotlib.figure import Figure
 
 import irnb
-from irnb.notebook import graphs
-from irnb.notebook.explorer import Pages, explore, timeline
+from irnb.notebook.explorer.session import Session, Verdict
+from irnb.notebook.explorer.view import Pages, explore, timeline
+from irnb.notebook.graphs import networks
+from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
-from irnb.notebook.sea_graph import sea_of_nodes
-from irnb.notebook.session import Session, Verdict
 from irnb_widgets import layout
 from tests.notebook.harness import PROGRAMS, program
 from tests.notebook.programs import FOLDS, WITH_HOSTILE_NAMES, chain_of_loops, many_values
@@ -68,7 +68,7 @@ def test_cfg_is_a_networkx_graph():
 @pytest.mark.parametrize("text", [GCD, TANGLE, chain_of_loops(3, 1)])
 def test_the_dominator_graph_agrees_with_networkx(text):
     [func] = irnb.parse(text)
-    plain, drawn = irnb.cfg(func), graphs.dominators(func)
+    plain, drawn = irnb.cfg(func), networks.dominators(func)
     tree = {b: a for a, b, kind in drawn.edges(data="kind") if not kind}
     assert tree == {b: a for b, a in nx.immediate_dominators(plain, "entry").items() if a != b}
     frontier = {(a, b) for a, b, kind in drawn.edges(data="kind") if kind}
@@ -86,7 +86,7 @@ def test_the_sea_has_control_and_data_edges():
 
 
 def test_the_call_graph():
-    graph = graphs.calls(irnb.parse(program("squares.ir")))
+    graph = networks.calls(irnb.parse(program("squares.ir")))
     assert set(graph.edges) == {("@main", "@squares"), ("@main", "@printf")}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import irnb
-from irnb.research.lowerings import element_loads
+from irnb.research.experiments.lowerings import element_loads
 from tests.frontend.place.agreement import lowerings
 from tests.support import opcodes
 

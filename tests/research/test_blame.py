@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import irnb
-from irnb.backend import driver
+from irnb.codegen import driver
 from irnb.ir import Cursor, const, ops
-from irnb.ir.source import make_source
-from irnb.passes import fold
-from irnb.passes.rules import builtin_rules
-from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.syntax import read_rules
-from irnb.research import blaming
+from irnb.passes.scalar import fold
+from irnb.research.bugs import blaming
 from irnb.research.generator import ENTRY, generate
+from irnb.rules import builtin_rules
+from irnb.rules.matcher import RuleSet
+from irnb.rules.syntax import read_rules
+from irnb.support.source import make_source
 
 
 @irnb.function_pass

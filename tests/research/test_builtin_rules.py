@@ -4,10 +4,10 @@ from random import Random
 
 import pytest
 
-from irnb.passes.rules import builtin_rules
 from irnb.research.prover.instances import Replayer, instances
 from irnb.research.prover.rules import prove_rule
 from irnb.research.verdict import WIDTHS
+from irnb.rules import builtin_rules
 
 RULES = {rule.name: rule for rule in builtin_rules().rules}
 

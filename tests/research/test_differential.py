@@ -1,12 +1,12 @@
 import pytest
 
 import irnb
-from irnb.backend.target import DEFAULT_TARGETS, TARGET_NAMES
+from irnb.codegen.target import DEFAULT_TARGETS, TARGET_NAMES
 from irnb.ir import ops
 from irnb.ir.function import Form
 from irnb.ir.types import IntType
 from irnb.passes.base import SSA, FunctionPass
-from irnb.research.differential import differences
+from irnb.research.bugs.differential import differences
 from irnb.research.generator import generate
 
 PROGRAMS, SIZE = 200, 70

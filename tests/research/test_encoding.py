@@ -7,17 +7,17 @@ import pytest
 import z3
 
 from irnb.ir import ops
-from irnb.ir.meaning import HIGH, POISON, Undefined, all_poison, datum_of
+from irnb.ir.semantics.meaning import HIGH, POISON, Undefined, all_poison, datum_of
 from irnb.ir.types import F32, F64, I1, I8, I32, I64, PTR, ByteType, array_of, byte_type, int_type, struct_of
 from irnb.ir.values import const
-from irnb.passes.rules.terms import TYPE_CHECKS
+from irnb.research.behaviour.outcome import refines
 from irnb.research.generator.numbers import interesting
-from irnb.research.outcome import refines
 from irnb.research.prover.opcodes import encode
 from irnb.research.prover.replay import visible
 from irnb.research.prover.solver import Witness
 from irnb.research.prover.universe import Side, Universe
 from irnb.research.prover.values import NO_OBJECT, Scalar, build, leaves
+from irnb.rules.terms import TYPE_CHECKS
 
 SCALARS = [I1, int_type(5), I8, I32, I64, F32, F64, *map(byte_type, (5, 32, 64)), PTR]
 PAIR, TRIPLE = struct_of([I8, F32]), array_of(I32, 3)

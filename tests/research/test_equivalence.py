@@ -4,8 +4,8 @@ import pytest
 
 import irnb
 from irnb.ir.values import Const, const_bits
+from irnb.research.behaviour.invocation import Invocation
 from irnb.research.generator import ENTRY, generate
-from irnb.research.invocation import Invocation
 
 PRELUDE = """
 struct Point { x: i32, y: i32 }

@@ -6,9 +6,9 @@ import pytest
 
 import irnb
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import make_source
-from irnb.research import lowerings
-from irnb.research.lowerings import compare_lowerings, element_loads, with_every_load
+from irnb.research.experiments import lowerings
+from irnb.research.experiments.lowerings import compare_lowerings, element_loads, with_every_load
+from irnb.support.source import make_source
 from tests.frontend.place.agreement import old_lowering
 from tests.support import ENGINES, TARGETS, opcodes
 

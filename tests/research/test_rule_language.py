@@ -6,7 +6,7 @@ import re
 import pytest
 
 import irnb
-from irnb.research.outcome import refines
+from irnb.research.behaviour.outcome import refines
 from tests.support import opcodes
 
 # A rule; a function of %x and %y that it fits, with %_ for the value before; and what is left of that.

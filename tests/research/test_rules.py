@@ -6,10 +6,10 @@ import cloudpickle
 import pytest
 
 import irnb
-from irnb.ir.source import make_source
-from irnb.passes.rules.syntax import read_rules
-from irnb.research.outcome import refines
+from irnb.research.behaviour.outcome import refines
 from irnb.research.prover.instances import instances
+from irnb.rules.syntax import read_rules
+from irnb.support.source import make_source
 from tests.support import opcodes
 
 # Each wrong rule, and its two sides as the bodies of functions.

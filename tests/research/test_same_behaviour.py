@@ -8,8 +8,8 @@ import pytest
 
 import irnb
 from irnb.ir import Const, const
-from irnb.research.invocation import Invocation
-from irnb.research.outcome import Outcome
+from irnb.research.behaviour.invocation import Invocation
+from irnb.research.behaviour.outcome import Outcome
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in "stdio stdlib string stdint time setjmp".split())
 

@@ -15,8 +15,8 @@ import pytest
 
 import irnb
 from irnb.ir.ops import Effect
+from irnb.research.experiments.workloads import workloads
 from irnb.research.workers import Workers
-from irnb.research.workloads import workloads
 from tests.support import check_runs
 
 HALF = """

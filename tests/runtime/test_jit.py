@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import irnb
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.target import TARGET_NAMES
 from irnb.runtime.engines import host_target, native_obstacle
 from tests.runtime.engines import needs_native
 from tests.support import tool

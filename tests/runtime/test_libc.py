@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import irnb
-from irnb.ir.names import encode
 from irnb.runtime.heap import Heap
+from irnb.support.names import encode
 from tests.runtime.engines import on_every_engine, on_hosted_engines
 from tests.support import tool
 

@@ -11,9 +11,9 @@ import irnb
 from irnb import cli
 from irnb.frontend.c import OPTIMIZED, compile_c
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import make_source
 from irnb.runtime.debugger import Debugger
 from irnb.runtime.engines import host_target, native_obstacle
+from irnb.support.source import make_source
 
 C = """
 #include <stdint.h>

@@ -8,9 +8,9 @@ from functools import cache
 import pytest
 
 import irnb
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.target import TARGET_NAMES
 from irnb.runtime.engines import host_target
-from tests.backend.linking import execute, gcc, link_and_run
+from tests.codegen.linking import execute, gcc, link_and_run
 from tests.runtime.engines import needs_native, on_every_engine
 
 ORDERED = r"""

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from irnb.frontend.bril.support import CHAR, ir_type
 from irnb.frontend.bril.syntax import NUMBER, parse_text
-from irnb.ir.diagnostics import Error, Location, Source
-from irnb.ir.source import plain_spaces
 from irnb.ir.types import F64, I1, I64, Type
+from irnb.support.diagnostics import Error, Location, Source
+from irnb.support.source import plain_spaces
 
 
 def main_arguments(words: Sequence[str], types: Sequence[Type], at: Location | None = None) -> list[object]:

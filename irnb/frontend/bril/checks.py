@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from irnb.frontend.bril.syntax import Instruction, Procedure, pointee
 from irnb.ir import ops
-from irnb.ir.diagnostics import Diagnostic, did_you_mean
+from irnb.support.diagnostics import Diagnostic, did_you_mean
 
 
 class Binary(NamedTuple):

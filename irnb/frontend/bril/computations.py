@@ -6,9 +6,9 @@ from typing import Final
 
 from irnb.frontend.bril.emitter import Emitter
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
 from irnb.ir.instructions import Instr
 from irnb.ir.values import Const
+from irnb.support.diagnostics import Error
 
 _FLOAT_TESTS: Final = {"foeq": "feq", "folt": "flt", "fole": "fle", "fogt": "fgt", "foge": "fge"}
 

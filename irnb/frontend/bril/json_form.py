@@ -8,8 +8,8 @@ from bisect import bisect_right
 from typing import TypeVar
 
 from irnb.frontend.bril.syntax import PRIMITIVES, Instruction, Procedure
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
-from irnb.ir.source import plain_spaces
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source
+from irnb.support.source import plain_spaces
 
 _T = TypeVar("_T")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]')

@@ -12,15 +12,16 @@ from irnb.frontend.bril.checks import BINARY, UNARY, find_mistakes
 from irnb.frontend.bril.json_form import parse_json
 from irnb.frontend.bril.support import CELL, CHAR, PREFIX, ir_type, support_module
 from irnb.frontend.bril.syntax import Instruction, Procedure, parse_text, pointee
-from irnb.ir import ops, verifier
-from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean, in_source_order
+from irnb.ir import ops
+from irnb.ir.checks import verifier
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.module import Module
 from irnb.ir.signature import Param, Signature
-from irnb.ir.source import plain_spaces
 from irnb.ir.types import I1, I32, I64, VOID, Type
 from irnb.ir.values import FALSE, TRUE, Reg, Symbol, Value, const, const_bits, symbol
+from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean, in_source_order
+from irnb.support.source import plain_spaces
 
 _CALLED_BY_BACK_ENDS: Final = ("memset", "memcpy", "memmove")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.types import F64, I1, PTR, Type
 from irnb.ir.values import Reg, Value
+from irnb.support.diagnostics import Error
 
 
 def scalar_name(type_: Type) -> str:

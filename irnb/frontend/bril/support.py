@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Final
 
 from irnb.frontend.linear import read_linear
-from irnb.ir.diagnostics import Source
 from irnb.ir.module import Module
 from irnb.ir.types import F64, I1, I64, PTR, Type, int_type
+from irnb.support.diagnostics import Source
 
 CHAR: Final = int_type(21)  # a Unicode code point
 CELL: Final = 8  # the bytes of each element in memory

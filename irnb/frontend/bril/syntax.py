@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
-from irnb.ir.source import plain_spaces
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
+from irnb.support.source import plain_spaces
 
 PRIMITIVES: Final = ("int", "bool", "float", "char")
 ESCAPES: Final = {"\\" + name: meaning for name, meaning in zip("0abtnvfr", "\0\a\b\t\n\v\f\r", strict=True)}

@@ -11,12 +11,12 @@ from irnb.frontend.bril.pointers import Pointees, scalar_name
 from irnb.frontend.bril.support import CELL, CHAR, PREFIX
 from irnb.frontend.bril.syntax import parse_text, pointee
 from irnb.ir import ops
-from irnb.ir.diagnostics import Diagnostic, Error, Source, in_source_order
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.module import Module
 from irnb.ir.types import F64, I1, I64, PTR, VOID, IntType, Type
 from irnb.ir.values import Const, Poison, Reg, Value, const_bits
+from irnb.support.diagnostics import Diagnostic, Error, Source, in_source_order
 
 
 def write_bril(module: Module) -> str:

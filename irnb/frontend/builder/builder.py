@@ -25,15 +25,15 @@ from irnb.frontend.builder.expressions import (
 from irnb.frontend.builder.flow import Flow, Loop
 from irnb.frontend.callees import implied_attributes
 from irnb.ir import ops
-from irnb.ir.cursor import op_named
-from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
+from irnb.ir.checks.verifier import check
+from irnb.ir.edit.cursor import op_named
 from irnb.ir.function import Function
 from irnb.ir.module import Global, Module
-from irnb.ir.names import encode
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import F32, F64, I1, I8, I32, I64, PTR, VOID, IntType, Type, array_of
 from irnb.ir.values import Symbol, Value, symbol
-from irnb.ir.verifier import check
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean
+from irnb.support.names import encode
 
 
 class Builder:

@@ -8,10 +8,10 @@ from typing import NoReturn, TypeAlias
 
 from irnb.frontend.builder.flow import Cell, Flow
 from irnb.ir import ops
-from irnb.ir.cursor import type_operands
-from irnb.ir.diagnostics import Error, did_you_mean
+from irnb.ir.edit.cursor import type_operands
 from irnb.ir.types import F64, I1, I64, PTR, SCALARS, VOID, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Const, Value, const, fits
+from irnb.support.diagnostics import Error, did_you_mean
 
 Operand: TypeAlias = "Expr | int | float"
 TypeName: TypeAlias = str | Type

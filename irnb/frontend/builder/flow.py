@@ -13,16 +13,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Diagnostic, Error, Location
+from irnb.ir.checks.typecheck import complaints
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr, Phi
-from irnb.ir.typecheck import complaints
 from irnb.ir.types import VOID, Type
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import Log
-from irnb.passes.dce import eliminate
-from irnb.passes.fold import Folder, fold
+from irnb.passes.scalar.dce import eliminate
+from irnb.passes.scalar.fold import Folder, fold
+from irnb.support.diagnostics import Diagnostic, Error, Location
 
 
 @dataclass(eq=False, slots=True)

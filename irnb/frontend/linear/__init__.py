@@ -1,4 +1,4 @@
-"""The reader of the linear text. Its printer is `irnb.ir.printer`."""
+"""The reader of the linear text. Its printer is `irnb.ir.text.printer`."""
 
 from irnb.frontend.linear.module import read_linear
 

@@ -11,15 +11,15 @@ from irnb.frontend.linear.inference import Inference
 from irnb.frontend.linear.statements import Operand, Statement, StatementReader
 from irnb.frontend.linear.syntax import Syntax
 from irnb.ir import ops
-from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
+from irnb.ir.checks.typecheck import complaints
+from irnb.ir.checks.verifier import undeclared_symbol, verify_function
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.signature import PLAIN
-from irnb.ir.tokens import Token
-from irnb.ir.typecheck import complaints
 from irnb.ir.types import VOID, Type
 from irnb.ir.values import Const, Reg, Symbol, Value, poison
-from irnb.ir.verifier import undeclared_symbol, verify_function
+from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
+from irnb.support.tokens import Token
 
 
 class _ReportedError(Exception):

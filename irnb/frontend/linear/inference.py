@@ -13,9 +13,9 @@ from irnb.frontend.linear.statements import Operand, Statement
 from irnb.frontend.linear.syntax import Syntax, is_real
 from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.tokens import Token
 from irnb.ir.types import F64, I1, I32, I64, PTR, VOID, AggregateType, Type
 from irnb.ir.values import Symbol
+from irnb.support.tokens import Token
 
 # Those that would show a large i32 to be negative. A call is here for the sake of printf.
 _READ_THE_SIGN: Final = frozenset(

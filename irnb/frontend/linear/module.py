@@ -12,7 +12,7 @@ from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
 from irnb.frontend.linear.source_types import SourceTypeReader
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
-from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
+from irnb.ir.checks.verifier import verify_global, verify_roots
 from irnb.ir.function import ATTRIBUTES, Function
 from irnb.ir.layout import ABIS, Layout
 from irnb.ir.linkage import (
@@ -24,12 +24,12 @@ from irnb.ir.linkage import (
     contradiction,
 )
 from irnb.ir.module import Global, Initializer, Module
-from irnb.ir.names import decode
 from irnb.ir.signature import PLAIN, Param, Signature
-from irnb.ir.tokens import END, NEWLINE, Token
 from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, array_of
 from irnb.ir.values import Const
-from irnb.ir.verifier import verify_global, verify_roots
+from irnb.support.diagnostics import Error, Source, did_you_mean, in_source_order
+from irnb.support.names import decode
+from irnb.support.tokens import END, NEWLINE, Token
 
 _ITEMS: tuple[str, ...] = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
 _ITEMS += ("alias", "constructor", "destructor", "source")

@@ -1,4 +1,4 @@
-"""The `source` lines of the linear text, which `ir/source_printer.py` writes."""
+"""The `source` lines of the linear text, which `ir/text/source_printer.py` writes."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ import re
 from functools import partial
 
 from irnb.frontend.linear.syntax import Syntax
-from irnb.ir.prototype import Prototype, Variable
-from irnb.ir.source import MAX_NESTING
-from irnb.ir.source_types import (
+from irnb.ir.origin.prototype import Prototype, Variable
+from irnb.ir.origin.source_types import (
     VOID,
     Array,
     Boolean,
@@ -22,7 +21,8 @@ from irnb.ir.source_types import (
     SourceType,
     integer_size,
 )
-from irnb.ir.tokens import Token
+from irnb.support.source import MAX_NESTING
+from irnb.support.tokens import Token
 
 _INTEGER = re.compile(r"([iu])([1-9][0-9]{0,3})")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Location, did_you_mean
-from irnb.ir.names import decode
 from irnb.ir.places import Deref, Field, Index, Place, Projection, Subslice, project
 from irnb.ir.signature import Passing
-from irnb.ir.tokens import END, NEWLINE, Token
 from irnb.ir.types import StructType, Type
 from irnb.ir.values import Value
+from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.names import decode
+from irnb.support.tokens import END, NEWLINE, Token
 
 _FOREIGN_OPS = {
     "icmp": "comparisons are opcodes: eq, ne, slt, ult and so on",

@@ -6,16 +6,16 @@ import math
 from itertools import chain
 from typing import Final
 
-from irnb.ir import floats
-from irnb.ir.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.module import Module
-from irnb.ir.names import BARE_NAME, decode
+from irnb.ir.semantics import floats
 from irnb.ir.signature import PLAIN, Passing
-from irnb.ir.source import MAX_NESTING
-from irnb.ir.tokens import END, NEWLINE, STRING, Lexer, Token, Tokens
 from irnb.ir.types import I1, PTR, SCALARS, VOID, FloatType, StructType, Type, array_of, struct_of
 from irnb.ir.values import Constant, Symbol, const, const_bits, fits, poison, symbol
+from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
+from irnb.support.names import BARE_NAME, decode
+from irnb.support.source import MAX_NESTING
+from irnb.support.tokens import END, NEWLINE, STRING, Lexer, Token, Tokens
 
 LEXER: Final = Lexer(
     {

@@ -9,13 +9,13 @@ from typing import Final
 
 from irnb.frontend.llvm.types import holds_vector
 from irnb.ir import ops
-from irnb.ir.diagnostics import Diagnostic, Error, Location
 from irnb.ir.instructions import Call
 from irnb.ir.layout import ABIS, align_up
 from irnb.ir.module import Module
 from irnb.ir.signature import Passing
 from irnb.ir.types import AggregateType, ArrayType, FloatType, Type
 from irnb.ir.values import Const, Symbol, symbol
+from irnb.support.diagnostics import Diagnostic, Error, Location
 
 _TRIPLES: Final = {
     "x86_64": r"(?:x86_64|amd64)h?(?!.*(?:windows|mingw|cygwin|uefi|x32))(?:-.*)?",

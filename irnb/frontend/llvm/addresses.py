@@ -15,7 +15,7 @@ from typing import Final, NamedTuple
 from irnb.frontend.llvm.emitter import Emitter
 from irnb.frontend.llvm.types import width
 from irnb.ir import ops
-from irnb.ir.evaluate import evaluate
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import PTR
 from irnb.ir.values import Const, Symbol, Value, const, symbol
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Final, TypeAlias
 
 from irnb.frontend.llvm.scanner import END, Scanner, name_of
-from irnb.ir.diagnostics import Location
+from irnb.support.diagnostics import Location
 
 READ: Final = 1
 WRITE: Final = 2

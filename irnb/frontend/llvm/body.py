@@ -12,11 +12,11 @@ from irnb.frontend.llvm.origins import Origins
 from irnb.frontend.llvm.scanner import END, name_of
 from irnb.frontend.llvm.types import Kind, LlvmType, is_vector
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.types import I32, VOID, AggregateType
 from irnb.ir.values import TRUE, Reg, Value, const, poison
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean
 
 _REFUSED: Final = {
     **dict.fromkeys("resume catchswitch catchpad catchret cleanuppad cleanupret".split(), "exceptions"),

@@ -12,12 +12,12 @@ from irnb.frontend.llvm.scanner import name_of
 from irnb.frontend.llvm.types import LlvmType, holds_vector
 from irnb.frontend.llvm.vectors import Misuse
 from irnb.ir import ops
-from irnb.ir.diagnostics import Source
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Phi
 from irnb.ir.signature import PLAIN
 from irnb.ir.types import F32, F64, I64, PTR, VOID
 from irnb.ir.values import Reg, Symbol, Value, const
+from irnb.support.diagnostics import Source
 
 _SQUARE_ROOTS: Final = {"sqrt": F64, "sqrtf": F32}
 

@@ -13,9 +13,9 @@ from irnb.frontend.llvm.operands import OperandReader
 from irnb.frontend.llvm.spelling import BINARY, CASTS
 from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error, Source
 from irnb.ir.types import I8, I32, PTR, FloatType, Type, array_of
 from irnb.ir.values import Const, Value, const, poison
+from irnb.support.diagnostics import Error, Source
 
 _PREDICATES: Final = {
     "icmp": {op.name: op for op in ops.INT_COMPARISONS},

@@ -9,11 +9,11 @@ from typing import Final
 
 from irnb.frontend.llvm.scanner import name_of, unquote
 from irnb.frontend.llvm.types import Kind, LlvmType, TypeReader, width
-from irnb.ir import floats
-from irnb.ir.diagnostics import Source, did_you_mean
 from irnb.ir.module import Initializer
+from irnb.ir.semantics import floats
 from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import Const, Symbol, const_bits, fits, symbol, to_signed
+from irnb.support.diagnostics import Source, did_you_mean
 
 BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
 # The flags of instructions, which `ops` has under the same names.

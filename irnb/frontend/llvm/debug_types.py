@@ -14,9 +14,8 @@ from typing import Final
 
 from irnb.frontend.llvm.scanner import name_of, unquote
 from irnb.ir.module import Module
-from irnb.ir.names import decode
-from irnb.ir.prototype import Lazy, Prototype, Variable
-from irnb.ir.source_types import (
+from irnb.ir.origin.prototype import Lazy, Prototype, Variable
+from irnb.ir.origin.source_types import (
     VOID,
     Array,
     Boolean,
@@ -29,6 +28,7 @@ from irnb.ir.source_types import (
     Record,
     SourceType,
 )
+from irnb.support.names import decode
 
 _NAME: Final = r'(?:[-\w$.]++|"[^"\n]*+")'
 _NODE = re.compile(r"^(!\d++) = (?:distinct )?+(!(?!DILocation).*)", re.M)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from irnb.frontend.llvm import wide, wide_poison
 from irnb.frontend.llvm.types import Kind, LlvmType, vector_type, width
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block
 from irnb.ir.instructions import Instr
 from irnb.ir.types import (

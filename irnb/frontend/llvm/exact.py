@@ -25,12 +25,12 @@ from irnb.frontend.llvm.prototypes import Argument
 from irnb.frontend.llvm.scanner import END, name_of
 from irnb.frontend.llvm.types import Kind, LlvmType, starts_type, width
 from irnb.ir import ops
-from irnb.ir.diagnostics import Location
 from irnb.ir.imported import ImportedText
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.module import Module
 from irnb.ir.types import I8, PTR
 from irnb.ir.values import Const, Local, Symbol, Value, poison
+from irnb.support.diagnostics import Location
 
 # What a `copy` may stand for, besides the attributes of `vocabulary.ON_VALUES`.
 USE: Final = Attribute("use")  # each use of a value may see another choice for the `undef` in it

@@ -14,7 +14,8 @@ from typing import Final, TypeAlias
 from irnb.frontend.llvm import wide, wide_poison
 from irnb.frontend.llvm.emitter import Emitter
 from irnb.frontend.llvm.types import LlvmType, integer_type, width
-from irnb.ir import floats, ops
+from irnb.ir import ops
+from irnb.ir.semantics import floats
 from irnb.ir.signature import PLAIN, Param, Signature
 from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, StructType, Type, struct_of
 from irnb.ir.values import FALSE, TRUE, Const, Value, const, symbol

@@ -9,7 +9,7 @@ from typing import Final
 
 from irnb.frontend.llvm.spelling import Spelling, spell_linkage, spell_symbol
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.linkage import DEFAULT_PRIORITY, Structor
 from irnb.ir.module import Global, Initializer, Module

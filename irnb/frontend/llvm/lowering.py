@@ -10,8 +10,8 @@ Each step leaves a function that refines the original, and that LLVM reads as we
 from __future__ import annotations
 
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.dominance import reverse_postorder
+from irnb.ir.checks.dominance import reverse_postorder
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.signature import Passing

@@ -18,8 +18,7 @@ from irnb.frontend.llvm.linkage import RUN_BY_LOADER, apply_lists, read_linkage
 from irnb.frontend.llvm.prototypes import Argument, extension, function_attributes
 from irnb.frontend.llvm.scanner import Unsupported, name_of
 from irnb.frontend.llvm.types import Kind, LlvmType
-from irnb.ir import verifier
-from irnb.ir.diagnostics import Error, Location, Source, did_you_mean, in_source_order
+from irnb.ir.checks import verifier
 from irnb.ir.imported import Imported, ImportedText
 from irnb.ir.layout import ABIS, MAX_ALIGN, Layout
 from irnb.ir.linkage import Alias
@@ -27,6 +26,7 @@ from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import Param, Passing, Signature
 from irnb.ir.types import I64, PTR, Type, array_of
 from irnb.ir.values import Local, Symbol
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean, in_source_order
 
 _KEYWORDS: Final = (
     "define", "declare", "target", "source_filename", "attributes", "module", "uselistorder_bb",

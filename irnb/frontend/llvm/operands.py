@@ -9,9 +9,9 @@ from irnb.frontend.llvm.prototypes import PrototypeReader
 from irnb.frontend.llvm.scanner import name_of
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import ops
-from irnb.ir.diagnostics import Source
 from irnb.ir.types import I8, PTR, IntType
 from irnb.ir.values import Reg, Value, const, const_bits, poison
+from irnb.support.diagnostics import Source
 
 
 class OperandReader(PrototypeReader, ABC):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from irnb.frontend.llvm.scanner import unquote
-from irnb.ir.diagnostics import Location, Source
-from irnb.ir.names import decode, encode
+from irnb.support.diagnostics import Location, Source
+from irnb.support.names import decode, encode
 
 _ATTACHMENT = re.compile(r"!dbg (!\d+)")
 _LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?(?:, scope: (!\d+))?")

@@ -12,9 +12,9 @@ from irnb.frontend.llvm.attributes import known_attributes, refusal, refusal_of_
 from irnb.frontend.llvm.constants import ConstantReader
 from irnb.frontend.llvm.scanner import END
 from irnb.frontend.llvm.types import Kind, LlvmType, starts_type
-from irnb.ir.diagnostics import Source, did_you_mean
 from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.signature import PLAIN, Passing
+from irnb.support.diagnostics import Source, did_you_mean
 
 _START_VALUES: Final = frozenset(
     """null true false undef poison zeroinitializer none splat blockaddress dso_local_equivalent no_cfi

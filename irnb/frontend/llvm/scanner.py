@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source
 from irnb.ir.layout import MAX_ALIGN
-from irnb.ir.names import decode, encode
-from irnb.ir.source import MAX_NESTING
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source
+from irnb.support.names import decode, encode
+from irnb.support.source import MAX_NESTING
 
 END: Final = "\n"
 

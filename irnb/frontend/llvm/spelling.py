@@ -9,13 +9,13 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.frontend.llvm.routines import ROUTINES
-from irnb.ir import floats
-from irnb.ir.diagnostics import Error, Location
 from irnb.ir.module import Global, Initializer, Module
-from irnb.ir.names import encode
+from irnb.ir.semantics import floats
 from irnb.ir.signature import Passing
 from irnb.ir.types import F32, F64, I1, PTR, VOID, ArrayType, ByteType, IntType, StructType, Type
 from irnb.ir.values import Const, Poison, Symbol, Value
+from irnb.support.diagnostics import Error, Location
+from irnb.support.names import encode
 
 # The opcodes that LLVM names as we do.
 BINARY: Final = "add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()

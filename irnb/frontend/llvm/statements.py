@@ -14,9 +14,9 @@ from irnb.frontend.llvm.spelling import BINARY, CASTS, Spelling, quoted, spell, 
 from irnb.ir import ops
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
-from irnb.ir.names import Namer, encode
 from irnb.ir.types import F32, PTR, VOID, AggregateType, ByteType, FloatType, Type
 from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const_bits
+from irnb.support.names import Namer, encode
 
 _INTRINSICS: Final = {
     **{name: name for name in ("smin", "smax", "umin", "umax", "ctpop", "fabs", "abs", "ctlz", "cttz")},

@@ -8,11 +8,9 @@ from enum import Enum, auto
 from typing import Final
 
 from irnb.frontend.llvm.scanner import Scanner, name_of
-from irnb.ir.diagnostics import Error, Source, did_you_mean
+from irnb.ir.checks.typecheck import MAX_LEAVES
 from irnb.ir.layout import MAX_ALIGN, align_up
 from irnb.ir.module import Module
-from irnb.ir.source import MAX_NESTING
-from irnb.ir.typecheck import MAX_LEAVES
 from irnb.ir.types import (
     F32,
     F64,
@@ -29,6 +27,8 @@ from irnb.ir.types import (
     int_type,
     struct_of,
 )
+from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.source import MAX_NESTING
 
 WIDEST: Final = 1024
 MAX_LANES: Final = 4096

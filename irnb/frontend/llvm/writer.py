@@ -8,12 +8,13 @@ from irnb.frontend.llvm.linkage import write_aliases_and_lists
 from irnb.frontend.llvm.lowering import lower_for_llvm
 from irnb.frontend.llvm.spelling import Spelling, quoted, spell_linkage, spell_passing, spell_symbol
 from irnb.frontend.llvm.statements import BodyWriter
-from irnb.ir import ops, verifier
+from irnb.ir import ops
+from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
-from irnb.ir.names import encode
 from irnb.passes.manager import run_passes
+from irnb.support.names import encode
 
 _X86_SPACES: Final = "p270:32:32-p271:32:32-p272:64:64"
 _TARGETS: Final = {

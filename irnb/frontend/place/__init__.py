@@ -12,8 +12,8 @@ from irnb.frontend.place.lowering import lower
 from irnb.frontend.place.parser import parse
 from irnb.frontend.place.storage import PlaceStorage
 from irnb.frontend.place.syntax import Program
-from irnb.ir.diagnostics import Error, Source, in_source_order
 from irnb.ir.module import Module
+from irnb.support.diagnostics import Error, Source, in_source_order
 
 
 def read_place(source: Source) -> Module:

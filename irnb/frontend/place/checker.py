@@ -26,7 +26,7 @@ from irnb.frontend.place.types import (
     settle,
     unify,
 )
-from irnb.ir.diagnostics import did_you_mean
+from irnb.support.diagnostics import did_you_mean
 
 
 def check_function(function: s.Function, declarations: Declarations) -> None:

@@ -8,11 +8,11 @@ from typing import Final
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.types import BOOL, SCALARS, UNIT, UNKNOWN, Array, Member, Pointer, Struct, Type
 from irnb.ir import types as ir
-from irnb.ir.diagnostics import Diagnostic, Location, did_you_mean
+from irnb.ir.checks.verifier import MAX_OBJECT_SIZE
 from irnb.ir.layout import Layout
-from irnb.ir.names import Namer
-from irnb.ir.source import MAX_NESTING
-from irnb.ir.verifier import MAX_OBJECT_SIZE
+from irnb.support.diagnostics import Diagnostic, Location, did_you_mean
+from irnb.support.names import Namer
+from irnb.support.source import MAX_NESTING
 
 _LIBRARY: Final = ("printf", "snprintf", "strtod", "strtof")  # what `print` is made of
 _OTHER_SPELLINGS: Final = {

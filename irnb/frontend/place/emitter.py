@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
 from irnb.ir.values import Value
 

@@ -8,9 +8,9 @@ from typing import Final
 
 from irnb.frontend.place.syntax import ArrayOf, Number, PointerTo, TypeName, TypeSyntax
 from irnb.frontend.place.types import SCALARS
-from irnb.ir.diagnostics import Error, Location, Source
-from irnb.ir.source import MAX_NESTING
-from irnb.ir.tokens import STRING, Lexer, Token, Tokens
+from irnb.support.diagnostics import Error, Location, Source
+from irnb.support.source import MAX_NESTING
+from irnb.support.tokens import STRING, Lexer, Token, Tokens
 
 KEYWORDS: Final = frozenset(
     "as borrow break continue else false fn for if in inout let loop mut return struct true while".split()

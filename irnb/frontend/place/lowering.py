@@ -21,16 +21,17 @@ from irnb.frontend.place.printing import print_value
 from irnb.frontend.place.source_types import TypeKeeper
 from irnb.frontend.place.storage import Path, PlaceStorage
 from irnb.frontend.place.types import UNIT, Array, Struct
-from irnb.ir import ops, verifier
-from irnb.ir.floats import from_decimal
+from irnb.ir import ops
+from irnb.ir.checks import verifier
 from irnb.ir.function import Block, Function
 from irnb.ir.module import Module
-from irnb.ir.names import spell_field
+from irnb.ir.origin.prototype import Prototype, Variable
 from irnb.ir.places import Deref, Field
-from irnb.ir.prototype import Prototype, Variable
+from irnb.ir.semantics.floats import from_decimal
 from irnb.ir.signature import PLAIN, Param, Passing, Signature
 from irnb.ir.types import I8, I64, PTR, VOID
 from irnb.ir.values import FALSE, TRUE, Const, Local, Reg, Value, const, poison, symbol
+from irnb.support.names import spell_field
 
 _NOTHING: Value = poison(VOID)  # the value of a statement
 _LONGEST_PLACE = 32  # projections; past that a pointer is read on its own, so that the text nests little

@@ -10,8 +10,8 @@ from typing import Final
 
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.lexer import KEYWORDS, Words
-from irnb.ir.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
-from irnb.ir.tokens import END, Token
+from irnb.support.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
+from irnb.support.tokens import END, Token
 
 _LEVELS = ("||", "&&", "== != < <= > >=", "|", "^", "&", "<< >>", "+ -", "* / %", "as")
 _PRECEDENCE: Final = {word: level for level, words in enumerate(_LEVELS, 1) for word in words.split()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from irnb.frontend.place.types import BOOL, Type
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.module import Global
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import F64, I8, I32, I64, PTR, array_of

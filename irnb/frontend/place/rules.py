@@ -24,8 +24,8 @@ from irnb.frontend.place.types import (
     resolve,
     unify,
 )
-from irnb.ir.diagnostics import Location, did_you_mean
-from irnb.ir.floats import from_decimal
+from irnb.ir.semantics.floats import from_decimal
+from irnb.support.diagnostics import Location, did_you_mean
 
 COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 _NUMBERS: Final = ("integer", "float")

@@ -10,13 +10,13 @@ from __future__ import annotations
 
 from irnb.frontend.place.storage import Path, PlaceStorage
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
+from irnb.ir.checks.typecheck import MAX_LEAVES
 from irnb.ir.places import Deref, Field, Index, Place, Subslice
-from irnb.ir.typecheck import MAX_LEAVES
 from irnb.ir.types import I64, ArrayType
 from irnb.ir.values import Const, Value, const, poison
 from irnb.passes.base import Log
-from irnb.passes.lower_places import lower_places
+from irnb.passes.memory.lower_places import lower_places
+from irnb.support.diagnostics import Error
 
 
 class SlotStorage(PlaceStorage):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from irnb.frontend.place import types
-from irnb.ir import source_types as kept
 from irnb.ir.layout import Layout
+from irnb.ir.origin import source_types as kept
 
 
 class TypeKeeper:

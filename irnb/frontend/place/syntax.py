@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from irnb.frontend.place.types import UNKNOWN, Member, Struct, Type
-from irnb.ir.diagnostics import Location
+from irnb.support.diagnostics import Location
 
 Mode: TypeAlias = Literal["", "inout", "borrow"]
 

@@ -16,10 +16,10 @@ from irnb.frontend import formats
 from irnb.frontend.llvm.abi import check_abi
 from irnb.frontend.project.database import is_database, read_database
 from irnb.frontend.project.linker import Unit, link
-from irnb.ir.diagnostics import Diagnostic, Error, Source
 from irnb.ir.module import Module
-from irnb.ir.recipe import Recipe, certify
-from irnb.ir.source import read_source
+from irnb.ir.origin.recipe import Recipe, certify
+from irnb.support.diagnostics import Diagnostic, Error, Source
+from irnb.support.source import read_source
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irnb.frontend.project.flags import parse_command, split_words
-from irnb.ir.diagnostics import Error, Location, Source
+from irnb.support.diagnostics import Error, Location, Source
 
 
 def is_database(source: Source) -> bool:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from irnb.ir.diagnostics import Error, did_you_mean
+from irnb.support.diagnostics import Error, did_you_mean
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:

@@ -20,16 +20,17 @@ from typing import Final, TypeVar
 
 from irnb.frontend.project import clashes
 from irnb.frontend.project.renaming import Renaming
-from irnb.ir import ops, verifier
-from irnb.ir.diagnostics import Diagnostic, Error, Location
+from irnb.ir import ops
+from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.linkage import Alias
 from irnb.ir.module import Global, Module
-from irnb.ir.names import Namer, spell
-from irnb.ir.prototype import Lazy
-from irnb.ir.source import with_text
+from irnb.ir.origin.prototype import Lazy
 from irnb.ir.values import Symbol, symbol
+from irnb.support.diagnostics import Diagnostic, Error, Location
+from irnb.support.names import Namer, spell
+from irnb.support.source import with_text
 
 _Value = TypeVar("_Value")
 # What one declaration says of a function must be heeded by all of its callers. Its promises need not be.

@@ -17,13 +17,13 @@ from irnb.frontend.sea.symbols import Symbols
 from irnb.frontend.sea.syntax import FunctionText, Node
 from irnb.frontend.sea.vocabulary import ALLOCA_ALIGN, BOOL, Role
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error
-from irnb.ir.dominance import dominator_tree
+from irnb.ir.checks.dominance import dominator_tree
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Phi
 from irnb.ir.types import I8, PTR, array_of
 from irnb.ir.values import Const, Value, const_bits, poison
+from irnb.support.diagnostics import Error
 
 _VARIABLE_ACCESSES = ("VLOAD", "VLOAD_v", "VSTORE", "VSTORE_v", "VADDR")
 

@@ -11,15 +11,15 @@ from dataclasses import replace
 
 from irnb.frontend.callees import pointed_to
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
-from irnb.ir.names import spell
 from irnb.ir.signature import PLAIN, Param
 from irnb.ir.types import PTR, VOID, AggregateType, Type
 from irnb.ir.values import Symbol, Value
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 
 def pass_aggregates_by_address(module: Module) -> None:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from irnb.frontend.sea.syntax import Node, Syntax
 from irnb.frontend.sea.vocabulary import ADDRESS, BOOL, SeaType
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor, Operand, type_operands
-from irnb.ir.diagnostics import Error
+from irnb.ir.edit.cursor import Cursor, Operand, type_operands
 from irnb.ir.instructions import Instr
 from irnb.ir.types import F64, I1, I8, PTR, FloatType, Type
 from irnb.ir.values import Const, Value, const, const_bits, fits
-from irnb.passes.fold import value_key
+from irnb.passes.scalar.fold import value_key
+from irnb.support.diagnostics import Error
 
 
 class ByType(NamedTuple):

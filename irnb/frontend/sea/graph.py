@@ -10,14 +10,14 @@ from irnb.frontend.sea.expansions import Expansions
 from irnb.frontend.sea.script import Ref, Script, Statement, container, quote, sea_type
 from irnb.frontend.sea.vocabulary import ADDRESS, ALLOCA_ALIGN, SIGNED, UNSIGNED, Prototype, SeaType
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
-from irnb.ir.dominance import reverse_postorder
+from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Terminator
-from irnb.ir.names import encode
 from irnb.ir.signature import Passing, Signature
 from irnb.ir.types import I1, VOID, Type
 from irnb.ir.values import Const, Local, Poison, Symbol, Value
+from irnb.support.diagnostics import Error
+from irnb.support.names import encode
 
 _ON_ADDRESSES = {ops.STACK_RESTORE: "BLOCK_END", ops.VA_START: "VA_START", ops.VA_COPY: "VA_COPY"}
 _MAX_INPUTS = 253  # a node has at most 255 operands, of which a CALL needs two more

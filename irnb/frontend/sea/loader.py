@@ -6,15 +6,15 @@ from typing import Final
 
 from irnb.frontend.callees import pointed_to
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.instructions import Call
 from irnb.ir.linkage import by_priority
 from irnb.ir.module import Module
-from irnb.ir.names import spell
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import I32, PTR, VOID
 from irnb.ir.values import symbol
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 _STARTS_THREADS: Final = ("pthread_create", "thrd_create")
 

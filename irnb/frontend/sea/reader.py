@@ -9,10 +9,10 @@ from irnb.frontend.sea.body import read_body
 from irnb.frontend.sea.symbols import Symbols
 from irnb.frontend.sea.syntax import FunctionText, Syntax
 from irnb.frontend.sea.vocabulary import Prototype, SeaType
-from irnb.ir.diagnostics import Error, Location, Source, in_source_order
+from irnb.ir.checks.verifier import verify
 from irnb.ir.layout import ABIS, Layout
 from irnb.ir.module import Module
-from irnb.ir.verifier import verify
+from irnb.support.diagnostics import Error, Location, Source, in_source_order
 
 # The format leaves these to the host, so the writer keeps them in a comment.
 _PRAGMA = re.compile(r"^// irnb: (?:abi (\w+)|pointers of 4 bytes)[ \t]*$", re.MULTILINE)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from irnb.frontend.sea.syntax import Node, Syntax
 from irnb.frontend.sea.vocabulary import ADDRESS, Role
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
 from irnb.ir.types import I1
 from irnb.ir.values import Const, const_bits, poison
+from irnb.support.diagnostics import Error
 
 _JOINS = ("MERGE", "LOOP_BEGIN", "BEGIN")
 _ARMS = {"IF": ("IF_TRUE", "IF_FALSE"), "SWITCH": ("CASE_VAL", "CASE_RANGE", "CASE_DEFAULT")}

@@ -10,9 +10,9 @@ from irnb.frontend.sea.vocabulary import ADDRESS, Prototype, SeaType, data_align
 from irnb.ir.function import Function
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import PLAIN, Param, Passing, Signature
-from irnb.ir.tokens import Token
 from irnb.ir.types import I8, PTR, VOID, Type, array_of, struct_of
 from irnb.ir.values import Const, Symbol, const_bits, symbol
+from irnb.support.tokens import Token
 
 
 def promoted(type_: SeaType) -> Passing:

@@ -17,12 +17,12 @@ from irnb.frontend.sea.vocabulary import (
     SeaType,
     Shape,
 )
-from irnb.ir.diagnostics import Error, Source, did_you_mean
-from irnb.ir.floats import from_decimal
-from irnb.ir.names import decode
+from irnb.ir.semantics.floats import from_decimal
 from irnb.ir.signature import PLAIN, Passing
-from irnb.ir.tokens import END, STRING, Lexer, Token, Tokens
 from irnb.ir.values import Const, const, const_bits, fits
+from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.names import decode
+from irnb.support.tokens import END, STRING, Lexer, Token, Tokens
 
 _LEXER = Lexer(
     {

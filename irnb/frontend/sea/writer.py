@@ -11,17 +11,17 @@ from irnb.frontend.sea.loader import do_without_loader
 from irnb.frontend.sea.script import quote
 from irnb.frontend.sea.vocabulary import BUILTINS, MOST_ALIGN
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
-from irnb.ir.edges import remove_unreachable
+from irnb.ir.checks.verifier import check
+from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.layout import align_up
 from irnb.ir.module import Global, Module
-from irnb.ir.names import Namer, spell
 from irnb.ir.types import ByteType
-from irnb.ir.verifier import check
-from irnb.passes.aggregates import split_aggregates
 from irnb.passes.base import SSA, Log
-from irnb.passes.lower_places import lower_places
 from irnb.passes.manager import convert
+from irnb.passes.memory.lower_places import lower_places
+from irnb.passes.utils.aggregates import split_aggregates
+from irnb.support.diagnostics import Error
+from irnb.support.names import Namer, spell
 
 _NAME = re.compile(r"[A-Za-z_$][A-Za-z_$.0-9]*")
 _LONGEST_NAME = 240  # the format allows 255 characters, and a suffix may be added

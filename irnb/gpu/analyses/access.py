@@ -14,7 +14,7 @@ from irnb.gpu.lanes import Array
 from irnb.gpu.records import Record, Site, site_of
 from irnb.gpu.shapes import LOADS, WARP, WRITES
 from irnb.gpu.tree import Body, Node
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 _WIDEST_LOAD = 4
 

@@ -17,8 +17,8 @@ from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, F32, I32, U32
 from irnb.gpu.descriptor import AtomicOp, DataType, UnOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
-from irnb.gpu.emitters import concerns, ptxas
-from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
+from irnb.gpu.emitters import auditing, ptxas
+from irnb.gpu.emitters.auditing import EmitterAuditReport, Limit, identifier
 from irnb.gpu.guards import guard
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Site, site_of
@@ -28,7 +28,7 @@ from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree
 from irnb.gpu.verifier import resolve
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 __all__ = ["audit", "audit_optimized", "emit", "emit_optimized"]
 
@@ -86,7 +86,7 @@ def emit_optimized(descriptor: KernelDescriptor) -> str:
 def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
     """The kernel against CUDA's limits. Where ptxas is installed, it checks the text and counts registers."""
     facts = Facts(descriptor)
-    limits = concerns.workgroup_limits(facts.tree, 1024, (1024, 1024, 64), 48 << 10)
+    limits = auditing.workgroup_limits(facts.tree, 1024, (1024, 1024, 64), 48 << 10)
     advice, usage = list(_advice(facts)), None
     if ptxas.find() and all(limit.used <= limit.allowed for limit in limits):
         try:
@@ -105,7 +105,7 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
             advice.append(
                 advise("registers", f"ptxas spills {usage.spill_bytes} bytes a thread", None, priority=1)
             )
-    report = concerns.audit_for(facts, "ptx", "CUDA allows", limits, advice)
+    report = auditing.audit_for(facts, "ptx", "CUDA allows", limits, advice)
     return replace(report, registers=usage.registers, spill_bytes=usage.spill_bytes) if usage else report
 
 
@@ -115,7 +115,7 @@ def audit_optimized(descriptor: KernelDescriptor) -> EmitterAuditReport:
 
 
 def _advice(facts: Facts) -> Iterator[Recommendation]:
-    yield from concerns.barrier_advice(
+    yield from auditing.barrier_advice(
         facts, Level.DIVERGENT, "bar.sync is undefined unless all threads reach it"
     )
     if idle := -facts.tree.threads % WARP:

@@ -11,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from irnb.ir.diagnostics import Error
+from irnb.support.diagnostics import Error
 
 _SECONDS = 60
 

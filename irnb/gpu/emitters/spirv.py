@@ -10,8 +10,8 @@ from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, F32, I32, PRIMITIVES, U32
 from irnb.gpu.descriptor import AtomicOp, BinOp, DataType
 from irnb.gpu.descriptor import KernelOpKind as Kind
-from irnb.gpu.emitters import concerns
-from irnb.gpu.emitters.concerns import EmitterAuditReport, identifier
+from irnb.gpu.emitters import auditing
+from irnb.gpu.emitters.auditing import EmitterAuditReport, identifier
 from irnb.gpu.emitters.spirv_words import (
     Decoration,
     Glsl,
@@ -85,12 +85,12 @@ def emit_optimized(descriptor: KernelDescriptor) -> bytes:
 def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
     """The kernel against the limits that every Vulkan device must meet."""
     facts = Facts(descriptor)
-    limits = concerns.workgroup_limits(facts.tree, 128, (128, 128, 64), 16 << 10)
-    limits += concerns.binding_limits(facts.tree, 4, 16 << 10)
-    advice = concerns.barrier_advice(
+    limits = auditing.workgroup_limits(facts.tree, 128, (128, 128, 64), 16 << 10)
+    limits += auditing.binding_limits(facts.tree, 4, 16 << 10)
+    advice = auditing.barrier_advice(
         facts, Level.DIVERGENT, "OpControlBarrier is undefined unless all threads reach it"
     )
-    return concerns.audit_for(facts, "spirv", "Vulkan guarantees only", limits, advice)
+    return auditing.audit_for(facts, "spirv", "Vulkan guarantees only", limits, advice)
 
 
 def audit_optimized(descriptor: KernelDescriptor) -> EmitterAuditReport:

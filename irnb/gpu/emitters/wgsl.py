@@ -12,8 +12,8 @@ from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.arithmetic import BOOL, I32, SIGN, U32
 from irnb.gpu.descriptor import AtomicOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
-from irnb.gpu.emitters import concerns
-from irnb.gpu.emitters.concerns import EmitterAuditReport, Limit, identifier
+from irnb.gpu.emitters import auditing
+from irnb.gpu.emitters.auditing import EmitterAuditReport, Limit, identifier
 from irnb.gpu.emitters.predication import predicate, unproven_barriers
 from irnb.gpu.guards import guard
 from irnb.gpu.kernel import KernelDescriptor
@@ -23,8 +23,9 @@ from irnb.gpu.shapes import IFS, LOADS, STORES
 from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree
 from irnb.gpu.verifier import resolve
-from irnb.ir import floats, ops
+from irnb.ir import ops
 from irnb.ir.layout import align_up
+from irnb.ir.semantics import floats
 
 __all__ = ["audit", "audit_optimized", "emit", "emit_optimized"]
 
@@ -96,12 +97,12 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
     """The kernel against WebGPU's default limits, and the barriers that its analysis cannot prove uniform."""
     facts = Facts(descriptor)
     tree, writer = facts.tree, _Writer(_prepared(facts.tree))
-    limits = concerns.workgroup_limits(tree, 256, (256, 256, 64), 16 << 10, writer.workgroup_bytes)
-    limits += concerns.binding_limits(tree, 8, 64 << 10)
+    limits = auditing.workgroup_limits(tree, 256, (256, 256, 64), 16 << 10, writer.workgroup_bytes)
+    limits += auditing.binding_limits(tree, 8, 64 << 10)
     limits.append(Limit("highest binding", max((b.binding.slot for b in tree.bound), default=0), 999))
     limits.append(Limit("nested statements", _depth(writer.tree.body), 127))
     message = "WGSL cannot prove this barrier uniform, so every thread runs the code around it, under a mask"
-    advice = list(concerns.barrier_advice(facts, Level.UNKNOWN, message))
+    advice = list(auditing.barrier_advice(facts, Level.UNKNOWN, message))
     for node in facts.nodes:
         if node.is_literal and not math.isfinite(node.literal.value):
             advice.append(
@@ -109,7 +110,7 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
                     "floats", "WGSL may assume that no infinity or NaN occurs", Site(**site_of(node)), 1, 1
                 )
             )
-    return concerns.audit_for(facts, "wgsl", "WebGPU by default allows", limits, advice)
+    return auditing.audit_for(facts, "wgsl", "WebGPU by default allows", limits, advice)
 
 
 def audit_optimized(descriptor: KernelDescriptor) -> EmitterAuditReport:

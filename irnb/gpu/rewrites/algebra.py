@@ -24,11 +24,11 @@ from irnb.ir import ops
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
 from irnb.ir.signature import Signature
-from irnb.ir.source import read_source
 from irnb.ir.types import Type
 from irnb.ir.values import Const, Reg, Value
-from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.syntax import read_rules
+from irnb.rules.matcher import RuleSet
+from irnb.rules.syntax import read_rules
+from irnb.support.source import read_source
 
 
 def strength_reduce(edit: Edit) -> None:

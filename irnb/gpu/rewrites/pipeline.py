@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Final, cast
 from irnb.gpu.descriptor import bodies_of
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Record
-from irnb.gpu.rewrites import algebra, cleanup, control, memory
+from irnb.gpu.rewrites import algebra, cleanup, control, load_store
 from irnb.gpu.rewrites.edit import Edit, KernelPass
 from irnb.gpu.tree import Tree
 from irnb.gpu.verifier import malformations, resolve, verify
-from irnb.ir.diagnostics import Diagnostic, Error, did_you_mean
-from irnb.ir.names import listed
 from irnb.passes.manager import Step, Trace
+from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
+from irnb.support.names import listed
 
 if TYPE_CHECKING:
     from irnb.ir.module import Module
@@ -30,9 +30,9 @@ PIPELINE: Final[tuple[tuple[KernelPass, str], ...]] = (
     (control.branch_collapse, "Inline blocks, and the arm that a constant condition selects."),
     (control.loop_unroll, "Unroll loops with constant bounds and at most four trips."),
     (control.licm, "Hoist what is the same in every iteration."),
-    (memory.load_forwarding, "Reuse the value that was last stored to, or loaded from, a place."),
+    (load_store.load_forwarding, "Reuse the value that was last stored to, or loaded from, a place."),
     (cleanup.dce, "Remove what has no effect."),
-    (memory.dead_store, "Remove stores that are overwritten unseen."),
+    (load_store.dead_store, "Remove stores that are overwritten unseen."),
     (cleanup.dce, "Remove what has no effect."),
     (algebra.canonicalize, "Put the operands of commutative ops in order."),
     (algebra.cse, "Merge equal values."),

@@ -8,7 +8,7 @@ from irnb.gpu import warps
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
-from irnb.gpu.simulator.machine import DivergentBarrier, Machine, OutOfRange
+from irnb.gpu.simulator.lockstep import DivergentBarrier, Machine, OutOfRange
 from irnb.gpu.simulator.races import Race
 from irnb.gpu.simulator.traffic import MeasuredAccess
 from irnb.gpu.verifier import resolve

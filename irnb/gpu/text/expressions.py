@@ -14,10 +14,10 @@ from irnb.gpu.shapes import ACCESSES
 from irnb.gpu.text import words
 from irnb.gpu.tree import Body, Buffer, Node, Tree, literal_node
 from irnb.gpu.typecheck import COMPARISONS, INTEGERS, SHIFTS, Misfit, check_access, type_of
-from irnb.ir.diagnostics import Error, Source, did_you_mean
-from irnb.ir.floats import from_decimal
-from irnb.ir.names import decode
-from irnb.ir.tokens import STRING, Lexer, Token, Tokens
+from irnb.ir.semantics.floats import from_decimal
+from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.names import decode
+from irnb.support.tokens import STRING, Lexer, Token, Tokens
 
 _EXPONENT = r"[eE][-+]?[0-9]++"
 _LEXER = Lexer(

@@ -12,8 +12,8 @@ from irnb.gpu.shapes import ARITHMETIC, IDS, IFS, LEAVES, LOADS, PURE, REMOVABLE
 from irnb.gpu.text import words
 from irnb.gpu.tree import Body, Buffer, Node, Tree
 from irnb.gpu.typecheck import COMPARISONS, SHIFTS
-from irnb.ir import floats
-from irnb.ir.names import Namer, quote_text
+from irnb.ir.semantics import floats
+from irnb.support.names import Namer, quote_text
 
 _WORD = re.compile(words.WORD)
 _BUILT_INS = {kind: word for word, kind in (words.THREAD_IDS | words.SUBGROUP).items()}

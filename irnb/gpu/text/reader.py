@@ -11,8 +11,8 @@ from irnb.gpu.text import words
 from irnb.gpu.text.expressions import Expr, Expressions
 from irnb.gpu.tree import Body, Buffer, Node
 from irnb.gpu.verifier import MOST_THREADS, verify
-from irnb.ir.diagnostics import Error, Source, did_you_mean, in_source_order
-from irnb.ir.tokens import END, NEWLINE, Token
+from irnb.support.diagnostics import Error, Source, did_you_mean, in_source_order
+from irnb.support.tokens import END, NEWLINE, Token
 
 _TYPES = {type_.value: type_ for type_ in DataType}
 _ORDERINGS = {ordering.value: ordering for ordering in MemoryOrdering}

@@ -17,7 +17,7 @@ from irnb.frontend.runs import read_runs, split_call
 from irnb.gpu.lanes import Array
 from irnb.gpu.launch import MOST_MEMORY, Launch, convert
 from irnb.gpu.tree import Buffer, Tree
-from irnb.ir.diagnostics import Error, Location, Source, did_you_mean
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean
 
 _NAME = re.compile(r'("[^"]+"|\w+)\s*(?=[(\[])')
 _FORM = "write it as name(2.0, [1, 2], zeros(2)), or name[workgroups](...) == [2, 4]"

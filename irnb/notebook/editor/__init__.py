@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from irnb.notebook.editor.header import header_words
 from irnb.notebook.editor.languages import LANGUAGES
 from irnb.notebook.editor.words import Spot, Word
-from irnb.notebook.magics import MAGICS
+from irnb.notebook.magics.table import MAGICS
 
 if TYPE_CHECKING:
     from IPython.core.completer import CompletionContext, SimpleMatcherResult

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 
 from irnb import api
-from irnb.backend.target import TARGET_NAMES
+from irnb.codegen.target import TARGET_NAMES
 from irnb.ir.module import Module
 from irnb.notebook.editor.words import Spot, Word, plain
-from irnb.notebook.magics import MAGICS
-from irnb.notebook.pass_names import labels
+from irnb.notebook.magics.pass_names import labels
+from irnb.notebook.magics.table import MAGICS
 from irnb.passes.base import FunctionPass, ModulePass
 from irnb.passes.pipelines import PASSES, PIPELINES
-from irnb.passes.rules.terms import Rule
+from irnb.rules.terms import Rule
 
 _LIST = re.compile(r"(--[\w-]+)(?:=|\s+)(?:[\w-]+,)*$")
 
@@ -68,8 +68,8 @@ def _holds_passes(value: object) -> bool:
 
 
 def _views() -> Iterator[Word]:
-    from irnb.notebook.panes import VIEW_NAMES, panes_of
-    from irnb.notebook.session import Session
+    from irnb.notebook.explorer.panes import VIEW_NAMES, panes_of
+    from irnb.notebook.explorer.session import Session
 
     about = {pane.id: pane.about for pane in panes_of(Session(api.trace(Module(), "dce")))}
     return (Word(name, "view", about.get(name, "")) for name in VIEW_NAMES)

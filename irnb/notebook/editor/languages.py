@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from typing import Final
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Source
 from irnb.ir.function import ATTRIBUTES
 from irnb.notebook.editor.words import Language, Spot, Word, opcode, opcodes, plain
+from irnb.support.diagnostics import Source
 
 _TYPES = "i1 i8 i16 i32 i64 f32 f64 ptr b8 b16 b32 b64"
 _FUNCTION = re.compile(r"^[ \t]*(?:define\b|(?:\w+[ \t]+){0,8}func\b)", re.MULTILINE)
@@ -103,8 +103,8 @@ def _sea(spot: Spot) -> Iterator[Word]:
 
 
 def _rule(spot: Spot) -> Iterator[Word]:
-    from irnb.passes.rules.facts import FACTS, ONE_USE, ONE_USE_HELP
-    from irnb.passes.rules.terms import HELPERS
+    from irnb.rules.facts import FACTS, ONE_USE, ONE_USE_HELP
+    from irnb.rules.terms import HELPERS
 
     line = spot.within(spot.start - len(spot.before), spot.end)
     if spot.before.rstrip().endswith(":") and "(" in spot.before:

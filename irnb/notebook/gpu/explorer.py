@@ -9,17 +9,17 @@ from typing import Final
 from irnb import api
 from irnb.gpu.advice import PerfAuditReport, Recommendation, audit
 from irnb.gpu.emitters import ptx, spirv, wgsl
-from irnb.gpu.emitters.concerns import EmitterAuditReport
+from irnb.gpu.emitters.auditing import EmitterAuditReport
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lowering import lower
 from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation
-from irnb.ir.diagnostics import Error, Source
-from irnb.notebook import keys
+from irnb.notebook.explorer import keys
+from irnb.notebook.explorer.listing import source_lines
 from irnb.notebook.figures import plural
 from irnb.notebook.gpu import results
-from irnb.notebook.gpu.memory import memory_pane
-from irnb.notebook.listing import source_lines
+from irnb.notebook.gpu.traffic import memory_pane
+from irnb.support.diagnostics import Error, Source
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View

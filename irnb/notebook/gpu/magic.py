@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from irnb.backend.target import DEFAULT_TARGETS, TARGET_NAMES
+from irnb.codegen.target import DEFAULT_TARGETS, TARGET_NAMES
 from irnb.gpu.execute import TARGETS, check_target
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.reading import read
@@ -12,13 +12,13 @@ from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation, simulate
 from irnb.gpu.text.runs import find_runs
 from irnb.gpu.verifier import resolve
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import listed
-from irnb.notebook.cells import Cell, Options
-from irnb.notebook.explorer import chosen_panes
+from irnb.notebook.explorer.view import chosen_panes
 from irnb.notebook.gpu import results
 from irnb.notebook.gpu.explorer import PANES, explore
+from irnb.notebook.magics.cells import Cell, Options
 from irnb.runtime.options import count
+from irnb.support.diagnostics import Error
+from irnb.support.names import listed
 
 
 def kernel_options(magic: str) -> Options:

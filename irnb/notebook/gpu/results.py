@@ -14,8 +14,8 @@ from irnb.gpu.simulator import Simulation, simulate
 from irnb.gpu.simulator.unspecified import unspecified_buffers
 from irnb.gpu.text.runs import KernelRun, mismatch
 from irnb.gpu.verifier import resolve
-from irnb.ir.diagnostics import Diagnostic, Error
 from irnb.notebook.figures import plural
+from irnb.support.diagnostics import Diagnostic, Error
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from irnb.frontend.runs import RunLine
-from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
-from irnb.ir.printer import format_header, format_local
-from irnb.ir.source_values import format_result
-from irnb.notebook import keys
-from irnb.notebook.explorer import function_choice
+from irnb.ir.origin.source_values import format_result
+from irnb.ir.text.printer import format_header, format_local
+from irnb.notebook.explorer import keys
+from irnb.notebook.explorer.results import output_pane
+from irnb.notebook.explorer.view import function_choice
 from irnb.notebook.figures import plural
-from irnb.notebook.results import output_pane
-from irnb.research.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
+from irnb.research.experiments.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb.runtime.process import Result
+from irnb.support.diagnostics import Trap
 from irnb_widgets import specs
 from irnb_widgets.specs import Cell, Spec
 from irnb_widgets.view import View

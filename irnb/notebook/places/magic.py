@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 
 from irnb.frontend.runs import find_runs
-from irnb.ir.collector import collector_paused
-from irnb.ir.diagnostics import Diagnostic, Error
-from irnb.notebook.cells import Cell, Options
-from irnb.notebook.programs import chosen_targets, program_options, run_program
-from irnb.notebook.results import call_of
+from irnb.notebook.explorer.results import call_of
+from irnb.notebook.magics.cells import Cell, Options
+from irnb.notebook.magics.programs import chosen_targets, program_options, run_program
+from irnb.support.collector import collector_paused
+from irnb.support.diagnostics import Diagnostic, Error
 
 
 def place_options(magic: str) -> Options:
@@ -22,7 +22,7 @@ def place_magic(cell: Cell, options: argparse.Namespace) -> None:
     """The comparison takes the explorer's place, unless --view asks for that too."""
     if options.compare:
         from irnb.notebook.places.comparison import comparison_view
-        from irnb.research.lowerings import compare_lowerings
+        from irnb.research.experiments.lowerings import compare_lowerings
 
         targets, runs = chosen_targets(cell, options), []
         try:

@@ -13,20 +13,20 @@ from irnb.analysis.alias import aliases
 from irnb.frontend import formats
 from irnb.frontend.place import check_program
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, PlaceInstr
-from irnb.ir.printer import format_place
-from irnb.notebook import keys
+from irnb.ir.text.printer import format_place
+from irnb.notebook.explorer import keys
+from irnb.notebook.explorer.pane import Pane
+from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.figures import plural
-from irnb.notebook.pane import Pane
 from irnb.notebook.places.shapes import Memory, Shape, Spot
-from irnb.notebook.session import Scene, Session
 from irnb.passes.base import SSA, Log
-from irnb.passes.derefs import split_derefs
-from irnb.passes.fold import fold
 from irnb.passes.manager import convert
-from irnb.passes.promote import promote
+from irnb.passes.scalar.fold import fold
+from irnb.passes.ssa.promote import promote
+from irnb.passes.utils.derefs import split_derefs
+from irnb.support.diagnostics import Error
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 

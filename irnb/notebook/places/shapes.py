@@ -13,11 +13,11 @@ from irnb.frontend.place import types as language
 from irnb.ir.function import Function
 from irnb.ir.instructions import PlaceInstr
 from irnb.ir.layout import Layout
-from irnb.ir.names import spell_field
 from irnb.ir.places import Deref, Field, Subslice, project
 from irnb.ir.types import AggregateType, ArrayType, StructType, Type
 from irnb.ir.values import Const, Value
-from irnb.notebook import keys
+from irnb.notebook.explorer import keys
+from irnb.support.names import spell_field
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from irnb.ir.function import Block
 from irnb.ir.instructions import Instr
-from irnb.notebook import graphs, keys
+from irnb.notebook.explorer import keys
 from irnb.notebook.figures import plural
+from irnb.notebook.graphs import networks
 from irnb.research.user_analysis import Facts, format_fact
 from irnb_widgets import layout, specs
 from irnb_widgets.specs import Spec
@@ -83,7 +84,7 @@ class _Pages:
         return specs.table(columns, rows, label="facts", subject=self.facts.function.name)
 
     def _graph(self, number: int) -> Spec:
-        network = graphs.control_flow(self.facts.function)
+        network = networks.control_flow(self.facts.function)
         for block in self.blocks:
             start, end = (
                 {"text": f"; {word} {self.text(number, block, after)}", "kind": "dim"}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from irnb.notebook.explorer import explore
-from irnb.notebook.session import Session, Verdict
-from irnb.research.blaming import Blame
-from irnb.research.comparison import METRICS, Comparison
-from irnb.research.fuzzing import Fuzzing
-from irnb.research.searching import Search
+from irnb.notebook.explorer.session import Session, Verdict
+from irnb.notebook.explorer.view import explore
+from irnb.research.bugs.blaming import Blame
+from irnb.research.bugs.fuzzing import Fuzzing
+from irnb.research.experiments.comparison import METRICS, Comparison
+from irnb.research.experiments.searching import Search
 from irnb_widgets import specs
 from irnb_widgets.alignment import align
 from irnb_widgets.specs import Spec

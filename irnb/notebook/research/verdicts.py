@@ -5,16 +5,16 @@ from __future__ import annotations
 import argparse
 from typing import Final
 
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import listed
-from irnb.notebook import session
-from irnb.notebook.cells import Cell, Options
-from irnb.notebook.explorer import explore
+from irnb.notebook.explorer import session
+from irnb.notebook.explorer.view import explore
 from irnb.notebook.figures import plural
-from irnb.notebook.pass_names import remember_labels
+from irnb.notebook.magics.cells import Cell, Options
+from irnb.notebook.magics.pass_names import remember_labels
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
 from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict
+from irnb.support.diagnostics import Error
+from irnb.support.names import listed
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View

@@ -28,8 +28,8 @@ from irnb.ir.types import (
     int_type,
     struct_of,
 )
+from irnb.research.generator.accesses import BUFFER, REACH
 from irnb.research.generator.expressions import literal
-from irnb.research.generator.memory import BUFFER, REACH
 from irnb.research.generator.numbers import interesting
 from irnb.research.generator.statements import UNNAMED_BY_VALUE, Callee, Statements
 from irnb.research.generator.writer import Operand

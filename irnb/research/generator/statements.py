@@ -22,8 +22,8 @@ from irnb.ir.types import (
     Type,
     int_type,
 )
+from irnb.research.generator.accesses import Memory
 from irnb.research.generator.expressions import literal
-from irnb.research.generator.memory import Memory
 from irnb.research.generator.numbers import interesting
 from irnb.research.generator.writer import Label, Operand
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from irnb.ir.function import Function
-from irnb.ir.meaning import HIGH, POISON, Datum, all_poison
-from irnb.ir.prototype import Slot, bind, result_type
-from irnb.ir.source_types import Pointer, SourceType, plain
-from irnb.ir.source_values import value_in_bytes, value_in_registers
+from irnb.ir.origin.prototype import Slot, bind, result_type
+from irnb.ir.origin.source_types import Pointer, SourceType, plain
+from irnb.ir.origin.source_values import value_in_bytes, value_in_registers
+from irnb.ir.semantics.meaning import HIGH, POISON, Datum, all_poison
 from irnb.ir.types import AggregateType, Type
-from irnb.research.outcome import Bits
+from irnb.research.behaviour.outcome import Bits
 from irnb.research.verdict import Counterexample
 
 

@@ -14,7 +14,6 @@ from typing import Final
 import z3
 
 from irnb.frontend.llvm.annotations import READ, WRITE, Attribute
-from irnb.ir.diagnostics import Location
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import PTR, ByteType, FloatType, Type
@@ -49,6 +48,7 @@ from irnb.research.prover.values import (
     settle,
     spoil,
 )
+from irnb.support.diagnostics import Location
 
 _MAX_FOLLOWED: Final = 31  # parameters, each of which has a bit in `Scalar.based`
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from irnb.ir import ops
 from irnb.ir.instructions import Instr
-from irnb.ir.meaning import POISON
+from irnb.ir.semantics.meaning import POISON
 from irnb.ir.types import PTR
 from irnb.research.prover.calls import HANGS, UNWINDS, Event
 from irnb.research.prover.differences import byte_at

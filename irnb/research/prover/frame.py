@@ -15,7 +15,7 @@ from irnb.analysis.loops import Loop, loop_forest
 from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import READ, Attribute, Prototype, find
 from irnb.ir import ops
-from irnb.ir.dominance import floating_behind, reverse_postorder
+from irnb.ir.checks.dominance import floating_behind, reverse_postorder
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.types import PTR, VOID

@@ -13,10 +13,9 @@ from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import find
 from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.names import spell
 from irnb.ir.types import PTR
-from irnb.research.latitude import Chooser
-from irnb.research.outcome import is_determined
+from irnb.research.behaviour.nondeterminism import Chooser
+from irnb.research.behaviour.outcome import is_determined
 from irnb.research.prover.declared import as_declared
 from irnb.research.prover.explanation import explain, with_evidence
 from irnb.research.prover.library import is_library_name
@@ -32,6 +31,7 @@ from irnb.research.prover.values import FALSE, TRUE, Expr, Unsupported, all_of, 
 from irnb.research.prover.witnesses import WitnessReader
 from irnb.research.verdict import Counterexample, Verdict
 from irnb.runtime.libc.table import FUNCTIONS
+from irnb.support.names import spell
 
 _SAMPLES: Final = 60
 _POLISH_SECONDS: Final = 1.0

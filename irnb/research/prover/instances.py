@@ -10,18 +10,22 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error, Trap
-from irnb.ir.evaluate import evaluate
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import Layout
-from irnb.ir.meaning import Datum, all_poison, constant_of, datum_of
 from irnb.ir.module import Module
+from irnb.ir.semantics.evaluate import evaluate
+from irnb.ir.semantics.meaning import Datum, all_poison, constant_of, datum_of
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import F32, F64, I1, I32, PTR, ByteType, Type, byte_type, int_type
 from irnb.ir.values import TRUE, Value, const_bits, poison
-from irnb.passes.rules.facts import Computation
-from irnb.passes.rules.matcher import RuleSet
-from irnb.passes.rules.terms import (
+from irnb.research.behaviour.nondeterminism import Chooser
+from irnb.research.behaviour.outcome import Outcome, is_determined, stopped
+from irnb.research.generator.numbers import interesting
+from irnb.research.prover.replay import confirm, visible
+from irnb.research.verdict import Counterexample
+from irnb.rules.facts import Computation
+from irnb.rules.matcher import RuleSet
+from irnb.rules.terms import (
     TYPE_CHECKS,
     Apply,
     Helper,
@@ -34,13 +38,9 @@ from irnb.passes.rules.terms import (
     Typing,
     UseTest,
 )
-from irnb.research.generator.numbers import interesting
-from irnb.research.latitude import Chooser
-from irnb.research.outcome import Outcome, is_determined, stopped
-from irnb.research.prover.replay import confirm, visible
-from irnb.research.verdict import Counterexample
 from irnb.runtime import engines
 from irnb.runtime.process import Limits, World
+from irnb.support.diagnostics import Error, Trap
 
 FUNCTION = "rule"
 _MOST_TYPINGS = 50_000

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum
 from irnb.ir.module import Module
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
-from irnb.research.latitude import Chooser, with_frozen_bits
-from irnb.research.outcome import Bits, Outcome
+from irnb.research.behaviour.nondeterminism import Chooser, with_frozen_bits
+from irnb.research.behaviour.outcome import Bits, Outcome
 from irnb.research.verdict import Counterexample
 from irnb.runtime.calling import to_python
 

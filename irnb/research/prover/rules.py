@@ -10,10 +10,8 @@ from functools import reduce
 import z3
 
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
 from irnb.ir.types import PTR, ByteType, Type
 from irnb.ir.values import Const, Poison
-from irnb.passes.rules.terms import Apply, Helper, Junction, Literal, Name, Rule, Term, UseTest
 from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
 from irnb.research.prover.opcodes import encode
 from irnb.research.prover.replay import UNCONFIRMED
@@ -33,6 +31,8 @@ from irnb.research.prover.values import (
     spread,
 )
 from irnb.research.verdict import WIDTHS, Counterexample, Proof, Verdict
+from irnb.rules.terms import Apply, Helper, Junction, Literal, Name, Rule, Term, UseTest
+from irnb.support.diagnostics import Error
 
 _Case = Mapping[str, int | None]  # a name's value, or None for any from its width upwards
 _SAMPLES = 150

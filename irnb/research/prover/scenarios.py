@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 
-from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, datum_of
 from irnb.ir.module import Module
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, datum_of
 from irnb.ir.types import PTR, AggregateType, Type, byte_type
 from irnb.ir.values import const, symbol, to_signed
+from irnb.research.behaviour.outcome import Outcome, stopped
 from irnb.research.generator.numbers import interesting
-from irnb.research.outcome import Outcome, stopped
 from irnb.research.prover.replay import Pointer, visible
 from irnb.runtime.externs import takes_scalars
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.libc.table import FUNCTIONS
 from irnb.runtime.process import Exit, Limits, World
+from irnb.support.diagnostics import Trap
 
 LARGEST = 4096
 _BUDGET = 20_000

@@ -9,10 +9,10 @@ from typing import Final
 
 import z3
 
-from irnb.ir import floats
-from irnb.ir.meaning import HIGH, POISON, Datum
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import HIGH, POISON, Datum
 from irnb.ir.types import PTR, ByteType, FloatType
-from irnb.research.latitude import Chooser
+from irnb.research.behaviour.nondeterminism import Chooser
 from irnb.research.limits import checked_timeout
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import FALSE, Expr, Scalar, all_of

@@ -9,15 +9,15 @@ from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import READ, Attribute, Attributes, Prototype, find
 from irnb.frontend.llvm.exact import Exact, read_exactly
 from irnb.ir import ops
-from irnb.ir.diagnostics import Error
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Module
-from irnb.ir.printer import format_global
+from irnb.ir.text.printer import format_global
 from irnb.ir.values import Local
-from irnb.research.outcome import symbols_reached
+from irnb.research.behaviour.outcome import symbols_reached
 from irnb.research.prover.values import Unsupported
 from irnb.runtime.libc.table import FUNCTIONS
+from irnb.support.diagnostics import Error
 
 _STACK_ALIGN: Final = 16
 _FROM_CALLERS: Final = vocabulary.ON_VALUES | {"noalias"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import z3
 
-from irnb.ir.meaning import HIGH
+from irnb.ir.semantics.meaning import HIGH
 from irnb.ir.types import PTR
 from irnb.ir.values import to_signed
 from irnb.research.prover.refinement import Runs

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING
 
 import unicorn
 
-from irnb.backend.machine import FIRST_FLOAT
-from irnb.backend.x86.registers import NAMES as X86_NAMES
-from irnb.ir import floats
-from irnb.ir.meaning import LOW_MASK, Datum
-from irnb.ir.names import spell
+from irnb.codegen.mir.instructions import FIRST_FLOAT
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import LOW_MASK, Datum
 from irnb.ir.values import to_signed
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.debugger.subject import Point, Slot, Subject
 from irnb.runtime.emulator.host import RETURNED, STOP
 from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
 from irnb.runtime.process import Limits, World
+from irnb.support.names import spell
+from irnb.targets.x86.registers import NAMES as X86_NAMES
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING
 
-from irnb.ir import verifier
+from irnb.ir.checks import verifier
 from irnb.ir.module import Module
 from irnb.runtime.debugger.subject import Moment, Point, Subject
 from irnb.runtime.folder import Folder

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import islice
 
-from irnb.ir import floats, source_types
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw
 from irnb.ir.module import Module
-from irnb.ir.names import spell
-from irnb.ir.prototype import Variable, bind
-from irnb.ir.source_types import SourceType
-from irnb.ir.source_values import format_value, load_member, scalar_value
+from irnb.ir.origin import source_types
+from irnb.ir.origin.prototype import Variable, bind
+from irnb.ir.origin.source_types import SourceType
+from irnb.ir.origin.source_values import format_value, load_member, scalar_value
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, Type
 from irnb.ir.values import Reg, to_signed
 from irnb.runtime.calling import PythonCall
@@ -20,6 +20,7 @@ from irnb.runtime.debugger.subject import Point, Slot, Subject
 from irnb.runtime.interpreter.machine import Frame, Interpreter
 from irnb.runtime.interpreter.memory import Object
 from irnb.runtime.process import Limits, World
+from irnb.support.names import spell
 
 _FRAMES_SHOWN, _MEMBERS_SHOWN, _MOST_ROWS = 12, 12, 400
 

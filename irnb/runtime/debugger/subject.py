@@ -7,11 +7,11 @@ from collections.abc import Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from irnb.ir.diagnostics import Trap
-from irnb.ir.meaning import Datum
-from irnb.ir.source_values import format_result
+from irnb.ir.origin.source_values import format_result
+from irnb.ir.semantics.meaning import Datum
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.process import Exit, Process
+from irnb.support.diagnostics import Trap
 
 _OUTPUT_SHOWN = 4000
 

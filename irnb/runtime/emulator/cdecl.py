@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
-from irnb.backend.encoder import encoder_for
-from irnb.ir import floats
+from irnb.codegen.emit.encoder import encoder_for
 from irnb.ir.instructions import Call
+from irnb.ir.semantics import floats
 from irnb.ir.types import PTR, FloatType, Type
 from irnb.ir.values import Symbol
 from irnb.runtime.emulator.gate import (

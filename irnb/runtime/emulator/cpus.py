@@ -8,7 +8,7 @@ from functools import cache
 import unicorn
 from unicorn import arm64_const, x86_const
 
-from irnb.backend.target import Target, target_named
+from irnb.codegen.target import Target, target_named
 
 
 @dataclass(frozen=True, slots=True)

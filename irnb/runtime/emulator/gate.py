@@ -11,7 +11,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Final
 
-from irnb.backend.encoder import encoder_for
+from irnb.codegen.emit.encoder import encoder_for
 
 GATE: Final = 0x20_0000
 STUBS: Final = GATE + 0x200

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
-from irnb.ir import floats
-from irnb.ir.meaning import LOW_MASK
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import F32, PTR, AggregateType, FloatType, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, gate_code, stub_address

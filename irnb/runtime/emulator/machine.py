@@ -17,16 +17,13 @@ from typing import Final
 
 import unicorn
 
-from irnb.backend.convention import stack_alignment
-from irnb.backend.linker import PAGE, Image
-from irnb.backend.target import Target
-from irnb.backend.x86.i386.encoding import FUEL
-from irnb.ir.diagnostics import Error
+from irnb.codegen.convention import stack_alignment
+from irnb.codegen.object.linker import PAGE, Image
+from irnb.codegen.target import Target
 from irnb.ir.instructions import Instr
 from irnb.ir.layout import align_up
-from irnb.ir.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.module import Module
-from irnb.ir.names import spell
+from irnb.ir.semantics.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.signature import Passing
 from irnb.ir.types import I64, PTR, VOID, AggregateType, Type, int_type
 from irnb.ir.values import fits, to_signed
@@ -55,6 +52,9 @@ from irnb.runtime.process import (
     trap_at,
 )
 from irnb.runtime.startup import take_constructors
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
+from irnb.targets.x86.i386.encoding import FUEL
 
 IMAGE_BASE: Final = 0x40_0000
 COUNTERS: Final = 0x7800_0000  # of a profile: past any image, and within an x86 absolute address

@@ -17,7 +17,7 @@ from typing import Final, Protocol
 
 import unicorn
 
-from irnb.backend.encoder import encoder_for
+from irnb.codegen.emit.encoder import encoder_for
 from irnb.runtime.flat import EXECUTE, READ, WRITE
 
 _TESTED_RELEASES: Final = ("2.1.4",)

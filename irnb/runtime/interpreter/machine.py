@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from irnb.ir import floats, ops
+from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.layout import VA_LIST_SIZE
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, all_poison
 from irnb.ir.module import Module
-from irnb.ir.names import spell
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, all_poison
 from irnb.ir.signature import PLAIN
 from irnb.ir.types import I32, I64, PTR, VOID, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Symbol, symbol, to_signed
@@ -36,6 +36,7 @@ from irnb.runtime.process import (
     trap_at,
 )
 from irnb.runtime.startup import take_constructors
+from irnb.support.names import spell
 
 _FRAME_OVERHEAD = 64
 _SLICE = 200_000  # instructions between looks at the clock

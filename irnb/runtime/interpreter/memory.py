@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Final, cast
 
 from irnb.ir.layout import align_up
-from irnb.ir.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw, to_raw
 from irnb.ir.module import Module
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw, to_raw
 from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type
 from irnb.runtime.process import STACK_SIZE, Fault, Limits, Process, World
 

@@ -13,11 +13,11 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from irnb.ir import ops
-from irnb.ir.dominance import floating_behind, reverse_postorder
+from irnb.ir.checks.dominance import floating_behind, reverse_postorder
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, PlaceInstr, Terminator
-from irnb.ir.meaning import LOW_MASK, POISON, Datum, datum_of
 from irnb.ir.places import Deref, Field, Subslice
+from irnb.ir.semantics.meaning import LOW_MASK, POISON, Datum, datum_of
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.types import PTR, AggregateType, FloatType, IntType, PointerType, Type
 from irnb.ir.values import Const, Local, Poison, Symbol, Value, const_bits, to_signed

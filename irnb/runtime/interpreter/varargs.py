@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from irnb.backend.convention import STACK_ALIGN, stack_alignment
+from irnb.codegen.convention import STACK_ALIGN, stack_alignment
 from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
-from irnb.ir.meaning import Datum
+from irnb.ir.semantics.meaning import Datum
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, Type
 from irnb.ir.va_list import VA_LISTS, stack_field
@@ -31,7 +31,7 @@ class Unnamed:
 def lay_out(process: Process, args: list[Argument], named: int, room: Room) -> Unnamed:
     if process.abi not in VA_LISTS:
         return _all_on_the_stack(process, args, named, room)
-    from irnb.backend.target import target_named
+    from irnb.codegen.target import target_named
 
     convention, shapes = target_named(process.abi).convention, [arg[1:] for arg in args]
     whole, fixed = (convention.assign(part, process.layout) for part in (shapes, shapes[:named]))

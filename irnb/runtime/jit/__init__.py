@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Protocol
 from weakref import ref
 
 from irnb.ir.function import Function
-from irnb.ir.names import spell
 from irnb.runtime.calling import callable_function
 from irnb.runtime.engines import native_obstacle
+from irnb.support.names import spell
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable

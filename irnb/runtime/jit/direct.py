@@ -14,24 +14,23 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
-from irnb.backend.driver import compile_function
-from irnb.backend.legalize.library import call_library
-from irnb.backend.lines import LIBRARY
-from irnb.backend.linker import Image, reachable
-from irnb.backend.target import Target
-from irnb.ir import ops, source_types
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Error
+from irnb.codegen.driver import compile_function
+from irnb.codegen.emit.lines import LIBRARY
+from irnb.codegen.lower.library import call_library
+from irnb.codegen.object.linker import Image, reachable
+from irnb.codegen.target import Target
+from irnb.ir import ops
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.layout import align_up
 from irnb.ir.linkage import by_priority
-from irnb.ir.meaning import Datum
 from irnb.ir.module import Module
-from irnb.ir.names import spell
-from irnb.ir.prototype import bind, is_scalar, result_type
+from irnb.ir.origin import source_types
+from irnb.ir.origin.prototype import bind, is_scalar, result_type
+from irnb.ir.origin.source_types import Boolean, Integer, Pointer, SourceType, plain
+from irnb.ir.origin.source_values import register_type
+from irnb.ir.semantics.meaning import Datum
 from irnb.ir.signature import Param, Signature
-from irnb.ir.source_types import Boolean, Integer, Pointer, SourceType, plain
-from irnb.ir.source_values import register_type
 from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, VOID, IntType, Type
 from irnb.ir.values import const, symbol
 from irnb.runtime.calling import PythonCall
@@ -40,6 +39,8 @@ from irnb.runtime.jit.loader import Loaded, find_symbol
 from irnb.runtime.native.harness import call_from_frame, frame_type
 from irnb.runtime.process import Limits
 from irnb.runtime.startup import check_section_bounds
+from irnb.support.diagnostics import Error
+from irnb.support.names import spell
 
 if TYPE_CHECKING:
     from irnb.runtime.arrays import Dtype

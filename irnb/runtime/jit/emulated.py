@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Final
 
-from irnb.ir.diagnostics import Trap
 from irnb.ir.function import Function
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
 from irnb.runtime.process import Exit, Fault, Limits, World, trap_at
+from irnb.support.diagnostics import Trap
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable

@@ -9,13 +9,13 @@ import weakref
 from collections.abc import Callable
 from functools import cache
 
-from irnb.backend.lines import LIBRARY
-from irnb.backend.linker import PAGE, Image
-from irnb.ir.diagnostics import Error
+from irnb.codegen.emit.lines import LIBRARY
+from irnb.codegen.object.linker import PAGE, Image
 from irnb.ir.layout import align_up
-from irnb.ir.names import encode
 from irnb.runtime.flat import EXECUTE, READ
 from irnb.runtime.native import observers
+from irnb.support.diagnostics import Error
+from irnb.support.names import encode
 
 # Addresses that GDB or perf knows must not change hands. perf's map cannot say so, and GDB leaves
 # its breakpoints in code that it has been told to forget.

@@ -9,7 +9,6 @@ import time
 from typing import Final
 
 from irnb.ir.layout import align_up
-from irnb.ir.names import decode
 from irnb.ir.types import PTR
 from irnb.runtime.libc.dates import (
     CYCLE_DAYS,
@@ -24,6 +23,7 @@ from irnb.runtime.libc.environment import environment_text
 from irnb.runtime.libc.errors import EINVAL, EOVERFLOW, failure
 from irnb.runtime.libc.table import export
 from irnb.runtime.process import Fault, Process
+from irnb.support.names import decode
 
 REALTIME: Final = 0
 _MONOTONIC: Final = 1

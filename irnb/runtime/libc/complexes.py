@@ -6,7 +6,7 @@ import ctypes
 import struct
 from functools import cache
 
-from irnb.ir import floats
+from irnb.ir.semantics import floats
 from irnb.ir.types import F32, F64, FloatType
 from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno

@@ -6,13 +6,13 @@ import itertools
 from abc import ABC, abstractmethod
 from typing import Final
 
-from irnb.ir.names import decode
 from irnb.runtime.folder import Kind
 from irnb.runtime.libc import errors
 from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import Errno
 from irnb.runtime.libc.filesystem import FileSystem, Node
 from irnb.runtime.process import Fault, Process
+from irnb.support.names import decode
 
 O_RDONLY, O_WRONLY, O_RDWR, O_ACCMODE = range(4)
 O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_CLOEXEC = 0o100, 0o200, 0o1000, 0o2000, 0o2000000

@@ -15,11 +15,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from irnb.ir.names import decode
 from irnb.runtime.folder import Folder, Kind, Written
 from irnb.runtime.libc import errors
 from irnb.runtime.libc.errors import Errno
 from irnb.runtime.process import Fault, Process
+from irnb.support.names import decode
 
 WORKING_FOLDER: Final = b"/work"  # unless a folder is handed over
 DEVICES: Final = (b"null", b"zero", b"full", b"stdin", b"stdout", b"stderr", b"random", b"urandom")

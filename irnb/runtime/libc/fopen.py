@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Final
 
-from irnb.ir.meaning import LOW_MASK
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import I64, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.folder import Kind

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from irnb.ir.layout import align_up
-from irnb.ir.meaning import LOW_MASK
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.runtime.folder import Kind
 from irnb.runtime.libc import errors
 from irnb.runtime.libc.descriptors import Descriptors

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, cast
 
-from irnb.ir.floats import round32
+from irnb.ir.semantics.floats import round32
 from irnb.ir.types import F32, F64, I32
 from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno

@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
-from irnb.ir import floats
+from irnb.ir.semantics import floats
 from irnb.ir.types import PTR
 from irnb.runtime.libc.abis import HEADERS
 from irnb.runtime.libc.errors import EINVAL, ERANGE, failure, set_errno

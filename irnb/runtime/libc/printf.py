@@ -10,14 +10,14 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from irnb.ir import floats
-from irnb.ir.meaning import LOW_MASK
-from irnb.ir.names import quote_bytes
+from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import F64, I8, I16, I32, I64, PTR, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.libc.errors import EILSEQ, Errno, describe, get_errno, set_errno
 from irnb.runtime.libc.locales import character, from_multibyte, to_multibyte, wide_string
 from irnb.runtime.process import Arguments, Fault, Process
+from irnb.support.names import quote_bytes
 
 _CONVERSION = re.compile(
     r"%(?:(\d{1,9})\$)?([-+ #0'I]*)(\*(?:\d{1,9}\$)?|\d{1,10})?(?:\.(\*(?:\d{1,9}\$)?|\d{0,10}))?"

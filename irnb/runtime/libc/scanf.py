@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from irnb.ir.names import quote_bytes
 from irnb.ir.types import F32, F64, PTR
 from irnb.runtime.libc import numbers
 from irnb.runtime.libc.errors import EBADF, failure
@@ -15,6 +14,7 @@ from irnb.runtime.libc.streams import END, WIDE, Stream
 from irnb.runtime.libc.strings import match_prefix, match_start, run_of
 from irnb.runtime.libc.table import ANY_LENGTH
 from irnb.runtime.process import Arguments, Fault, Process
+from irnb.support.names import quote_bytes
 
 _DIRECTIVE = re.compile(rb"(\s+)|%(\*?)(\d{0,9})(m?)(hh|ll|[hlLqjzt]?)(\[\^?+\]?+[^\]]*\]|.?)|(.)", re.DOTALL)
 _BASES = {"d": 10, "u": 10, "i": 0, "o": 8, "x": 16, "X": 16, "p": 16}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
-from irnb.ir.meaning import LOW_MASK
-from irnb.ir.names import decode
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import I32, I64, PTR
 from irnb.runtime.libc.environment import PROCESS_ID, USER_ID
 from irnb.runtime.libc.errors import EINVAL, Errno, failure, fallible
 from irnb.runtime.libc.table import Callback, LongJump, Routine, SetJump, export
 from irnb.runtime.process import Fault, Process
+from irnb.support.names import decode
 
 _NAMES: Final = dict(
     enumerate(

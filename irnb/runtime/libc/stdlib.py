@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator
 
-from irnb.ir.meaning import swap_bytes
+from irnb.ir.semantics.meaning import swap_bytes
 from irnb.ir.types import I32, PTR
 from irnb.runtime.libc.errors import EINVAL, ENOMEM, failure
 from irnb.runtime.libc.streams import Streams

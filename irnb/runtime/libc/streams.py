@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Final
 
-from irnb.ir.meaning import LOW_MASK
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import PTR
 from irnb.runtime.libc.descriptors import O_APPEND, SEEK_CUR, SEEK_END, Descriptors, OpenFile
 from irnb.runtime.libc.errors import EBADF, ESPIPE, Errno, set_errno

@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Final, NamedTuple, TypeAlias, TypeVar
 
-from irnb.backend.lines import LIBRARY
-from irnb.ir.diagnostics import did_you_mean
-from irnb.ir.names import spell
+from irnb.codegen.emit.lines import LIBRARY
 from irnb.ir.types import F64, I64, PTR, SCALARS, VOID, FloatType, Type
 from irnb.ir.values import to_signed
 from irnb.runtime.externs import call_python
 from irnb.runtime.process import Arguments, Fault, Process
+from irnb.support.diagnostics import did_you_mean
+from irnb.support.names import spell
 
 
 class Callback(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
-from irnb.ir.meaning import Datum
+from irnb.ir.semantics.meaning import Datum
 from irnb.ir.types import I32, PTR, Type
 from irnb.ir.va_list import VA_LISTS
 from irnb.ir.values import to_signed

@@ -9,8 +9,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from irnb.ir.diagnostics import Trap
 from irnb.runtime.process import World
+from irnb.support.diagnostics import Trap
 
 _CLOSE_ON_EXEC = 1
 

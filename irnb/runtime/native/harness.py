@@ -13,17 +13,17 @@ from functools import lru_cache
 from string import Template
 from typing import Final
 
-from irnb.backend.driver import draft_function
-from irnb.backend.linker import Image
-from irnb.backend.target import target_named
+from irnb.codegen.driver import draft_function
+from irnb.codegen.object.linker import Image
+from irnb.codegen.target import target_named
 from irnb.frontend.linear import read_linear
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
-from irnb.ir.diagnostics import Source
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import Layout
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import I8, PTR, VOID, StructType, struct_of
 from irnb.ir.values import Value
+from irnb.support.diagnostics import Source
 
 REPORT_SIZE: Final = 4096
 STRUCTORS: Final = 1024  # where in the report the parent puts the addresses of two lists, for `construct`

@@ -8,10 +8,10 @@ import threading
 from functools import cache
 from typing import Final
 
-from irnb.backend.linker import Image
-from irnb.ir.diagnostics import Error
-from irnb.ir.names import encode, spell
+from irnb.codegen.object.linker import Image
 from irnb.runtime.native.files import memory_file
+from irnb.support.diagnostics import Error
+from irnb.support.names import encode, spell
 
 _REGISTER: Final = 1
 _UNREGISTER: Final = 2
@@ -60,7 +60,7 @@ class Gdb:
     """This process's list of symbol files. GDB has a breakpoint on the notifier, and reads the list there."""
 
     def __init__(self, target: str) -> None:
-        from irnb.backend.elf.debugger import DESCRIPTOR, NOTIFIER, hook_library
+        from irnb.codegen.object.debugger import DESCRIPTOR, NOTIFIER, hook_library
 
         try:
             descriptor = memory_file("irnb-gdb")  # it stays open, for a GDB that attaches later
@@ -73,7 +73,7 @@ class Gdb:
         self._lock = threading.RLock()  # the collector may remove an entry in the middle of anything
 
     def add(self, image: Image, base: int) -> None:
-        from irnb.backend.elf.debugger import symbol_file
+        from irnb.codegen.object.debugger import symbol_file
 
         file = symbol_file(image, base)
         entry = _Entry(None, None, file, len(file))

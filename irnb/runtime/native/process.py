@@ -21,15 +21,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
-from irnb.backend.lines import LIBRARY
-from irnb.backend.linker import PAGE, Image
-from irnb.backend.target import Target
-from irnb.ir.diagnostics import Error, Trap
+from irnb.codegen.emit.lines import LIBRARY
+from irnb.codegen.object.linker import PAGE, Image
+from irnb.codegen.target import Target
 from irnb.ir.layout import align_up
 from irnb.ir.linkage import by_priority
-from irnb.ir.meaning import LOW_MASK, Datum
 from irnb.ir.module import Module
-from irnb.ir.names import decode
+from irnb.ir.semantics.meaning import LOW_MASK, Datum
 from irnb.ir.types import PTR, VOID, FloatType, Type
 from irnb.runtime.externs import call_python
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
@@ -62,6 +60,8 @@ from irnb.runtime.process import (
     trap_at,
 )
 from irnb.runtime.startup import check_section_bounds
+from irnb.support.diagnostics import Error, Trap
+from irnb.support.names import decode
 
 _HARNESS_ROOM: Final = 16 << 20
 _HARNESS_NEEDS = (
@@ -217,7 +217,7 @@ class NativeProcess(AddressSpace):
             observers.write_perf_map(image, base, self._child.pid)
         if not observers.wants_gdb():
             return []
-        from irnb.backend.elf.debugger import hook_library, symbol_file
+        from irnb.codegen.object.debugger import hook_library, symbol_file
 
         return [hook_library(self.abi), *(symbol_file(image, base) for image, base in images)]
 

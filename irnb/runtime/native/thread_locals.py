@@ -7,20 +7,20 @@ emulated TLS, with one key for the module instead of one index for each variable
 
 from __future__ import annotations
 
-from irnb.backend.legalize.library import call_library
-from irnb.backend.legalize.thread_locals import replace_thread_locals
-from irnb.backend.lines import LIBRARY
+from irnb.codegen.emit.lines import LIBRARY
+from irnb.codegen.lower.library import call_library
+from irnb.codegen.lower.thread_locals import replace_thread_locals
 from irnb.ir import ops
-from irnb.ir.cursor import Cursor
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import align_up
 from irnb.ir.linkage import Structor
 from irnb.ir.module import Global, Module
-from irnb.ir.names import encode
 from irnb.ir.signature import Signature
 from irnb.ir.types import I8, I32, I64, PTR, VOID, Type, array_of
 from irnb.ir.values import NULL, Symbol, Value, const, symbol
 from irnb.passes.base import SSA
 from irnb.passes.manager import convert
+from irnb.support.names import encode
 
 _OUTERMOST = -1  # a priority before that of every constructor, and so after that of every destructor
 

@@ -7,7 +7,7 @@ import pytest
 import irnb
 from irnb import cli
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import read_source
+from irnb.support.source import read_source
 from tests.notebook.harness import Shell
 
 FOLDER = Path(__file__).parent / "programs"

@@ -7,7 +7,7 @@ import irnb
 from irnb.frontend.place import check_program
 from irnb.frontend.place.lowering import lower
 from irnb.frontend.place.slots import SlotStorage
-from irnb.ir.source import make_source
+from irnb.support.source import make_source
 from tests.frontend.place.generator import Outcome, Program
 from tests.support import ENGINES
 

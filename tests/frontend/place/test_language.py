@@ -8,7 +8,7 @@ import pytest
 
 import irnb
 from irnb.frontend.runs import find_runs
-from irnb.ir.source import MAX_NESTING, make_source
+from irnb.support.source import MAX_NESTING, make_source
 from tests.frontend.place.agreement import Outcome, disagreements, lowerings, outcome, runner
 from tests.support import ENGINES, opcodes
 

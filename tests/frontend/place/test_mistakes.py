@@ -8,7 +8,7 @@ import pytest
 
 import irnb
 from irnb.frontend.place import check_program
-from irnb.ir.source import make_source
+from irnb.support.source import make_source
 from tests.frontend.place.agreement import lowerings
 
 PRELUDE = """

@@ -10,12 +10,12 @@ import pytest
 
 import irnb
 from irnb.frontend.runs import find_runs
-from irnb.ir.evaluate import evaluate
-from irnb.ir.source import read_source
+from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import AggregateType, IntType
 from irnb.ir.values import Const, const_bits
 from irnb.research.generator import ENTRY, generate
-from tests.backend.test_opcodes import NUMERIC, samples, typings
+from irnb.support.source import read_source
+from tests.codegen.test_opcodes import NUMERIC, samples, typings
 from tests.frontend.sea.type_rules import violations
 from tests.support import run_everywhere
 

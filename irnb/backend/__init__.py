@@ -1,1 +1,0 @@
-"""From IR to machine code: legalize, select, allocate, lay out, emit, assemble, link."""

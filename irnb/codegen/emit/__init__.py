@@ -1,0 +1,1 @@
+"""From machine IR to lines of assembly, and from those to bytes."""

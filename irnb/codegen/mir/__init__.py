@@ -1,0 +1,1 @@
+"""The machine IR, and the passes on it that no target owns."""

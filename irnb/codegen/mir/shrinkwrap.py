@@ -1,0 +1,61 @@
+"""Shrink-wrapping: set up the frame only on the paths that need one.
+
+The blocks that come before any call or use of the stack go first, and are allocated without the
+callee-saved registers. Each edge out of them gets a prologue. Chow, "Minimizing Register Usage
+Penalty at Procedure Calls".
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import Area, MBlock, Mem, MFunction, Slot, SlotAddress
+
+_MOST_PROLOGUES = 3
+
+
+def choose_frameless(func: MFunction) -> None:
+    """Before allocation."""
+    if not func.makes_calls or func.moves_stack or func.reentered or _needs_frame(func.blocks[0], ()):
+        return
+    pending = [block for block in func.blocks if _needs_frame(block, ())]
+    framed = set(pending)
+    while pending:
+        fresh = {succ for succ in pending.pop().succs if succ not in framed}
+        framed |= fresh
+        pending += fresh
+    early = [block for block in func.blocks if block not in framed]
+    exits = sum(succ in framed for block in early for succ in set(block.succs))
+    returns = any(block.instrs[-1].op in (mir.RETURN, mir.TAIL_CALL) for block in early)
+    if (
+        returns
+        and exits <= _MOST_PROLOGUES
+        and sum(len(block.instrs) for block in early) <= func.most_frameless
+    ):
+        for block in early:
+            block.has_frame = False
+        func.blocks = early + [block for block in func.blocks if block in framed]
+
+
+def confirm_frameless(func: MFunction, callee_saved: Collection[int]) -> None:
+    """After allocation, which may have had to spill there after all."""
+    if any(_needs_frame(block, callee_saved) for block in func.blocks if not block.has_frame):
+        for block in func.blocks:
+            block.has_frame = True
+            block.instrs = [instr for instr in block.instrs if instr.op != mir.PROLOGUE]
+
+
+def _needs_frame(block: MBlock, callee_saved: Collection[int]) -> bool:
+    return any(
+        instr.op == mir.CALL
+        or any(_is_in_frame(r.where) or r.where in callee_saved for r in instr.regs)
+        or any(isinstance(operand, Mem) and _is_in_frame(operand.base) for operand in instr.operands)
+        for instr in block.instrs
+    ) or any(_is_in_frame(value) for phi in block.phis for value in phi.inputs.values())
+
+
+def _is_in_frame(place: object) -> bool:
+    """The caller's stack arguments can be reached without one."""
+    slot = place.slot if isinstance(place, SlotAddress) else place
+    return isinstance(slot, Slot) and slot.area is not Area.INCOMING

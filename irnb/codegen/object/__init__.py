@@ -1,0 +1,1 @@
+"""Linked images and ELF files."""

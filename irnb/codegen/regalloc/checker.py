@@ -1,0 +1,131 @@
+"""An independent check of an allocation, after Fallin's checker for regalloc2.
+
+It runs the allocated code symbolically, tracking which values each register and slot is known
+to hold on every path, and demands that each operand finds the value that it names.
+"""
+
+from __future__ import annotations
+
+from typing import TypeAlias
+
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import (
+    DEF,
+    EARLY,
+    FIRST_VIRTUAL,
+    LATE,
+    Fixed,
+    MBlock,
+    MFunction,
+    MInstr,
+    R,
+    Slot,
+)
+from irnb.codegen.target import Target
+from irnb.support.diagnostics import Error
+
+_Name: TypeAlias = int | Fixed  # a virtual or physical register's present value, or a constant
+_State: TypeAlias = dict[mir.Where, frozenset[_Name]]
+_NOTHING: frozenset[_Name] = frozenset()
+
+
+def check_allocation(func: MFunction, target: Target) -> None:
+    _Checker(func, target).run()
+
+
+class _Checker:
+    def __init__(self, func: MFunction, target: Target) -> None:
+        self.func, self.target = func, target
+
+    def run(self) -> None:
+        entry = self.func.blocks[0]
+        at_start: dict[MBlock, _State] = {entry: {r: frozenset([r]) for r in range(FIRST_VIRTUAL)}}
+        pending = {entry}
+        while pending:
+            for block in self.func.blocks:
+                if block not in pending:
+                    continue
+                pending.remove(block)
+                state = dict(at_start[block])
+                for instr in block.instrs:
+                    self._step(instr, state, block)
+                for succ in dict.fromkeys(block.succs):
+                    arriving = self._cross(block.edge_from or block, succ, state)
+                    known = at_start.get(succ)
+                    if known is not None:
+                        arriving = {
+                            where: _meet(names, arriving.get(where, _NOTHING))
+                            for where, names in known.items()
+                        }
+                    if arriving != known:
+                        at_start[succ] = arriving
+                        pending.add(succ)
+
+    def _name(self, value: int | Fixed) -> _Name:
+        return self.func.constants.get(value, value) if isinstance(value, int) else value
+
+    def _cross(self, pred: MBlock, succ: MBlock, state: _State) -> _State:
+        """A phi's value is wherever its input is. One with a poison input is everywhere."""
+        if not succ.phis:
+            return state
+        inputs = [(phi.result, phi.inputs[pred]) for phi in succ.phis]
+        results = {result for result, _ in inputs}
+        places = (
+            [*range(FIRST_VIRTUAL), *self.func.slots, *self.func.homes.values()]
+            if any(v is None for _, v in inputs)
+            else []
+        )
+        return {
+            where: names - results | {result for result, v in inputs if v is None or self._name(v) in names}
+            for where, names in (dict.fromkeys(places, _NOTHING) | state).items()
+        }
+
+    def _held(self, operand: R, state: _State) -> frozenset[_Name]:
+        where = operand.where
+        return state.get(where, _NOTHING) if isinstance(where, int | Slot) else frozenset([where])
+
+    def _step(self, instr: MInstr, state: _State, block: MBlock) -> None:
+        def require(holds: bool, problem: str) -> None:
+            if not holds:
+                raise Error(f"bad register allocation in @{self.func.name}, {block}: `{instr}` {problem}")
+
+        reads = [operand for operand in instr.regs if operand.role < DEF]
+        writes = [operand for operand in instr.regs if operand.role >= DEF]
+        for operand in instr.regs:
+            if operand.id >= FIRST_VIRTUAL and isinstance(operand.where, int):
+                is_float = operand.where >= mir.FIRST_FLOAT
+                bank = self.target.float_registers if is_float else self.target.int_registers
+                bank = self.func.confined.get(operand.id, bank)
+                fits = operand.where in bank and is_float == self.func.is_float[operand.id]
+                require(fits, f"has {operand} in a register of the wrong kind")
+            elif operand.id >= FIRST_VIRTUAL:
+                require(operand.flexible, f"needs {operand} in a register")
+        for read in reads:
+            require(
+                read.id < 0 or self._name(read.id) in self._held(read, state),
+                f"does not find {read} in {read.where}",
+            )
+            for write in writes:
+                may_share = read.role != LATE and write.role != EARLY
+                require(may_share or read.where != write.where, f"overwrites {read} too soon")
+        require(len({write.where for write in writes}) == len(writes), "has two results in one place")
+
+        copied = self._held(reads[0], state) if instr.op == mir.COPY else _NOTHING
+        if instr.op == mir.CALL:
+            for register in range(FIRST_VIRTUAL):
+                if register not in self.target.callee_saved:
+                    state.pop(register, None)
+        elif instr.op != mir.COPY or not (
+            isinstance(reads[0].where, int) or isinstance(writes[0].where, int)
+        ):
+            state.pop(self.target.scratch, None)
+        for write in writes:
+            if write.id >= 0 and write.id not in self.func.constants:
+                for where in [where for where, names in state.items() if write.id in names]:
+                    state[where] -= {write.id}
+                copied |= {write.id}
+            state[write.where], copied = copied, _NOTHING
+
+
+def _meet(a: frozenset[_Name], b: frozenset[_Name]) -> frozenset[_Name]:
+    return a if a is b else a & b

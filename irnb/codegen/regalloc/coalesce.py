@@ -1,0 +1,84 @@
+"""Bundle the registers that phis and two-address instructions join, the hottest first.
+
+Where two of them are live together, each gets a hint towards the other instead.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction, R
+from irnb.codegen.regalloc.intervals import Bundle, Interval, Lifetimes
+
+
+def coalesce(func: MFunction, lifetimes: Lifetimes) -> list[Bundle]:
+    """The bundles, each with its whole life as its one piece."""
+    bundle_of = lifetimes.bundle_of
+    for _, a, b in sorted(_affinities(func), key=lambda affinity: -affinity[0]):
+        if min(a, b) < FIRST_VIRTUAL:
+            if max(a, b) >= FIRST_VIRTUAL and min(a, b) >= 0:
+                bundle_of[max(a, b)].hints.append(min(a, b))
+            continue
+        small, large = bundle_of[a], bundle_of[b]
+        if len(small.starts) > len(large.starts):
+            small, large = large, small
+        if small is large:
+            continue
+        if func.reentered or small.constant or large.constant or _overlap(small, large):
+            bundle_of[a].hints.append(b)
+            bundle_of[b].hints.append(a)
+        else:
+            _absorb(large, small)
+            bundle_of.update(dict.fromkeys(small.members, large))
+    bundles = [bundle for bundle in dict.fromkeys(bundle_of.values()) if bundle.starts]
+    for bundle in bundles:
+        _seal(bundle)
+    return bundles
+
+
+def _affinities(func: MFunction) -> Iterator[tuple[float, int, int]]:
+    """Pairs of registers, and how often a move runs if they differ. Phis win ties."""
+    for block in func.blocks:
+        for phi in block.phis:
+            for pred, value in phi.inputs.items():
+                if isinstance(value, int):
+                    yield 2 * min(pred.frequency, block.frequency), phi.result, value
+        for instr in reversed(block.instrs):  # so that a chain joins the phi that it feeds
+            if instr.tie or instr.op == mir.COPY:
+                for operand in instr.operands[1 : 3 if instr.tie == mir.COMMUTES else 2]:
+                    if isinstance(operand, R):
+                        yield block.frequency, instr.regs[0].id, operand.id
+
+
+def _overlap(small: Bundle, large: Bundle) -> bool:
+    for start, end in zip(small.starts, small.ends, strict=True):
+        index = bisect_right(large.ends, start)
+        if index < len(large.ends) and large.starts[index] < end:
+            return True
+    return False
+
+
+def _absorb(large: Bundle, small: Bundle) -> None:
+    for start, end in zip(small.starts, small.ends, strict=True):
+        index = bisect_right(large.ends, start)
+        large.starts.insert(index, start)
+        large.ends.insert(index, end)
+    large.members += small.members
+    large.mentions += small.mentions
+    large.wanted += small.wanted
+    large.required |= small.required
+    large.hints += small.hints
+
+
+def _seal(bundle: Bundle) -> None:
+    starts, ends = bundle.starts[:1], bundle.ends[:1]
+    for start, end in zip(bundle.starts[1:], bundle.ends[1:], strict=True):
+        if start == ends[-1]:
+            ends[-1] = end
+        else:
+            starts.append(start)
+            ends.append(end)
+    bundle.pieces, bundle.firsts = [Interval(bundle, starts, ends, sorted(bundle.wanted))], starts[:1]
+    del bundle.hints[8:]

@@ -1,0 +1,205 @@
+"""Where each register is live, as ranges over numbered instructions.
+
+An instruction reads at an even position and writes at the odd one after it. Each block starts
+with a position of its own, at which its phis are defined. Ranges include their start only.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from typing import Final
+
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import (
+    DEF,
+    EARLY,
+    FIRST_VIRTUAL,
+    USE,
+    Fixed,
+    MBlock,
+    MFunction,
+    R,
+    Slot,
+    Where,
+)
+
+NEVER: Final = 1 << 60
+
+
+class Interval:
+    """A stretch of a bundle's life that is spent in one place.
+
+    `wanted` lists the positions at which a register is required, or is worth a load in a loop.
+    """
+
+    __slots__ = ("bundle", "ends", "starts", "wanted", "where")
+
+    def __init__(self, bundle: Bundle, starts: list[int], ends: list[int], wanted: list[int]) -> None:
+        self.bundle = bundle
+        self.starts = starts
+        self.ends = ends
+        self.wanted = wanted
+        self.where: Where = mir.NO_REGISTER
+
+    def next_wanted(self, position: int) -> int:
+        index = bisect_left(self.wanted, position)
+        return self.wanted[index] if index < len(self.wanted) else NEVER
+
+    def after_last_wanted(self, position: int) -> int:
+        """The first position past its start, and past every wanted one before `position`."""
+        index = bisect_left(self.wanted, position)
+        return (self.wanted[index - 1] if index else self.starts[0]) + 1
+
+    def split(self, position: int) -> Interval:
+        """Cut off and return the part from `position` on, which lies strictly inside."""
+        k, w = bisect_right(self.ends, position), bisect_left(self.wanted, position)
+        tail = Interval(self.bundle, self.starts[k:], self.ends[k:], self.wanted[w:])
+        del self.starts[k:], self.ends[k:], self.wanted[w:]
+        if tail.starts[0] < position:
+            self.starts.append(tail.starts[0])
+            self.ends.append(position)
+            tail.starts[0] = position
+        pieces, firsts = self.bundle.pieces, self.bundle.firsts
+        index = bisect_right(firsts, tail.starts[0])
+        pieces.insert(index, tail)
+        firsts.insert(index, tail.starts[0])
+        return tail
+
+
+class Bundle:
+    """Virtual registers that are never live together, and share their places and stack slot.
+
+    `hints` are registers, physical or virtual, that it would save a move to share.
+    """
+
+    __slots__ = (
+        *("constant", "ends", "firsts", "hints", "last_register", "members", "mentions"),
+        *("pieces", "required", "slot", "starts", "wanted"),
+    )
+
+    def __init__(self, register: int, constant: Fixed | None) -> None:
+        self.members = [register]
+        self.constant = constant
+        self.starts: list[int] = []
+        self.ends: list[int] = []
+        self.mentions: list[tuple[int, R]] = []
+        self.wanted: list[int] = []
+        self.required: set[int] = set()
+        self.hints: list[int] = []
+        self.pieces: list[Interval] = []
+        self.firsts: list[int] = []  # where each piece starts
+        self.last_register: int | None = None
+        self.slot: Slot | None = None
+
+    def where_at(self, position: int) -> Where:
+        return self.pieces[bisect_right(self.firsts, position) - 1].where
+
+
+class Lifetimes:
+    """`bundle_of` maps each virtual register to its bundle, at first one of its own.
+
+    `fixed` holds the ranges in which instructions claim physical registers, and `calls` the
+    positions at which every caller-saved one is lost. Before `frame_start` none is saved yet.
+    """
+
+    def __init__(self, func: MFunction) -> None:
+        self.start: dict[MBlock, int] = {}
+        self.end: dict[MBlock, int] = {}
+        position = 0
+        for block in func.blocks:
+            self.start[block] = position
+            position = self.end[block] = position + 2 + 2 * len(block.instrs)
+        self.block_starts = list(self.start.values())
+        self.blocks = func.blocks[:]
+        self.frame_start = next((self.start[block] for block in func.blocks if block.has_frame), 0)
+        self.live_in = _liveness(func)
+        assert not self.live_in[func.blocks[0]], f"@{func.name} reads a register that nothing has written"
+        self.calls: list[int] = []
+        self.bundle_of = {n: Bundle(n, func.constants.get(n)) for n in range(len(func.is_float))}
+        live_until: dict[int, int] = {}
+        for block in reversed(func.blocks):
+            self._add_block(block, live_until)
+        for register, until in live_until.items():
+            self._close(register, 0, until)
+        self.calls.reverse()
+        for bundle in self.bundle_of.values():
+            bundle.starts.reverse()
+            bundle.ends.reverse()
+        self.fixed = {n: self.bundle_of.pop(n) for n in range(FIRST_VIRTUAL)}
+
+    def block_at(self, position: int) -> MBlock:
+        return self.blocks[bisect_right(self.block_starts, position) - 1]
+
+    def _close(self, register: int, since: int, until: int) -> None:
+        bundle = self.bundle_of[register]
+        if bundle.starts and bundle.starts[-1] <= until:
+            bundle.starts[-1] = since
+        else:
+            bundle.starts.append(since)
+            bundle.ends.append(until)
+
+    def _add_block(self, block: MBlock, live_until: dict[int, int]) -> None:
+        """Walk backwards, so that each bundle's ranges come out in descending order.
+
+        `live_until` holds the ranges that are open. Those that go on from the next block stay so.
+        """
+        bundle_of, close, start, position = self.bundle_of, self._close, self.start[block], self.end[block]
+        live_out = _sent(block).union(*[self.live_in[succ] for succ in block.succs])
+        for register in live_out.symmetric_difference(live_until):
+            if register in live_out:
+                live_until[register] = position
+            else:
+                close(register, position, live_until.pop(register))
+        for instr in reversed(block.instrs):
+            position -= 2
+            if instr.op == mir.CALL:
+                self.calls.append(position + 1)
+            worth_loading = block.loop is not None and instr.op != mir.COPY
+            for operand in instr.regs:
+                if operand.role >= DEF and operand.id >= 0:
+                    since = position + (operand.role != EARLY)
+                    close(operand.id, since, live_until.pop(operand.id, position + 2))
+            for operand in instr.regs:
+                register, role = operand.id, operand.role
+                if role < DEF and register >= 0:
+                    until = position + (1 if role == USE else 2)
+                    if live_until.get(register, 0) < until:
+                        live_until[register] = until
+                if register >= FIRST_VIRTUAL:
+                    bundle, when = bundle_of[register], position + (role == DEF)
+                    bundle.mentions.append((when, operand))
+                    if not operand.flexible:
+                        bundle.required.add(when)
+                    if worth_loading or not operand.flexible:
+                        bundle.wanted.append(when)
+        for phi in block.phis:
+            live_until.setdefault(phi.result, start + 1)
+
+
+def _sent(block: MBlock) -> set[int]:
+    """The registers that phis take from a block. They are live out of it, and not into the next."""
+    sent = [phi.inputs[block] for succ in dict.fromkeys(block.succs) for phi in succ.phis]
+    return {value for value in sent if isinstance(value, int)}
+
+
+def _liveness(func: MFunction) -> dict[MBlock, set[int]]:
+    """The virtual registers live into each block."""
+    live_in, defined = {}, {}
+    for block in func.blocks:
+        written = defined[block] = {phi.result for phi in block.phis}
+        read: set[int] = set()
+        for instr in block.instrs:
+            for operand in instr.regs:
+                if operand.id >= FIRST_VIRTUAL:
+                    (written if operand.role >= DEF else read).add(operand.id)
+        live_in[block] = (read | _sent(block)) - written
+    # Invariant: `news` holds what is live into a block and not yet known to its predecessors.
+    news = {block: set(live) for block, live in live_in.items()}
+    while news:
+        for block in reversed(func.blocks):
+            fresh = news.pop(block, None)
+            for pred in block.preds if fresh else ():
+                if further := (fresh or set()) - defined[pred] - live_in[pred]:
+                    live_in[pred] |= further
+                    news.setdefault(pred, set()).update(further)
+    return live_in

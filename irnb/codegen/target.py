@@ -1,0 +1,81 @@
+"""A target is register facts, a calling convention, and three classes that know its instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Final
+
+from irnb.support.diagnostics import Error, did_you_mean
+
+if TYPE_CHECKING:
+    from irnb.codegen.convention import Convention
+    from irnb.codegen.emit.assembler import Encoding
+    from irnb.codegen.emit.emitter import Emitter
+    from irnb.codegen.select import Selector
+    from irnb.ir.instructions import Instr
+    from irnb.ir.module import Module
+
+_PACKAGES: Final = {
+    "x86_64": "irnb.targets.x86.amd64",
+    "aarch64": "irnb.targets.aarch64",
+    "x86": "irnb.targets.x86.i386",
+}
+_OTHER_NAMES = {"x86-64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
+_OTHER_NAMES |= dict.fromkeys(("i386", "i686", "x86_32", "ia32"), "x86")
+TARGET_NAMES: Final = tuple(_PACKAGES)
+DEFAULT_TARGETS: Final = ("x86_64", "aarch64")  # where several are shown, and none was asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The register lists are in order of preference, and leave out what is reserved."""
+
+    name: str
+    register_names: dict[int, str]
+    int_registers: tuple[int, ...]
+    float_registers: tuple[int, ...]
+    callee_saved: frozenset[int]
+    scratch: int  # reserved for moves
+    frame_base: int  # reserved only in a function that moves its stack pointer
+    call_register: int  # holds the address of an indirect call
+    convention: Convention
+    is_native: Callable[[Instr], bool]  # what the selector takes although legalization could expand it
+    selector: type[Selector]
+    emitter: type[Emitter]
+    encoding: Encoding
+    pic: Target | None = None  # its position-independent twin, if its own code is not so
+    is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself
+
+    @property
+    def for_objects(self) -> Target:
+        """The target whose code a linker can put into any executable or shared library."""
+        return replace(self.pic or self, is_for_linker=True)
+
+    def is_direct(self, module: Module, name: str) -> bool:
+        """Whether code may compute a symbol's address itself, and need not load it from the GOT.
+
+        A program may hold the one live copy of a global that its shared library exports, and may
+        choose the one address that stands for an exported function.
+        """
+        if not self.is_for_linker or not module.defines(name):
+            return module.defines(name)
+        attributes = module.attributes_of(name)
+        return bool(attributes & {"internal", "hidden"}) and "available_externally" not in attributes
+
+
+def default_targets(module: Module) -> tuple[str, ...]:
+    """Where a module is run if nobody says: on its own ABI's target, if it is tied to one."""
+    if module.abi is not None:
+        return (module.abi,)
+    return ("x86",) if module.layout.pointer_size == 4 else DEFAULT_TARGETS
+
+
+def target_named(name: str) -> Target:
+    canonical = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
+    if canonical not in _PACKAGES:
+        hint = did_you_mean(canonical, TARGET_NAMES) or "the targets are " + ", ".join(TARGET_NAMES)
+        raise Error(f"unknown target {name}", hint=hint)
+    target: Target = import_module(_PACKAGES[canonical]).TARGET
+    return target

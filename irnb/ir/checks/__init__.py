@@ -1,0 +1,1 @@
+"""The verifier, and the dominators that it needs."""

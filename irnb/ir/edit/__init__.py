@@ -1,0 +1,1 @@
+"""Making instructions, copying them, and changing the control-flow graph."""

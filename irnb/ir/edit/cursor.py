@@ -1,0 +1,178 @@
+"""A point in a function at which instructions are made, exactly as asked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias, TypeVar
+
+from irnb.ir import ops
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
+from irnb.ir.places import Place
+from irnb.ir.signature import PLAIN, Passing
+from irnb.ir.types import PTR, VOID, AggregateType, Type
+from irnb.ir.values import Const, Reg, Symbol, Value, const
+from irnb.support.diagnostics import Error, Location, did_you_mean
+
+Operand: TypeAlias = Value | int | float
+_Made = TypeVar("_Made", bound=Instr)
+
+
+def op_named(name: str, location: Location | None = None) -> ops.Op:
+    if name not in ops.TABLE:
+        raise Error(f"unknown opcode {name}", location, did_you_mean(name, ops.TABLE))
+    return ops.TABLE[name]
+
+
+def type_operands(op: ops.Op, operands: Sequence[Operand], result: Type | None) -> tuple[list[Value], Type]:
+    """Make constants of the Python numbers, and work out the result's type, by the op table."""
+    slots = op.operands
+    if slots is None:
+        raise Error(f"{op} is not made from a plain list of operands")
+    if len(slots) != len(operands):
+        raise Error(f"{op} takes {len(slots)} operands, not {len(operands)}")
+    known = {op.result.variable: result} if op.result and result else {}
+    for slot, operand in zip(slots, operands, strict=True):
+        if isinstance(operand, Value):
+            known[slot.variable] = operand.type
+    args = []
+    for slot, operand in zip(slots, operands, strict=True):
+        if not isinstance(operand, Value):
+            type_ = slot.fixed or known.get(slot.variable) or slot.default
+            if type_ is None:
+                raise Error(f"the type of {operand!r} in {op} is not known")
+            operand = const(type_, operand)
+        args.append(operand)
+    if op.result is None:
+        return args, VOID
+    result = result or op.result.fixed or known.get(op.result.variable) or member_type(op, args)
+    if result is None:
+        raise Error(f"{op} needs to be told the type of its result")
+    return args, result
+
+
+def member_type(op: ops.Op, args: Sequence[Value]) -> Type | None:
+    """The type of the member that a `field_get`, `index_get` or `insertvalue` names."""
+    if op not in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE):
+        return None
+    whole, index = args[0].type, args[-1]
+    if not isinstance(whole, AggregateType) or not len(whole):
+        return None
+    if op is ops.INDEX_GET:
+        return whole.member(0)
+    return whole.member(index.bits) if isinstance(index, Const) and index.bits < len(whole) else None
+
+
+class Cursor:
+    """Inserts before an instruction, or at the end of a block.
+
+    What it makes comes from `location`, which starts as that of the instruction.
+    """
+
+    __slots__ = ("anchor", "block", "func", "location")
+
+    def __init__(self, at: Block | Instr, location: Location | None = None) -> None:
+        self.func: Function = at.func
+        self.block = at if isinstance(at, Block) else at.parent
+        self.anchor = None if isinstance(at, Block) else at
+        self.location = location or (None if isinstance(at, Block) else at.location)
+
+    def insert(self, instr: _Made) -> _Made:
+        self.block.insert_before(self.anchor, instr)
+        return instr
+
+    def value(
+        self,
+        op: ops.Op | str,
+        *operands: Operand,
+        type: Type | None = None,  # noqa: A002
+        flags: int = 0,
+        name: str = "",
+    ) -> Value:
+        """Make an instruction that has a result, such as `value("add", x, 1)`."""
+        op = op_named(op) if isinstance(op, str) else op
+        args, result = type_operands(op, operands, type)
+        if result is VOID:
+            raise Error(f"{op} gives no value", hint="make it with effect()")
+        return self.make(op, args, result, flags, name)
+
+    def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0, name: str = "") -> Value:
+        """As `value`, for a caller that has worked out every type."""
+        reg = self.func.new_reg(type_, name)
+        self.insert(Instr(self.func, op, args, reg, flags, self.location))
+        return reg
+
+    def effect(self, op: ops.Op | str, *operands: Operand, flags: int = 0) -> Instr:
+        """Make an instruction that has no result, such as `effect("store", p, x)`."""
+        op = op_named(op) if isinstance(op, str) else op
+        if op.result is not None:
+            raise Error(f"{op} gives a value", hint="make it with value()")
+        args, _ = type_operands(op, operands, None)
+        return self.insert(Instr(self.func, op, args, None, flags, self.location))
+
+    def resize(self, value: Value, type_: Type, signed: bool = False) -> Value:
+        """An integer cut or extended to `type_`."""
+        if value.type is type_:
+            return value
+        if isinstance(value, Const):
+            return const(type_, value.signed if signed else value.bits)
+        wider = type_.bits > value.type.bits
+        return self.make((ops.SEXT if signed else ops.ZEXT) if wider else ops.TRUNC, [value], type_)
+
+    def offset(self, pointer: Value, distance: int) -> Value:
+        if not distance:
+            return pointer
+        return self.make(ops.PTRADD, [pointer, const(self.func.module.layout.intptr, distance)], PTR)
+
+    def call(
+        self,
+        callee: Value,
+        args: Sequence[Value],
+        result: Type = VOID,
+        passing: tuple[Passing, ...] | None = None,
+        flags: int = 0,
+        name: str = "",
+    ) -> Call:
+        """Make a call. `passing` defaults to what a callee that is named declares."""
+        if passing is None:
+            functions = self.func.module.functions
+            known = functions.get(callee.name) if isinstance(callee, Symbol) else None
+            passing = known.signature.passing(len(args)) if known else (PLAIN,) * len(args)
+        reg = None if result is VOID else self.func.new_reg(result, name)
+        return self.insert(Call(self.func, [callee, *args], reg, passing, flags, self.location))
+
+    def place(self, op: ops.Op, place: Place, args: Sequence[Value], name: str = "") -> PlaceInstr:
+        reg: Reg | None = None
+        if op is not ops.PLACE_WRITE:
+            reg = self.func.new_reg(PTR if op is ops.ADDRESS_OF else place.type, name)
+        return self.insert(PlaceInstr(self.func, op, place, list(args), reg, 0, self.location))
+
+    def phi(self, type_: Type, inputs: Iterable[tuple[Block, Value]] = (), name: str = "") -> Phi:
+        """Make a phi. It goes to the top of the block, wherever the cursor is."""
+        phi = Phi(self.func, self.func.new_reg(type_, name), self.location)
+        for pred, value in inputs:
+            phi.add_input(pred, value)
+        self.block.prepend(phi)
+        return phi
+
+    def jump(self, target: Block) -> Terminator:
+        return self.insert(Terminator(self.func, ops.JMP, [], [target], self.location))
+
+    def branch(self, condition: Value, if_true: Block, if_false: Block) -> Terminator:
+        targets = [if_true, if_false]
+        return self.insert(Terminator(self.func, ops.BR, [condition], targets, self.location))
+
+    def switch(self, value: Value, default: Block, cases: Sequence[tuple[int, Block]]) -> Terminator:
+        targets = [default, *(target for _, target in cases)]
+        keys = [key & value.type.mask for key, _ in cases]
+        return self.insert(Terminator(self.func, ops.SWITCH, [value], targets, self.location, cases=keys))
+
+    def ret(self, value: Value | None = None) -> Terminator:
+        args = [] if value is None else [value]
+        return self.insert(Terminator(self.func, ops.RET, args, (), self.location))
+
+    def trap(self, message: str = "") -> Terminator:
+        return self.insert(Terminator(self.func, ops.TRAP, [], (), self.location, message=message))
+
+    def unreachable(self) -> Terminator:
+        return self.insert(Terminator(self.func, ops.UNREACHABLE, [], (), self.location))

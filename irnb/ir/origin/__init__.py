@@ -1,0 +1,1 @@
+"""What a module remembers of the C or place program that it came from."""

@@ -1,0 +1,1 @@
+"""The explorer and its panes."""

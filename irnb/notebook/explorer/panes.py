@@ -1,0 +1,160 @@
+"""The explorer's panes, as one table."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from irnb.codegen.regalloc import LEAST_REGISTERS
+from irnb.ir.function import Block
+from irnb.notebook.explorer import listing, machine_code
+from irnb.notebook.explorer.bits import bits_pane, has_bytes
+from irnb.notebook.explorer.debugger import debugger_pane
+from irnb.notebook.explorer.pane import Follows, Pane
+from irnb.notebook.explorer.profiles import block_counts
+from irnb.notebook.explorer.session import Scene, Session
+from irnb.notebook.graphs import networks
+from irnb.notebook.graphs.sea_graph import sea_of_nodes
+from irnb.notebook.places.panes import memory_panes
+from irnb_widgets import layout, specs
+from irnb_widgets.specs import Spec
+
+VIEW_NAMES: Final = (
+    *("source", "ir", "changes", "cfg", "dom", "sea", "calls", "passes", "asm", "registers"),
+    *("bits", "layout", "alias", "debugger", "profile", "all"),
+)
+_SMALL = 40  # instructions, up to which a CFG is legible with its code in it
+
+
+def _graph(scene: Scene, network: layout.Network, label: str, caption: str = "") -> Spec:
+    focus = scene.options.get("focus", ())
+    return layout.graph(network, label=label, subject=scene.name, language="ir", caption=caption, focus=focus)
+
+
+def control_flow(scene: Scene) -> Spec:
+    func, detail = scene.func, scene.options.get("detail")
+    # The choice is made once for all steps, so that the picture holds still.
+    ends = (scene.session.function(scene.name, step) or func for step in (0, scene.session.last))
+    with_code = detail == "code" if detail else max(each.size() for each in ends) <= _SMALL
+    counts = block_counts(scene, scene.step) if scene.options.get("profile") else None
+    notes: dict[Block, list[str]] = {}
+    for name, found in listing.user_columns(scene).items():
+        for block in (block for block in func.blocks if block in found):
+            notes.setdefault(block, []).append(f"{name}: {found[block]}")
+    return _graph(scene, networks.control_flow(func, with_code, counts, notes), "control-flow graph")
+
+
+def _dominators(scene: Scene) -> Spec:
+    return _graph(scene, networks.dominators(scene.func), "dominator tree", "dotted: to the frontier")
+
+
+def _sea(scene: Scene) -> Spec:
+    return _graph(scene, sea_of_nodes(scene.func), "sea of nodes", "thick: control · thin: data") | {
+        "tallest": 600
+    }
+
+
+def _calls(scene: Scene) -> Spec:
+    return _graph(scene, networks.calls(scene.module), "call graph") | {"subject": ""}
+
+
+def _passes(scene: Scene) -> Spec:
+    """Each version of the function as a column."""
+    session = scene.session
+    steps = list(dict.fromkeys(session.versions(scene.name)))
+    return specs.columns(
+        (
+            session.trace.steps[step - 1].name if step else "input",
+            specs.lazy({"pane": "ir", "function": scene.name, **({"step": step} if step else {})}),
+            step in (steps[0], steps[-1]),
+        )
+        for step in steps
+    )
+
+
+def panes_of(session: Session) -> list[Pane]:
+    """Those that this session has something for, in the order of their buttons."""
+    own = [specs.toggle(f"column {name}", name) for name in session.columns]
+    optional = [specs.toggle("live", "live in and out"), specs.toggle("ranges", "known ranges"), *own]
+    own_names = [toggle["name"] for toggle in own]
+    limits = [(None, "all"), *((n, str(n)) for n in range(LEAST_REGISTERS, 33))]
+    registers = specs.choice("registers", "registers", limits)
+    details = [specs.toggle(*pair) for pair in _DETAILS.items()]
+    blocks = specs.choice("detail", "blocks", [("", "auto"), ("code", "with code"), ("names", "names only")])
+    graph = ("graph",)
+    panes = [
+        Pane("source", "Source", "The text as written", listing.source_table, depends=["profile"]),
+        Pane(
+            "ir",
+            "IR",
+            "The instructions, and what the chosen pass changed",
+            listing.instruction_table,
+            Follows.DIFF,
+            ["profile", "live", "ranges", *own_names],
+            [specs.search("filter"), specs.menu("columns", optional)],
+        ),
+        Pane(
+            "cfg",
+            "CFG",
+            "The control-flow graph",
+            control_flow,
+            Follows.FUNCTION,
+            ["profile", "detail", "focus", *own_names],
+            [blocks],
+            uses=graph,
+        ),
+        Pane(
+            "changes",
+            "Changes",
+            "The rule or reason behind each change",
+            listing.change_table,
+            Follows.STEP,
+            controls=[specs.search("change filter")],
+        ),
+        Pane(
+            "dom",
+            "Dominators",
+            "The dominator tree, with frontiers",
+            _dominators,
+            Follows.FUNCTION,
+            ["focus"],
+            uses=graph,
+        ),
+        Pane("sea", "Sea", "The sea of nodes", _sea, Follows.FUNCTION, ["focus"], wide=True, uses=graph),
+        Pane("calls", "Calls", "The call graph", _calls, Follows.STEP, ["focus"], uses=graph),
+        Pane(
+            "passes",
+            "Passes",
+            "Every version of the function, side by side",
+            _passes,
+            wide=True,
+            uses=["columns"],
+        ),
+        Pane(
+            "asm",
+            "Assembly",
+            "The result's machine code",
+            machine_code.assembly,
+            depends=["registers", "profile"],
+            controls=[registers, specs.menu("columns", details)],
+            wide=True,
+        ),
+        Pane(
+            "registers",
+            "Registers",
+            "Live intervals, with their splits and spills",
+            machine_code.intervals,
+            depends=["registers"],
+            controls=[registers],
+            wide=True,
+        ),
+    ]
+    panes += [bits_pane(session)] if has_bytes(session) else []
+    panes += [*memory_panes(session), debugger_pane(session)]
+    return [pane for pane in panes if session.trace.steps or pane.id not in ("changes", "passes")]
+
+
+_DETAILS: Final = {
+    "bytes": "addresses and bytes",
+    "capstone": "capstone's disassembly",
+    "rules": "selection rules",
+}

@@ -1,0 +1,206 @@
+"""The explorer: linked panes under a timeline of passes. A pane is made only when it is opened."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from irnb.notebook.explorer.pane import Follows, Pane
+from irnb.notebook.explorer.panes import VIEW_NAMES, panes_of
+from irnb.notebook.explorer.session import Scene, Session
+from irnb.notebook.figures import duration, plural
+from irnb.passes.pipelines import PASSES
+from irnb.support.collector import collector_paused
+from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.names import listed, spell
+from irnb_widgets import lifetime, specs
+from irnb_widgets.specs import Spec
+from irnb_widgets.view import View
+
+_MOST_CACHED = 48
+_SAVED_INSTRUCTIONS = 1_200  # over all the versions that are saved with the notebook unasked
+_OTHER_NAMES = {"table": "ir", "graph": "cfg", "dominators": "dom", "assembly": "asm", "timeline": "changes"}
+
+
+def chosen_panes(view: str | Sequence[str], known: Sequence[str]) -> list[str]:
+    """The ids that a `view` option names."""
+    ids = [_OTHER_NAMES.get(word.lower(), word.lower()) for word in listed(view)]
+    for id_ in ids:
+        if id_ in VIEW_NAMES and id_ not in (*known, "all"):
+            raise Error(f"the view {id_} has nothing to show here", hint=f"there are {', '.join(known)}")
+        if id_ not in (*known, "all"):
+            raise Error(
+                f"unknown view {id_}", hint=did_you_mean(id_, known) or f"there are {', '.join(known)}"
+            )
+    return [id_ for id_ in known if id_ in ids or ("all" in ids and id_ != "profile")]
+
+
+def explore(
+    session: Session,
+    view: str | Sequence[str] = "ir,cfg",
+    *,
+    function: str | None = None,
+    step: int | None = None,
+    registers: int | None = None,
+    results: Spec | None = None,
+    resumes: bool = False,
+) -> View:
+    """With `resumes`, it starts at the function and pass that the cell's last view was showing."""
+    if not session.functions:
+        return View(specs.note(str(session.trace.module).strip() or "The module is empty.", "code"))
+    pages = Pages(session)
+    opened = chosen_panes(view, [*pages.panes, *["profile"] * bool(session.runs)])
+    state: Spec = {
+        "function": function or first_function(session),
+        "step": session.last if step is None else step,
+        "panes": [id_ for id_ in opened if id_ != "profile"] or ["ir", "cfg"],
+        **({"profile": True} if "profile" in opened else {}),
+        **({"registers": registers} if registers else {}),
+        **{f"column {name}": True for name in session.columns},
+    }
+    defaults, state = state, (state | _resumed(session) if resumes else state)
+    controls = [function_choice(session.functions)]
+    if session.runs:
+        controls.append(specs.toggle("profile", "profile", "Show how often things ran, over all run lines"))
+    tabs = [
+        specs.tab(p.id, p.title, pages.frame(p), wide=p.wide, about=p.about) for p in pages.panes.values()
+    ]
+    above = specs.lazy({"pane": "timeline"}, ["function"]) if session.trace.steps else None
+    spec = specs.panes(tabs, controls, above)
+    with collector_paused():
+        explorer = Explorer(
+            specs.group([results, spec]) if results else spec,
+            title="irnb explorer",
+            state=state,
+            answer=pages.answer,
+            uses=[name for pane in pages.panes.values() for name in pane.uses],
+            saved=pages.requests(state, state["panes"], _SAVED_INSTRUCTIONS),
+            every=lambda: pages.requests(state, list(pages.panes)),
+        )
+    explorer._passes, explorer._defaults = [step.name for step in session.trace.steps], defaults
+    return explorer
+
+
+class Explorer(View):
+    """Its `state` holds the "function", the "step" (0 is the input) and the open "panes"."""
+
+    _passes: Sequence[str] = ()
+    _defaults: Mapping[str, object] = {}  # the state that it would have started in by itself
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        try:
+            super().save(path)
+        except ValueError as error:
+            raise Error(str(error)) from None
+        except OSError as error:
+            raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+
+
+def _resumed(session: Session) -> Spec:
+    """What the user had chosen in the cell's last view, as far as it still makes sense."""
+    earlier = lifetime.predecessor()
+    if not isinstance(earlier, Explorer):
+        return {}
+    fits = {
+        "function": earlier.state.get("function") in session.functions,
+        "step": earlier._passes == [step.name for step in session.trace.steps],
+    }
+    return {n: value for n, value in earlier.state.items() if fits.get(n) and value != earlier._defaults[n]}
+
+
+def first_function(session: Session) -> str:
+    """The one that is run first, or else the first that the passes leave."""
+    names = [*(run.name for run in session.runs), *session.functions]
+    return next((name for name in names if session.function(name, session.last)), session.functions[0])
+
+
+def function_choice(names: Sequence[str]) -> Spec:
+    return specs.choice("function", "", [(name, "@" + spell(name)) for name in names], deselects=True)
+
+
+def timeline(session: Session, name: str, state: str = "step") -> Spec:
+    versions = session.versions(name)
+    sizes = {v: func.size() if (func := session.function(name, v)) else 0 for v in set(versions)}
+    size = [sizes[version] for version in versions]
+    stops = [specs.step("input", size[0], plural(size[0], "instruction"))]
+    for index, step in enumerate(session.trace.steps):
+        is_idle, verdict = versions[index + 1] != index + 1, session.verdicts.get(index)
+        changes = len(session.changes(name, index + 1))
+        facts = [
+            "no change" if is_idle else f"{size[index]:,} → {plural(size[index + 1], 'instruction')}",
+            *[plural(changes, "change")] * bool(changes),
+            duration(step.seconds),
+            *([verdict.text] if verdict else []),
+        ]
+        stops.append(
+            specs.step(
+                step.name,
+                size[index + 1],
+                " · ".join(facts),
+                idle=is_idle and not (verdict and verdict.kind == "bad"),
+                verdict=verdict.kind if verdict else "",
+                about=PASSES[step.name].help if step.name in PASSES else "",
+            )
+        )
+    total = duration(sum(step.seconds for step in session.trace.steps))
+    busy = f"{len(sizes) - 1} of {len(session.trace.steps)} passes changed it"
+    caption = f"{size[0]:,} → {plural(size[-1], 'instruction')} · {busy} · {total}"
+    return specs.timeline([*stops, *[specs.step("result", size[-1], caption)] * bool(session.last)], state)
+
+
+class Pages:
+    """Answers the browser's requests for a session's panes."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.panes = {pane.id: pane for pane in panes_of(session)}
+        self._cache: dict[str, Spec] = {}
+
+    def frame(self, pane: Pane) -> Spec:
+        return specs.pane(pane.title, self.lazy(pane), pane.controls)
+
+    def lazy(self, pane: Pane) -> Spec:
+        stepped = ["step"] * (pane.follows is not Follows.NOTHING)
+        return specs.lazy({"pane": pane.id}, ["function", *stepped, *pane.depends])
+
+    def answer(self, request: Spec) -> Spec:
+        session, pane = self.session, self.panes.get(request["pane"])
+        if pane is not None and pane.answer is not None and "action" in request:
+            return pane.answer(session, request)
+        name, step = request.get("function"), request.get("step", 0)
+        if name not in session.functions:
+            return specs.note(f"There is no function named {name}.")
+        if not isinstance(step, int) or not 0 <= step <= session.last:
+            return specs.note(f"There is no step {step}: they go from 0 to {session.last}.")
+        if pane is None:
+            return timeline(session, name)
+        scene = Scene(session, name, session.last if pane.follows is Follows.NOTHING else step, request)
+        key = repr(request | {"step": self._stage(pane, scene)})
+        if key not in self._cache:
+            if len(self._cache) >= _MOST_CACHED:
+                del self._cache[next(iter(self._cache))]
+            try:
+                with collector_paused():
+                    self._cache[key] = pane.build(scene)
+            except Error as error:
+                return specs.note(str(error))
+        return self._cache[key]
+
+    def _stage(self, pane: Pane, scene: Scene) -> object:
+        """The same for all the steps at which the pane looks the same."""
+        if pane.follows in (Follows.NOTHING, Follows.STEP) or scene.options.get("profile"):
+            return scene.step
+        return self.session.versions(scene.name)[scene.step], pane.follows is Follows.DIFF and scene.is_change
+
+    def requests(self, state: Spec, ids: Sequence[str], budget: float = float("inf")) -> Iterator[Spec]:
+        """Those of these panes at each step, function after function, for as long as the budget lasts."""
+        session = self.session
+        for name in dict.fromkeys([state["function"], *session.functions]):
+            versions = (session.function(name, step) for step in set(session.versions(name)))
+            budget -= sum(func.size() + 10 for func in versions if func)
+            if budget < 0 or (state.get("profile") and budget < float("inf")):
+                return
+            yield {"pane": "timeline", "function": name}
+            for pane in (self.panes[id_] for id_ in ids if self.panes[id_].answer is None):
+                for step in range(len(session.modules)):
+                    yield specs.request_for(self.lazy(pane), state | {"function": name, "step": step})

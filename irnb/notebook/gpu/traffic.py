@@ -1,0 +1,124 @@
+"""What a warp asks of memory: the prediction beside the measurement, as rows and as heat maps."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from irnb.gpu import warps
+from irnb.gpu.advice import PerfAuditReport
+from irnb.gpu.analyses.access import BankSite, CoalesceSite
+from irnb.gpu.simulator import Simulation, measured_cost
+from irnb.gpu.simulator.traffic import MeasuredAccess
+from irnb.notebook.explorer import keys
+from irnb_widgets import specs
+from irnb_widgets.specs import Spec
+
+
+def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: object) -> Spec:
+    """`chosen` is the key of the access to draw. Any other value draws the one that wastes most."""
+    predicted: list[CoalesceSite | BankSite] = [*report.coalesce.sites, *report.bank_conflict.sites]
+    if not predicted:
+        return specs.note("This kernel touches no memory.")
+    measured = {_key(access): access for access in (simulation.accesses if simulation else ())}
+    sites = {_key(site): site for site in predicted}
+    order = list(measured) or sorted(sites, key=lambda key: sites[key].line or 0)
+    alike: dict[tuple[object, ...], list[str]] = {}  # unrolling makes copies of an access
+    for key in order:
+        site, access = sites[key], measured.get(key)
+        looks = (
+            site.line or key,
+            site.kind,
+            site.buffer,
+            _predicted_cost(site),
+            access and measured_cost(access),
+        )
+        alike.setdefault(looks, []).append(key)
+    copies = {group[0]: len(group) for group in alike.values()}
+    shown = (
+        chosen
+        if isinstance(chosen, str) and chosen in copies
+        else max(copies, key=lambda k: _waste(sites[k], measured.get(k)))
+    )
+    rows = []
+    for key, count in copies.items():
+        site, access = sites[key], measured.get(key)
+        name = specs.cell(f"{site.kind} {site.buffer}", note=f"×{count}" * (count > 1))
+        cells: list[specs.Cell] = [str(site.line or ""), name, site.text.partition(" = ")[0]]
+        cells.append(specs.cell(_predicted_cost(site), "bad" * (_waste(site, None)[0] >= 2)))
+        if access is not None:
+            cells.append(specs.cell(measured_cost(access), "bad" * (_waste(site, access)[0] >= 2)))
+        links = [keys.of_line(site.line)] if site.line else []
+        rows.append(specs.row(cells, key, links, "current" * (key == shown), sets={"access": key}))
+    columns = [specs.column("line", "number"), specs.column("access"), specs.column("", "source", least=16)]
+    columns += [specs.column(name, least=24) for name in ("predicted", "measured")[: 1 + bool(measured)]]
+    site, access = sites[shown], measured.get(shown)
+    shared, what = isinstance(site, BankSite), f"{site.kind} {site.buffer}"
+    maps = [
+        specs.pane(
+            "Predicted",
+            _heat_map(site.addresses, shared, "Its addresses are known only when it runs."),
+            aside=what,
+        )
+    ]
+    missing = (
+        "No thread reached memory here." if access else "Add a run: line, or call simulate, to measure it."
+    )
+    maps.append(
+        specs.pane("Measured", _heat_map(access.addresses if access else [], shared, missing), aside=what)
+    )
+    return specs.group(
+        [specs.table(columns, rows, label="accesses", subject="accesses"), specs.group(maps, across=True)]
+    )
+
+
+def _key(site: CoalesceSite | BankSite | MeasuredAccess) -> str:
+    return "op " + ".".join(map(str, (*site.body_path, site.op_index)))
+
+
+def _waste(site: CoalesceSite | BankSite, access: MeasuredAccess | None) -> tuple[float, bool]:
+    """How many times slower than it could be, and whether there is anything to see in it."""
+    if access is not None:
+        return access.way_count or 1 / (access.throughput or 1), access.pattern != "broadcast"
+    if isinstance(site, BankSite):
+        return site.way_count or 1, True
+    return 1 / site.throughput, site.pattern != "broadcast"
+
+
+def _predicted_cost(site: CoalesceSite | BankSite) -> str:
+    if isinstance(site, BankSite):
+        return warps.spell_conflict(site.way_count)
+    return warps.spell_traffic(site.pattern, site.stride, site.sectors_per_warp)
+
+
+def _heat_map(addresses: list[int | None], shared: bool, otherwise: str) -> Spec:
+    """A row for each thread of the costliest warp, and a column for each bank, or each sector touched."""
+    words = {word for word in addresses if word is not None}
+    if not words:
+        return specs.note(otherwise)
+
+    def column_of(word: int) -> int:
+        return word % warps.BANKS if shared else word // warps.SECTOR_WORDS
+
+    load = Counter(map(column_of, words))
+    columns = list(range(warps.BANKS)) if shared else sorted(load)
+    waste = {c: load[c] / warps.BANKS if shared else 1 - load[c] / warps.SECTOR_WORDS for c in load}
+    values, labels, titles = [], [], []
+    for lane, word in enumerate(addresses):
+        hits = [word is not None and column_of(word) == column for column in columns]
+        values.append(
+            [hit and 0.25 + 0.75 * waste[column] for hit, column in zip(hits, columns, strict=True)]
+        )
+        labels.append(["•" * hit for hit in hits])
+        titles.append(
+            [
+                f"thread {lane}: word {word}, {'bank' if shared else 'sector'} {c}" * hit
+                for hit, c in zip(hits, columns, strict=True)
+            ]
+        )
+    names = [str(n) * (n % 4 == 0) for n in range(len(addresses))]
+    grid = specs.heatmap(values, names, names[: len(columns)], labels, titles, most=1) | {"dense": True}
+    if shared:
+        legend = "Threads down, banks across. Different words in one column take turns."
+    else:
+        legend = f"Threads down, sectors across: {32 * len(load)} bytes move for the {4 * len(words)} wanted."
+    return specs.group([specs.note(legend), grid])

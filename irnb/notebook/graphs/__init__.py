@@ -1,0 +1,1 @@
+"""The IR's graphs, as the toolkit draws them."""

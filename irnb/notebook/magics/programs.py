@@ -1,0 +1,140 @@
+"""The magics that hold a program: read it, optimize it, compile it, run it, and show all that."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from typing import TYPE_CHECKING
+
+from irnb import api
+from irnb.codegen.target import DEFAULT_TARGETS, default_targets, target_named
+from irnb.frontend import formats
+from irnb.frontend.runs import RunLine, find_runs
+from irnb.ir.module import Module
+from irnb.notebook.explorer import results
+from irnb.notebook.explorer.bits import has_bytes
+from irnb.notebook.explorer.panes import VIEW_NAMES
+from irnb.notebook.explorer.session import Session
+from irnb.notebook.explorer.view import chosen_panes, explore
+from irnb.notebook.magics.cells import Cell, Options
+from irnb.notebook.magics.pass_names import passes_named
+from irnb.passes.base import Pass
+from irnb.passes.manager import resolve
+from irnb.passes.pipelines import PASSES, PIPELINES
+from irnb.research.behaviour.run_lines import CheckedRun
+from irnb.runtime.folder import Folder
+from irnb.runtime.options import count
+from irnb.support.collector import collector_paused
+from irnb.support.diagnostics import Diagnostic, Error, in_source_order
+from irnb.support.names import listed
+
+if TYPE_CHECKING:
+    from irnb_widgets.view import View
+
+
+def program_options(magic: str) -> Options:
+    options = Options(magic)
+    levels = options.add_mutually_exclusive_group()
+    for level in PIPELINES:
+        levels.add_argument(f"-{level}", dest="level", action="store_const", const=level, help="a pipeline")
+    options.add_argument("--passes", metavar="a,b", help="built-in passes, or variables of the notebook")
+    options.add_argument("--target", metavar="t,u", help="the CPUs to compile for and run on")
+    options.add_argument("--registers", metavar="N", type=int, help="limit the allocator's registers")
+    options.add_argument("--max-instructions", metavar="N", type=count, help="the budget of each run")
+    options.add_argument("--dir", metavar="DIR", help="the folder in which the runs read and write files")
+    return options
+
+
+def c_magic(cell: Cell, options: argparse.Namespace) -> None:
+    run_program(cell, options, "c")
+
+
+def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = None) -> None:
+    """A cell whose runs fail is still shown, since that is when the panes are needed."""
+    passes, targets = chosen_passes(cell, options), chosen_targets(cell, options)
+    if options.view is not None:
+        try:
+            chosen_panes(options.view, VIEW_NAMES)
+        except Error as error:
+            raise cell.locate(error, options.view) from None
+    with collector_paused():
+        module, runs = _read(cell, format_, next(iter(targets), DEFAULT_TARGETS[0]))
+        if format_ != "c" and options.target is None:
+            targets = list(default_targets(module))
+        others = {t: formats.read(cell.source, "c", t) for t in targets[1:]} if format_ == "c" else {}
+        finished = {target: api.optimize(other, passes) for target, other in others.items()}
+        session = Session(api.trace(module, passes), targets, runs, finished)
+    session.max_instructions = options.max_instructions
+    try:
+        if options.dir is not None:
+            session.folders = _folders(cell, options.dir, len(runs))
+        for target in targets:
+            session.executable(target, options.registers)
+        has_own_passes = any(PASSES.get(each.name) is not each for each in passes)
+        outcomes = results.execute(session, options.registers, others, has_own_passes)
+        cell.present(options, lambda: _view(session, options, outcomes, format_))
+    except Error as error:
+        raise cell.locate(error) from None
+    if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
+        raise Error(problems)
+    cell.bind(options, module)
+
+
+def _folders(cell: Cell, path: str, count: int) -> dict[int, Folder]:
+    """Each reads nothing until its line runs, so it finds what the lines before it wrote."""
+    try:
+        return {n: Folder(os.path.expanduser(path), saves_at_once=False) for n in range(max(count, 1))}  # noqa: PTH111
+    except Error as error:
+        raise cell.locate(error, path) from None
+
+
+def _read(cell: Cell, format_: str | None, target: str) -> tuple[Module, list[RunLine]]:
+    """Mistakes in the run lines are reported together with those in the program."""
+    mistakes: list[Diagnostic] = []
+    try:
+        runs = find_runs(cell.source)
+    except Error as error:
+        mistakes += error.diagnostics
+    try:
+        module = formats.read(cell.source, format_, target)
+    except Error as error:
+        raise Error(in_source_order(error.diagnostics + mistakes)) if mistakes else error from None
+    for run in runs if format_ == "c" and not mistakes else ():
+        if run.name not in module and re.search(rf"static\b.*\b{re.escape(run.name)} *\(", cell.source.text):
+            message = f"{run.name} is static and nothing calls it, so clang left it out"
+            mistakes.append(Diagnostic(message, run.location, "delete the word static"))
+    if mistakes:
+        raise Error(mistakes)
+    return module, runs
+
+
+def _view(
+    session: Session, options: argparse.Namespace, outcomes: list[CheckedRun], format_: str | None
+) -> View:
+    panes = "source,ir" if format_ else "ir,cfg" + ",bits" * bool(outcomes and has_bytes(session))
+    table = results.result_table(outcomes, list(session.targets)) if outcomes else None
+    view = options.view or (panes + ",cfg" * options.static + ",asm" * bool(session.targets))
+    return explore(session, view, registers=options.registers, results=table, resumes=not options.static)
+
+
+def chosen_targets(cell: Cell, options: argparse.Namespace) -> list[str]:
+    """The interpreter always runs, so "interp" alone means no machine code."""
+    found = []
+    for name in DEFAULT_TARGETS if options.target is None else listed(options.target):
+        try:
+            found += [] if name == "interp" else [target_named(name).name]
+        except Error as error:
+            raise cell.locate(error, name) from None
+    return list(dict.fromkeys(found))
+
+
+def chosen_passes(cell: Cell, options: argparse.Namespace) -> list[Pass]:
+    """O2, unless a level or passes are given. Given both, the passes follow the level's."""
+    passes = resolve(options.level or ("O2" if options.passes is None else []))
+    for name in listed(options.passes or ""):
+        try:
+            passes += passes_named(name, cell.shell.user_ns)
+        except Error as error:
+            raise cell.locate(error, name) from None
+    return passes

@@ -1,0 +1,179 @@
+"""Inlining: put a copy of a small callee, or of one that is called only once, in place of the call.
+
+    %y = call @twice(%x)
+    =>
+    %y = add %x, %x
+
+Callees are done before their callers, with the cost model of Ayers, Schooler and Gottlieb,
+"Aggressive Inlining", much simplified: size against loop depth and known arguments.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
+from irnb.analysis.frequency import cold_blocks
+from irnb.analysis.loops import loop_forest
+from irnb.ir import ops
+from irnb.ir.edit.clone import copy_blocks, copy_instr
+from irnb.ir.edit.cursor import Cursor
+from irnb.ir.edit.edges import remove_unreachable, split_block
+from irnb.ir.function import Block, Function, analysis
+from irnb.ir.instructions import Call
+from irnb.ir.module import Module
+from irnb.ir.types import I8, array_of
+from irnb.ir.values import Reg, Value
+from irnb.passes.base import Log
+
+_SMALL = 12  # instructions beyond those that the call takes
+_SMALL_LEAF = 24  # for one that calls nothing but on its way to a trap or exit
+_IN_LOOP = 50
+_HINTED = 60
+_PER_KNOWN_ARGUMENT = 4
+_CALLED_ONCE = 600
+_LARGEST_CALLER = 4000
+_MOST_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
+_FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
+_TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
+
+
+@dataclass(frozen=True, slots=True)
+class _Summary:
+    size: int
+    stack: int
+    possible: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Site:
+    """A direct call. `known` counts its constant arguments."""
+
+    call: Call
+    callee: Function
+    arguments: int
+    known: int
+    loops: int
+    is_cold: bool
+
+
+def inline_calls(module: Module, log: Log) -> None:
+    references = Counter(name for variable in module.globals for name in mentions(module, variable))
+    for func in module:
+        references.update(symbols_in(func))
+    for caller in callees_first(module):
+        if not any(map(module.defines, callees_of(caller))):
+            continue
+        remove_unreachable(caller)
+        size = _summary(caller).size
+        # Last call first, so that splitting a block never moves the same instruction twice.
+        for site in reversed(_sites(caller)):
+            callee = site.callee
+            if callee.is_external or callee is caller or not _summary(callee).possible:
+                continue
+            is_own = "internal" in callee.attributes and "keep" not in callee.attributes
+            is_last_use = is_own and references[callee.name] == 1
+            if reason := _reason(site, callee, size, is_last_use):
+                size += _summary(callee).size
+                references[callee.name] -= 1
+                if not is_last_use:
+                    references.update(symbols_in(callee))
+                log.note(site.call, reason)
+                inline_call(site.call, callee)
+
+
+@analysis
+def _sites(func: Function) -> list[_Site]:
+    depth, cold, sites = loop_forest(func).depth, cold_blocks(func), []
+    is_recursive = func.name in callees_of(func)  # which is a loop of its own
+    for call in calls_in(func):
+        if (callee := call.callee) is not None:
+            given, block = call.args[1:], call.parent
+            known = sum(not isinstance(arg, Reg) for arg in given)
+            sites.append(
+                _Site(call, callee, len(given), known, depth[block.id] + is_recursive, block in cold)
+            )
+    return sites
+
+
+@analysis
+def _summary(func: Function) -> _Summary:
+    instrs = list(func.instructions())
+    possible = can_be_copied(func) and func.name not in callees_of(func)
+    size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in _FREE for instr in instrs)
+    size = max(size, len(func.blocks) // 2)  # jumps are free only once simplify-cfg has run
+    return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), possible)
+
+
+def can_be_copied(func: Function) -> bool:
+    return not (
+        func.signature.variadic
+        or func.attributes & {"noinline", "weak", "returns_twice"}
+        or not _TIED_TO_FRAME.isdisjoint([instr.op for instr in func.instructions()])
+        # A tail call must stay one, or a program that loops by them would run out of stack.
+        or any(call.is_tail for call in calls_in(func))
+        or func.calls_returns_twice()
+    )
+
+
+def _reason(site: _Site, callee: Function, caller_size: int, is_last_use: bool) -> str:
+    """Why the call is worth inlining, or "" if it is not."""
+    growth = _summary(callee).size - site.arguments - 2
+    if _summary(callee).stack > _MOST_STACK:
+        return ""
+    if growth <= 0:
+        return "the callee is no larger than the call"
+    if caller_size + growth > _LARGEST_CALLER:
+        return ""
+    if is_last_use and growth <= _CALLED_ONCE:
+        return "the callee is used nowhere else"
+    small = _SMALL_LEAF if all(each.is_cold for each in _sites(callee)) else _SMALL
+    allowed = max(small, _IN_LOOP * bool(site.loops), _HINTED * ("inline" in callee.attributes))
+    if site.is_cold or growth > allowed + _PER_KNOWN_ARGUMENT * site.known:
+        return ""
+    return "the callee is small" + ", for a call in a loop" * bool(site.loops)
+
+
+def inline_call(call: Call, callee: Function) -> None:
+    caller, before = call.func, call.parent
+    values: dict[Value, Value] = {}
+    for param, arg, passing in zip(callee.params, call.args[1:], call.passing, strict=True):
+        values[param] = arg
+        if passing.byval is not None:
+            values[param] = caller.new_local(array_of(I8, passing.byval), param.name, passing.align)
+            Cursor(call).effect(ops.MEMCPY, values[param], arg, passing.byval)
+    for local in callee.locals:
+        values[local] = caller.new_local(local.content, local.name, local.align, local.frozen)
+    if len(callee.blocks) == 1 and callee.entry.terminator.op is ops.RET:
+        _splice(call, callee.entry, values)
+        return
+    after = split_block(call, f"after.{callee.name}")
+    blocks = copy_blocks(callee.blocks, caller, values)
+    Cursor(before, call.location).jump(blocks[callee.entry])
+    returned: list[tuple[Block, Value]] = []
+    for block in blocks.values():
+        for instr in block.instrs:
+            if instr.flags & ops.TAIL:  # the callee's locals are the caller's now
+                instr.set_flags(instr.flags & ~ops.TAIL)
+        if (last := block.terminator).op is ops.RET:
+            returned += [(block, value) for value in last.args]
+            last.erase()
+            Cursor(block, last.location).jump(after)
+    if call.result is not None:
+        call.reg.replace_all_uses(Cursor(call).phi(call.type, returned, call.reg.name).reg)
+    call.erase()
+
+
+def _splice(call: Call, body: Block, values: dict[Value, Value]) -> None:
+    """A callee of one block needs no new ones."""
+    caller, (*instrs, ret) = call.func, body.instrs
+    for instr in instrs:
+        if instr.result is not None:
+            values[instr.result] = caller.new_reg(instr.type, instr.result.name)
+        twin = copy_instr(instr, caller, values, {})
+        twin.flags &= ~ops.TAIL
+        call.parent.insert_before(call, twin)
+    if call.result is not None:
+        call.reg.replace_all_uses(values.get(ret.args[0], ret.args[0]))
+    call.erase()

@@ -1,0 +1,37 @@
+"""Unfolding: inline a small recursive function into itself, so that one call does several levels.
+
+    func @f(%n) { ...  call @f(%m)  ... }
+    =>
+    func @f(%n) { ...  (... call @f(%k) ...)  ... }
+
+Above all, the calls that only reach a base case are gone. Burstall and Darlington, "A
+Transformation System for Developing Recursive Programs".
+"""
+
+from __future__ import annotations
+
+from irnb.analysis.calls import calls_in
+from irnb.ir.edit.clone import copy_function
+from irnb.ir.function import Function
+from irnb.passes.base import Log
+from irnb.passes.calls.inline import can_be_copied, inline_call
+
+_LARGEST = 40  # instructions, before
+_LARGEST_RESULT = 100
+_MOST_LEVELS = 3
+
+
+def unfold_recursion(func: Function, log: Log) -> None:
+    size = func.size()
+    if size > _LARGEST or func.locals or not any(call.callee is func for call in calls_in(func)):
+        return
+    if not can_be_copied(func):
+        return
+    model = copy_function(func, func.module)
+    for _ in range(_MOST_LEVELS):
+        calls = [call for call in calls_in(func) if call.callee is func]
+        if func.size() + size * len(calls) > _LARGEST_RESULT:
+            return
+        for call in reversed(calls):
+            log.note(call, "the function is small, and calls itself")
+            inline_call(call, model)

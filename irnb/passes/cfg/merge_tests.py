@@ -1,0 +1,85 @@
+"""Two branches that test one value against both ends of a range become one.
+
+    br (slt %c, 48), no, more    more: br (sgt %c, 57), no, yes
+    =>
+    br (ule (sub %c, 48), 9), yes, no
+
+A value below the range wraps round to above it. Warren, "Hacker's Delight", §4-1.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from irnb.ir import ops
+from irnb.ir.edit.cursor import Cursor
+from irnb.ir.edit.edges import jump_instead
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Terminator
+from irnb.ir.types import IntType
+from irnb.ir.values import Const, Value
+from irnb.passes.base import Log
+
+# Whether each comparison bounds its left side from below, and how far from the constant the bound is.
+_BOUNDS = {
+    ops.SGE: (True, 0),
+    ops.SGT: (True, 1),
+    ops.SLE: (False, 0),
+    ops.SLT: (False, -1),
+    ops.UGE: (True, 0),
+    ops.UGT: (True, 1),
+    ops.ULE: (False, 0),
+    ops.ULT: (False, -1),
+}
+
+
+class _Bound(NamedTuple):
+    value: Value
+    is_signed: bool
+    is_least: bool
+    limit: int
+
+
+def merge_tests(func: Function, log: Log) -> None:
+    for block in func.blocks:
+        if len(block.preds) == 1 and len(block.instrs) <= 2 and block.terminator.op is ops.BR:
+            (above,) = block.preds
+            if above is not block and above.terminator.op is ops.BR:
+                _merge(above.terminator, block.terminator, log)
+
+
+def _merge(first: Terminator, second: Terminator, log: Log) -> None:
+    block = second.parent
+    outside = first.targets[first.targets[0] is block]
+    inside = second.targets[second.targets[0] is outside]
+    if outside is block or outside not in second.targets or inside is outside:
+        return
+    if block.first not in (second, second.args[0].instr):
+        return
+    if any(phi.input(first.parent) is not phi.input(block) for phi in outside.phis):
+        return
+    one, other = _bound(first, block), _bound(second, inside)
+    if one is None or other is None or one.value is not other.value:
+        return
+    if one.is_signed != other.is_signed or one.is_least == other.is_least:
+        return
+    least, most = (one.limit, other.limit) if one.is_least else (other.limit, one.limit)
+    if not 0 <= most - least < one.value.type.mask:
+        return
+    log.note(first, f"tests for the range {least} to {most}, together with {block}")
+    at = Cursor(second)
+    at.branch(at.value(ops.ULE, at.value(ops.SUB, one.value, least), most - least), inside, outside)
+    second.erase()
+    jump_instead(first.parent, block)
+
+
+def _bound(branch: Terminator, taken: Block) -> _Bound | None:
+    """What holds on the way to `taken`."""
+    test = branch.args[0].instr
+    if test is None or test.op not in _BOUNDS or len(test.reg.uses) > 1:
+        return None
+    (value, limit), op = test.args, test.op if branch.targets[0] is taken else test.op.inverse
+    if op is None or not isinstance(limit, Const) or not isinstance(value.type, IntType):
+        return None
+    is_signed, (is_least, gap) = op in ops.SIGNED_COMPARISONS, _BOUNDS[op]
+    return _Bound(value, is_signed, is_least, (limit.signed if is_signed else limit.bits) + gap)

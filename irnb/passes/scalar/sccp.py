@@ -1,0 +1,119 @@
+"""Sparse conditional constant propagation: assume the best, and follow only edges that can run.
+
+    loop: %x = phi [entry: 1], [loop: %y];  %y = sub 2, %x
+    =>
+    loop: (both are 1)
+
+Wegman and Zadeck, "Constant Propagation with Conditional Branches".
+"""
+
+from __future__ import annotations
+
+from irnb.ir import ops
+from irnb.ir.edit.edges import jump_instead, remove_unreachable
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Instr, Phi, Terminator
+from irnb.ir.semantics.evaluate import result_given
+from irnb.ir.values import Const, Constant, Poison, Reg, Value
+from irnb.passes.base import Log
+
+
+def propagate(func: Function, log: Log) -> None:
+    facts = _Solver(func).solve()
+    for reg, fact in facts.items():
+        if fact is not reg and reg.instr is not None:
+            log.note(reg.instr, f"always {fact}")
+            reg.instr.replace_with(fact)
+    take_decided_branches(func, log)
+
+
+def take_decided_branches(func: Function, log: Log) -> None:
+    """Make a jump of each branch on a constant, and remove what is then unreachable."""
+    for block in func.blocks:
+        last = block.terminator
+        if last.targets and last.args and isinstance(last.args[0], Const):
+            log.note(last, "always goes the same way")
+            jump_instead(block, last.target_for(last.args[0].bits))
+    for block in remove_unreachable(func):
+        log.note(block, "never runs")
+
+
+class _Solver:
+    """A register's fact descends: absent (no value seen yet), poison, a constant, itself (varies).
+
+    Invariant: an instruction that can run and is not queued agrees with its operands' facts.
+    """
+
+    def __init__(self, func: Function) -> None:
+        self.facts: dict[Reg, Value] = {param: param for param in func.params}
+        self.sources: dict[Block, set[Block]] = {func.entry: set()}  # the edges that can run
+        self.queue: list[Instr] = [*func.floating, *reversed(func.entry.instrs)]
+
+    def solve(self) -> dict[Reg, Value]:
+        queue, facts = self.queue, self.facts
+        while queue:
+            instr = queue.pop()
+            if instr.result is not None:
+                if facts.get(instr.result) is not instr.result and not isinstance(instr, Phi):
+                    self._lower(instr.result, self._compute(instr))
+            elif isinstance(instr, Terminator):
+                self._follow(instr)
+        return facts
+
+    def _fact(self, value: Value) -> Value | None:
+        return self.facts.get(value) if isinstance(value, Reg) else value
+
+    def _lower(self, reg: Reg, fact: Value | None) -> None:
+        pending = [(reg, fact)]
+        while pending:
+            reg, fact = pending.pop()
+            old = self.facts.get(reg)
+            if fact is None or fact is old or old is reg or (old and isinstance(fact, Poison)):
+                continue
+            may_stay_constant = isinstance(fact, Constant) and (old is None or isinstance(old, Poison))
+            self.facts[reg] = fact = fact if may_stay_constant else reg
+            for user in reg.uses:
+                if user.block is not None and user.block not in self.sources:
+                    continue
+                if not isinstance(user, Phi):
+                    self.queue.append(user)
+                elif self.facts.get(user.reg) is not user.reg and self._feeds(reg, user):
+                    pending.append((user.reg, fact))
+
+    def _feeds(self, reg: Reg, phi: Phi) -> bool:
+        """Whether `reg` comes into the phi along an edge that can run."""
+        sources = self.sources[phi.parent]
+        return any(phi.blocks[position] in sources for position in phi.positions_of(reg))
+
+    def _compute(self, instr: Instr) -> Value | None:
+        op = instr.op
+        if op.meaning is None:
+            return instr.result
+        known: list[Value] = []
+        for arg in instr.args:
+            fact = self._fact(arg)
+            if op is ops.SELECT and not known and isinstance(fact, Const):
+                return self._fact(instr.args[1 if fact.bits else 2])
+            if fact is None:
+                return None
+            known.append(fact)
+        if op is ops.COPY:
+            return known[0]
+        return result_given(instr, known)
+
+    def _follow(self, last: Terminator) -> None:
+        block, targets = last.parent, last.targets
+        if last.args and targets:
+            fact = self._fact(last.args[0])
+            if fact is None:
+                return
+            if isinstance(fact, Const):
+                targets = [last.target_for(fact.bits)]
+        for target in targets:
+            if target not in self.sources:
+                self.sources[target] = set()
+                self.queue += reversed(target.instrs)
+            if block not in self.sources[target]:
+                self.sources[target].add(block)
+                for phi in target.phis:
+                    self._lower(phi.reg, self._fact(phi.input(block)))

@@ -1,0 +1,1 @@
+"""Passes between the linear, SSA and sea forms."""

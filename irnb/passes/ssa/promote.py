@@ -1,0 +1,108 @@
+"""Promote locals that are only read and written whole to registers.
+
+    place_write $x, %a  ...  %b = place_read $x;  ret %b
+    =>
+    ret %a
+
+The phis come from Cytron et al., as in `ssa`. A function that calls setjmp keeps its locals: a
+longjmp comes back along an edge that the graph does not have, and so would meet no phi.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from irnb.analysis.accesses import READS, WRITES
+from irnb.ir import ops
+from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.function import Block, Function
+from irnb.ir.instructions import Instr, PlaceInstr
+from irnb.ir.types import Type
+from irnb.ir.values import Local, Value, const_bits, poison
+from irnb.passes.base import Log
+from irnb.passes.utils.ssa_updater import Merged
+
+
+@dataclass(slots=True)
+class _Slot:
+    type: Type
+    last_write: dict[Block, Instr] = field(default_factory=dict)
+    exposed_reads: list[Instr] = field(default_factory=list)
+
+
+def promote(func: Function, log: Log) -> None:
+    slots: dict[Value, _Slot] = {}
+    for local in list(func.locals):
+        _forward_plain_addresses(local)
+        if not local.uses:
+            func.remove_local(local)
+        elif (type_ := _accessed_as(local)) is not None:
+            slots[local] = _Slot(type_)
+    if not slots or func.calls_returns_twice():
+        return
+    remove_unreachable(func)
+    for block in func.blocks:
+        for instr in block.instrs:
+            if instr.args and (slot := slots.get(instr.args[0])):
+                if instr.result is None:
+                    slot.last_write[block] = instr
+                elif block in slot.last_write:
+                    log.note(instr, "reads what was last written")
+                    instr.replace_with(slot.last_write[block].args[1])
+                else:
+                    slot.exposed_reads.append(instr)
+    for base, slot in slots.items():
+        assert isinstance(base, Local)
+        _join_blocks(func, base, slot, log)
+
+
+def _forward_plain_addresses(local: Local) -> None:
+    """`address_of $x` is just `$x`, and must not be mistaken for an escape."""
+    pending = local.users
+    while pending:
+        user = pending.pop()
+        whole = isinstance(user, PlaceInstr) and user.op is ops.ADDRESS_OF and not user.place.steps
+        if (whole or user.op is ops.COPY) and not user.erased:
+            pending += user.reg.users
+            user.replace_with(local)
+
+
+def _accessed_as(local: Local) -> Type | None:
+    """The one scalar type at which the local is read and written, if it is used for nothing else."""
+    found = None
+    for user, count in local.uses.items():
+        if count > 1 or user.flags or (isinstance(user, PlaceInstr) and user.place.steps):
+            return None
+        if user.op in READS:
+            type_ = user.type
+        elif user.op in WRITES and user.args[0] is local:
+            type_ = user.args[1].type
+        else:
+            return None
+        if found not in (None, type_):
+            return None
+        found, layout = type_, user.func.module.layout
+        if not type_.bits or layout.stored_size(type_) > layout.size(local.content):
+            return None
+    return found
+
+
+def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
+    initial = const_bits(slot.type, 0) if local.frozen else poison(slot.type)
+    last = {block: write.args[1] for block, write in slot.last_write.items()}
+    reads = slot.exposed_reads
+    merged = Merged(func, local.name, initial, last, [read.parent for read in reads])
+    # What reaches a read may be the result of another read, which is on its way out too.
+    reaching: dict[Value, Value] = {read.reg: merged.at_start(read.parent) for read in reads}
+    for read in reads:
+        value, chain = reaching[read.reg], []
+        while value in reaching:
+            chain.append(value)
+            value = reaching[value]
+        reaching.update(dict.fromkeys(chain, value))
+        log.note(read, f"{local} lives in a register")
+        read.replace_with(value)
+    for write in local.users:
+        log.note(write, f"{local} lives in a register")
+        write.erase()
+    func.remove_local(local)

@@ -1,0 +1,1 @@
+"""What a program does when it runs, and when two programs do the same."""

@@ -1,0 +1,1 @@
+"""Finding, blaming and reducing miscompilations."""

@@ -1,0 +1,119 @@
+"""`irnb.reduce`: shrink a program for as long as the same culprit gets it wrong.
+
+Edits are tried in ever smaller batches, as in delta debugging (Zeller and Hildebrandt, 2002).
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from irnb import api
+from irnb.ir.module import Module
+from irnb.passes.manager import Pipeline
+from irnb.research.behaviour.reference import Reference
+from irnb.research.bugs import shrinking
+from irnb.research.bugs.blaming import Blame, Experiment, investigate, plan
+from irnb.research.limits import checked_timeout
+from irnb.support.diagnostics import Error
+
+# Each of these may be the one at fault, so what they make is only a candidate like any other.
+_SIMPLIFIERS = ("remove-unused", "ssa", "inline,remove-unused", "promote", "simplify-cfg", "dce", "sccp")
+
+
+def reduce(
+    module: Module | Blame,
+    name: str = "main",
+    /,
+    *args: object,
+    passes: Pipeline = "O2",
+    target: str | Sequence[str] | None = None,
+    argv: Sequence[str] | None = None,
+    timeout: float = 120.0,
+) -> Module:
+    """A small module in which the same call goes wrong in the same place.
+
+    It takes what `blame` takes, or what `blame` gave. After `timeout` seconds, it gives the best so far.
+    """
+    seconds = checked_timeout(timeout)
+    found = (
+        module if isinstance(module, Blame) else investigate(plan(module, name, args, passes, target, argv))
+    )
+    if found.culprit is None or found._experiment is None:
+        raise Error(f"there is no fault to keep: {found.reason}")
+    return _Reducer(found._experiment, found.culprit, time.monotonic() + seconds).run()
+
+
+class _Reducer:
+    def __init__(self, experiment: Experiment, culprit: str, stop: float) -> None:
+        self.best, self.call, self.culprit, self.stop = experiment.module, experiment.call, culprit, stop
+        budget = Reference.interpreted(self.best, self.call, experiment.budget).allowance
+        # An edit may well make a loop endless, and that should not take long to find out.
+        self.budget = budget // 50 if budget else experiment.budget
+        targets = tuple(target for target in experiment.targets if target == culprit)
+        self.experiment = replace(experiment, targets=targets, budget=self.budget)
+        self._tried: set[str] = set()
+
+    def run(self) -> Module:
+        for tidies in (True, False):  # the fault may be in how dead code is handled
+            last = None
+            while last is not self.best and time.monotonic() < self.stop:
+                last = self.best
+                for passes in _SIMPLIFIERS:
+                    self._attempt(partial(api.optimize, passes=passes), tidies, or_equal=passes == "ssa")
+                for find in shrinking.EDITS:
+                    self._sweep(find, tidies)
+            if self.best is not self.experiment.module:
+                break
+        return self.best
+
+    def _sweep(self, find: shrinking.Finder, tidies: bool) -> None:
+        edits = find(self.best, self.call, self.budget)
+        size = 1 if find in shrinking.ONE_BY_ONE else max(1, len(edits))
+        while edits and time.monotonic() < self.stop:
+            start = 0
+            while start < len(edits) and time.monotonic() < self.stop:
+                batch = edits[start : start + size]
+                if self._attempt(partial(shrinking.apply, edits=batch), tidies):
+                    edits = find(self.best, self.call, self.budget)
+                else:
+                    start += size
+            if size == 1:
+                return
+            size = (size + 1) // 2
+
+    def _attempt(self, change: Callable[[Module], Module], tidies: bool, or_equal: bool = False) -> bool:
+        try:
+            candidate = change(self.best)
+            if tidies:
+                shrinking.tidy(candidate, self.call.name)
+            if api.verify(candidate) or (text := str(candidate)) in self._tried:
+                return False
+            self._tried.add(text)
+            if not (or_equal or shrinking.weight(candidate) < shrinking.weight(self.best)):
+                return False
+            if not self._shows_fault(candidate):
+                return False
+        except Exception:  # noqa: BLE001 - an edit that breaks anything is just not kept
+            return False
+        self.best = candidate
+        return True
+
+    def _shows_fault(self, module: Module) -> bool:
+        """The end of the pipeline is looked at first, since that is far quicker than each step."""
+        experiment, call = self.experiment, self.call
+        reference = Reference.interpreted(module, call, self.budget)
+        if reference.outcome.fault is not None:
+            return False
+        try:
+            optimized = api.optimize(module, experiment.passes)
+            program = api.compile(optimized, self.culprit) if experiment.targets else optimized
+            seen = call.observe(program, reference.allowance, reference.seen.shape)
+            differs = reference.outcome.contrast(seen.outcome) is not None
+        except Exception:  # noqa: BLE001
+            differs = True
+        # While the module is large, a few variations do. The last steps, which count, get them all.
+        smaller = replace(experiment, module=module, most_variations=max(3, 300 // module.size()))
+        return differs and investigate(smaller).culprit == self.culprit

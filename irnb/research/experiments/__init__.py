@@ -1,0 +1,1 @@
+"""Measuring pipelines on programs."""

@@ -1,0 +1,140 @@
+"""`irnb.search`: a better order of passes, by mutating the best one so far.
+
+It climbs a hill: passes are inserted, removed, moved and repeated, and what measures better is kept.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from random import Random
+from statistics import geometric_mean
+
+from irnb.passes.base import Pass
+from irnb.passes.manager import Pipeline, resolve
+from irnb.passes.pipelines import PASSES
+from irnb.research.bugs.blaming import target_names
+from irnb.research.experiments.comparison import METRICS, Study, check_metric, cost
+from irnb.research.experiments.workloads import Programs, Row, workloads
+from irnb.research.workers import Workers
+from irnb.support.diagnostics import Error
+
+_BROOD = 6  # orders tried side by side. It is fixed, so that the result does not depend on the workers
+_ATTEMPTS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """`score` is the geometric mean of the ratios to the starting pipeline, or None with an `error`."""
+
+    passes: tuple[str, ...]
+    score: float | None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """`passes` is the best pipeline found, ready for `irnb.optimize`. The first trial is the start."""
+
+    passes: list[str | Pass]
+    score: float
+    metric: str
+    trials: list[Trial]
+
+    def __repr__(self) -> str:
+        names = ",".join(each if isinstance(each, str) else each.name for each in self.passes)
+        failed = sum(trial.error is not None for trial in self.trials)
+        tried = f"{len(self.trials)} orders tried" + f", of which {failed} failed" * bool(failed)
+        return f"{self.score:.3f}× the {METRICS[self.metric]} of the start; {tried}\n{names or 'O0'}"
+
+
+def search(
+    programs: Programs = None,
+    *,
+    budget: int = 30,
+    start: Pipeline = "O2",
+    passes: Pipeline | None = None,
+    target: str = "x86_64",
+    metric: str = "instructions",
+    seed: int = 0,
+    executor: Executor | None = None,
+    timeout: float = 300.0,
+    progress: bool = True,
+) -> Search:
+    """Try at most `budget` orders of passes, `start` among them, and give the one with the least `metric`.
+
+    New steps are drawn from `passes`: by default, the built-in ones and those of `start`. An order
+    that changes any result is never chosen. Programs are given as to `compare`.
+    """
+    check_metric(metric)
+    if not isinstance(budget, int) or budget < 1:
+        raise Error(f"budget is the number of orders to try, and must be at least 1, not {budget!r}")
+    targets = target_names(target)
+    best, chosen = resolve(start), workloads(programs, targets)
+    offered = [*PASSES.values(), *best] if passes is None else _separately(passes)
+    pool, random = list({each.name: each for each in offered}.values()), Random(seed)
+    if not pool or not targets:
+        raise Error("a search needs a target, and passes to draw from")
+    native, cases = metric == "native_seconds", len(chosen) * len(targets)
+    with Workers(executor, timeout, "search", cases * (budget + 1), progress) as workers:
+        study = Study(workers, chosen, targets)
+        baseline = study.rows({"start": best}, native)
+        usable = [n for n, row in enumerate(baseline) if getattr(row, metric) is not None]
+        if not usable:
+            raise Error(
+                f"the starting pipeline gives no {METRICS[metric]}: {baseline[0].error or 'not on this host'}"
+            )
+        study.cases, study.expected = [study.cases[n] for n in usable], [study.expected[n] for n in usable]
+        baseline, score = [baseline[n] for n in usable], 1.0
+        trials = {_names(best): Trial(_names(best), score)}
+        while len(trials) < budget:
+            mutants = (_mutated(best, pool, random) for _ in range(_ATTEMPTS))
+            fresh = {_names(each): each for each in mutants if _names(each) not in trials}
+            brood = dict(list(fresh.items())[: min(_BROOD, budget - len(trials))])
+            if not brood:
+                break
+            rows = study.rows({str(n): each for n, each in enumerate(brood.values())}, native)
+            for n, (names, order) in enumerate(brood.items()):
+                trial = trials[names] = _judge(names, rows[n :: len(brood)], baseline, metric)
+                if trial.score is not None and (trial.score, len(order)) < (score, len(best)):
+                    best, score = order, trial.score
+    found: list[str | Pass] = [each.name if PASSES.get(each.name) is each else each for each in best]
+    return Search(found, score, metric, list(trials.values()))
+
+
+def _separately(passes: Pipeline) -> list[Pass]:
+    """Rules that are offered side by side are still separate steps."""
+    return (
+        [each for item in passes for each in resolve(item)]
+        if isinstance(passes, list | tuple)
+        else resolve(passes)
+    )
+
+
+def _names(order: Sequence[Pass]) -> tuple[str, ...]:
+    return tuple(each.name for each in order)
+
+
+def _judge(names: tuple[str, ...], rows: list[Row], baseline: list[Row], metric: str) -> Trial:
+    if (failed := next((row for row in rows if row.error), None)) is not None:
+        return Trial(names, None, f"{failed.program}: {failed.error}")
+    pairs = zip(rows, baseline, strict=True)
+    return Trial(names, geometric_mean(cost(a, metric) / cost(b, metric) for a, b in pairs))
+
+
+def _mutated(order: Sequence[Pass], pool: Sequence[Pass], random: Random) -> list[Pass]:
+    changed = list(order)
+    for _ in range(random.choice((1, 1, 2, 3))):
+        kind = random.choice(("insert", "insert", "remove", "move", "repeat")) if changed else "insert"
+        at = random.randrange(len(changed) + (kind == "insert"))
+        if kind == "insert":
+            changed.insert(at, random.choice(pool))
+            continue
+        stretch = changed[at : at + (random.randint(1, 4) if kind == "repeat" else 1)]
+        if kind != "repeat":
+            del changed[at]
+        if kind != "remove":
+            to = random.randint(0, len(changed))
+            changed[to:to] = stretch
+    return changed

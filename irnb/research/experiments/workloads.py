@@ -1,0 +1,198 @@
+"""The programs of a study, as text that can go to another process, and how each is measured."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from irnb import api
+from irnb.frontend import formats
+from irnb.frontend.runs import find_runs
+from irnb.ir.module import Module
+from irnb.passes.base import Pass
+from irnb.research.behaviour.invocation import Invocation
+from irnb.research.behaviour.observation import Observation
+from irnb.research.behaviour.reference import Reference
+from irnb.runtime.engines import check_choice, host_target
+from irnb.runtime.executable import Executable
+from irnb.runtime.process import Limits, Result, World
+from irnb.runtime.retarget import for_target
+from irnb.support.diagnostics import Error, Source, Trap
+from irnb.support.source import make_source, read_source
+
+# A module, text or path; or a tuple of one of those, a function's name and its arguments.
+Program: TypeAlias = "Module | str | os.PathLike[str] | tuple[object, ...]"
+Programs: TypeAlias = "Program | Iterable[Program] | Mapping[str, Program] | None"
+
+_SHIPPED = Path(__file__).with_name("programs")
+_INTERPRETED = 3_000_000  # instructions; beyond them, unoptimized machine code is the reference
+_NATIVE_RUNS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """`source` is what went wrong instead, if the program could not even be found.
+
+    A module from C has another source for each target of another ABI, in `retargeted`.
+    """
+
+    name: str
+    source: Source | str
+    calls: tuple[Invocation, ...] = ()
+    retargeted: Mapping[str, Source | str] = field(default_factory=dict)
+
+    def load(self, target: str) -> tuple[Module, tuple[Invocation, ...]]:
+        """Unless calls were given, they are the text's `run:` lines, or else one of main."""
+        source = self.retargeted.get(target, self.source)
+        if isinstance(source, str):
+            raise Error(source)
+        module = formats.read(source, None, target)
+        calls = self.calls or _calls_in(source)
+        if not calls and not module.defines("main"):
+            raise Error("there is nothing to run", hint="give it a run: line, or pass (program, name, *args)")
+        return module, calls or (Invocation("main"),)
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One program through one pipeline for one target. With an `error`, the numbers are None."""
+
+    program: str
+    pipeline: str
+    target: str
+    instructions: int | None = None
+    code_size: int | None = None
+    spills: int | None = None
+    compile_seconds: float | None = None
+    native_seconds: float | None = None
+    error: str | None = None
+
+
+def workloads(programs: Programs, targets: Sequence[str] = ()) -> list[Workload]:
+    if programs is None:
+        programs = sorted(_SHIPPED.glob("*.ir"))
+    is_call = isinstance(programs, tuple) and len(programs) > 1 and _is_name(programs[1])
+    if isinstance(programs, Mapping):
+        found = [_workload(program, str(name), targets) for name, program in programs.items()]
+    elif is_call or isinstance(programs, Module | str | os.PathLike) or not isinstance(programs, Iterable):
+        found = [_workload(programs, "", targets)]
+    else:
+        found = [_workload(program, "", targets) for program in programs]
+    if not found:
+        raise Error("there are no programs to measure")
+    return [
+        replace(each, name=name)
+        for each, name in zip(found, distinct(each.name for each in found), strict=True)
+    ]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for name in names:
+        taken[
+            next(
+                each
+                for each in (name, *(f"{name} ({n + 2})" for n in range(len(taken))))
+                if each not in taken
+            )
+        ] = None
+    return list(taken)
+
+
+def _is_name(word: object) -> bool:
+    return isinstance(word, str) and word.removeprefix("@").isidentifier()
+
+
+def _calls_in(source: Source) -> tuple[Invocation, ...]:
+    return tuple(Invocation(run.name, run.args) for run in find_runs(source))
+
+
+def _text_for(module: Module, target: str) -> Source | str:
+    try:
+        return Source("module.ir", str(for_target(module, target)))
+    except Error as error:
+        return str(error)
+
+
+def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
+    calls: tuple[Invocation, ...] = ()
+    if isinstance(program, tuple) and len(program) > 1 and isinstance(program[1], str):
+        program, calls = program[0], (Invocation(program[1], program[2:]),)
+    if isinstance(program, Module):
+        sources = {func.location.source: None for func in program if func.location}
+        calls = calls or tuple(call for source in sources for call in _calls_in(source))
+        texts = {
+            target: _text_for(program, target) for target in targets if program.abi not in (None, target)
+        }
+        name = name or (calls[0].name if calls else "main")
+        return Workload(name, Source("module.ir", str(program)), calls, texts)
+    if isinstance(program, str) and ("{" in program or "\n" in program):
+        return Workload(name or (calls[0].name if calls else "text"), make_source(program), calls)
+    if not isinstance(program, str | os.PathLike):
+        raise Error(f"a program is a module, text or a path, not {type(program).__name__}")
+    path = Path(program)
+    if not path.exists() and (shipped := _SHIPPED / f"{path.name}.ir").exists() and _is_name(program):
+        path = shipped
+    try:
+        return Workload(name or path.stem, read_source(path), calls)
+    except Error as error:
+        return Workload(name or path.stem, str(error))
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """A `Reference` without its module, to go to another process."""
+
+    seen: Observation
+    target: str | None
+
+
+def reference_outcomes(workload: Workload, target: str) -> list[Expected]:
+    module, calls = workload.load(target)
+    expected = []
+    for call in calls:
+        reference = Reference.interpreted(module, call, _INTERPRETED)
+        if reference.seen.is_too_long:
+            reference = Reference.compiled(module, call, target)
+        if not isinstance(reference.seen.result, Result):
+            raise Error(f"{call} fails before any pass has run: {reference.outcome.ending}")
+        expected.append(Expected(reference.seen, reference.target))
+    return expected
+
+
+def measure(
+    workload: Workload,
+    label: str,
+    passes: Sequence[Pass],
+    target: str,
+    expected: Sequence[Expected],
+    native: bool,
+) -> Row:
+    module, calls = workload.load(target)
+    # The first round pays for imports and fills the encoder's table, whichever pipeline comes first.
+    for _ in range(2):
+        start = time.thread_time()
+        executable = Executable(api.optimize(module, passes), target)
+        seconds = time.thread_time() - start
+    instructions, native_seconds = 0, []
+    for call, each in zip(calls, expected, strict=True):
+        reference = Reference(module, call, each.seen, each.target)
+        judgements = [reference.judge(executable, reference.allowance)]
+        if native and target == host_target():
+            check_choice(target, True, Limits(), World())
+            judgements += [reference.judge(executable, None, native=True) for _ in range(_NATIVE_RUNS)]
+        for judgement in judgements:
+            if problem := judgement.complaint():
+                raise Error(f"wrong result of {call}; {problem}")
+            if isinstance(judgement.seen.result, Trap):  # as it may, by what is unspecified
+                raise judgement.seen.result
+        results = [each.seen.result for each in judgements if isinstance(each.seen.result, Result)]
+        instructions += results[0].instructions or 0
+        if results[1:]:
+            native_seconds.append(min(result.seconds or 0.0 for result in results[1:]))
+    figures = instructions, len(executable.code), executable._spills, seconds
+    return Row(workload.name, label, target, *figures, sum(native_seconds) if native_seconds else None)

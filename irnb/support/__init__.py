@@ -1,0 +1,1 @@
+"""Source text, diagnostics and limits, which every layer needs."""

@@ -1,0 +1,1 @@
+"""The targets, one a folder."""

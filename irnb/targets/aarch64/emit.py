@@ -1,0 +1,246 @@
+"""Lines for AArch64. x16 carries values between slots, and x17 reaches far ones."""
+
+from __future__ import annotations
+
+from irnb.codegen.emit.emitter import Emitter, spell_target
+from irnb.codegen.emit.lines import Fix, Item, JumpTable, Label, Relocation
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, Operand, R, Slot, SlotAddress, Where
+from irnb.ir.layout import align_up
+from irnb.ir.values import Const, Symbol
+from irnb.targets.aarch64 import immediates
+from irnb.targets.aarch64.encoding import opposite_branch
+from irnb.targets.aarch64.peephole import POST, PRE, combine
+
+_LINK = 30
+
+
+def _name(register: Where, size: int = 8) -> str:
+    assert isinstance(register, int)
+    if register >= FIRST_FLOAT:
+        return f"{'s' if size == 4 else 'd'}{register - FIRST_FLOAT}"
+    return f"{'w' if size <= 4 else 'x'}{register}"
+
+
+class ArmEmitter(Emitter):
+    def run(self) -> tuple[list[Item], list[JumpTable]]:
+        for block in self.order:
+            combine(block.instrs)
+        return super().run()
+
+    def _pairs(self) -> list[list[int]]:
+        """The registers that the prologue saves, sixteen bytes at a time."""
+        ints = [r for r in self.saved if r < FIRST_FLOAT] + [_LINK] * self.func.makes_calls
+        banks = [ints, [r for r in self.saved if r >= FIRST_FLOAT]]
+        return [bank[n : n + 2] for bank in banks for n in range(0, len(bank), 2)]
+
+    def measure_frame(self, used: int) -> tuple[int, int]:
+        return align_up(used, 16), align_up(used, 16) + 16 * len(self._pairs())
+
+    def prologue(self) -> None:
+        for pair in self._pairs():
+            self.line(f"{'stp' if pair[1:] else 'str'} {', '.join(map(_name, pair))}, [sp, #-16]!")
+            self.frame = self.frame.pushed(16, *pair)
+        self._add("sp", "sp", -self.frame_size)
+        if self.func.moves_stack:
+            self.line("mov x29, sp")
+            self.frame = self.frame.based_on(29)
+
+    def epilogue(self) -> None:
+        self._add("sp", "x29" if self.func.moves_stack else "sp", self.frame_size)
+        for pair in reversed(self._pairs()):
+            self.line(f"{'ldp' if pair[1:] else 'ldr'} {', '.join(map(_name, pair))}, [sp], #16")
+            self.frame = self.frame.popped(16)
+
+    def _add(self, result: str, base: str, amount: int) -> None:
+        name, size = "sub" if amount < 0 else "add", abs(amount)
+
+        def step(text: str, part: int) -> None:
+            self.line(text)
+            if result == "sp":
+                self.frame = self.frame.popped(-part if amount < 0 else part)
+
+        if size >= 1 << 24:
+            self._build("x17", size)
+            step(f"{name} {result}, {base}, x17", size)
+            return
+        if size >> 12:
+            step(f"{name} {result}, {base}, #{size >> 12}, lsl #12", size & ~0xFFF)
+            base = result
+        if size & 0xFFF:
+            step(f"{name} {result}, {base}, #{size & 0xFFF}", size & 0xFFF)
+        elif base != result:
+            step(f"mov {result}, {base}", 0)
+
+    def _build(self, register: str, bits: int) -> None:
+        for text in immediates.building(register, bits):
+            is_plain = text.startswith("movz") and "lsl" not in text
+            self.line(text, text.replace("movz", "mov") if is_plain else "")
+
+    def move(self, destination: Where, source: Where) -> None:
+        if isinstance(destination, Slot):
+            is_zero = isinstance(source, Const) and not source.bits
+            if not isinstance(source, int) and not is_zero:
+                self.move(self.target.scratch, source)
+                source = self.target.scratch
+            self._access("str", "xzr" if is_zero else _name(source), Mem(destination, size=8))
+            return
+        result = _name(destination)
+        if isinstance(source, Slot):
+            self._access("ldr", result, Mem(source, size=8))
+        elif isinstance(source, int):
+            is_plain = result[0] == _name(source)[0] == "x"
+            self.line(f"{'mov' if is_plain else 'fmov'} {result}, {_name(source)}")
+        elif isinstance(source, SlotAddress):
+            self._add(result, *self._slot(source.slot))
+        elif isinstance(source, Symbol):
+            self._load_address(result, source)
+        elif result[0] == "x":
+            self._build(result, source.bits)
+        else:
+            self._load_float(_name(destination, source.type.bits // 8), source)
+
+    def _load_float(self, result: str, number: Const) -> None:
+        size = number.type.bits // 8
+        if not number.bits:
+            self.line(f"fmov {result}, {'w' if size == 4 else 'x'}zr")
+        elif immediates.is_float(number.value):
+            self.line(f"fmov {result}, #{number.value}")
+        else:
+            data = number.bits.to_bytes(size, "little")
+            self.line("adrp x16, #0", f"adrp x16, {spell_target(data)}", Relocation(Fix.ARM_PAGE, data))
+            low = Relocation(Fix.ARM_LOW32 if size == 4 else Fix.ARM_LOW64, data)
+            self.line(f"ldr {result}, [x16]", f"ldr {result}, [x16, :lo12:{spell_target(data)}]", low)
+
+    def _load_address(self, result: str, address: Symbol) -> None:
+        name, offset = address.name, address.offset
+        if self.target.is_direct(self.module, name):
+            near = offset if abs(offset) < 1 << 24 else 0
+            shown, offset = spell_target(name, near), offset - near
+            self.line(f"adrp {result}, #0", f"adrp {result}, {shown}", Relocation(Fix.ARM_PAGE, name, near))
+            self.line(
+                f"add {result}, {result}, #0",
+                f"add {result}, {result}, :lo12:{shown}",
+                Relocation(Fix.ARM_LOW, name, near),
+            )
+        else:
+            shown = spell_target(name)
+            self.line(
+                f"adrp {result}, #0", f"adrp {result}, :got:{shown}", Relocation(Fix.ARM_GOT_PAGE, name)
+            )
+            self.line(
+                f"ldr {result}, [{result}]",
+                f"ldr {result}, [{result}, :got_lo12:{shown}]",
+                Relocation(Fix.ARM_GOT_LOW, name),
+            )
+        self._add(result, result, offset)
+
+    def thread_local_address(self, name: str) -> None:
+        """A TLS descriptor's function gives the distance from the thread pointer."""
+        shown = spell_target(name)
+        self.line("adrp x0, #0", f"adrp x0, :tlsdesc:{shown}", Relocation(Fix.ARM_TLS_PAGE, name))
+        self.line("ldr x1, [x0]", f"ldr x1, [x0, :tlsdesc_lo12:{shown}]", Relocation(Fix.ARM_TLS_LOAD, name))
+        self.line("add x0, x0, #0", f"add x0, x0, :tlsdesc_lo12:{shown}", Relocation(Fix.ARM_TLS_ADD, name))
+        self.line("blr x1", relocation=Relocation(Fix.ARM_TLS_CALL, name), leaves=True)
+        self.line("mrs x1, tpidr_el0")
+        self.line("add x0, x0, x1")
+
+    def _slot(self, slot: Slot) -> tuple[str, int]:
+        from_base, offset = self.slot_address(slot)
+        return "x29" if from_base else "sp", offset
+
+    def _base(self, memory: Mem) -> tuple[str, int]:
+        if isinstance(memory.base, Slot):
+            base, offset = self._slot(memory.base)
+            return base, offset + memory.offset
+        assert isinstance(memory.base, R)
+        return _name(memory.base.where), memory.offset
+
+    def _pair(self, name: str, first: str, second: str, memory: Mem) -> None:
+        base, offset = self._base(memory)
+        if offset % memory.size or not -64 <= offset // memory.size < 64:
+            self._add("x17", base, offset)
+            base, offset = "x17", 0
+        self.line(f"{name} {first}, {second}, [{base}, #{offset}]".replace(", #0]", "]"))
+
+    def _access(self, name: str, register: str, memory: Mem) -> None:
+        base, offset = self._base(memory)
+        if memory.extend in (PRE, POST):
+            address = f"[{base}, #{offset}]!" if memory.extend == PRE else f"[{base}], #{offset}"
+            self.line(f"{name} {register}, {address}")
+            return
+        if memory.index is not None:
+            shift = memory.scale.bit_length() - 1
+            how = f"{memory.extend or 'lsl'} #{shift}" if shift else memory.extend
+            parts = [base, self._operand(memory.index), how]
+        else:
+            if not immediates.is_offset(offset, memory.size):
+                self._add("x17", base, offset)
+                base, offset = "x17", 0
+            if offset < 0 or offset % memory.size:
+                name = name[:2] + "u" + name[2:]
+            parts = [base, f"#{offset}" if offset else ""]
+        self.line(f"{name} {register}, [{', '.join(filter(None, parts))}]")
+
+    def jump(self, label: Label) -> None:
+        self.line("b #0", f"b {label.name}", label=label, leaves=True)
+
+    def branch(self, instr: MInstr, label: Label, inverted: bool) -> None:
+        name, *operands = map(self._operand, instr.operands)
+        start = " ".join([opposite_branch(name) if inverted else name, *(f"{each}," for each in operands)])
+        self.line(f"{start} #0", f"{start} {label.name}", label=label, leaves=True)
+
+    def table_jump(self, instr: MInstr, table: Label) -> None:
+        self.line("adr x16, #0", f"adr x16, {table.name}", label=table)
+        self.line(f"ldrsw x17, [x16, {self._operand(instr.operands[0])}, lsl #2]")
+        self.line("add x16, x16, x17")
+        self.line("br x16", leaves=True)
+
+    def instruction(self, instr: MInstr) -> None:
+        name, operands = instr.op, instr.operands
+        if operands and isinstance(memory := operands[-1], Mem):
+            if name == "address":
+                self._add(self._operand(operands[0]), *self._base(memory))
+            elif name in ("ldp", "stp"):
+                self._pair(name, self._operand(operands[0]), self._operand(operands[1]), memory)
+            else:
+                self._access(name, self._operand(operands[0]), memory)
+            return
+        if name in (mir.CALL, mir.TAIL_CALL) and isinstance(callee := operands[0], Symbol):
+            op, fix = ("bl", Fix.ARM_CALL) if name == mir.CALL else ("b", Fix.ARM_JUMP)
+            self.line(
+                f"{op} #0", f"{op} {spell_target(callee.name)}", Relocation(fix, callee.name), leaves=True
+            )
+            return
+        texts = [self._operand(operand) for operand in operands]
+        match name:
+            case mir.CALL | mir.TAIL_CALL:
+                self.line(f"{'blr' if name == mir.CALL else 'br'} {texts[0]}", leaves=True)
+            case mir.RETURN | mir.TRAP:
+                self.line("ret" if name == mir.RETURN else "brk #1", leaves=True)
+            case "alloca":
+                self.line(f"sub x16, sp, {texts[1]}")
+                self.line("and sp, x16, #0xfffffffffffffff0")
+                self._add(texts[0], "sp", self.outgoing_size)
+            case "stack_save":
+                self.line(f"mov {texts[0]}, sp")
+            case "stack_restore":
+                self.line(f"mov sp, {texts[0]}")
+            case "popcount":
+                result, n, source = texts[0], texts[1][1:], texts[2]
+                self.line(f"fmov {'s' if source[0] == 'w' else 'd'}{n}, {source}")
+                self.line(f"cnt v{n}.8b, v{n}.8b")
+                self.line(f"addv b{n}, v{n}.8b")
+                self.line(f"fmov {result}, s{n}")
+            case _:
+                if instr.tie and (old := texts.pop(1)) != texts[0]:
+                    self.line(f"mov {texts[0]}, {old}")
+                self.line(f"{name} {', '.join(texts)}")
+
+    def _operand(self, operand: Operand) -> str:
+        if isinstance(operand, R):
+            return _name(operand.where, operand.size)
+        if isinstance(operand, int):
+            return f"#{operand}" if operand < 4096 else f"#{operand:#x}"
+        assert isinstance(operand, str)
+        return operand

@@ -1,0 +1,73 @@
+"""The x86 bytes that hold addresses, which keystone is not trusted with."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Final
+
+from irnb.codegen.emit.assembler import CACHE_LINE, Encoding
+from irnb.codegen.emit.lines import Fix, Item, Line, Relocation
+
+# In the order of their numbers; flipping the last bit gives the opposite.
+CONDITION_CODES: Final = (
+    "o",
+    "no",
+    "b",
+    "ae",
+    "e",
+    "ne",
+    "be",
+    "a",
+    "s",
+    "ns",
+    "p",
+    "np",
+    "l",
+    "ge",
+    "le",
+    "g",
+)
+# Stands for an address or a distance, so that its place in the encoding can be found.
+PLACEHOLDER: Final = 0x5A3C7E19
+PLACEHOLDER_BYTES: Final = PLACEHOLDER.to_bytes(4, "little")
+
+# A no-op of each length from 0 to 15 bytes.
+_NOPS = ["", "90", "6690", "0f1f00", "0f1f4000", "0f1f440000", "660f1f440000", "0f1f8000000000"]
+_NOPS += ["66" * prefixes + "0f1f840000000000" for prefixes in range(8)]
+
+
+class X86Encoding(Encoding):
+    filler = b"\xcc"
+    call: Fix  # the relocation of a call or jump to a symbol
+
+    def prepare(self, line: Line) -> bytes | None:
+        if line.relocation is not None and line.relocation.fix is self.call:
+            return (b"\xe8" if line.text == "call" else b"\xe9") + bytes(4)
+        if line.label is not None and line.leaves:
+            return bytes([0xEB if line.text == "jmp" else 0x70 + CONDITION_CODES.index(line.text[1:]), 0])
+        return None
+
+    def padding(self, offset: int, length: int) -> list[bytes]:
+        """A loop is fetched faster from as few cache lines as it can fit in."""
+        is_spread = (offset % CACHE_LINE + length - 1) // CACHE_LINE > (length - 1) // CACHE_LINE
+        if length > 2 * CACHE_LINE or not is_spread:
+            return []
+        whole, rest = divmod(-offset % CACHE_LINE, len(_NOPS) - 1)
+        return [bytes.fromhex(nop) for nop in [_NOPS[-1]] * whole + [_NOPS[rest]] if nop]
+
+    def reaches(self, line: Line, distance: int) -> bool:
+        return len(line.code) > 2 or -128 <= distance - 2 < 128
+
+    def lengthen(self, line: Line) -> list[Item]:
+        opcode = line.code[0]
+        line.code = (b"\xe9" if opcode == 0xEB else bytes([0x0F, opcode + 0x10])) + bytes(4)
+        return [line]
+
+    def aim(self, line: Line, distance: int) -> bytes:
+        size = 1 if len(line.code) == 2 else 4
+        return line.code[:-size] + (distance - len(line.code)).to_bytes(size, "little", signed=True)
+
+    def locate(self, line: Line, relocation: Relocation) -> Relocation:
+        """For a field that is relative to the end of its instruction."""
+        offset = len(line.code) - 4 if relocation.fix is self.call else line.code.index(PLACEHOLDER_BYTES)
+        return replace(relocation, offset=offset, addend=relocation.addend - (len(line.code) - offset))

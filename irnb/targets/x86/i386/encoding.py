@@ -1,0 +1,49 @@
+"""32-bit x86's addresses, and its counting of instructions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Final
+
+from irnb.codegen.emit.lines import Fix, Line, Relocation
+from irnb.targets.x86.encoding import PLACEHOLDER_BYTES, X86Encoding
+
+FUEL: Final = 0xF000_0800  # no register can be spared, so the fuel of an emulated run is here
+
+
+class I386Encoding(X86Encoding):
+    name = "x86"
+    capstone = ("CS_ARCH_X86", "CS_MODE_32")
+    address_size = 4
+    call = Fix.I386_CALL
+
+    def prepare(self, line: Line) -> bytes | None:
+        if line.label is not None and line.text == "call":
+            return b"\xe8" + bytes(4)
+        return super().prepare(line)
+
+    def aim(self, line: Line, distance: int) -> bytes:
+        return line.code if line.relocation else super().aim(line, distance)
+
+    def locate(self, line: Line, relocation: Relocation) -> Relocation:
+        if relocation.fix is self.call:
+            return super().locate(line, relocation)
+        offset = line.code.index(PLACEHOLDER_BYTES)
+        return replace(
+            relocation, offset=offset, addend=line.label.offset if line.label else relocation.addend
+        )
+
+    def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
+        assert fix in (self.call, Fix.I386_ABSOLUTE), "only a system's linker makes a global offset table"
+        value = address - place if fix is self.call else address
+        memory[offset : offset + 4] = (value & 0xFFFF_FFFF).to_bytes(4, "little")
+
+    def far_jump(self, place: int, cell: int) -> bytes:
+        return b"\xff\x25" + cell.to_bytes(4, "little")
+
+    def count(self, amount: int, checks_budget: bool) -> list[str | bytes]:
+        fuel = f"dword ptr [{FUEL:#x}]"
+        if checks_budget:  # the bytes are `jns` over the trap
+            return [f"sub {fuel}, {amount}", b"\x79\x02", "int 0x80"]
+        less = [f"mov eax, {fuel}", f"lea eax, [eax - {amount}]", f"mov {fuel}, eax"]
+        return ["pinsrd xmm7, eax, 3", *less, "pextrd eax, xmm7, 3"]
