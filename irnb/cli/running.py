@@ -6,12 +6,10 @@ import argparse
 import math
 import os
 import posixpath
-import stat
 import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import BinaryIO
 
 from irnb.cli.compiling import compiled, optimized, write
@@ -75,18 +73,8 @@ def run(options: argparse.Namespace) -> int:
 
 def _world(options: argparse.Namespace) -> World:
     folder = None if options.dir is None else Folder(options.dir)
-    world = World(more_input=_read_input, echo=_echo, folder=folder, named=tuple(map(encode, options.args)))
-    if not options.native and _input_is_file(options.max_memory):
-        return replace(world, stdin=b"".join(iter(_read_input, b"")), stdin_is_file=True)
-    return world
-
-
-def _input_is_file(most: int) -> bool:
-    """Whether it is a file that fits in memory, in which the program may then seek."""
-    with suppress(OSError, ValueError, AttributeError):  # there may be no standard input
-        status = os.fstat(sys.stdin.fileno())
-        return stat.S_ISREG(status.st_mode) and status.st_size <= most
-    return False
+    named = tuple(map(encode, options.args))
+    return World(more_input=_read_input, seek_input=_seek_input, echo=_echo, folder=folder, named=named)
 
 
 def _keep(files: Mapping[str, bytes], given_folder: str | None) -> None:
@@ -141,6 +129,10 @@ def _real(word: str) -> float | str:
 def _read_input() -> bytes:
     sys.stdout.flush()  # a prompt shows before the program waits
     return b"" if sys.stdin is None else os.read(sys.stdin.fileno(), 1 << 16)
+
+
+def _seek_input(offset: int, whence: int) -> int:
+    return os.lseek(0, offset, whence)
 
 
 def _echo(descriptor: int, data: bytes) -> None:

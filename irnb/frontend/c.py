@@ -49,7 +49,7 @@ OLDER_C: Final = (
     *("-Wno-error=incompatible-pointer-types", "-Wno-error=incompatible-function-pointer-types"),
 )
 _EXHAUSTED = re.compile(rb"LLVM ERROR: out of memory|bad_alloc")
-_COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3|cabsf?|cargf?)\(")
+_COMPLEX_HELPERS = re.compile(r"\ndeclare [^@\n]*+@(__(?:mul|div)[sd]c3)\(")
 # On AArch64, clang's `va_arg` looks for a struct of floats at its own alignment, although every caller,
 # clang's too, aligns the stack slot to at most 16 bytes, as AAPCS64 says.
 _OVERALIGNED_VA_ARG = re.compile(

@@ -80,16 +80,3 @@ IRNB_HELPER _Complex float __divsc3(float a, float b, float c, float d) {
     IRNB_QUOTIENT(a, b, c, d, x, y);
 }
 #endif
-
-#ifdef NEED_cabs
-IRNB_HELPER double cabs(_Complex double z) { return __builtin_hypot(__real__ z, __imag__ z); }
-#endif
-#ifdef NEED_cabsf
-IRNB_HELPER float cabsf(_Complex float z) { return __builtin_hypotf(__real__ z, __imag__ z); }
-#endif
-#ifdef NEED_carg
-IRNB_HELPER double carg(_Complex double z) { return __builtin_atan2(__imag__ z, __real__ z); }
-#endif
-#ifdef NEED_cargf
-IRNB_HELPER float cargf(_Complex float z) { return __builtin_atan2f(__imag__ z, __real__ z); }
-#endif

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -116,9 +116,20 @@ class Folder:
                     self._remove(in_the_way)
                     removed -= in_the_way
                 _write(self._locate(name), change)
-            self._remove(removed)
+            self._remove(removed - self._respelled(removed, written))
         except OSError as error:
             raise Error(f"cannot save what the program wrote in {self.path}: {error}") from None
+
+    def _respelled(self, removed: set[bytes], written: Iterable[bytes]) -> set[bytes]:
+        """On a host that ignores case, a file that was renamed from a to A still has its old name too."""
+        new = {os.fsdecode(name).casefold(): self._locate(name) for name in written}
+        return {
+            name
+            for name in removed
+            if (other := new.get(os.fsdecode(name).casefold()))
+            and self._locate(name).exists()
+            and os.path.samestat(self._locate(name).lstat(), other.lstat())
+        }
 
     def _remove(self, names: set[bytes]) -> None:
         for name in sorted(names, reverse=True):

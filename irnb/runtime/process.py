@@ -75,7 +75,7 @@ class World:
     files: Mapping[bytes, bytes] | None = None
     folder: Folder | None = None
     named: tuple[bytes, ...] = ()
-    stdin_is_file: bool = False  # and not a pipe, so that the program can seek in it
+    seek_input: Callable[[int, int], int] | None = None  # as os.lseek, on what `more_input` reads
 
 
 @dataclass(frozen=True, slots=True)

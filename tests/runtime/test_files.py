@@ -1,7 +1,10 @@
 """Data files: `files=`, a folder of the user's, and what happens with neither."""
 
 import os
+import random
 import re
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -26,7 +29,7 @@ int main(int count, char **word) {
     switch (**word) {
       case 'r': if ((file = fopen(name, "r"))) fgets(text, 99, file); break;
       case 'w': case 'a': if ((file = fopen(name, *word))) fputs("new", file); break;
-      case 'x': remove(name); break;
+      case 'x': if (!remove(name)) errno = 0; break;
       case 'd': mkdir(name, 0777); break;
       case 'm': rename(name, word[2]), word++; break;
       case 's': file = fopen(name, "w"), fseek(file, 1L << 40, SEEK_SET), fputs("far", file); break;
@@ -109,6 +112,11 @@ def test_nothing_outside_the_folder_is_reached(inside):
     }  # fmt: skip
 
 
+def test_a_file_of_the_folder_cannot_vanish_in_a_rename(inside):
+    assert do("m sub/old /tmp/old m sub/old sub/OLD", dir=inside).stdout == "18;;"
+    assert contents(inside) == {"sub/OLD": "old"}
+
+
 def test_a_file_that_was_not_handed_over_stops_the_program(inside):
     for commands in ("r secret", "r ./inside/sub/old", "a+ secret"):
         with pytest.raises(irnb.Trap, match=r"(?s)not given.*--dir \..*files="):
@@ -150,6 +158,15 @@ def test_bad_options(options, complaint):
         do("r a", **options)
 
 
+def test_the_command_seeks_in_input_that_is_a_file(tmp_path):
+    source = "#include <stdio.h>\nint main() { getchar(), rewind(stdin); return getchar(); }"
+    (tmp_path / "again.c").write_text(source)
+    for file in ("again.c", "-"):  # the second has read all of its input already, as its source
+        with (tmp_path / "again.c").open() as stdin:
+            command = [sys.executable, "-m", "irnb", "run", file, "--target", "interp"]
+            assert subprocess.run(command, stdin=stdin, cwd=tmp_path, check=False).returncode == ord("#")
+
+
 def test_the_command_line(inside, capfd, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(inside / "sub"))
     command = ["run", str(COUNT_LINES), "--target", "interp"]
@@ -159,3 +176,34 @@ def test_the_command_line(inside, capfd, monkeypatch):
     assert Path(re.search("is in '(.*)'", capfd.readouterr().err)[1]).read_text() == "0\n"
     assert cli.main([*command, "--dir", "inside", "--", "sub/old"]) == 0
     assert (capfd.readouterr(), (inside / "count.txt").read_text()) == (("0 lines\n", ""), "0\n")
+
+
+@needs_native
+def test_random_changes_to_a_folder_agree_with_the_kernel(tmp_path):
+    chance, names = (
+        random.Random(3),
+        ["a", "b", "sub", "sub/old", "sub/a", "a/b", "link", "link/old", "sub/../b", "b/"],
+    )
+    compared = 0
+    for trial in range(12):
+        words = [
+            f"{verb} {' '.join(chance.choices(names, k=2 if verb == 'm' else 1))}"
+            for verb in chance.choices("rwxxxdm", k=14)
+        ]
+        seen = []
+        for native in (False, True):
+            folder = tmp_path / f"{trial}-{native}"
+            (folder / "sub").mkdir(parents=True)
+            (folder / "sub" / "old").write_text("old")
+            (folder / "link").symlink_to("sub")
+            try:
+                printed = do(" ".join(words), dir=folder, native=native).stdout
+            except irnb.Trap as trap:
+                assert "not a directory or link" in str(trap)
+                break
+            tree = sorted((path.relative_to(folder), path.is_symlink()) for path in folder.rglob("*"))
+            seen.append((printed.split(";"), tree, contents(folder)))
+        else:
+            assert seen[0] == seen[1], words
+            compared += 1
+    assert compared >= 6

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import itertools
 from abc import ABC, abstractmethod
 from typing import Final
@@ -95,6 +96,18 @@ class Pipe(OpenFile):
         assert self.sink is not None
         self._process.print(self.sink, data)
 
+    def seek(self, offset: int, whence: int) -> int:
+        """The command's standard input may really be a file."""
+        seek_input = self._process.world.seek_input
+        if self.sink is not None or seek_input is None:
+            raise Errno(errors.ESPIPE)
+        try:
+            position = seek_input(offset - len(self._input) if whence == SEEK_CUR else offset, whence)
+        except OSError as error:
+            raise Errno(errors.EINVAL if error.errno == errno.EINVAL else errors.ESPIPE) from None
+        self._input = memoryview(b"")
+        return position
+
 
 class Device(OpenFile):
     """/dev/null, /dev/zero or /dev/full."""
@@ -119,9 +132,6 @@ class Descriptors:
         self.table: dict[int, OpenFile] = {number: Pipe(process, sink) for number, sink in enumerate(sinks)}
         self.closing_on_exec: set[int] = set()
         self.umask = 0o022
-        if process.world.stdin_is_file:
-            node = Node(Kind.FILE, 1, 0o644, bytearray(process.world.stdin))
-            self.table[0] = RegularFile(process.state(FileSystem), node, O_RDONLY)
 
     def __getitem__(self, descriptor: int) -> OpenFile:
         if descriptor not in self.table:
@@ -172,9 +182,10 @@ class Descriptors:
         system, headers = self._process.state(FileSystem), HEADERS[self._process.abi]
         follows = not flags & headers.o_nofollow
         if flags & O_CREAT:
-            path, node = system.resolve(name, follows and not flags & O_EXCL)
             if name.endswith(b"/"):
+                system.resolve_entry(name)  # a mistake before the last part comes first
                 raise Errno(errors.EISDIR)
+            path, node = system.resolve(name, follows and not flags & O_EXCL)
             if node is None:
                 if flags & O_ACCMODE != O_WRONLY and not flags & (O_TRUNC | O_EXCL):
                     system.stop_if_withheld(name)

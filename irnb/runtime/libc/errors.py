@@ -17,6 +17,7 @@ ENOMEM: Final = 12
 EACCES: Final = 13
 EBUSY: Final = 16
 EEXIST: Final = 17
+EXDEV: Final = 18
 ENODEV: Final = 19
 ENOTDIR: Final = 20
 EISDIR: Final = 21

@@ -75,17 +75,20 @@ class FileSystem:
         for name, contents in (process.world.files or {}).items():
             self._hand_in(name, contents)
 
-    def _make_directories(self, path: bytes, writable: bool) -> None:
+    def _make_directories(self, path: bytes, writable: bool) -> bool:
+        """Whether it could, with nothing else in the way."""
         parts = path.split(b"/")
         for count in range(1, len(parts) + 1):
-            if self._lookup(each := b"/".join(parts[:count]) or b"/") is None:
+            if (node := self._lookup(each := b"/".join(parts[:count]) or b"/")) is None:
                 self.nodes[each] = Node(Kind.DIRECTORY, next(self._numbers), 0o755, writable=writable)
+            elif node.kind is not Kind.DIRECTORY:
+                return False
+        return True
 
     def _hand_in(self, name: bytes, contents: bytes) -> None:
         path = posixpath.normpath(posixpath.join(self.working, name))
-        self._make_directories(posixpath.dirname(path), writable=True)
-        parent, old = self.nodes[posixpath.dirname(path)], self._lookup(path)
-        if parent is None or parent.kind is not Kind.DIRECTORY or (old and old.kind is Kind.DIRECTORY):
+        has_parent = self._make_directories(posixpath.dirname(path), writable=True)
+        if not has_parent or ((old := self._lookup(path)) is not None and old.kind is Kind.DIRECTORY):
             raise Fault(f"files cannot give {decode(name)!r}: a folder or a file of the run is in the way")
         self._charge(len(contents) + _NAME_COST)
         self.nodes[path] = Node(Kind.FILE, next(self._numbers), 0o644, bytearray(contents))
@@ -114,6 +117,10 @@ class FileSystem:
         if name.endswith(b"/") and node is not None and node.kind is not Kind.DIRECTORY:
             raise Errno(errors.ENOTDIR)
         return path, node
+
+    def resolve_entry(self, name: bytes) -> tuple[bytes, Node | None]:
+        """For a call that makes or moves the last part itself, be it a link or followed by a slash."""
+        return self.resolve(name.rstrip(b"/") or name, follows_last=False)
 
     def find(self, name: bytes, follows_last: bool = True) -> tuple[bytes, Node]:
         path, node = self.resolve(name, follows_last)
@@ -154,7 +161,7 @@ class FileSystem:
     def _lookup(self, path: bytes) -> Node | None:
         if path not in self.nodes:
             parent = self.nodes.get(posixpath.dirname(path))
-            if parent is None or parent.origin is None:
+            if parent is None or parent.origin is None or parent.kind is not Kind.DIRECTORY:
                 return None
             if (node := self._from_folder(posixpath.join(parent.origin, posixpath.basename(path)))) is None:
                 return None
@@ -194,16 +201,23 @@ class FileSystem:
         self.release(node)
 
     def rename(self, old: bytes, new: bytes) -> None:
-        (source, node), (target, replaced) = self.find(old, False), self.resolve(new, False)
+        """The checks are in Linux's order, which decides errno."""
+        (source, node), (target, replaced) = self.resolve_entry(old), self.resolve_entry(new)
+        if node is None:
+            raise Errno(errors.ENOENT)
+        is_directory = node.kind is Kind.DIRECTORY
+        if not is_directory and (old.endswith(b"/") or new.endswith(b"/")):
+            raise Errno(errors.ENOTDIR)
         if node is replaced:
             return
         self._check_parent(source)
         self._check_parent(target)
-        is_directory = node.kind is Kind.DIRECTORY
+        if node.origin is not None and not target.startswith(self._prefix):
+            raise Errno(errors.EXDEV)  # a file of the user's must not move to where it would vanish
         if target.startswith(source + b"/"):
             raise Errno(errors.EINVAL)
-        if not is_directory and new.endswith(b"/"):
-            raise Errno(errors.ENOTDIR)
+        if source.startswith(target + b"/"):
+            raise Errno(errors.ENOTEMPTY)
         if replaced is not None and is_directory != (replaced.kind is Kind.DIRECTORY):
             raise Errno(errors.ENOTDIR if is_directory else errors.EISDIR)
         moved = self._below(source) if is_directory else {}

@@ -194,7 +194,7 @@ def rename(process: Process, old: int, new: int) -> int:
 @fallible("mkdir", "ptr i32")
 def mkdir(process: Process, name: int, permissions: int) -> int:
     system = process.state(FileSystem)
-    path, node = system.resolve(process.c_string(name), follows_last=False)
+    path, node = system.resolve_entry(process.c_string(name))
     if node is not None:
         raise Errno(errors.EEXIST)
     system.create(path, Kind.DIRECTORY, permissions & 0o1777 & ~process.state(Descriptors).umask)
