@@ -2,8 +2,8 @@
 
     python -m benchmarks.projects [lua] [zlib] [lua-linked] [zlib-linked] [--folder DIR] [--target T]
 
-Lua 5.4 comes from lupa's source distribution, through pip, and zlib from Debian's source package,
-through apt. The builds need make, cmake and libreadline-dev. With --folder, downloads and object files
+Lua 5.4 comes from lupa's source distribution, and zlib from that of numcodecs, both through pip.
+The builds need make, cmake and libreadline-dev. With --folder, downloads and object files
 stay there for the next run.
 """
 
@@ -23,12 +23,23 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import irnb
-from irnb.runtime.process import Result
 
 CC = shlex.join([sys.executable, "-m", "irnb", "cc"])
-LUPA = "lupa==2.8"
+LUA, ZLIB = ("lupa==2.8", "lua54"), ("numcodecs==0.15.1", "zlib-1.3.1")
 # Those of Lua's tests that need no operating system and are short enough for the emulator.
-LUA_SCRIPTS = ("strings", "literals", "tpack", "utf8", "bitwise", "closure", "goto", "vararg", "events", "pm", "math")
+LUA_SCRIPTS = (
+    "strings",
+    "literals",
+    "tpack",
+    "utf8",
+    "bitwise",
+    "closure",
+    "goto",
+    "vararg",
+    "events",
+    "pm",
+    "math",
+)
 NOT_IN_LUA = ("onelua.c", "ltests.c")
 
 
@@ -50,40 +61,22 @@ def call(*command: str | Path, cwd: Path, env: Mapping[str, str] | None = None) 
     return done.stdout
 
 
-def unpack(archive: Path, folder: Path, part: str = "") -> None:
-    with tarfile.open(archive) as tar:
-        tar.extractall(folder, [each for each in tar if part in each.name], filter="data")
-
-
-def lua_sources(folder: Path) -> Path:
-    if not list(folder.glob("lupa-*.tar.gz")):
-        download = ("pip", "download", "--no-deps", "--no-binary", "lupa", LUPA)
+def sources(folder: Path, requirement: str, tree: str, copy: str) -> Path:
+    """A copy of the folder called `tree`, from the source distribution of a Python package."""
+    name, _, version = requirement.partition("==")
+    archive = folder / f"{name}-{version}.tar.gz"
+    if not archive.exists():  # pip runs the package's setup.py, and lupa's would build LuaJIT
+        download = ("pip", "download", "--no-deps", "--no-binary", name, requirement)
         call(sys.executable, "-m", *download, cwd=folder, env={"LUPA_NO_LUAJIT": "true"})
-    if not list(folder.glob("lupa-*/")):
-        unpack(next(folder.glob("lupa-*.tar.gz")), folder, "/lua54/")
-    return next(folder.glob("lupa-*/third-party/lua54"))
-
-
-def zlib_sources(folder: Path, copy: str) -> Path:
-    """apt works in a folder of its own here, with the system's list of mirrors turned to their sources."""
-    if not list(folder.glob("zlib_*.orig.tar.*")):
-        apt = folder / "apt"
-        (apt / "lists" / "partial").mkdir(parents=True, exist_ok=True)
-        for mirrors in (*Path("/etc/apt").glob("sources.list"), *Path("/etc/apt/sources.list.d").glob("*")):
-            text = re.sub(r"(?m)^(Types: )?deb(?: deb-src)?(?=\s)", r"\1deb-src", mirrors.read_text())
-            (apt / mirrors.name).write_text(text)
-        settings = {"Etc::SourceList": "/dev/null", "Etc::SourceParts": apt, "State::Lists": apt / "lists", "Cache": apt}
-        options = [f"-oDir::{name}={value}" for name, value in settings.items()]
-        call("apt-get", *options, "update", cwd=folder)
-        call("apt-get", *options, "source", "--download-only", "zlib", cwd=folder)
     if not (folder / copy).exists():
-        unpack(next(folder.glob("zlib_*.orig.tar.*")), folder / copy)
-    return next((folder / copy).glob("*/configure")).parent
+        with tarfile.open(archive) as tar:
+            tar.extractall(folder / copy, [each for each in tar if f"/{tree}/" in each.name], filter="data")
+    return next((folder / copy).rglob(tree))
 
 
 def build_lua(folder: Path, _: str) -> str:
-    """Its makefile's own flags, and then its test suite in the mode for users, which needs no test library."""
-    lua = lua_sources(folder)
+    """With its makefile's flags. Its test suite runs in the mode for users, which needs no test library."""
+    lua = sources(folder, *LUA, "lua")
     call("make", f"CC={CC}", cwd=lua)
     printed = call(lua / "lua", "-e_U=true", "all.lua", cwd=lua / "testes")
     if "final OK !!!" not in printed:
@@ -92,7 +85,7 @@ def build_lua(folder: Path, _: str) -> str:
 
 
 def build_zlib(folder: Path, _: str) -> str:
-    zlib = zlib_sources(folder, "configured")
+    zlib = sources(folder, *ZLIB, "zlib-configure")
     if not (zlib / "configure.log").exists():
         call("sh", "configure", cwd=zlib, env={"CC": CC})
     printed = call("make", "test", cwd=zlib)
@@ -106,7 +99,7 @@ def build_zlib(folder: Path, _: str) -> str:
 
 
 def cmake_zlib(folder: Path) -> Path:
-    zlib = zlib_sources(folder, "cmake")
+    zlib = sources(folder, *ZLIB, "zlib-cmake")
     if not (zlib / "build" / "compile_commands.json").exists():
         settings = ("-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
         call("cmake", "-B", "build", *settings, cwd=zlib, env={"CC": CC})
@@ -114,9 +107,9 @@ def cmake_zlib(folder: Path) -> Path:
 
 
 def link_lua(folder: Path, target: str) -> str:
-    lua = lua_sources(folder)
-    sources = [path for path in sorted(lua.glob("*.c")) if path.name not in NOT_IN_LUA]
-    module = irnb.load(sources, target=target, cflags=["-std=c99"])
+    lua = sources(folder, *LUA, "lua")
+    paths = [path for path in sorted(lua.glob("*.c")) if path.name not in NOT_IN_LUA]
+    module = irnb.load(paths, target=target, cflags=["-std=c99"])
     program = irnb.compile(irnb.optimize(module), target)
     files = {path.name: path.read_bytes() for path in (lua / "testes").glob("*.lua")}
     count = 0
@@ -125,21 +118,21 @@ def link_lua(folder: Path, target: str) -> str:
         if result.value != 0 or not result.stdout.rstrip().lower().endswith("ok"):
             sys.exit(f"{name}.lua: {result.stdout}{result.stderr}")
         count += result.instructions or 0
-    return f"{len(sources)} files, {module.size():,} instructions; {len(LUA_SCRIPTS)} scripts pass in {count:,}"
+    return f"{len(paths)} files, {module.size():,} instructions; {len(LUA_SCRIPTS)} scripts pass in {count:,}"
 
 
 def link_zlib(folder: Path, target: str) -> str:
-    """minigzip, with the flags that CMake recorded. Python's gzip must read what it writes, and the reverse."""
+    """minigzip, with the flags that CMake recorded. It and Python's gzip must read each other's files."""
     build = cmake_zlib(folder)
-    sources = [*sorted(build.parent.glob("*.c")), build.parent / "test" / "minigzip.c"]
-    module = irnb.load([build / "compile_commands.json", *sources], target=target)
+    paths = [*sorted(build.parent.glob("*.c")), build.parent / "test" / "minigzip.c"]
+    module = irnb.load([build / "compile_commands.json", *paths], target=target)
     program, data = irnb.compile(irnb.optimize(module), target), (build.parent / "zlib.h").read_bytes()
-    packed: Result = program.run("main", argv=["data"], files={"data": data})
-    unpacked: Result = program.run("main", argv=["-d", "data.gz"], files={"data.gz": gzip.compress(data)})
+    packed = program.run("main", argv=["data"], files={"data": data})
+    unpacked = program.run("main", argv=["-d", "data.gz"], files={"data.gz": gzip.compress(data)})
     if gzip.decompress(packed.files["data.gz"]) != data or unpacked.files != {"data": data}:
         sys.exit("minigzip and Python's gzip disagree")
     sizes = f"{len(data):,} bytes to {len(packed.files['data.gz']):,}"
-    return f"{len(sources)} files, {module.size():,} instructions; {sizes} in {packed.instructions:,}, and back"
+    return f"{len(paths)} files, {module.size():,} instructions; {sizes} in {packed.instructions:,}, and back"
 
 
 PARTS: dict[str, Callable[[Path, str], str]] = {

@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import irnb
 from irnb.cli import compiling, doctor, lab, running
@@ -13,17 +14,15 @@ from irnb.runtime.options import count, size
 from irnb.runtime.process import Limits
 from irnb.support.diagnostics import Error, Trap
 
+_C_FLAGS = """Several files are linked into one module. -O0 to -O3 choose the pipeline (default: -O2).
+C takes a C compiler's flags, such as -I DIR, -D NAME=V, -U NAME, -include FILE, -std=c11, -fwrapv,
+-ffast-math and -lm."""
 _FAILED, _INTERRUPTED, _TRAPPED, _PIPE_CLOSED = 1, 130, 134, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    cut = words.index("--") if "--" in words else len(words)
-    parser = _parser()
-    options = parser.parse_args(words[:cut])
-    options.args = words[cut + 1 :]
-    if options.args and options.command not in (running.run, lab.lab):
-        parser.error("only run and lab take arguments after --")
+    options = argparse.Namespace(command=_cc, args=words[1:]) if words[:1] == ["cc"] else _options(words)
     try:
         try:
             status: int = options.command(options)
@@ -44,6 +43,46 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _FAILED
 
 
+def _cc(options: argparse.Namespace) -> int:
+    from irnb.cli.cc import cc
+
+    return cc(options.args)
+
+
+def _options(words: list[str]) -> argparse.Namespace:
+    """A C compiler's flags may stand anywhere among the files and our own options."""
+    from irnb.frontend.project.flags import check_reads_only, parse_command, pick_flags
+
+    cut = words.index("--") if "--" in words else len(words)
+    flags, others = pick_flags(words[:cut], own=("-h", "-S", "-o"))
+    parser = _parser()
+    options, rest = parser.parse_known_args(others)
+    options.args = words[cut + 1 :]
+    if options.args and options.command not in (running.run, lab.lab):
+        parser.error("only run and lab take arguments after --")
+    unknown = (
+        [word for word in rest if word != "-" and word.startswith("-")]
+        if "files" in options
+        else rest + flags
+    )
+    if unknown:
+        parser.error("unrecognized arguments: " + " ".join(unknown))
+    if options.command is compiling.compile_ and not (options.assembly or options.output):
+        parser.error("compile needs -S or -o")
+    if "files" in options:
+        options.files += rest
+        try:
+            options.flags = parse_command(flags, Path.cwd())
+            check_reads_only(options.flags)
+        except Error as error:
+            parser.error(str(error))
+        if options.flags.libraries and not getattr(options, "native", False):
+            parser.error(
+                f"-l{options.flags.libraries[0]} is machine code, which needs run --native, or irnb cc"
+            )
+    return options
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("irnb", description=irnb.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"irnb {irnb.__version__}")
@@ -52,15 +91,16 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, body: Callable[[argparse.Namespace], int], help_: str) -> argparse.ArgumentParser:
         made = commands.add_parser(name, help=help_, description=help_, allow_abbrev=False)
         made.set_defaults(command=body)
-        if body not in (lab.lab, doctor.doctor):
-            made.add_argument(
-                "file", metavar="FILE", help="a .ir, .sea, .ll, .place or .c file; - for standard input"
+        if body not in (lab.lab, doctor.doctor, _cc):
+            made.epilog = _C_FLAGS
+            kinds = (
+                "a .c, .ll, .ir, .sea, .place or .bril file, or compile_commands.json; - for standard input"
             )
+            made.add_argument("files", metavar="FILE", nargs="+", help=kinds)
             made.add_argument(
-                "-O", dest="level", choices="012", default="2", help="the pipeline (default: -O2)"
-            )
-            made.add_argument(
-                "--passes", metavar="P", help="passes to run in place of it, such as ssa,fold,dce"
+                "--passes",
+                metavar="P",
+                help="passes to run in place of the pipeline, such as ssa,fold,mine.py:name",
             )
             engines = "interp, " * (body is running.run) + "x86_64 (default), aarch64 or x86"
             made.add_argument("--target", metavar="T", help=f"{engines}; C is compiled for its ABI")
@@ -90,13 +130,13 @@ def _parser() -> argparse.ArgumentParser:
         "--emit", choices=("ir", "sea", "llvm", "dot", "bril", "bril-json"), default="ir", help="default: ir"
     )
 
-    output = command("compile", compiling.compile_, "Compile a module.").add_mutually_exclusive_group(
-        required=True
-    )
-    output.add_argument("-S", dest="assembly", action="store_true", help="print the assembly")
+    output = command("compile", compiling.compile_, "Compile a module.")
+    output.add_argument("-S", dest="assembly", action="store_true", help="write assembly, for GNU as")
     output.add_argument(
         "-o", dest="output", metavar="FILE.o", help="write an ELF object file, for gcc to link"
     )
+
+    command("cc", _cc, 'A C compiler for make, CMake and configure: make CC="irnb cc".')
 
     tutorials = command(
         "lab", lab.lab, "Open JupyterLab on a copy of the tutorials. What follows -- goes to JupyterLab."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import irnb
 from irnb.ir.module import Module
 from irnb.support.collector import collector_paused
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, Source
 from irnb.support.names import encode
-from irnb.support.source import MAX_TEXT, make_source
+from irnb.support.source import MAX_TEXT, make_source, read_source
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
@@ -32,30 +32,35 @@ def opt(options: argparse.Namespace) -> int:
 
 
 def compile_(options: argparse.Namespace) -> int:
-    target = options.target or "x86_64"
-    if options.output is None:
-        from irnb.codegen.object.assembly import compile_assembly
-
-        module = optimized(options, target)
-        with collector_paused(), _progress() as report:
-            write(compile_assembly(module, target, report))
-        return 0
+    from irnb.codegen.object.assembly import compile_assembly
     from irnb.codegen.object.objects import compile_object
 
-    path = Path(options.output)
-    if path.suffix.lower() in _SOURCES or _is_same_file(path, options.file):
-        raise Error(f"an object file would take the place of the source {path}", hint="name it FILE.o")
+    target, output = options.target or "x86_64", options.output or "-"
+    check_output(output, options.files)
     module = optimized(options, target)
     with collector_paused(), _progress() as report:
-        data = compile_object(module, target, report)
-    if options.output == "-":
-        sys.stdout.buffer.write(data)
-        return 0
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise Error(f"cannot write {options.output}: {error.strerror}") from None
+        if options.assembly:
+            data = encode(compile_assembly(module, target, report))
+        else:
+            data = compile_object(module, target, report)
+    write_output(output, data)
     return 0
+
+
+def check_output(output: str, sources: Sequence[str]) -> None:
+    path = Path(output)
+    if path.suffix.lower() in _SOURCES or any(_is_same_file(path, source) for source in sources):
+        raise Error(f"the output would take the place of the source {path}", hint="name it FILE.o")
+
+
+def write_output(output: str, data: bytes) -> None:
+    if output == "-":
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        Path(output).write_bytes(data)
+    except OSError as error:
+        raise Error(f"cannot write {output}: {error.strerror}") from None
 
 
 def _is_same_file(path: Path, other: str) -> bool:
@@ -66,20 +71,22 @@ def _is_same_file(path: Path, other: str) -> bool:
 
 
 def optimized(options: argparse.Namespace, target: str) -> Module:
+    from irnb.cli.passes import chosen_passes
     from irnb.codegen.target import target_named
-    from irnb.frontend import formats
-    from irnb.passes.manager import resolve, run_passes
+    from irnb.frontend.project import project_files, read_project
+    from irnb.passes.manager import run_passes
 
-    passes = resolve("O" + options.level if options.passes is None else options.passes)
+    passes = chosen_passes(options.passes, options.flags.level or "O2")
     target = target_named(target).name
     with collector_paused(), _progress() as report:
         report("reading", 0)
-        if options.file == "-":
-            module = formats.read(make_source(sys.stdin.buffer.read(MAX_TEXT + 1), "<stdin>"), None, target)
-        else:
-            module = irnb.load(options.file, target=target)
+        module = read_project(project_files([*map(_source, options.files)], options.flags.c_flags), target)
         run_passes(module, passes, report)
     return module
+
+
+def _source(path: str) -> Source:
+    return make_source(sys.stdin.buffer.read(MAX_TEXT + 1), "<stdin>") if path == "-" else read_source(path)
 
 
 def compiled(module: Module, target: str) -> Executable:

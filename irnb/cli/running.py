@@ -8,8 +8,9 @@ import os
 import posixpath
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO
 
 from irnb.cli.compiling import compiled, optimized, write
@@ -43,7 +44,8 @@ def run(options: argparse.Namespace) -> int:
     module = optimized(options, "x86_64" if target == "interp" else target)
     if options.entry == "main" and "main" not in module:
         names = ", ".join(spell(func.name) for func in list(module)[:8]) or "none"
-        raise Error(f"{options.file} has no @main", hint=f"choose a function with --entry; it has {names}")
+        files = options.files[0] if len(options.files) == 1 else "this program"
+        raise Error(f"{files} has no @main", hint=f"choose a function with --entry; it has {names}")
     func = module[options.entry]
     types = [param.type for param in func.signature.params]
     is_program = options.entry == "main" and (not types or (len(types) > 1 and set(types[1:]) == {PTR}))
@@ -74,7 +76,20 @@ def run(options: argparse.Namespace) -> int:
 def _world(options: argparse.Namespace) -> World:
     folder = None if options.dir is None else Folder(options.dir)
     named = tuple(map(encode, options.args))
-    return World(more_input=_read_input, seek_input=_seek_input, echo=_echo, folder=folder, named=named)
+    return World(
+        more_input=_read_input,
+        seek_input=_seek_input,
+        echo=_echo,
+        folder=folder,
+        named=named,
+        libraries=tuple(_library(name, options.flags.library_folders) for name in options.flags.libraries),
+    )
+
+
+def _library(name: str, folders: Sequence[str]) -> str:
+    """The shared library that -lNAME means: in a folder of -L, or else where the loader looks."""
+    file = f"lib{name}.so"
+    return next((str(path) for folder in folders if (path := Path(folder, file)).exists()), file)
 
 
 def _keep(files: Mapping[str, bytes], given_folder: str | None) -> None:

@@ -1,0 +1,55 @@
+"""`--passes` on the command line: built-in passes, and the user's own as `FILE.py:NAME`."""
+
+from __future__ import annotations
+
+import re
+import sys
+import traceback
+import types
+from pathlib import Path
+
+from irnb.passes.base import Pass
+from irnb.passes.manager import resolve
+from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.source import read_source
+
+_OWN = re.compile(r"(?:^|,) *([^,]+\.py)(?::([^,]*))?(?=,|$)")
+
+
+def chosen_passes(text: str | None, level: str) -> list[Pass]:
+    """Those that `text` names, or else the pipeline of the `level`. Each file is run once."""
+    if text is None:
+        return resolve(level)
+    files: dict[str, dict[str, object]] = {}
+    steps, done = [], 0
+    for found in _OWN.finditer(text):
+        path, name = found[1], (found[2] or "").strip()
+        if path not in files:
+            files[path] = _run_file(path)
+        if name not in files[path]:
+            hint = (
+                did_you_mean(name, files[path]) or f"write {path}:NAME, with the name of a pass, rule or list"
+            )
+            raise Error(f"{path} does not define {name}" if name else f"which pass of {path}?", hint=hint)
+        steps += [text[done : found.start()], files[path][name]]
+        done = found.end()
+    return resolve([*steps, text[done:]])  # type: ignore[list-item]
+
+
+def _run_file(path: str) -> dict[str, object]:
+    """As Python runs a script, which may import its neighbours, except that it is not `__main__`."""
+    source, module = read_source(path), types.ModuleType(f"irnb_passes_{Path(path).stem}")
+    module.__file__ = source.name
+    sys.modules[module.__name__] = module  # where dataclasses look for it
+    sys.path.append(str(Path(source.name).absolute().parent))
+    try:
+        exec(compile(source.text, source.name, "exec", dont_inherit=True), vars(module))  # noqa: S102
+    except SyntaxError as error:
+        raise Error(error.msg, Location(source, error.lineno or 1, error.offset or 1)) from None
+    except Error:
+        raise
+    except Exception as error:  # noqa: BLE001 - the user's code may raise anything
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source.name]
+        at = Location(source, lines[-1] or 1) if lines else None
+        raise Error(f"running {path} raised {type(error).__name__}: {error}", at) from None
+    return vars(module)
