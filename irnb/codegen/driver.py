@@ -52,14 +52,17 @@ def draft_function(func: Function, target: Target, registers: int | None = None)
     """
     func = func.copy(func.module)
     legalize(func, target)
-    machine = target.selector(target, func).run()
+    machine = target.select(target, func)
     _check_frame(func, machine)
     choose_frameless(machine)
     allocation = allocate(machine, target, registers)
     confirm_frameless(machine, target.callee_saved)
     if os.environ.get("IRNB_CHECK"):
         check_allocation(machine, target)
-    items, tables = target.emitter(target, func.module, machine, arrange(machine)).run()
+    order = arrange(machine)
+    for block in order:
+        target.peephole(block.instrs)
+    items, tables = target.emit(target, func.module, machine, order)
     return Draft(func.name, items, tables, target.encoding), allocation
 
 

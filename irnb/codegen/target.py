@@ -1,4 +1,4 @@
-"""A target is register facts, a calling convention, and three classes that know its instructions."""
+"""A target is register facts, a calling convention, and the steps that know its instructions."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from irnb.support.diagnostics import Error, did_you_mean
 if TYPE_CHECKING:
     from irnb.codegen.convention import Convention
     from irnb.codegen.emit.assembler import Encoding
-    from irnb.codegen.emit.emitter import Emitter
-    from irnb.codegen.select import Selector
+    from irnb.codegen.emit.lines import Item, JumpTable
+    from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr
+    from irnb.ir.function import Function
     from irnb.ir.instructions import Instr
     from irnb.ir.module import Module
 
@@ -42,8 +43,9 @@ class Target:
     call_register: int  # holds the address of an indirect call
     convention: Convention
     is_native: Callable[[Instr], bool]  # what the selector takes although legalization could expand it
-    selector: type[Selector]
-    emitter: type[Emitter]
+    select: Callable[[Target, Function], MFunction]
+    peephole: Callable[[list[MInstr]], None]  # improves one block in place, after allocation and layout
+    emit: Callable[[Target, Module, MFunction, list[MBlock]], tuple[list[Item], list[JumpTable]]]
     encoding: Encoding
     pic: Target | None = None  # its position-independent twin, if its own code is not so
     is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself

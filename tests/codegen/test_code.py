@@ -75,7 +75,7 @@ def crowded(count):
 def allocated(module, name, limit=None):
     target, func = target_named(name), module.copy()["f"]
     legalize(func, target)
-    machine = target.selector(target, func).run()
+    machine = target.select(target, func)
     return machine, allocate(machine, target, limit), target
 
 

@@ -8,18 +8,15 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 from irnb.codegen.emit.lines import LIBRARY, Frame, Item, JumpTable, Label, Line, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import Area, MBlock, MFunction, MInstr, Operand, Slot, Where
+from irnb.codegen.target import Target
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
 from irnb.support.names import Namer, spell_label
-
-if TYPE_CHECKING:
-    from irnb.codegen.target import Target
 
 
 def spell_target(target: str | bytes, addend: int = 0) -> str:
@@ -101,6 +98,12 @@ class Emitter(ABC):
         """Anything else, calls, returns and traps included."""
 
     # The walk
+
+    @classmethod
+    def emit(
+        cls, target: Target, module: Module, func: MFunction, order: list[MBlock]
+    ) -> tuple[list[Item], list[JumpTable]]:
+        return cls(target, module, func, order).run()
 
     def run(self) -> tuple[list[Item], list[JumpTable]]:
         self.items.append(Label("", checks_budget=True))

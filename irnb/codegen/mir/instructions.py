@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Final, TypeAlias
 
+from irnb.codegen.mir.opcodes import Condition
 from irnb.ir.instructions import Instr
 from irnb.ir.values import Const, Symbol
 
@@ -112,7 +113,18 @@ class Mem:
     extend: str = ""
 
 
-Operand: TypeAlias = R | Mem | Symbol | int | str
+@dataclass(frozen=True, slots=True)
+class Shift:
+    """A shift or extension that an instruction applies to the operand before this one, as in `lsl #3`."""
+
+    kind: str
+    amount: int | None = None
+
+    def __str__(self) -> str:
+        return self.kind if self.amount is None else f"{self.kind} #{self.amount}"
+
+
+Operand: TypeAlias = R | Mem | Symbol | Condition | Shift | int | str
 
 
 class MInstr:

@@ -7,7 +7,8 @@ from irnb.codegen.target import Target
 from irnb.targets.aarch64.abi import Aapcs64
 from irnb.targets.aarch64.emit import ArmEmitter
 from irnb.targets.aarch64.encoding import ArmEncoding
-from irnb.targets.aarch64.select import ArmSelector, is_native
+from irnb.targets.aarch64.peephole import combine
+from irnb.targets.aarch64.select import is_native, select_function
 
 _V = tuple(range(FIRST_FLOAT, FIRST_FLOAT + 32))
 
@@ -23,7 +24,8 @@ TARGET: Final = Target(
     call_register=9,
     convention=Aapcs64(),
     is_native=is_native,
-    selector=ArmSelector,
-    emitter=ArmEmitter,
+    select=select_function,
+    peephole=combine,
+    emit=ArmEmitter.emit,
     encoding=ArmEncoding(),
 )

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from irnb.codegen.emit.emitter import Emitter, spell_target
-from irnb.codegen.emit.lines import Fix, Item, JumpTable, Label, Relocation
+from irnb.codegen.emit.lines import Fix, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, Operand, R, Slot, SlotAddress, Where
 from irnb.ir.layout import align_up
 from irnb.ir.values import Const, Symbol
 from irnb.targets.aarch64 import immediates
 from irnb.targets.aarch64.encoding import opposite_branch
-from irnb.targets.aarch64.peephole import POST, PRE, combine
+from irnb.targets.aarch64.peephole import POST, PRE
 
 _LINK = 30
 
@@ -23,11 +23,6 @@ def _name(register: Where, size: int = 8) -> str:
 
 
 class ArmEmitter(Emitter):
-    def run(self) -> tuple[list[Item], list[JumpTable]]:
-        for block in self.order:
-            combine(block.instrs)
-        return super().run()
-
     def _pairs(self) -> list[list[int]]:
         """The registers that the prologue saves, sixteen bytes at a time."""
         ints = [r for r in self.saved if r < FIRST_FLOAT] + [_LINK] * self.func.makes_calls

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from irnb.codegen.mir import instructions as mir
-from irnb.codegen.mir.instructions import DEF, LATE, TIED, Mem, Operand, R, Slot
+from irnb.codegen.mir.instructions import DEF, LATE, TIED, Mem, MFunction, Operand, R, Slot
 from irnb.codegen.select import Selector, is_float, size_of
+from irnb.codegen.target import Target
 from irnb.ir import ops
+from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I32, PTR, ByteType, FloatType, IntType
 from irnb.ir.values import Const, Local, Value
@@ -43,6 +45,10 @@ def is_native(instr: Instr) -> bool:
         fits = isinstance(offset, Const) and offset.bits + field.bits <= args[0].type.bits
         return fits and isinstance(field, IntType | ByteType)
     return op is ops.FPTOUI or (op is ops.UITOFP and args[0].type.bits in (32, 64))
+
+
+def select_function(target: Target, func: Function) -> MFunction:
+    return ArmSelector(target, func).run()
 
 
 class ArmSelector(Selector):

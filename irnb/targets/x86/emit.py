@@ -12,7 +12,6 @@ from irnb.codegen.mir.instructions import Mem, MInstr, Operand, R, Slot, Where
 from irnb.ir.layout import align_up
 from irnb.ir.values import Const, Symbol
 from irnb.targets.x86.encoding import CONDITION_CODES, PLACEHOLDER
-from irnb.targets.x86.peephole import combine
 from irnb.targets.x86.registers import RBP, RSP
 
 _WIDTHS: Final = {0: "", 1: "byte ptr ", 2: "word ptr ", 4: "dword ptr ", 8: "qword ptr ", 16: "xmmword ptr "}
@@ -43,8 +42,6 @@ class X86Emitter(Emitter):
     symbol_suffix = ""
 
     def run(self) -> tuple[list[Item], list[JumpTable]]:
-        for block in self.order:
-            combine(block.instrs)
         items, tables = super().run()
         _zero_with_xor(items)
         return items, tables

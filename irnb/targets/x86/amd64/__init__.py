@@ -7,7 +7,8 @@ from irnb.targets.x86 import registers as r
 from irnb.targets.x86.amd64.abi import SystemV
 from irnb.targets.x86.amd64.emit import Amd64Emitter
 from irnb.targets.x86.amd64.encoding import Amd64Encoding
-from irnb.targets.x86.amd64.select import Amd64Selector, is_native
+from irnb.targets.x86.amd64.select import is_native, select_function
+from irnb.targets.x86.peephole import combine
 
 TARGET: Final = Target(
     name="x86_64",
@@ -35,7 +36,8 @@ TARGET: Final = Target(
     call_register=r.R10,
     convention=SystemV(),
     is_native=is_native,
-    selector=Amd64Selector,
-    emitter=Amd64Emitter,
+    select=select_function,
+    peephole=combine,
+    emit=Amd64Emitter.emit,
     encoding=Amd64Encoding(),
 )

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from irnb.codegen.convention import Assignment
-from irnb.codegen.mir.instructions import DEF, LATE, TIED, R
+from irnb.codegen.mir.instructions import DEF, LATE, TIED, MFunction, R
+from irnb.codegen.target import Target
 from irnb.ir import ops
+from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I32
 from irnb.ir.values import Symbol, Value, const
@@ -17,6 +19,10 @@ def is_native(instr: Instr) -> bool:
     if instr.op in ops.INT_COMPARISONS:
         return bits in (8, 16)
     return instr.op is ops.SMULO and bits in (32, 64)
+
+
+def select_function(target: Target, func: Function) -> MFunction:
+    return Amd64Selector(target, func).run()
 
 
 class Amd64Selector(X86Selector):

@@ -13,6 +13,7 @@ from irnb.targets.x86.i386.abi import Cdecl
 from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
 from irnb.targets.x86.i386.encoding import I386Encoding
 from irnb.targets.x86.i386.select import I386Selector, PicSelector, is_native
+from irnb.targets.x86.peephole import combine
 
 _ABSOLUTE: Final = Target(
     name="x86",
@@ -25,14 +26,15 @@ _ABSOLUTE: Final = Target(
     call_register=r.RAX,
     convention=Cdecl(),
     is_native=is_native,
-    selector=I386Selector,
-    emitter=I386Emitter,
+    select=lambda target, func: I386Selector(target, func).run(),
+    peephole=combine,
+    emit=I386Emitter.emit,
     encoding=I386Encoding(),
 )
 _PIC: Final = replace(
     _ABSOLUTE,
     int_registers=tuple(register for register in _ABSOLUTE.int_registers if register != r.RBX),
-    selector=PicSelector,
-    emitter=PicEmitter,
+    select=lambda target, func: PicSelector(target, func).run(),
+    emit=PicEmitter.emit,
 )
 TARGET: Final = replace(_ABSOLUTE, pic=_PIC)
