@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Final
 
-from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support import registry
 
 if TYPE_CHECKING:
     from irnb.codegen.convention import Convention
@@ -18,15 +17,8 @@ if TYPE_CHECKING:
     from irnb.ir.instructions import Instr
     from irnb.ir.module import Module
 
-_PACKAGES: Final = {
-    "x86_64": "irnb.targets.x86.amd64",
-    "aarch64": "irnb.targets.aarch64",
-    "x86": "irnb.targets.x86.i386",
-}
-_OTHER_NAMES = {"x86-64": "x86_64", "amd64": "x86_64", "x64": "x86_64", "arm64": "aarch64"}
-_OTHER_NAMES |= dict.fromkeys(("i386", "i686", "x86_32", "ia32"), "x86")
-TARGET_NAMES: Final = tuple(_PACKAGES)
-DEFAULT_TARGETS: Final = ("x86_64", "aarch64")  # where several are shown, and none was asked for
+TARGET_NAMES: Final = tuple(registry.PACKAGES)
+DEFAULT_TARGETS: Final = registry.DEFAULT_TARGETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +63,9 @@ def default_targets(module: Module) -> tuple[str, ...]:
     """Where a module is run if nobody says: on its own ABI's target, if it is tied to one."""
     if module.abi is not None:
         return (module.abi,)
-    return ("x86",) if module.layout.pointer_size == 4 else DEFAULT_TARGETS
+    return (registry.DEFAULT_32_BIT_TARGET,) if module.layout.pointer_size == 4 else DEFAULT_TARGETS
 
 
 def target_named(name: str) -> Target:
-    canonical = _OTHER_NAMES.get(str(name).lower(), str(name).lower())
-    if canonical not in _PACKAGES:
-        hint = did_you_mean(canonical, TARGET_NAMES) or "the targets are " + ", ".join(TARGET_NAMES)
-        raise Error(f"unknown target {name}", hint=hint)
-    target: Target = import_module(_PACKAGES[canonical]).TARGET
+    target: Target = registry.load(name, "target").TARGET
     return target

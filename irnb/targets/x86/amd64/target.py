@@ -1,0 +1,44 @@
+"""The back end for x86_64."""
+
+from typing import Final
+
+from irnb.codegen.target import Target
+from irnb.targets.x86 import registers as r
+from irnb.targets.x86.amd64.abi import SystemV
+from irnb.targets.x86.amd64.emit import Amd64Emitter
+from irnb.targets.x86.amd64.encoding import Amd64Encoding
+from irnb.targets.x86.amd64.facts import ABI
+from irnb.targets.x86.amd64.select import is_native, select_function
+from irnb.targets.x86.peephole import combine
+
+TARGET: Final = Target(
+    name=ABI.name,
+    register_names=r.NAMES[8],
+    int_registers=(
+        r.RAX,
+        r.RCX,
+        r.RDX,
+        r.RSI,
+        r.RDI,
+        r.R8,
+        r.R9,
+        r.R10,
+        r.RBX,
+        r.RBP,
+        r.R12,
+        r.R13,
+        r.R14,
+        r.R15,
+    ),
+    float_registers=r.XMM[:15],  # xmm15 holds the fuel of an emulated run
+    callee_saved=frozenset({r.RBX, r.RBP, r.R12, r.R13, r.R14, r.R15}),
+    scratch=r.R11,
+    frame_base=r.RBP,
+    call_register=r.R10,
+    convention=SystemV(),
+    is_native=is_native,
+    select=select_function,
+    peephole=combine,
+    emit=Amd64Emitter.emit,
+    encoding=Amd64Encoding(),
+)

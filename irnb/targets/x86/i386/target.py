@@ -1,0 +1,41 @@
+"""The back end for 32-bit x86.
+
+Code that is run here has absolute addresses. Its twin for object files is position-independent,
+and gives up ebx to hold the address of the global offset table.
+"""
+
+from dataclasses import replace
+from typing import Final
+
+from irnb.codegen.target import Target
+from irnb.targets.x86 import registers as r
+from irnb.targets.x86.i386.abi import Cdecl
+from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
+from irnb.targets.x86.i386.encoding import I386Encoding
+from irnb.targets.x86.i386.facts import ABI
+from irnb.targets.x86.i386.select import I386Selector, PicSelector, is_native
+from irnb.targets.x86.peephole import combine
+
+_ABSOLUTE: Final = Target(
+    name=ABI.name,
+    register_names={n: r.NAMES[4][n] for n in (*range(8), *r.XMM[:8])},
+    int_registers=(r.RAX, r.RCX, r.RDX, r.RSI, r.RDI, r.RBX, r.RBP),
+    float_registers=r.XMM[:7],
+    callee_saved=frozenset({r.RBX, r.RBP, r.RSI, r.RDI}),
+    scratch=SCRATCH,
+    frame_base=r.RBP,
+    call_register=r.RAX,
+    convention=Cdecl(),
+    is_native=is_native,
+    select=lambda target, func: I386Selector(target, func).run(),
+    peephole=combine,
+    emit=I386Emitter.emit,
+    encoding=I386Encoding(),
+)
+_PIC: Final = replace(
+    _ABSOLUTE,
+    int_registers=tuple(register for register in _ABSOLUTE.int_registers if register != r.RBX),
+    select=lambda target, func: PicSelector(target, func).run(),
+    emit=PicEmitter.emit,
+)
+TARGET: Final = replace(_ABSOLUTE, pic=_PIC)
