@@ -204,11 +204,9 @@ class Calls:
             frame = execution.frames[-1]
             execution.perhaps(guard, any_of(*(is_among(p, frame) for p, _ in pointers)), tail)
             execution.perhaps(guard, any_of(*(storage.captured.get(id_, FALSE) for id_ in frame)), tail)
-            if not execution.subject.is_llvm:  # irnb's own flag says just that they are not read
-                pointers = [
-                    (p, {kind: all_of(may[kind], negate(is_among(p, frame))) for kind in may})
-                    for p, may in pointers
-                ]
+            pointers = [
+                (p, {kind: all_of(may[kind], negate(is_among(p, frame))) for kind in may}) for p, may in pointers
+            ]
         other = effects.other | (frees if effects.other & WRITE else 0)
         reach = Reach(tuple(pointers), effects.inaccessible, other, storage.captured)
         return Request(
@@ -397,7 +395,7 @@ class Calls:
         execution, guard, attributes = self.execution, request.guard, request.attributes
         if not find(attributes, "speculatable"):
             why = Attribute(
-                f"what @{request.name} needs of its arguments" if request.name else "what the callee needs",
+                "a precondition of the callee",
                 location=request.instr.location,
             )
             execution.require(guard, answer.is_undefined, why)

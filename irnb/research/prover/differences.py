@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Final
 import z3
 
 from irnb.ir.types import PTR, byte_type
-from irnb.research.prover.undef import SECOND
 from irnb.research.prover.values import (
     FALSE,
     NULL,
@@ -33,7 +32,7 @@ def differs(old: Execution, before: Symbolic, new: Execution, after: Symbolic) -
     """What holds `undef` is looked at twice, since it may not stand for a value that stays the same."""
     pairs = [(before, after)]
     if old is not new and new.undefs.are_in(after):
-        pairs.append((old.undefs.fix(before, SECOND), new.undefs.zeroed(after)))
+        pairs.append((old.undefs.again(before), new.undefs.zeroed(after)))
     return any_of(
         *(
             _differs(old, a, b)

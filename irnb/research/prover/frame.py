@@ -336,7 +336,7 @@ class _Frame:
             return execution.calls.call(guard, call, "", args, prototype)
         declared = execution.subject.prototype(callee)
         conventions = [find(each.function, *vocabulary.CONVENTIONS) for each in (prototype, declared)]
-        if not call.matches(callee.signature) or len({each and each.name for each in conventions}) > 1:
+        if not _matches(call, callee) or len({each and each.name for each in conventions}) > 1:
             raise Unsupported(f"a call of @{callee.name} does not match its declaration")
         if "returns_twice" in callee.attributes or find(prototype.function, "returns_twice"):
             raise Unsupported(f"@{callee.name} returns twice")
@@ -395,6 +395,16 @@ class _Frame:
             execution.doubt(
                 all_of(guard, is_special), "a call through a pointer may be of a function that is described"
             )
+
+
+def _matches(call: Call, callee: Function) -> bool:
+    """How an argument of an external function is extended is compared between the two sides."""
+    if call.matches(callee.signature) or not callee.is_external:
+        return call.matches(callee.signature)
+    signature, passing = callee.signature, call.passing
+    pairs = zip(signature.params, passing, strict=False)
+    params = tuple(replace(param, passing=replace(param.passing, extend=own.extend)) for param, own in pairs)
+    return len(params) == len(signature.params) and call.matches(replace(signature, params=params))
 
 
 def _is_dead_end(block: Block) -> bool:

@@ -13,7 +13,7 @@ from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import find
 from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.types import PTR
+from irnb.ir.types import PTR, FloatType
 from irnb.research.behaviour.nondeterminism import Chooser
 from irnb.research.behaviour.outcome import is_determined
 from irnb.research.prover.declared import as_declared
@@ -34,6 +34,7 @@ from irnb.runtime.libc.table import FUNCTIONS
 from irnb.support.names import spell
 
 _SAMPLES: Final = 60
+_HINTED_STEPS: Final = 20
 _POLISH_SECONDS: Final = 1.0
 # The promises that a run in the interpreter keeps, given arguments without poison and aligned buffers.
 _KEPT_BY_RUNS: Final = frozenset(
@@ -51,7 +52,7 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     if verdict is not None:
         return verdict
     with Z3_LOCK:
-        comparison = _Comparison(old, new, unroll, Solver(seconds))
+        comparison = _Comparison(old, new, unroll, Solver(seconds, prefers_circuits=_has_float_arithmetic(new) or _has_float_arithmetic(old)))
         verdict = comparison.decide(has_undef=False)
         if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm and may_be_undef(old):
             with_undef = comparison.decide(has_undef=True)
@@ -70,6 +71,10 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     ):
         return verdict
     return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
+
+
+def _has_float_arithmetic(subject: Subject) -> bool:
+    return any(isinstance(instr.type, FloatType) for instr in subject.func.instructions())
 
 
 def _compare_conventions(old: Subject, new: Subject) -> Verdict | None:
@@ -109,6 +114,8 @@ class _Comparison:
             runs = run_both(self.old, self.new, self.unroll, self.stop, has_undef)
             self.labels = runs.symbols.labels()
             runs.compare()
+            if has_undef and runs.takes_undef_for_one_value():
+                return Verdict("proved")
             wrong = z3.And(z3.substitute(runs.wrong, (runs.lenient, FALSE)), z3.Not(runs.lenient))
             search = self._search(runs, FALSE if runs.wrong is FALSE else wrong, runs.old.side.choices)
             witness = search.find(self.stop)
@@ -120,6 +127,7 @@ class _Comparison:
 
     def _search(self, runs: Runs, wrong: Expr, choices: list[Choice]) -> Search:
         values = [runs.new_result, *(event.request.args for event in runs.new.calls.events), tuple(runs.args)]
+        values += [step.result for step in reversed(runs.new.steps[-_HINTED_STEPS:])]
         terms = [
             (leaf.nan, leaf.term, leaf.object if leaf.type is PTR else None) for leaf in leaves(tuple(values))
         ]
@@ -167,6 +175,8 @@ class _Comparison:
                         "refuted", "", with_evidence(shown, runs, reader) if is_same_run else shown
                     )
         if found is None:
+            if runs.old.shown:
+                doubts.append((TRUE, "it depends on where a local happens to be"))
             reasons = (reason for condition, reason in doubts if reader.witness.holds(condition))
             raise GaveUp(next(reasons, "the difference rests on a point on which LLVM's authorities differ"))
         if not _is_beyond_the_interpreter(runs, reader.witness):
@@ -249,7 +259,7 @@ def _wishes(runs: Runs) -> Iterator[Expr]:
     )
     yield negate(objects.is_memory_short)
     yield negate(any_of(*objects.hazards))
-    places = [(at, kind) for at, kind in objects.read_on_entry if at is not runs.probe]
+    places = objects.read_on_entry
     starts = [at for at, kind in places if kind]
     yield all_of(  # a pointer in memory has one object, in all its bytes
         *(

@@ -78,7 +78,7 @@ def _marked(execution: Execution, instr: Instr, value: Symbolic, guard: Expr, ma
     if exact.UNDEF in marks:
         return build(instr.type, execution.undefs.value)
     if exact.USE in marks:
-        value = execution.undefs.use(value)
+        value = execution.undefs.use(value, next((user.opcode for user in instr.reg.uses), ""))
     if exact.LANES in marks and isinstance(value, tuple):
         value = tuple(map(execution.undefs.use, value))
     if exact.COMPUTED in marks and side.keeps_nans:

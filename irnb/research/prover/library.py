@@ -157,9 +157,10 @@ def _strlen(use: _Use, string: Scalar) -> Scalar:
         if number(z3.simplify(byte.term)) is None:
             open_bytes += 1
         goes_on = all_of(goes_on, negate(ends[-1]))
-    result = (
-        execution.universe.literal(use.instr.type, 0) if goes_on is FALSE else scalar(use.unknown(goes_on))
-    )
+    result = execution.universe.literal(use.instr.type, len(ends))
+    if goes_on is not FALSE:
+        longer = scalar(use.unknown(goes_on))
+        result = choose_scalar(z3.UGT(longer.term, len(ends)), longer, result)
     for length, ends_here in reversed(list(enumerate(ends))):
         result = choose_scalar(ends_here, execution.universe.literal(use.instr.type, length), result)
     return result

@@ -19,6 +19,7 @@ from irnb.research.prover.scopes import ANY
 from irnb.research.prover.search import names_in
 from irnb.research.prover.subject import Subject
 from irnb.research.prover.symbols import Symbols
+from irnb.research.prover.undef import UNDEF
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import (
     FALSE,
@@ -157,6 +158,17 @@ class Runs:
         own = {choice.variable.decl().name() for choice in old.side.choices}
         if any(not own.isdisjoint(names_in(size)) for size in self.objects.computed.values()):
             raise Unsupported("the size of an object depends on a value that is left open")
+
+    def takes_undef_for_one_value(self) -> bool:
+        """Whether the second side looks at each undef argument once at most, and the first freezes nothing.
+
+        The first side can then take that one value at all its uses, so an undef is no worse than a number.
+        """
+        if self.new.undefs.is_demanded or any(choice.kind == "frozen" for choice in self.old.side.choices):
+            return False
+        present = names_in(self.wrong)
+        used = [c for c in self.new.side.choices if not c.site[0] and c.variable.decl().name() in present]
+        return len({c.site for c in used}) == len(used) and all(c.kind == UNDEF for c in used)
 
     def _unsure(self, condition: Expr, reason: str) -> Expr:
         """A difference that prevents a proof, and yet is no counterexample."""

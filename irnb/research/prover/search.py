@@ -8,8 +8,10 @@ quantifier instantiation, as in Reynolds and others (2015).
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Iterator, Sequence
+from itertools import permutations
 from typing import Final, TypeAlias
 
 import z3
@@ -24,6 +26,7 @@ Guess: TypeAlias = list[Expr]  # a term for each of the first side's choices
 _MAX_ROUNDS: Final = 16
 _MAX_ABSTRACT_ROUNDS: Final = 8
 _MAX_COPIED: Final = 4  # of the second side's copies of an undef, those that are tried
+_MAX_HINTS: Final = 40
 _MAX_CANDIDATES: Final = 12
 _POLISH_SECONDS: Final = 0.4
 _NAME = re.compile(r"\b(?:before|after)\.\d+|probe\d+")
@@ -55,7 +58,7 @@ class Search:
         self.variables = [choice.variable for choice in self.before]
         self.probes = [each for each in probes if each.decl().name().removesuffix(".object") in present]
         own = {each.decl().name() for each in self.variables}
-        self.hints = [each for each in hints if own and own.isdisjoint(names_in(each))]
+        self.hints = [each for each in hints[:_MAX_HINTS] if own and own.isdisjoint(names_in(each))]
         self._definitions: Sequence[tuple[z3.FuncDeclRef, Expr | None]] = ()  # those that have been put in
         self._untried = list(self._guesses())
         self._instances: list[tuple[Guess, list[Expr]]] = [(self._untried.pop(0), self.probes)]
@@ -145,26 +148,26 @@ class Search:
                 self._untried = [each for each in self._untried if each is not guess]
                 return guess
         is_right = z3.substitute_vars(is_right, *self.variables)
+        if (found := self.solver.satisfy(is_right, stop - clock())) is None:
+            return None
         # A value that the second side computes as well is likely to be the answer in other witnesses too.
         candidates = [[(term, value(term)) for term in self._candidates(choice)] for choice in self.before]
         copies = [
             z3.Or([v == known for _, known in own]) for v, own in zip(self.variables, candidates, strict=True)
         ]
-        found = self.solver.satisfy(z3.And(is_right, *copies), stop - clock())
-        found = found or self.solver.satisfy(is_right, stop - clock())
-        if found is None:
-            return None
+        for wish in [z3.And(copies), *(copies if len(copies) <= _MAX_CANDIDATES else ())]:
+            if better := found if found.holds(wish) else self.solver.satisfy(z3.And(is_right, wish), stop - clock()):
+                found, is_right = better, z3.And(is_right, wish)
         chosen = [found.model.eval(each, model_completion=True) for each in self.variables]
-        return [
-            next((term for term, known in own if known.eq(each)), each)
-            for each, own in zip(chosen, candidates, strict=True)
-        ]
+        return [_as_term(each, own) for each, own in zip(chosen, candidates, strict=True)]
 
     def _candidates(self, choice: Choice) -> list[Expr]:
         sort = choice.variable.sort()
-        others = sorted(self.after, key=lambda other: other.site != choice.site)
-        terms = [term for term in (*self.hints, *(other.variable for other in others)) if term.sort() == sort]
-        return [*terms[:_MAX_CANDIDATES], zero(sort)]
+        others = [other.variable for other in self.after if other.variable.sort() == sort]
+        copies = [other.variable for other in self.after if other.site == choice.site and other.variable.sort() == sort]
+        hints = [term for term in self.hints if term.sort() == sort]
+        terms = {term.get_id(): term for term in (*copies, *hints[:_MAX_COPIED], *others, *hints)}
+        return [*list(terms.values())[:_MAX_CANDIDATES], zero(sort)]
 
     def _guesses(self) -> Iterator[Guess]:
         """Choose as the second side does; or zeros, as the interpreter does; or ones, to expose undef."""
@@ -197,13 +200,29 @@ class Search:
         for choice in self.before:
             sort = choice.variable.sort()
             alike = [other for other in unused if other.kind == choice.kind and other.variable.sort() == sort]
-            twin = next((other for other in alike if other.site == choice.site), None)
+            twins = [other for other in alike if other.site == choice.site]
+            twin = max(twins, key=lambda other: other.route == choice.route, default=None)
             twin = twin or next((other for other in alike if other.site not in sites), None)
             if twin is not None:
                 unused.remove(twin)
                 last[choice.kind, choice.site, sort] = twin.variable
             guess.append(last.get((choice.kind, choice.site, sort), zero(sort)))
         return guess
+
+
+def _as_term(value: Expr, candidates: list[tuple[Expr, Expr]]) -> Expr:
+    """One of some terms that has this value, or else a difference or the like of two, or else the value."""
+    for term, known in candidates:
+        if known.eq(value):
+            return term
+    if not z3.is_bv(value):
+        return value
+    numbers, wanted = [(term, known.as_long()) for term, known in candidates], value.as_long()
+    for combine in (operator.sub, operator.xor, operator.add):
+        for (a, x), (b, y) in permutations(numbers, 2):
+            if combine(x, y) % (1 << value.size()) == wanted:
+                return combine(a, b)
+    return value
 
 
 class _TooManyRounds(GaveUp):

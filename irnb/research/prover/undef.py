@@ -33,7 +33,7 @@ SECOND: Final = "second undef"  # the kind of choice for a second look at one va
 _MAX_COPIES: Final = 3000
 
 
-class Occurrences:
+class _Occurrences:
     """Which of some variables a term holds. Each subterm is visited once, however often it is asked about."""
 
     def __init__(self) -> None:
@@ -69,10 +69,11 @@ class Undefs:
 
     def __init__(self, side: Side) -> None:
         self.side = side
-        self._occurrences = Occurrences()
+        self.is_demanded = False  # whether a value with undef in it had to be the same at each use
+        self._occurrences = _Occurrences()
 
-    def variable(self, sort: z3.SortRef) -> Expr:
-        variable = self.side.choice(UNDEF, sort)
+    def variable(self, sort: z3.SortRef, route: tuple[str, ...] = ()) -> Expr:
+        variable = self.side.choice(UNDEF, sort, route)
         self._occurrences.add(self.side.choices[-1])
         if len(self._occurrences.variables) > _MAX_COPIES:
             raise Unsupported("a value that may be undef is used too often")
@@ -85,35 +86,40 @@ class Undefs:
     def are_in(self, value: Symbolic) -> list[Choice]:
         return self._occurrences.within(term for leaf in leaves(value) for term in _terms(leaf))
 
-    def use(self, value: Symbolic) -> Symbolic:
-        return self._change(value, lambda old: self.variable(old.sort()))
+    def use(self, value: Symbolic, user: str = "") -> Symbolic:
+        return self._change(value, lambda old: self.variable(old.variable.sort(), (*old.route, user)))
 
-    def fix(self, value: Symbolic, kind: str = "frozen") -> Symbolic:
+    def fix(self, value: Symbolic) -> Symbolic:
         """One choice, which all later uses see."""
-        return self._change(value, lambda old: self.side.choice(kind, old.sort()))
+        return self._change(value, lambda old: self.side.choice("frozen", old.variable.sort(), old.route))
+
+    def again(self, value: Symbolic) -> Symbolic:
+        """The value as if it were computed once more, with the signs of its zeros and NaNs chosen anew."""
+        signs = [each for each in self.side.choices if each.kind in ("sign", "nan")]
+        return self._change(value, lambda old: self.side.choice(SECOND, old.variable.sort()), signs)
 
     def zeroed(self, value: Symbolic) -> Symbolic:
-        return self._change(value, lambda old: zero(old.sort()))
+        return self._change(value, lambda old: zero(old.variable.sort()))
 
     def demand(self, value: Symbolic) -> tuple[Symbolic, Expr]:
         """The value where it is the same at each use, and a condition that can hold where it is not."""
         fixed = self.zeroed(value)
         if fixed is value:
             return value, FALSE
-        differences = []
+        self.is_demanded, differences = True, []
         for one, other in zip(leaves(value), leaves(fixed), strict=True):
             pairs = [(one.term, other.term), (one.poison, other.poison), (one.object, other.object)]
             differences += [z3.Distinct(a, b) for a, b in pairs if a is not b]
         return fixed, any_of(*differences)
 
-    def _change(self, value: Symbolic, new: Callable[[Expr], Expr]) -> Symbolic:
+    def _change(self, value: Symbolic, new: Callable[[Choice], Expr], more: Iterable[Choice] = ()) -> Symbolic:
         found = self.are_in(value)
         if not found:
             return value
         here, pairs = self.side.site, []
-        for choice in found:
+        for choice in (*found, *more):
             self.side.site = choice.site
-            pairs.append((choice.variable, new(choice.variable)))
+            pairs.append((choice.variable, new(choice)))
         self.side.site = here
 
         def term(old: Expr) -> Expr:

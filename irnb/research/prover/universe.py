@@ -137,11 +137,15 @@ def _settled(value: Scalar) -> Scalar:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Choice:
-    """Bits that are left open: by a freeze, in unwritten memory, or in a NaN."""
+    """Bits that are left open: by a freeze, in unwritten memory, or in a NaN.
+
+    The `route` of a copy of `undef` has the opcodes that it has gone through.
+    """
 
     site: Site
     kind: str
     variable: Expr
+    route: tuple[str, ...] = ()
 
 
 class Side:
@@ -155,9 +159,10 @@ class Side:
         self.choices: list[Choice] = []
         self.site: Site = ("", 0)
 
-    def choice(self, kind: str, sort: z3.SortRef) -> Expr:
-        self.choices.append(Choice(self.site, kind, z3.Const(f"{self.name}.{len(self.choices)}", sort)))
-        return self.choices[-1].variable
+    def choice(self, kind: str, sort: z3.SortRef, route: tuple[str, ...] = ()) -> Expr:
+        variable = z3.Const(f"{self.name}.{len(self.choices)}", sort)
+        self.choices.append(Choice(self.site, kind, variable, route))
+        return variable
 
     def to_bits(self, value: Scalar) -> Expr:
         if value.type is PTR:
