@@ -36,6 +36,7 @@ from irnb.support.diagnostics import Location
 USE: Final = Attribute("use")  # each use of a value may see another choice for the `undef` in it
 LANES: Final = Attribute("lanes")  # each lane of a shuffle is a use of its own
 UNDEF: Final = Attribute("undef")
+PADDING: Final = Attribute("padding")  # as unwritten memory
 COMPUTED: Final = Attribute("computed")  # a NaN here is the result of arithmetic, not a copy of bits
 
 _CALLS: Final = ("call", "tail", "musttail", "notail")
@@ -360,7 +361,7 @@ class _ExactReader(ModuleReader):
         self.exact.marks[address] = (Attribute("align", (align,), f"align {align}", self._where),)
         if word == "store" and not self.exact.is_c:
             for offset in _padding(type_, 0):
-                self.at.effect(ops.STORE, self.at.offset(address.reg, offset), self._mark(poison(I8), UNDEF))
+                self.at.effect(ops.STORE, self.at.offset(address.reg, offset), self._mark(poison(I8), UNDEF, PADDING))
 
     def _after_call(self, start: int, end: int, made: list[Instr], metadata: Attributes) -> Attributes:
         """Gives what is promised of the result."""

@@ -346,6 +346,8 @@ class Calls:
                     either(same, old.hangs, answer.hangs),
                     either(same, old.unwinds, answer.unwinds),
                 )
+        if any("mustprogress" in each for each in request.claims):
+            execution.doubt_before(all_of(request.guard, answer.hangs), "a callee may have to make progress")
         self.queries.append(Query(request, execution, self._version, answer))
         return answer
 
@@ -445,6 +447,8 @@ def arguments_differ(old: Execution, before: Request, new: Execution, after: Req
     for arg, was, now in zip(before.args, before.passing, after.passing, strict=True):
         if was.extend and was.extend != now.extend:
             found.append(all_of(negate(scalar(arg).poison), scalar(arg).term < 0 if now.extend else TRUE))
+        elif now.extend and not was.extend:  # harmless to the machine, but not the same convention
+            found.append(negate(old.reading("lenient")) if old.subject.is_llvm else FALSE)
     return any_of(*found)
 
 

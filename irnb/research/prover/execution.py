@@ -47,6 +47,7 @@ from irnb.research.prover.values import (
     scalar,
     settle,
     spoil,
+    spread,
 )
 from irnb.support.diagnostics import Location
 
@@ -62,6 +63,7 @@ class Setting:
     stop: float
     keeps_nans: bool
     has_exceptions: bool
+    loads_pointers: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,6 +105,7 @@ class Execution:
         self.side = Side(self.universe, "before" if self.is_before else "after", setting.keeps_nans)
         self.storage = Storage(self.side, self.objects, self.module.layout, escaping)
         self.memory, self.undefs = self.storage.memory, self.storage.undefs
+        self.memory.notes_all_puns = subject.is_llvm and setting.loads_pointers
         self.calls: Calls = Calls(self, leader.calls if leader else None)
         self.symbols: dict[str, int] = {}
         self.instr: Instr | None = None  # where the run has got to
@@ -219,7 +222,17 @@ class Execution:
     # Memory
 
     def unwritten(self, size: int | None, is_frozen: bool = True) -> CellAt:
-        return self.storage.unwritten(size, self.subject.is_llvm) if is_frozen else lambda _: POISON_CELL
+        if not is_frozen:
+            return lambda _: POISON_CELL
+        cell = self.storage.unwritten(size, self.subject.is_llvm)
+        if not self.subject.is_llvm:
+            return cell
+        return lambda offset: replace(cell(offset), poison=spread(self.is_unwritten_poison(), 8))
+
+    def is_unwritten_poison(self) -> Expr:
+        """To LLVM's reference, unwritten memory is undef. To Alive2 it is poison."""
+        reading = self.reading("unwritten memory")
+        return any_of(reading, self.reading("lenient")) if self.is_before else reading
 
     def allocate(self, size: int | None, align: int, contents: CellAt, is_heap: bool = False) -> Scalar:
         function, place = self.side.site
@@ -279,7 +292,7 @@ class Execution:
             self._expose_contents(all_of(guard, any_of(*is_punned)), at)
             if self.subject.is_llvm:
                 is_spoiled = all_of(any_of(*is_punned), self.reading("punning"))
-                self.doubt_before(all_of(guard, any_of(*is_punned)), "it reads a pointer as an integer")
+                self.doubt_before(all_of(guard, any_of(*is_punned)), "it reads a pointer as an integer, or an integer as a pointer")
                 value = each_leaf(value, lambda leaf: spoil(leaf, is_spoiled))
         if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
             one, other = (

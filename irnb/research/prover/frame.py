@@ -25,6 +25,7 @@ from irnb.research.prover.differences import differs
 from irnb.research.prover.execution import Execution, Step
 from irnb.research.prover.instructions import execute
 from irnb.research.prover.library import call_library, is_library_name
+from irnb.research.prover.objects import is_among, same_object
 from irnb.research.prover.promises import promised
 from irnb.research.prover.scopes import Scope
 from irnb.research.prover.values import (
@@ -126,6 +127,7 @@ class _Frame:
         self._args = [
             self._receive(guard, position, arg) for position, arg in enumerate(args[: len(func.params)])
         ]
+        self._check_unique(guard)
         for local in func.locals:
             execution.side.site = (func.name, local.name)
             size = func.module.layout.size(local.content)
@@ -170,6 +172,16 @@ class _Frame:
                 )
             arg = self.scope.follow(arg, attributes)
         return arg
+
+    def _check_unique(self, guard: Expr) -> None:
+        """To Alive2, no other pointer is into the object of a `noalias` one. To LLVM, only accesses count."""
+        execution, objects = self.execution, self.execution.objects
+        pointers = {n: arg for n, arg in enumerate(self._args) if isinstance(arg, Scalar) and arg.type is PTR}
+        for position, pointer in pointers.items():
+            if execution.subject.is_llvm and (promise := find(self.prototype.param(position), "noalias")):
+                others = [same_object(pointer, each) for n, each in pointers.items() if n != position]
+                is_shared = any_of(*others, is_among(pointer, list(objects.names)))
+                execution.perhaps(guard, all_of(pointer.object != 0, is_shared), promise)
 
     def leave(self, guard: Expr, result: Symbolic) -> Symbolic:
         """What the function promises of its return."""

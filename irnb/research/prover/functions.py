@@ -10,7 +10,7 @@ from typing import Final
 import z3
 
 from irnb.frontend.llvm import vocabulary
-from irnb.frontend.llvm.annotations import find
+from irnb.frontend.llvm.annotations import Prototype, find
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.types import PTR, FloatType
@@ -71,6 +71,18 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     ):
         return verdict
     return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
+
+
+def _unmodelled(subject: Subject) -> set[str]:
+    """What a function says of itself that the formula does not check, so that the first must say it too."""
+    prototype = subject.prototype(subject.func)
+    written = subject.exact.prototypes.get(subject.func.name, Prototype()).function
+    found = {str(each) for each in written if each.name in ("speculatable", "allocsize")}
+    found |= {f"a result that is {each}" for each in prototype.result if each.name not in vocabulary.ON_VALUES}
+    for position, param in enumerate(prototype.params, start=1):
+        if each := find(param, "signext", "zeroext"):
+            found.add(f"parameter {position} as {each}")
+    return found
 
 
 def _has_float_arithmetic(subject: Subject) -> bool:
@@ -139,9 +151,11 @@ class _Comparison:
     def _proof(self, runs: Runs) -> Verdict:
         results = leaves((runs.result, runs.new_result))
         runs.symbols.check_contents(pointers_go_out=any(leaf.type is PTR for leaf in results))
-        was, now = (each.prototype(each.func).result for each in (self.old, self.new))
-        if find(now, "noalias") and not find(was, "noalias"):
-            raise Unsupported("it has no model of noalias on a result")
+        was, now = _unmodelled(self.old), _unmodelled(self.new)
+        is_llvm = self.old.is_llvm and self.new.is_llvm
+        if odd := now - was | {word for word in was - now if is_llvm and word.endswith("ext")}:
+            if is_llvm or not all(word.endswith("ext") for word in odd):
+                raise Unsupported(f"only one of the functions has {min(odd)}")
         followed = runs.is_followed
         if not (runs.old.repeats or runs.new.repeats) and followed is TRUE:
             return Verdict("proved", "for all inputs")

@@ -37,6 +37,7 @@ from irnb.research.prover.values import (
     resize,
     scalar,
     settle,
+    spoil,
 )
 
 
@@ -76,7 +77,8 @@ def execute(execution: Execution, instr: Instr, args: list[Symbolic], guard: Exp
 def _marked(execution: Execution, instr: Instr, value: Symbolic, guard: Expr, marks: Attributes) -> Symbolic:
     side = execution.side
     if exact.UNDEF in marks:
-        return build(instr.type, execution.undefs.value)
+        value = build(instr.type, execution.undefs.value)
+        return spoil(scalar(value), execution.is_unwritten_poison()) if exact.PADDING in marks else value
     if exact.USE in marks:
         value = execution.undefs.use(value, next((user.opcode for user in instr.reg.uses), ""))
     if exact.LANES in marks and isinstance(value, tuple):
@@ -121,6 +123,7 @@ def _on_pointer(
     if instr.type is PTR:
         return replace(scalar(result), based=pointer.based)
     if instr.op not in ops.INT_COMPARISONS:
+        _refuse_reused_address(execution, pointer)
         execution.capture(guard, pointer, "exposed")
         if (id_ := number(pointer.object)) in own and id_ is not None:
             execution.shown[id_] = None
@@ -133,6 +136,8 @@ def _on_pointer(
     if (is_apart := all_of(guard, negate(same_object(pointer, other)))) is FALSE:
         return result
     for one, another in ((pointer, other), (other, pointer)):
+        if another.candidates != {NULL}:
+            _refuse_reused_address(execution, one)
         execution.capture(is_apart, one, "compared with null" if another.candidates == {NULL} else "compared")
     if pointer.candidates & objects.mergeable and other.candidates & objects.mergeable:
         raise Unsupported("it compares the addresses of constants that may be merged")
@@ -141,6 +146,13 @@ def _on_pointer(
         is_lucky = all_of(is_lucky, execution.universe.address(pointer) == execution.universe.address(other))
     execution.doubt_before(is_lucky, "it depends on where a local happens to be")
     return result
+
+
+def _refuse_reused_address(execution: Execution, pointer: Scalar) -> None:
+    """In the model, no two objects ever have one address."""
+    reused = {*execution.storage.ended, *(execution.objects.heap if execution.calls_free else ())}
+    if not pointer.candidates.isdisjoint(reused):
+        raise Unsupported("it looks at the address of an object whose room may be used again")
 
 
 def _size(execution: Execution, guard: Expr, length: Symbolic) -> Expr:

@@ -38,6 +38,7 @@ from irnb.runtime.libc.table import FUNCTIONS
 if TYPE_CHECKING:
     from irnb.research.prover.execution import Execution
 
+_HEAP_ALIGN: Final = 8  # what every malloc gives to a block that is as large
 _MAX_KNOWN_BYTES: Final = 1024  # of a string or a comparison; after them, the function counts as unknown
 _MAX_OPEN_BYTES: Final = 8  # of those that are not constants
 # With irnb's own library: the families of C, POSIX and C++ in which a compiler may know what a function does.
@@ -114,8 +115,7 @@ def _calloc(use: _Use, count: Scalar, size: Scalar) -> Scalar:
 def _allocate(use: _Use, size: Expr, overflows: Expr, is_cleared: bool) -> Scalar:
     """It may fail on either side, but the first side may count on that only if memory is short for both."""
     execution = use.execution
-    align = 2 * execution.module.layout.pointer_size
-    align = min(align, 1 << max((number(size) or 1).bit_length() - 1, 0))
+    align = min(_HEAP_ALIGN, 1 << max((number(size) or 1).bit_length() - 1, 0))
     contents = (lambda _: Cell(CLEAN)) if is_cleared else execution.unwritten(number(size))
     pointer, is_too_large = execution.allocate_bytes(use.guard, size, align, contents, is_heap=True)
     may_fail = z3.And(

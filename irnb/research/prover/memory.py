@@ -68,7 +68,8 @@ class Memory:
     """All pointers here have been located: they have an object, and are inside it.
 
     `initial` has the contents of the objects that start with known ones. `punned` collects each
-    condition under which the bytes of a pointer are read as something else, with the place.
+    condition under which the bytes of a pointer are read as something else, with the place. With
+    `notes_all_puns`, that includes pointers that were there on entry, and integers read as pointers.
     """
 
     def __init__(self, side: Side, objects: Objects, layout: Layout) -> None:
@@ -77,6 +78,7 @@ class Memory:
         self.initial: dict[int, CellAt] = {}
         self._held: dict[int, frozenset[int]] = {}  # the candidates of the pointers in each object
         self._revealed = frozenset({OUTSIDE, WILD})  # and of those that may be anywhere
+        self.notes_all_puns = False
         self.punned: list[tuple[Expr, Scalar]] = []
 
     def held(self, at: Scalar) -> frozenset[int]:
@@ -201,17 +203,19 @@ class Memory:
         )
         value = self.side.from_bits(type_, resize(bits, width), z3.simplify(resize(poison, width)))
         held = self.held(at) - {NULL, WILD}
-        has_objects = bool(held) and not all(cell.object is NO_OBJECT for cell in cells)
+        has_objects = (bool(held) or self.notes_all_puns) and not all(cell.object is NO_OBJECT for cell in cells)
         if type_ is not PTR:
             if has_objects:
                 self.punned.append((z3.Or([cell.object != 0 for cell in cells]), at))
             return spoil(value, settle(z3.LShR(bits & ~poison, width) != 0)) if width < 8 * size else value
         self.objects.read_on_entry.append((at, PTR))
         is_whole = settle(z3.And([cell.object == cells[0].object for cell in cells]))
-        if has_objects and is_whole is not TRUE and max(held) >= LOCAL:
+        if has_objects and is_whole is not TRUE and max(held, default=0) >= LOCAL:
             is_of_a_local = z3.Or([z3.UGE(cell.object, LOCAL) for cell in cells])
             self.punned.append((z3.And(z3.Not(is_whole), is_of_a_local), at))
         object_ = either(is_whole, cells[0].object, NO_OBJECT)
+        if self.notes_all_puns:
+            self.punned.append((settle(z3.And(object_ == 0, bits != 0)), at))
         offset = bits if object_ is NO_OBJECT else z3.simplify(bits - self.side.universe.start(object_))
         known = number(object_)
         candidates = self._revealed | held if known is None else frozenset({known})

@@ -7,7 +7,7 @@ is undefined.
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 import z3
 
@@ -33,6 +33,8 @@ from irnb.research.prover.values import (
 
 if TYPE_CHECKING:
     from irnb.research.prover.execution import Execution
+
+_MAX_HEAP_ALIGN: Final = 16
 
 
 def promised(execution: Execution, guard: Expr, value: Symbolic, attributes: Attributes) -> Symbolic:
@@ -78,6 +80,9 @@ def is_misaligned(execution: Execution, guard: Expr, pointer: Scalar, align: int
         address += execution.universe.base(pointer.object)
         lucky = is_among(pointer, [id_ for id_, each in own.items() if each < align])
         execution.doubt_before(all_of(guard, lucky), "it depends on where a local happens to be")
+        if align <= _MAX_HEAP_ALIGN:
+            blocks = [id_ for id_, each in own.items() if each < align and id_ in objects.heap]
+            execution.doubt(all_of(guard, is_among(pointer, blocks)), "it depends on how malloc aligns")
     return settle(resize(address, min(align.bit_length() - 1, address.size())) != 0)
 
 

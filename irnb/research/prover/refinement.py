@@ -9,6 +9,7 @@ from typing import Final, Literal
 import z3
 
 from irnb.frontend.llvm.annotations import READ, WRITE, find
+from irnb.ir import ops
 from irnb.ir.types import PTR, Type
 from irnb.research.prover.calls import Event, arguments_differ, promises_more, same_callee
 from irnb.research.prover.differences import byte_at, differs
@@ -101,8 +102,10 @@ class Runs:
     ) -> None:
         is_llvm = before.is_llvm and after.is_llvm
         self.universe = Universe(before.module.layout.bits(PTR), 1 if before.is_llvm else LOWEST)
+        instrs = (instr for side in (before, after) for instr in side.func.instructions())
+        loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
         self.objects = Objects(self.universe, are_clean=before.exact.is_c)
-        setting = Setting(self.objects, unroll, stop, keeps_nans=is_llvm, has_exceptions=is_llvm)
+        setting = Setting(self.objects, unroll, stop, keeps_nans=is_llvm, has_exceptions=is_llvm, loads_pointers=loads_pointers)
         self.old = Execution(before, setting, escaping[0], None)
         self.new = Execution(after, setting, escaping[1], self.old)
         self.sides = self.old, self.new
@@ -300,7 +303,7 @@ class Runs:
     def doubts(self) -> list[tuple[Expr, str]]:
         """Where the model allows more than can happen."""
         old, new = self.sides
-        found = [*old.doubts, *new.doubts, *self.symbols.doubts()]
+        found = [*old.doubts, *new.doubts, *self.symbols.doubts(self.probe)]
         calls = [side.calls.events or side.calls.queries for side in self.sides]
         is_paired = set(old.storage.shared) == set(new.storage.shared) and (
             len(old.storage.shared) < 2 or old.storage.escaping == new.storage.escaping

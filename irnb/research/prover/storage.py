@@ -131,7 +131,7 @@ class Storage:
             forbidden.append(settle(at.object == 0))
             at = replace(at, object=z3.BitVecVal(min(at.candidates), OBJECT_BITS))
         room = objects.size_of(at.object)
-        beyond = settle(z3.Or(z3.UGT(at.term, room), z3.UGT(size, room - at.term)))
+        beyond = settle(z3.Or(room < 0, z3.UGT(at.term, room), z3.UGT(size, room - at.term)))
         return at, any_of(pointer.poison, beyond, *forbidden)
 
     def is_freed(self, at: Scalar) -> Expr:

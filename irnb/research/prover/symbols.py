@@ -23,7 +23,7 @@ from irnb.research.prover.library import is_library_name
 from irnb.research.prover.memory import byte_of
 from irnb.research.prover.objects import CLEAN, Cell, CellAt, is_among, moved
 from irnb.research.prover.scopes import claims
-from irnb.research.prover.values import OBJECT_BITS, OUTSIDE, Expr, Unsupported, all_of, any_of, number
+from irnb.research.prover.values import OBJECT_BITS, OUTSIDE, Expr, Scalar, Unsupported, all_of, any_of, number
 
 _MAX_TABLE: Final = 2048
 _DERIVES: Final = (ops.PTRADD, ops.COPY, ops.SELECT, ops.PHI, ops.ADDRESS_OF)
@@ -49,6 +49,9 @@ class Symbols:
         self.old, self.new, self.objects = old, new, old.objects
         self.renamed = _renamed(old, new)
         self.unread: set[int] = set()
+        self._seem_unread: set[int] = set()
+        # LLVM text is often cut from a larger module, whose other functions read and write its globals.
+        self._may_be_excerpt = old.subject.is_llvm and new.subject.is_llvm
         self.unsure: set[int] = set()
         self._first_values: dict[int, CellAt] = {}
         has_private = any(
@@ -111,7 +114,7 @@ class Symbols:
         both = self._both(side, name)
         hides = [_is_private(each.module, own) and own not in self._uses[each].taken for each, own in both]
         is_unwritten = all(hides) and not any(own in self._uses[each].written for each, own in both)
-        is_constant = side.subject.is_read_only(name) or is_unwritten
+        is_constant = side.subject.is_read_only(name) or (is_unwritten and not self._may_be_excerpt)
         is_open = variable.external or variable.weak or variable.common
         size, align = side.module.layout.size(variable.type), side.subject.alignment(name)
         if known is not None and (
@@ -134,7 +137,7 @@ class Symbols:
         if all(hides):
             objects.hidden[id_] = None
             if not any(own in self._uses[each].read for each, own in both):
-                self.unread.add(id_)
+                (self._seem_unread if self._may_be_excerpt else self.unread).add(id_)
         elif variable.internal and not is_constant and (any(hides) or len(both) == 1):
             self.unsure.add(id_)
         return id_
@@ -160,7 +163,7 @@ class Symbols:
             for side in (self.old, self.new)
         ]
 
-    def doubts(self) -> Iterator[tuple[Expr, str]]:
+    def doubts(self, probe: Scalar) -> Iterator[tuple[Expr, str]]:
         """Memory is taken to hold anything on entry, which is more than can be said of some globals."""
         objects, tables = self.objects, [id_ for id_ in self.old.memory.initial if id_ in self.objects.names]
         for at, _ in objects.read_on_entry:
@@ -179,6 +182,7 @@ class Symbols:
                     if number(at.term) is not None or objects.sizes[id_] <= _MAX_TABLE:
                         is_it = all_of(is_it, z3.Or(cell.bits != first_value(at.term).bits, cell.poison != 0))
                     yield is_it, f"the private @{objects.names[id_]} may never hold what it would have to"
+        yield is_among(probe, self._seem_unread), "only a private global that nothing reads differs"
         for value in self.old.universe.inputs:
             yield (
                 any_of(*(value.object == id_ for id_ in self.unsure)),
