@@ -361,7 +361,9 @@ class _ExactReader(ModuleReader):
         self.exact.marks[address] = (Attribute("align", (align,), f"align {align}", self._where),)
         if word == "store" and not self.exact.is_c:
             for offset in _padding(type_, 0):
-                self.at.effect(ops.STORE, self.at.offset(address.reg, offset), self._mark(poison(I8), UNDEF, PADDING))
+                self.at.effect(
+                    ops.STORE, self.at.offset(address.reg, offset), self._mark(poison(I8), UNDEF, PADDING)
+                )
 
     def _after_call(self, start: int, end: int, made: list[Instr], metadata: Attributes) -> Attributes:
         """Gives what is promised of the result."""

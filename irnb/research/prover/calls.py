@@ -205,7 +205,8 @@ class Calls:
             execution.perhaps(guard, any_of(*(is_among(p, frame) for p, _ in pointers)), tail)
             execution.perhaps(guard, any_of(*(storage.captured.get(id_, FALSE) for id_ in frame)), tail)
             pointers = [
-                (p, {kind: all_of(may[kind], negate(is_among(p, frame))) for kind in may}) for p, may in pointers
+                (p, {kind: all_of(may[kind], negate(is_among(p, frame))) for kind in may})
+                for p, may in pointers
             ]
         other = effects.other | (frees if effects.other & WRITE else 0)
         reach = Reach(tuple(pointers), effects.inaccessible, other, storage.captured)

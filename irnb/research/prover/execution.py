@@ -292,7 +292,10 @@ class Execution:
             self._expose_contents(all_of(guard, any_of(*is_punned)), at)
             if self.subject.is_llvm:
                 is_spoiled = all_of(any_of(*is_punned), self.reading("punning"))
-                self.doubt_before(all_of(guard, any_of(*is_punned)), "it reads a pointer as an integer, or an integer as a pointer")
+                self.doubt_before(
+                    all_of(guard, any_of(*is_punned)),
+                    "it reads a pointer as an integer, or an integer as a pointer",
+                )
                 value = each_leaf(value, lambda leaf: spoil(leaf, is_spoiled))
         if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
             one, other = (

@@ -52,7 +52,12 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     if verdict is not None:
         return verdict
     with Z3_LOCK:
-        comparison = _Comparison(old, new, unroll, Solver(seconds, prefers_circuits=_has_float_arithmetic(new) or _has_float_arithmetic(old)))
+        comparison = _Comparison(
+            old,
+            new,
+            unroll,
+            Solver(seconds, prefers_circuits=_has_float_arithmetic(new) or _has_float_arithmetic(old)),
+        )
         verdict = comparison.decide(has_undef=False)
         if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm and may_be_undef(old):
             with_undef = comparison.decide(has_undef=True)
@@ -78,7 +83,9 @@ def _unmodelled(subject: Subject) -> set[str]:
     prototype = subject.prototype(subject.func)
     written = subject.exact.prototypes.get(subject.func.name, Prototype()).function
     found = {str(each) for each in written if each.name in ("speculatable", "allocsize")}
-    found |= {f"a result that is {each}" for each in prototype.result if each.name not in vocabulary.ON_VALUES}
+    found |= {
+        f"a result that is {each}" for each in prototype.result if each.name not in vocabulary.ON_VALUES
+    }
     for position, param in enumerate(prototype.params, start=1):
         if each := find(param, "signext", "zeroext"):
             found.add(f"parameter {position} as {each}")
@@ -129,6 +136,8 @@ class _Comparison:
             if has_undef and runs.takes_undef_for_one_value():
                 return Verdict("proved")
             wrong = z3.And(z3.substitute(runs.wrong, (runs.lenient, FALSE)), z3.Not(runs.lenient))
+            if has_undef:  # the other runs have been seen to
+                wrong = z3.And(wrong, z3.Or([flag for flags in runs.undef_flags.values() for flag in flags]))
             search = self._search(runs, FALSE if runs.wrong is FALSE else wrong, runs.old.side.choices)
             witness = search.find(self.stop)
             return self._proof(runs) if witness is None else self._refutation(runs, search, witness)

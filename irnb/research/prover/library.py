@@ -188,7 +188,7 @@ def _compare(is_ordered: bool, use: _Use, one: Scalar, other: Scalar, size: Scal
         below = above = z3.If(chosen != 0, chosen, unit)
     term = either(is_less, below, either(is_more, above, z3.BitVecVal(0, 32)))
     result = spoil(execution.universe.sound(I32, term), spoiled)
-    if execution.is_before and one.object.eq(other.object) and one.term.eq(other.term):
+    if execution.is_before and places[0].object.eq(places[1].object) and places[0].term.eq(places[1].term):
         execution.doubt(all_of(use.guard, goes_on), "it follows memcmp only so far")
     elif goes_on is not FALSE:
         is_beyond = scalar(execution.undefs.zeroed(replace(result, poison=goes_on))).poison

@@ -203,7 +203,9 @@ class Memory:
         )
         value = self.side.from_bits(type_, resize(bits, width), z3.simplify(resize(poison, width)))
         held = self.held(at) - {NULL, WILD}
-        has_objects = (bool(held) or self.notes_all_puns) and not all(cell.object is NO_OBJECT for cell in cells)
+        has_objects = (bool(held) or self.notes_all_puns) and not all(
+            cell.object is NO_OBJECT for cell in cells
+        )
         if type_ is not PTR:
             if has_objects:
                 self.punned.append((z3.Or([cell.object != 0 for cell in cells]), at))

@@ -105,7 +105,14 @@ class Runs:
         instrs = (instr for side in (before, after) for instr in side.func.instructions())
         loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
         self.objects = Objects(self.universe, are_clean=before.exact.is_c)
-        setting = Setting(self.objects, unroll, stop, keeps_nans=is_llvm, has_exceptions=is_llvm, loads_pointers=loads_pointers)
+        setting = Setting(
+            self.objects,
+            unroll,
+            stop,
+            keeps_nans=is_llvm,
+            has_exceptions=is_llvm,
+            loads_pointers=loads_pointers,
+        )
         self.old = Execution(before, setting, escaping[0], None)
         self.new = Execution(after, setting, escaping[1], self.old)
         self.sides = self.old, self.new

@@ -156,7 +156,11 @@ class Search:
             z3.Or([v == known for _, known in own]) for v, own in zip(self.variables, candidates, strict=True)
         ]
         for wish in [z3.And(copies), *(copies if len(copies) <= _MAX_CANDIDATES else ())]:
-            if better := found if found.holds(wish) else self.solver.satisfy(z3.And(is_right, wish), stop - clock()):
+            if (
+                better := found
+                if found.holds(wish)
+                else self.solver.satisfy(z3.And(is_right, wish), stop - clock())
+            ):
                 found, is_right = better, z3.And(is_right, wish)
         chosen = [found.model.eval(each, model_completion=True) for each in self.variables]
         return [_as_term(each, own) for each, own in zip(chosen, candidates, strict=True)]
@@ -164,7 +168,11 @@ class Search:
     def _candidates(self, choice: Choice) -> list[Expr]:
         sort = choice.variable.sort()
         others = [other.variable for other in self.after if other.variable.sort() == sort]
-        copies = [other.variable for other in self.after if other.site == choice.site and other.variable.sort() == sort]
+        copies = [
+            other.variable
+            for other in self.after
+            if other.site == choice.site and other.variable.sort() == sort
+        ]
         hints = [term for term in self.hints if term.sort() == sort]
         terms = {term.get_id(): term for term in (*copies, *hints[:_MAX_COPIED], *others, *hints)}
         return [*list(terms.values())[:_MAX_CANDIDATES], zero(sort)]

@@ -23,7 +23,16 @@ from irnb.research.prover.library import is_library_name
 from irnb.research.prover.memory import byte_of
 from irnb.research.prover.objects import CLEAN, Cell, CellAt, is_among, moved
 from irnb.research.prover.scopes import claims
-from irnb.research.prover.values import OBJECT_BITS, OUTSIDE, Expr, Scalar, Unsupported, all_of, any_of, number
+from irnb.research.prover.values import (
+    OBJECT_BITS,
+    OUTSIDE,
+    Expr,
+    Scalar,
+    Unsupported,
+    all_of,
+    any_of,
+    number,
+)
 
 _MAX_TABLE: Final = 2048
 _DERIVES: Final = (ops.PTRADD, ops.COPY, ops.SELECT, ops.PHI, ops.ADDRESS_OF)

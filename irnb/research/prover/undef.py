@@ -112,7 +112,9 @@ class Undefs:
             differences += [z3.Distinct(a, b) for a, b in pairs if a is not b]
         return fixed, any_of(*differences)
 
-    def _change(self, value: Symbolic, new: Callable[[Choice], Expr], more: Iterable[Choice] = ()) -> Symbolic:
+    def _change(
+        self, value: Symbolic, new: Callable[[Choice], Expr], more: Iterable[Choice] = ()
+    ) -> Symbolic:
         found = self.are_in(value)
         if not found:
             return value
