@@ -108,6 +108,8 @@ class Module:
         self.prototypes: Mapping[str, Prototype] = {}
         self.global_types: Mapping[str, SourceType] = {}
         self.recipe: Recipe | None = None
+        # The words of sea text that its reader did not keep. The prover gives no verdict while there is one.
+        self.ignored: tuple[tuple[str, Location], ...] = ()
 
     def __repr__(self) -> str:
         names = ", ".join("@" + spell(func.name) for func in self)

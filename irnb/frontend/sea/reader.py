@@ -37,6 +37,7 @@ def read_sea(source: Source) -> Module:
     mistakes = syntax.mistakes or verify(symbols.module)
     if mistakes:
         raise Error(in_source_order(mistakes))
+    symbols.module.ignored = tuple((word.text, syntax.location(word)) for word in syntax.ignored)
     return symbols.module
 
 

@@ -121,6 +121,7 @@ class Syntax(Tokens):
         super().__init__(source, _LEXER)
         self.functions: list[FunctionText] = []
         self.data: list[DataText] = []
+        self.ignored: list[Token] = []  # conventions and promises that the IR does not keep
         self._links: list[tuple[Node, str, Token]] = []  # operands that name a node, and their kinds
         self._named: dict[str, Node | None] = {}  # None for a statement with a mistake
 
@@ -183,7 +184,11 @@ class Syntax(Tokens):
         result = None if self.accept("void") else self._type()
         builtin = False
         while self.next.text in _CONVENTIONS:
-            builtin |= self.take().text == "__builtin"
+            word = self.take()
+            if word.text == "__builtin":
+                builtin = True
+            else:
+                self.ignored.append(word)
         return Prototype(tuple(params), result, variadic, builtin)
 
     # Literals and data

@@ -91,7 +91,7 @@ def _copies(
 def copy_module(module: Module) -> Module:
     twin = Module(module.abi, module.layout)
     twin.structs, twin.globals = dict(module.structs), dict(module.globals)
-    twin.aliases = dict(module.aliases)
+    twin.aliases, twin.ignored = dict(module.aliases), module.ignored
     twin.constructors, twin.destructors = list(module.constructors), list(module.destructors)
     twin.functions = {name: func.copy(twin) for name, func in module.functions.items()}
     twin.prototypes, twin.global_types, twin.recipe = module.prototypes, module.global_types, module.recipe

@@ -105,6 +105,9 @@ class Subject:
 
 def subjects(before: Function, after: Function) -> tuple[Subject, Subject]:
     """A function and what passes made of it are both judged as irnb's, since that is what passes work on."""
+    if ignored := (*before.module.ignored, *after.module.ignored):
+        word, location = ignored[0]
+        raise Unsupported(f"it has no model of {word} at {location}")
     texts = [func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after)]
     own = [_functions_reached(func) for func in (before, after)]
     for functions in own:
