@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from irnb.research.equivalence import equivalent
     from irnb.research.experiments.comparison import compare
     from irnb.research.experiments.searching import search
+    from irnb.research.experiments.workloads import Program
     from irnb.research.rules import rule
     from irnb.research.user_analysis import dataflow
     from irnb.research.user_pass import function_pass
@@ -27,6 +28,7 @@ __all__ = [
     "Builder",
     "Diagnostic",
     "Error",
+    "Program",
     "Trap",
     "blame",
     "cfg",
@@ -57,6 +59,7 @@ _HOMES = {
     **dict.fromkeys(("cfg", "draw", "show", "load_ipython_extension"), "irnb.notebook"),
     "POISON": "irnb.ir.semantics.meaning",
     "Builder": "irnb.frontend.builder",
+    "Program": "irnb.research.experiments.workloads",
     "blame": "irnb.research.bugs.blaming",
     "compare": "irnb.research.experiments.comparison",
     "dataflow": "irnb.research.user_analysis",

@@ -231,3 +231,31 @@ def test_a_dask_cluster_serves():
 def test_mistakes(call, message):
     with pytest.raises(irnb.Error, match=message):
         call()
+
+
+def test_a_project_gets_its_arguments_input_and_files(here, tmp_path):
+    (tmp_path / "count.c").write_text(
+        "#include <stdio.h>\nint count(FILE *f) { int n = 0; while (getc(f) != EOF) n++; return n * K; }"
+    )
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+        int count(FILE *);
+        int main(int argc, char **argv) {
+            fprintf(fopen("out", "w"), "%d", count(fopen(argv[1], "r")) + count(stdin) + 7);
+        }
+    """)
+
+    def program(text, typed):
+        paths = [tmp_path / "main.c", tmp_path / "count.c"]
+        return irnb.Program(paths, cflags=["-DK=3"], argv=["in"], stdin=typed, files={"in": text})
+
+    @irnb.function_pass
+    def spoil(func):
+        for instr in func.instructions():
+            if instr.opcode == "add":
+                instr.substitute(irnb.ir.const(instr.type, 7), irnb.ir.const(instr.type, 8))
+
+    programs = {"short": program("a", ""), "file": program("a" * 50, ""), "typed": program("a", "b" * 50)}
+    rows = irnb.compare(programs, {"O2": "O2", "spoilt": [spoil]}, "aarch64", **here).rows
+    short, file, typed = (row.instructions for row in rows if row.pipeline == "O2")
+    assert short + 100 < min(file, typed)
+    assert ["wrong result" in row.error for row in rows if row.pipeline == "spoilt"] == [True] * 3

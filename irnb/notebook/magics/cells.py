@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 
     from irnb_widgets.view import View
 
+_LINKABLE = (".c", ".i", ".ll", ".ir", ".json")
+_LOOSE_COMMA = re.compile(r"""("[^"]*"|'[^']*')| *, *(?!-| )""")  # as in `--passes a, b`, but not in quotes
+
 
 class Options(argparse.ArgumentParser):
     """What all magics take: NAME, --view, --static and --quiet. Each adds its own."""
 
     def __init__(self, magic: str) -> None:
         super().__init__(f"%%{magic}", add_help=False, allow_abbrev=False)
+        self.takes_project = False  # whether a C compiler's flags and further files may be given
         self.add_argument("name", nargs="?", metavar="NAME", help="the variable to bind")
         self.add_argument("--view", metavar="V", help="the panes to open, such as ir,cfg,asm")
         self.add_argument("--static", action="store_true", help="show text and pictures, as for GitHub")
@@ -45,11 +49,14 @@ class Cell:
 
     def parse(self, options: Options) -> argparse.Namespace:
         try:
-            words = shlex.split(re.sub(r" *, *(?!-| )", ",", self.line), comments=True)
+            words = shlex.split(_LOOSE_COMMA.sub(lambda found: found[1] or ",", self.line), comments=True)
         except ValueError as error:
             raise Error(f"cannot read the options: {str(error).lower()}", self.header) from None
+        given = argparse.Namespace(cflags=(), files=[])
+        if options.takes_project:
+            words = self._take_project(words, given)
         try:
-            found, unknown = options.parse_known_args(words)
+            found, unknown = options.parse_known_args(words, given)
         except Error as error:
             raise self.locate(error) from None
         if unknown:
@@ -58,11 +65,24 @@ class Cell:
             raise self.locate(Error(f"unknown option {unknown[0]}", hint=hint), unknown[0])
         if found.name is not None and (not found.name.isidentifier() or keyword.iskeyword(found.name)):
             raise self.locate(Error(f"{found.name} cannot be the name of a Python variable"), found.name)
-        if found.name in ("O0", "O1", "O2"):
+        if found.name in ("O0", "O1", "O2", "O3"):
             raise Error(
                 f"{found.name} would be the variable's name", self.at(found.name), f"write -{found.name}"
             )
         return found
+
+    def _take_project(self, words: list[str], into: argparse.Namespace) -> list[str]:
+        """Take out the flags and the files, whose names no variable could have. Gives the other words."""
+        from irnb.frontend.project.flags import c_flags, pick_flags
+
+        flags, others = pick_flags(words, own=("-O0", "-O1", "-O2", "-O3"))
+        try:
+            into.cflags = c_flags(flags)
+        except Error as error:
+            message = error.diagnostics[0].message
+            raise self.locate(error, next((flag for flag in flags if flag in message.split()), "")) from None
+        into.files = [word for word in others if word.endswith(_LINKABLE) and not word.startswith("-")]
+        return [word for word in others if word not in into.files]
 
     def at(self, word: str) -> Location:
         """Where a word is on the magic's line."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from irnb import api
 from irnb.codegen.target import DEFAULT_TARGETS, default_targets, target_named
-from irnb.frontend import formats
+from irnb.frontend.project import File, project_files, read_project
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.module import Module
 from irnb.notebook.explorer import results
@@ -28,6 +28,7 @@ from irnb.runtime.options import count
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Diagnostic, Error, in_source_order
 from irnb.support.names import listed
+from irnb.support.source import read_source
 
 if TYPE_CHECKING:
     from irnb_widgets.view import View
@@ -38,6 +39,8 @@ def program_options(magic: str) -> Options:
     levels = options.add_mutually_exclusive_group()
     for level in PIPELINES:
         levels.add_argument(f"-{level}", dest="level", action="store_const", const=level, help="a pipeline")
+    levels.add_argument("-O3", dest="level", action="store_const", const="O2", help="the same as -O2")
+    options.takes_project = magic == "c"
     options.add_argument("--passes", metavar="a,b", help="built-in passes, or variables of the notebook")
     options.add_argument("--target", metavar="t,u", help="the CPUs to compile for and run on")
     options.add_argument("--registers", metavar="N", type=int, help="limit the allocator's registers")
@@ -59,10 +62,11 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         except Error as error:
             raise cell.locate(error, options.view) from None
     with collector_paused():
-        module, runs = _read(cell, format_, next(iter(targets), DEFAULT_TARGETS[0]))
+        files = _files(cell, options, format_)
+        module, runs = _read(cell, files, next(iter(targets), DEFAULT_TARGETS[0]))
         if format_ != "c" and options.target is None:
             targets = list(default_targets(module))
-        others = {t: formats.read(cell.source, "c", t) for t in targets[1:]} if format_ == "c" else {}
+        others = {t: read_project(files, t) for t in targets[1:]} if format_ == "c" else {}
         finished = {target: api.optimize(other, passes) for target, other in others.items()}
         session = Session(api.trace(module, passes), targets, runs, finished)
     session.max_instructions = options.max_instructions
@@ -89,7 +93,18 @@ def _folders(cell: Cell, path: str, count: int) -> dict[int, Folder]:
         raise cell.locate(error, path) from None
 
 
-def _read(cell: Cell, format_: str | None, target: str) -> tuple[Module, list[RunLine]]:
+def _files(cell: Cell, options: argparse.Namespace, format_: str | None) -> list[File]:
+    """The cell, and the files on its first line that are to be linked with it."""
+    sources = []
+    for path in options.files:
+        try:
+            sources.append(read_source(path))
+        except Error as error:
+            raise cell.locate(error, path) from None
+    return [File(cell.source, options.cflags, format_), *project_files(sources, options.cflags)]
+
+
+def _read(cell: Cell, files: list[File], target: str) -> tuple[Module, list[RunLine]]:
     """Mistakes in the run lines are reported together with those in the program."""
     mistakes: list[Diagnostic] = []
     try:
@@ -97,10 +112,10 @@ def _read(cell: Cell, format_: str | None, target: str) -> tuple[Module, list[Ru
     except Error as error:
         mistakes += error.diagnostics
     try:
-        module = formats.read(cell.source, format_, target)
+        module = read_project(files, target)
     except Error as error:
         raise Error(in_source_order(error.diagnostics + mistakes)) if mistakes else error from None
-    for run in runs if format_ == "c" and not mistakes else ():
+    for run in runs if files[0].format == "c" and not mistakes else ():
         if run.name not in module and re.search(rf"static\b.*\b{re.escape(run.name)} *\(", cell.source.text):
             message = f"{run.name} is static and nothing calls it, so clang left it out"
             mistakes.append(Diagnostic(message, run.location, "delete the word static"))

@@ -50,7 +50,8 @@ MAGICS: Final = {
         "magics.programs",
         "c_magic",
         "program_options",
-        f"{_USAGE}\n\nC, compiled once for each target. {_RUNS}",
+        f"{_USAGE} [FILE...] [-I DIR] [-D NAME=V]\n\nC, compiled once for each target, with a C compiler's "
+        f"flags, and linked with any further files. {_RUNS}",
     ),
     "place": Magic(
         "places.magic", "place_magic", "place_options", f"{_USAGE} [--compare]\n\nThe place language. {_RUNS}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -47,7 +47,11 @@ class Invocation:
         args: Sequence[object] = (),
         argv: Sequence[str] | None = None,
         folder: Folder | None = None,
+        *,
+        stdin: bytes = b"",
+        files: Mapping[bytes, bytes] | None = None,
     ) -> None:
+        self._stdin, self._files = stdin, files
         self.name, self.argv, self._folder = name, argv, folder
         self._args = copy.deepcopy(tuple(args), _windows(args))
 
@@ -79,7 +83,9 @@ class Invocation:
             readings.append(clock(which))
             return readings[-1]
 
-        process = start(program, Limits(budget), World(clock=read, folder=self._folder))
+        process = start(
+            program, Limits(budget), World(self._stdin, clock=read, files=self._files, folder=self._folder)
+        )
         return replace(observe(process, self.name, self.args, self.argv, shape), readings=readings)
 
 

@@ -153,8 +153,10 @@ def compare(
 ) -> Comparison:
     """Compile and run each program with each pipeline for each target, checking that results agree.
 
-    A program is a module, text, a path, or `(program, function, *args)`; None is the set that comes
-    with irnb. Programs and pipelines may be dicts, for their labels. With `native`, the host's own
+    A program is a module, text, a path, `(program, function, *args)`, or an `irnb.Program`, which may have
+    several files, a command line and input. None is the set that comes with irnb.
+
+    Programs and pipelines may be dicts, for their labels. With `native`, the host's own
     target is also timed. A failure, or a row that takes over `timeout` seconds, is a row too.
     """
     machines = target_names(targets)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -17,20 +17,35 @@ from irnb.passes.base import Pass
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.observation import Observation
 from irnb.research.behaviour.reference import Reference
-from irnb.runtime.engines import check_choice, host_target
+from irnb.runtime.engines import check_choice, host_target, make_world
 from irnb.runtime.executable import Executable
 from irnb.runtime.process import Limits, Result, World
 from irnb.runtime.retarget import for_target
 from irnb.support.diagnostics import Error, Source, Trap
 from irnb.support.source import make_source, read_source
 
-# A module, text or path; or a tuple of one of those, a function's name and its arguments.
-Program: TypeAlias = "Module | str | os.PathLike[str] | tuple[object, ...]"
-Programs: TypeAlias = "Program | Iterable[Program] | Mapping[str, Program] | None"
+# A `Program`, module, text or path; or a tuple of one of the last three, a function's name and its arguments.
+Runnable: TypeAlias = "Program | Module | str | os.PathLike[str] | tuple[object, ...]"
+Programs: TypeAlias = "Runnable | Iterable[Runnable] | Mapping[str, Runnable] | None"
 
 _SHIPPED = Path(__file__).with_name("programs")
 _INTERPRETED = 3_000_000  # instructions; beyond them, unoptimized machine code is the reference
 _NATIVE_RUNS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """A whole program for a study, with what its `main` is given on every run.
+
+    `source` is a module, or what `irnb.load` takes: a path or several. The rest is as for `load` and `run`.
+    """
+
+    source: Module | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+    _: KW_ONLY
+    cflags: str | Sequence[str] = ()
+    argv: Sequence[str] = ()
+    stdin: str | bytes = ""
+    files: Mapping[str, str | bytes] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +133,31 @@ def _text_for(module: Module, target: str) -> Source | str:
         return str(error)
 
 
+def _whole(program: Program, name: str, targets: Sequence[str]) -> Workload:
+    """A mistake in its files becomes a row, as that of any other program does."""
+    source = program.source
+    world = make_world(Module(), program.stdin, None, files=program.files)
+    if isinstance(program.argv, str):
+        raise Error("argv must be a list of strings", hint=f"write argv={program.argv.split()!r}")
+    call = Invocation("main", argv=list(program.argv), stdin=world.stdin, files=world.files)
+    if isinstance(source, Module):
+        if program.cflags:
+            raise Error("a module has been compiled already", hint="give cflags to irnb.load")
+        return replace(_workload(source, name or "main", targets), calls=(call,))
+    texts: dict[str, Source | str] = {}
+    for target in targets:
+        try:
+            texts[target] = Source("module.ir", str(api.load(source, target=target, cflags=program.cflags)))
+        except Error as error:
+            texts[target] = str(error)
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    name = name or (Path(first).stem if isinstance(first, str | os.PathLike) else "main")
+    return Workload(name, "it was not read for this target", (call,), texts)
+
+
 def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
+    if isinstance(program, Program):
+        return _whole(program, name, targets)
     calls: tuple[Invocation, ...] = ()
     if isinstance(program, tuple) and len(program) > 1 and isinstance(program[1], str):
         program, calls = program[0], (Invocation(program[1], program[2:]),)
@@ -133,7 +172,8 @@ def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
     if isinstance(program, str) and ("{" in program or "\n" in program):
         return Workload(name or (calls[0].name if calls else "text"), make_source(program), calls)
     if not isinstance(program, str | os.PathLike):
-        raise Error(f"a program is a module, text or a path, not {type(program).__name__}")
+        hint = "give several files as irnb.Program([...])" if isinstance(program, list) else ""
+        raise Error(f"a program is a module, text or a path, not {type(program).__name__}", hint=hint)
     path = Path(program)
     if not path.exists() and (shipped := _SHIPPED / f"{path.name}.ir").exists() and _is_name(program):
         path = shipped
