@@ -19,6 +19,6 @@ def test_flags_and_files(shell, tmp_path, monkeypatch):
     assert shell.variables["irnb"].run(shell.variables["prog"], "f", 4, target="x86").value == 17
     assert "cell:1:5: irnb does not support the flag -fopenmp" in shell.error("%%c -fopenmp\nint x;")
     assert "cell:1:5: cannot read nowhere.c" in shell.error("%%c nowhere.c\nint x;")
-    assert "util.c:1:5: @scale is defined twice" in shell.error(
+    assert "util.c:1:1: @scale is defined twice" in shell.error(
         "%%c util.c -DN=1\nint scale(int x) { return x; }"
     )
