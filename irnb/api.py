@@ -10,6 +10,7 @@ from irnb.ir.module import Module
 from irnb.runtime.process import Limits, Result
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Diagnostic, Error
+from irnb.support.registry import DEFAULT_TARGET
 from irnb.support.source import make_source
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def parse(
     text: str | bytes,
     format: str | None = None,  # noqa: A002
     *,
-    target: str = "x86_64",
+    target: str = DEFAULT_TARGET,
     cflags: str | Sequence[str] = (),
 ) -> Module:
     """Read and verify a module. With no `format`, the text shows which it is.
@@ -40,7 +41,7 @@ def parse(
 def load(
     path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
-    target: str = "x86_64",
+    target: str = DEFAULT_TARGET,
     cflags: str | Sequence[str] = (),
 ) -> Module:
     """Read and verify a module from a file, or link one from several files or a compile_commands.json.
@@ -86,7 +87,7 @@ def trace(module: Module, passes: Pipeline = "O2") -> Trace:
         return manager.trace(_sound(module), passes)
 
 
-def compile(module: Module, target: str = "x86_64", *, registers: int | None = None) -> Executable:  # noqa: A001
+def compile(module: Module, target: str = DEFAULT_TARGET, *, registers: int | None = None) -> Executable:  # noqa: A001
     """Machine code for the module as it is. `registers` limits the allocator to so many of each kind.
 
     C that was read for another ABI is read again, and optimized again if that gives other code.

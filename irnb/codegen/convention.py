@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Final
 
 from irnb.ir import ops
+from irnb.ir.abi import Abi
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import Layout, align_up
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, ArrayType, ByteType, FloatType, IntType, Type
-from irnb.ir.va_list import VA_LISTS, stack_field
 from irnb.ir.values import Value, const
 
 STACK_ALIGN: Final = 16
@@ -47,14 +47,15 @@ class Assignment:
 
 
 class Convention:
-    abi: str
-    word = 8  # the bytes in an integer register, and in an address
+    abi: Abi
     int_arguments: tuple[int, ...]
     float_arguments: tuple[int, ...]
     int_results: tuple[int, ...]
     float_results: tuple[int, ...]
     sret_register: int | None = None  # None: it is an ordinary argument, and is returned too
-    arrays_stay_together = False  # all of an array goes in registers, or none of it
+
+    def __init__(self) -> None:
+        self.word = self.abi.pointer_size  # the bytes in an integer register, and in an address
 
     def parts(self, type_: Type, layout: Layout) -> list[Type]:
         """What a value travels as: its scalars, with two words for each integer too wide for one."""
@@ -79,7 +80,7 @@ class Convention:
             elif passing.sret and self.sret_register is not None:
                 pieces.append([Piece(type_, self.sret_register)])
             elif (
-                self.arrays_stay_together
+                self.abi.arrays_stay_together
                 and isinstance(type_, ArrayType)
                 and banks
                 and len(banks[0]) < len(banks)
@@ -117,9 +118,8 @@ class Convention:
         self, at: Cursor, va_list: Value, saved: Value, stack: Value, named: Assignment
     ) -> None:
         """Emit `va_start`, given the save area and the first unnamed stack argument."""
-        fields = VA_LISTS.get(self.abi)
-        values = {stack_field(self.abi): stack}
-        for bank, used in ((fields.ints, named.ints), (fields.floats, named.floats)) if fields else ():
+        values = {self.abi.va_list.stack: stack}
+        for bank, used in zip(self.abi.va_list.banks, (named.ints, named.floats), strict=False):
             values[bank.base] = at.offset(saved, bank.origin)
             values[bank.offset] = const(I32, bank.first + bank.step * used)
         for offset in sorted(values):

@@ -10,6 +10,7 @@ from irnb.frontend.hints import reading
 from irnb.frontend.languages import languages_shown
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.registry import DEFAULT_TARGET
 
 READ: Final = ("ir", "sea", "llvm", "place", "c", "bril")
 WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot", "bril", "bril-json")
@@ -35,7 +36,7 @@ def detect(source: Source) -> str:
 
 
 def read(
-    source: Source, format_: str | None = None, target: str = "x86_64", flags: Sequence[str] = ()
+    source: Source, format_: str | None = None, target: str = DEFAULT_TARGET, flags: Sequence[str] = ()
 ) -> Module:
     """The verified module that the source holds. Only C depends on `target` and on clang's `flags`."""
     for magic, (what, hint) in _BINARY.items():

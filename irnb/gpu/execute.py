@@ -22,6 +22,7 @@ from irnb.gpu.simulator.lockstep import Machine
 from irnb.gpu.tree import Body, Tree
 from irnb.gpu.verifier import resolve
 from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.registry import DEFAULT_TARGET
 
 CPU_TARGETS: Final = ("interp", *TARGET_NAMES)
 SHADER_TARGETS: Final = ("wgsl", "spirv")
@@ -129,4 +130,4 @@ def _check_trips(tree: Tree, launch: Launch, budget: int | None) -> None:
         message = (
             f"a thread may loop {machine.most_trips:,} times, and {DEVICE.adapter} silently stops at 65,535"
         )
-        raise Error(message, hint="spread the work over more threads, or run it on x86_64")
+        raise Error(message, hint=f"spread the work over more threads, or run it on {DEFAULT_TARGET}")

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from irnb.ir.abi import abi_named
 from irnb.ir.function import Function
-from irnb.ir.layout import ABIS, Layout
+from irnb.ir.layout import Layout
 from irnb.ir.linkage import GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.origin.prototype import Prototype
 from irnb.ir.origin.recipe import Recipe
@@ -97,7 +98,7 @@ class Module:
 
     def __init__(self, abi: str | None = None, layout: Layout | None = None) -> None:
         self.abi = abi
-        self.layout = layout or (Layout(*ABIS[abi]) if abi else Layout())
+        self.layout = layout or (abi_named(abi).layout if abi else Layout())
         self.structs: dict[str, StructType] = {}
         self.globals: dict[str, Global] = {}
         self.functions: dict[str, Function] = {}

@@ -12,7 +12,6 @@ from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call
-from irnb.ir.layout import VA_LIST_SIZE
 from irnb.ir.signature import Param, Passing
 from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, ByteType, Type, array_of, int_type
 from irnb.ir.va_list import next_byval, next_scalar
@@ -136,7 +135,7 @@ def lower_frame(func: Function, convention: Convention) -> None:
         elif instr.op is ops.VA_BYVAL:
             instr.reg.replace_all_uses(next_byval(at, convention.abi, *instr.args))
         elif instr.op is ops.VA_COPY:
-            at.effect(ops.MEMCPY, va_list, instr.args[1], VA_LIST_SIZE[convention.abi])
+            at.effect(ops.MEMCPY, va_list, instr.args[1], convention.abi.va_list.size)
         else:
             start = start or _save_argument_registers(func, convention)
             saved, named = start

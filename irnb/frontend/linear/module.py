@@ -12,9 +12,10 @@ from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
 from irnb.frontend.linear.source_types import SourceTypeReader
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
+from irnb.ir.abi import abi_named
 from irnb.ir.checks.verifier import verify_global, verify_roots
 from irnb.ir.function import ATTRIBUTES, Function
-from irnb.ir.layout import ABIS, Layout
+from irnb.ir.layout import Layout
 from irnb.ir.linkage import (
     ALIAS_ATTRIBUTES,
     DEFAULT_PRIORITY,
@@ -29,6 +30,7 @@ from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, array_o
 from irnb.ir.values import Const
 from irnb.support.diagnostics import Error, Source, did_you_mean, in_source_order
 from irnb.support.names import decode
+from irnb.support.registry import PACKAGES
 from irnb.support.tokens import END, NEWLINE, Token
 
 _ITEMS: tuple[str, ...] = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
@@ -100,11 +102,11 @@ class _ModuleReader(Syntax):
         start = self.position
         if self.accept("abi"):
             token = self.take()
-            if token.text not in ABIS:
-                raise self.error(token, f"unknown ABI {token}", "the ABIs are " + ", ".join(ABIS))
+            if token.text not in PACKAGES:
+                raise self.error(token, f"unknown ABI {token}", "the ABIs are " + ", ".join(PACKAGES))
             if self.module.abi not in (None, token.text):
                 raise self.error(token, f"this module already has the {self.module.abi} ABI")
-            self.module.abi, self.module.layout = token.text, Layout(*ABIS[token.text])
+            self.module.abi, self.module.layout = token.text, abi_named(token.text).layout
         elif self.next.text == "layout":
             self._layout()
         elif self.next.text in ("struct", "packed"):

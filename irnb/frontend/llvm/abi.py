@@ -8,22 +8,18 @@ from itertools import islice
 from typing import Final
 
 from irnb.frontend.llvm.types import holds_vector
+from irnb.frontend.toolchain import abi_of as abi_of
 from irnb.ir import ops
+from irnb.ir.abi import abi_named
 from irnb.ir.instructions import Call
-from irnb.ir.layout import ABIS, align_up
+from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.signature import Passing
 from irnb.ir.types import AggregateType, ArrayType, FloatType, Type
 from irnb.ir.values import Const, Symbol, symbol
 from irnb.support.diagnostics import Diagnostic, Error, Location
+from irnb.support.registry import DEFAULT_32_BIT_TARGET
 
-_TRIPLES: Final = {
-    "x86_64": r"(?:x86_64|amd64)h?(?!.*(?:windows|mingw|cygwin|uefi|x32))(?:-.*)?",
-    "aarch64": r"(?:aarch64|arm64)(?!.*(?:apple|darwin|macos|windows|ilp32))(?:-.*)?",
-    "x86": r"(?:i[3-6]86|x86)(?!.*(?:apple|darwin|windows|mingw|cygwin))(?:-.*)?",
-}
-_INT_REGISTERS: Final = {"x86_64": 6, "aarch64": 8}
-_FLOAT_REGISTERS: Final = 8
 _JUMPS = re.compile(r"_*(?:sig)?(?:set|long)jmp(?:_chk)?")
 _TAKES_VA_LIST = re.compile(r"(?:__isoc\d\d_|__)?v(?:f|s|sn|as|d)?(?:printf|scanf)(?:_chk)?")
 # Functions of the C library whose structs or constants differ between x86_64 and AArch64.
@@ -44,10 +40,6 @@ def splits_struct(declaration: str, attributes: Iterable[str]) -> bool:
     return is_clangs and _STRUCT_PIECE.search(declaration) is not None
 
 
-def abi_of(triple: str) -> str | None:
-    return next((abi for abi, pattern in _TRIPLES.items() if re.fullmatch(pattern, triple)), None)
-
-
 def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
     """Raise `Error` if the module would mean something else under `target`'s ABI.
 
@@ -55,13 +47,15 @@ def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
     """
     if crossings := list(_vector_crossings(module, is_exported)):
         raise Error(crossings)
-    mine, theirs = module.layout.pointer_size, ABIS[target][0]
+    mine, theirs = module.layout.pointer_size, abi_named(target).pointer_size
     hint = f"compile its C source again, with target={target!r}"
     if mine != theirs and (module.abi is not None or mine < theirs):
         what = f"was made for {module.abi}, with" if module.abi else "has"
         raise Error(
             f"this module {what} {mine}-byte pointers, and cannot run on {target}, which has {theirs}",
-            hint=hint if module.abi else "leave out its layout line, or use target='x86'",
+            hint=hint
+            if module.abi
+            else f"leave out its layout line, or use target={DEFAULT_32_BIT_TARGET!r}",
         )
     if module.abi not in (None, target):
         refuse_ties(module, f"this module was made for {module.abi}, and cannot run on {target}", hint)
@@ -129,45 +123,51 @@ def arrange(
 ) -> list[int | None]:
     """Order and pad the arguments, so that each 128-bit integer in `pairs` lands where the ABI says.
 
-    It is never split between a register and the stack, and is aligned to 16 there. On AArch64 it
-    also starts at an even register. None is an i64 of padding.
+    It is never split between a register and the stack, and is aligned to 16 there. Some ABIs
+    also start it at an even register. None is an i64 of padding.
     """
-    if module.abi not in _INT_REGISTERS:
+    abi = None if module.abi is None else abi_named(module.abi)
+    if abi is None or not abi.int_registers:
         return list(range(len(arguments)))
-    most, is_arm = (_INT_REGISTERS[module.abi], _FLOAT_REGISTERS), module.abi == "aarch64"
-    used, stack = [0, 0], 0  # of the integer and the float registers; bytes
+    free = {"int": abi.int_registers, "float": abi.float_registers}  # how many registers are left
+    stack = 0  # the bytes that are used
     order: list[int | None] = []
 
     def place(number: int | None) -> None:
         nonlocal stack
         order.append(number)
         type_, passing = (module.layout.intptr, Passing()) if number is None else arguments[number]
-        banks = [isinstance(leaf, FloatType) for _, leaf in module.layout.leaves(type_)]
+        banks = ["float" if isinstance(leaf, FloatType) else "int" for _, leaf in module.layout.leaves(type_)]
         if passing.byval is not None:
             stack = align_up(stack, passing.align) + align_up(passing.byval, 8)
         elif (
-            is_arm and isinstance(type_, ArrayType) and banks and used[banks[0]] + len(banks) > most[banks[0]]
+            abi.arrays_stay_together
+            and isinstance(type_, ArrayType)
+            and banks
+            and len(banks) > free[banks[0]]
         ):
-            used[banks[0]] = most[banks[0]]
+            free[banks[0]] = 0
             stack = align_up(stack, min(passing.stack_align, 16) or 1)
             stack += align_up(module.layout.size(type_), 8)
-        elif not (is_arm and passing.sret):
+        elif not (abi.has_sret_register and passing.sret):
             for bank in banks:
-                stack += 8 * (used[bank] >= most[bank])
-                used[bank] += 1
+                if free[bank]:
+                    free[bank] -= 1
+                else:
+                    stack += 8
 
     def is_word(number: int) -> bool:
         type_, passing = arguments[number]
         return bool(type_.bits) and not isinstance(type_, FloatType) and passing.byval is None
 
-    early = None  # on x86_64, a later argument takes the one register that a pair leaves
+    early = None  # a later argument that takes the one register that a pair leaves
     for number, is_pair in enumerate(pairs):
-        if is_pair and is_arm and used[0] < most[0] and used[0] % 2:
+        if is_pair and abi.pairs_start_even and free["int"] and (abi.int_registers - free["int"]) % 2:
             place(None)
-        elif is_pair and used[0] == most[0] - 1:
+        elif is_pair and free["int"] == 1:
             early = next(filter(is_word, range(number, len(arguments))), None)
             place(early)
-        if is_pair and used[0] >= most[0] and stack % 16:
+        if is_pair and not free["int"] and stack % 16:
             place(None)
         if number != early:
             place(number)

@@ -9,7 +9,9 @@ Each step leaves a function that refines the original, and that LLVM reads as we
 
 from __future__ import annotations
 
+from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
+from irnb.ir.abi import Abi, abi_or_default
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
@@ -26,14 +28,14 @@ def lower_for_llvm(func: Function) -> None:
     _remove_copies(func)
     _clear_frozen_locals(func)
     _realign_parameters(func)
+    abi = abi_or_default(func.module.abi, func.module.layout)
     for instr in func.instructions():
         if instr.op is ops.ALLOCA:
             assert instr.result is not None and instr.next is not None
             Cursor(instr.next).effect(ops.MEMSET, instr.result, const(I8, 0), instr.args[0])
-        elif instr.op is ops.VA_ARG and func.module.abi == "aarch64":
-            _expand_aapcs_va_arg(instr)
+        elif instr.op is ops.VA_ARG and not toolchain_for(abi.name).has_va_arg:
+            _expand_va_arg(instr, abi)
         elif instr.op is ops.VA_BYVAL:
-            abi = func.module.abi or ("x86" if func.module.layout.pointer_size == 4 else "x86_64")
             instr.replace_with(next_byval(Cursor(instr), abi, *instr.args))
         elif isinstance(instr, Call):
             _align_arguments(instr)
@@ -120,10 +122,10 @@ def _keep_in_memory(func: Function) -> None:
         at.effect(ops.STORE, escape, local, flags=ops.VOLATILE)
 
 
-def _expand_aapcs_va_arg(instr: Instr) -> None:
-    """LLVM compiles `va_arg` for AArch64 as if for macOS, whose `va_list` is a plain pointer."""
+def _expand_va_arg(instr: Instr, abi: Abi) -> None:
+    """For an ABI whose `va_list` LLVM's own instruction would misread."""
     at, type_ = Cursor(instr), instr.type
-    address = next_scalar(at, "aarch64", instr.args[0], type_)
+    address = next_scalar(at, abi, instr.args[0], type_)
     if isinstance(type_, IntType):  # the bits above an odd width need not be zeros
         whole = int_type(8 * instr.func.module.layout.stored_size(type_))
         instr.replace_with(at.resize(at.value(ops.LOAD, address, type=whole), type_))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.frontend.llvm.routines import ROUTINES
+from irnb.ir.abi import abi_named
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.semantics import floats
 from irnb.ir.signature import Passing
@@ -134,7 +135,7 @@ class Spelling:
         positions = [position for position, passing in enumerate(given) if passing.sret]
         if not positions or (result is VOID and positions in ([0], [1])):
             return list(given)
-        if self.module.abi not in (None, "x86_64"):  # on x86_64 it travels as any other pointer does
+        if self.module.abi is not None and not abi_named(self.module.abi).is_sret_plain:
             message = "LLVM takes sret only on the first or second parameter of a function without a result"
             raise Error(message, location, "pass the address as a plain ptr")
         return [replace(passing, sret=False) for passing in given]

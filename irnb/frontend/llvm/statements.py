@@ -12,6 +12,7 @@ from typing import Final
 
 from irnb.frontend.llvm.spelling import BINARY, CASTS, Spelling, quoted, spell, spell_passing
 from irnb.ir import ops
+from irnb.ir.abi import abi_named
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.types import F32, PTR, VOID, AggregateType, ByteType, FloatType, Type
@@ -319,13 +320,14 @@ class BodyWriter:
         return f"{unused}{tail}call {callee_type} {self.name(target)}({args})"
 
     def _may_count_floats(self, call: Call) -> bool:
-        """On x86_64, a variadic callee is told how many floats are in registers; any other ignores that.
+        """Some ABIs tell a variadic callee how many floats are in registers; any other ignores that.
 
         A call through a pointer does not say which it is. So LLVM gets what clang gives it for a
         function without a prototype: a variadic type in which every argument is named.
         """
         leaves = (leaf for arg in call.args[1:] for _, leaf in self.layout.leaves(arg.type))
-        return self.func.module.abi in (None, "x86_64") and any(isinstance(t, FloatType) for t in leaves)
+        abi = self.func.module.abi
+        return (abi is None or abi_named(abi).counts_floats) and any(isinstance(t, FloatType) for t in leaves)
 
     def _terminator(self, instr: Terminator) -> str:
         args = [self._typed(arg) for arg in instr.args]

@@ -8,20 +8,17 @@ from irnb.frontend.llvm.linkage import write_aliases_and_lists
 from irnb.frontend.llvm.lowering import lower_for_llvm
 from irnb.frontend.llvm.spelling import Spelling, quoted, spell_linkage, spell_passing, spell_symbol
 from irnb.frontend.llvm.statements import BodyWriter
+from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
+from irnb.ir.abi import abi_or_default
 from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
 from irnb.passes.manager import run_passes
 from irnb.support.names import encode
+from irnb.support.registry import DEFAULT_TARGET
 
-_X86_SPACES: Final = "p270:32:32-p271:32:32-p272:64:64"
-_TARGETS: Final = {
-    "x86_64": ("x86_64-unknown-linux-gnu", f"e-m:e-{_X86_SPACES}-i64:64-i128:128-f80:128-n8:16:32:64-S128"),
-    "aarch64": ("aarch64-unknown-linux-gnu", "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128"),
-    "x86": ("i686-unknown-linux-gnu", f"e-m:e-p:32:32-{_X86_SPACES}-i128:128-f64:32:64-f80:32-n8:16:32-S128"),
-}
 _PROMISES: Final = {
     "noreturn": "noreturn",
     "returns_twice": "returns_twice",
@@ -57,10 +54,10 @@ def _target(module: Module) -> str:
     reads_arguments = any(
         instr.op in (ops.VA_ARG, ops.VA_BYVAL) for func in module for instr in func.instructions()
     )
-    abi = module.abi or ("x86_64" if reads_arguments and module.layout == Layout() else None)
+    abi = module.abi or (DEFAULT_TARGET if reads_arguments and module.layout == Layout() else None)
     if abi is not None:
-        triple, layout = _TARGETS[abi]
-        return f'target datalayout = "{layout}"\ntarget triple = "{triple}"'
+        toolchain = toolchain_for(abi)
+        return f'target datalayout = "{toolchain.data_layout}"\ntarget triple = "{toolchain.triple}"'
     if module.layout == Layout():
         return ""
     pointer, widest = 8 * module.layout.pointer_size, 8 * module.layout.max_align
@@ -87,8 +84,8 @@ def _function(func: Function, spelling: Spelling) -> str:
         start = f"define {spell_linkage(attributes)}".rstrip()
         words += ["noinline"] if "noinline" in attributes else ["alwaysinline"] * ("inline" in attributes)
         words.append('"no-builtins"')  # or it would add calls of its own, such as `puts` for `printf`
-        if func.module.layout.pointer_size == 4:
-            words.append('"target-features"="+sse2"')  # the x87 unit rounds otherwise
+        if features := toolchain_for(abi_or_default(func.module.abi, func.module.layout).name).features:
+            words.append(f'"target-features"="{features}"')
         if func.section:
             words.append(f"section {quoted(encode(func.section))}")
         if func.align:

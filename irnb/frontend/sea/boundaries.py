@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from irnb.frontend.callees import pointed_to
 from irnb.ir import ops
+from irnb.ir.abi import abi_named
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call
@@ -47,7 +48,8 @@ def _needs_the_abi(call: Call, callee: Function) -> bool:
     signature = callee.signature
     types = [arg.type for arg in call.args[1 + len(signature.params) :]] * signature.variadic
     if callee.is_external:
-        if callee.module.abi != "x86_64" and any(param.passing.sret for param in signature.params):
+        is_sret_plain = callee.module.abi is not None and abi_named(callee.module.abi).is_sret_plain
+        if not is_sret_plain and any(param.passing.sret for param in signature.params):
             return True
         types += [signature.result, *(param.type for param in signature.params)]
     return any(map(_is_aggregate, types))

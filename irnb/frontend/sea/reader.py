@@ -10,9 +10,10 @@ from irnb.frontend.sea.symbols import Symbols
 from irnb.frontend.sea.syntax import FunctionText, Syntax
 from irnb.frontend.sea.vocabulary import Prototype, SeaType
 from irnb.ir.checks.verifier import verify
-from irnb.ir.layout import ABIS, Layout
+from irnb.ir.layout import Layout
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Error, Location, Source, in_source_order
+from irnb.support.registry import PACKAGES
 
 # The format leaves these to the host, so the writer keeps them in a comment.
 _PRAGMA = re.compile(r"^// irnb: (?:abi (\w+)|pointers of 4 bytes)[ \t]*$", re.MULTILINE)
@@ -47,9 +48,9 @@ def _empty_module(source: Source) -> Module:
         return Module()
     if pragma[1] is None:
         return Module(layout=Layout(4, 4))
-    if pragma[1] not in ABIS:
+    if pragma[1] not in PACKAGES:
         location = Location(source, source.text.count("\n", 0, pragma.start()) + 1)
-        raise Error(f"unknown ABI {pragma[1]}", location, "the ABIs are " + ", ".join(ABIS))
+        raise Error(f"unknown ABI {pragma[1]}", location, "the ABIs are " + ", ".join(PACKAGES))
     return Module(pragma[1])
 
 

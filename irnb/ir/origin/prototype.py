@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
+from irnb.ir.abi import StructPassing, abi_named
 from irnb.ir.origin import source_types
 from irnb.ir.origin.source_types import Boolean, Integer, Opaque, Pointer, Real, SourceType, leaves, plain
 from irnb.ir.types import PTR, VOID, AggregateType, FloatType, IntType, StructType, Type
@@ -139,7 +140,8 @@ class _Mismatch(Exception):  # noqa: N818
 class _Binder:
     def __init__(self, func: Function) -> None:
         self._func, self._params = func, func.signature.params
-        self._abi, self._layout = func.module.abi, func.module.layout
+        self._layout, abi = func.module.layout, func.module.abi
+        self._structs = None if abi is None else abi_named(abi).struct_passing
         self._left = list(range(len(self._params)))  # the numbers of the IR parameters not yet explained
 
     def bind(self, prototype: Prototype) -> Binding:
@@ -161,12 +163,13 @@ class _Binder:
             return Slot("", _held_by(type_, returned), (Piece(0),))
         if isinstance(type_, Opaque) or not _has_data(type_):
             raise _Mismatch
-        return Slot("", type_, (Piece(0, _eightbytes(type_)[0] if self._abi == "x86_64" else 0),))
+        offset = _eightbytes(type_)[0] if self._structs is StructPassing.EIGHTBYTES else 0
+        return Slot("", type_, (Piece(0, offset),))
 
     def _param(self, name: str, type_: SourceType) -> Slot:
         if isinstance(type_, Opaque):
             raise _Mismatch
-        if self._abi is not None and not _has_data(type_):
+        if self._structs is not None and not _has_data(type_):
             return Slot(name, type_)
         if not self._left:
             raise _Mismatch
@@ -177,29 +180,29 @@ class _Binder:
             return Slot(name, type_, address=self._take())
         if is_scalar(type_):
             return Slot(name, _held_by(type_, param.type), (Piece(self._take()),))
-        if self._abi == "aarch64" and type_.size > 16 and param.type is PTR:
+        if self._structs is StructPassing.WHOLE and type_.size > 16 and param.type is PTR:
             return Slot(name, type_, address=self._take())
         return Slot(name, type_, tuple(self._pieces(type_)))
 
     def _pieces(self, type_: SourceType) -> Iterator[Piece]:
-        if self._abi == "x86":  # a struct whose members are words may be passed as those
+        if self._structs is StructPassing.MEMBERS:  # a struct whose members are words may be passed as those
             offset = 0
             while offset < type_.size:
                 yield Piece(number := self._take(), offset)
                 offset += max(4, self._layout.size(self._params[number].type))
         elif type_.size == 16 and (pair := self._take_pair(type_)) is not None:
             yield Piece(pair)
-        elif self._abi == "x86_64":
+        elif self._structs is StructPassing.EIGHTBYTES:
             yield from (Piece(self._take(), offset) for offset in _eightbytes(type_))
         else:
             held = self._params[number := self._take()].type
-            if self._abi is None and self._layout.size(held) < type_.size:
+            if self._structs is None and self._layout.size(held) < type_.size:
                 raise _Mismatch
             yield Piece(number)
 
     def _take_pair(self, type_: SourceType) -> int | None:
         """A 128-bit integer. The LLVM reader may have put padding or a later argument before it."""
-        is_split = self._abi == "x86_64" and len(_eightbytes(type_)) == 2
+        is_split = self._structs is StructPassing.EIGHTBYTES and len(_eightbytes(type_)) == 2
         first = [self._params[number].type for number in self._left[:3]]
         before = 0
         while before < len(first) and not isinstance(first[before], AggregateType):

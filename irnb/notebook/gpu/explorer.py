@@ -20,6 +20,7 @@ from irnb.notebook.figures import plural
 from irnb.notebook.gpu import results
 from irnb.notebook.gpu.traffic import memory_pane
 from irnb.support.diagnostics import Error, Source
+from irnb.support.registry import DEFAULT_TARGET
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
@@ -67,7 +68,7 @@ def explore(
     source: Source | None = None,
     above: Spec | None = None,
     measure: Callable[[KernelDescriptor], Simulation] | None = None,
-    cpu: str = "x86_64",
+    cpu: str = DEFAULT_TARGET,
 ) -> View:
     pages = _Pages(record, source, measure, cpu)
     parts = {id_: specs.lazy({"pane": id_}, ["step", "access"][: 1 + (id_ == "memory")]) for id_ in PANES}

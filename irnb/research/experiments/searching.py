@@ -19,6 +19,7 @@ from irnb.research.experiments.comparison import METRICS, Study, check_metric, c
 from irnb.research.experiments.workloads import Programs, Row, workloads
 from irnb.research.workers import Workers
 from irnb.support.diagnostics import Error
+from irnb.support.registry import DEFAULT_TARGET
 
 _BROOD = 6  # orders tried side by side. It is fixed, so that the result does not depend on the workers
 _ATTEMPTS = 200
@@ -55,7 +56,7 @@ def search(
     budget: int = 30,
     start: Pipeline = "O2",
     passes: Pipeline | None = None,
-    target: str = "x86_64",
+    target: str = DEFAULT_TARGET,
     metric: str = "instructions",
     seed: int = 0,
     executor: Executor | None = None,

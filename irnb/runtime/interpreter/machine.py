@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 from irnb.ir import ops
+from irnb.ir.abi import abi_named, abi_or_default
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
-from irnb.ir.layout import VA_LIST_SIZE
 from irnb.ir.module import Module
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, all_poison
@@ -67,9 +67,7 @@ class Interpreter(Memory):
     stepwise = False
 
     def __init__(self, module: Module, limits: Limits, world: World | None = None) -> None:
-        super().__init__(
-            module, module.abi or ("x86" if module.layout.pointer_size == 4 else "x86_64"), limits, world
-        )
+        super().__init__(module, abi_or_default(module.abi, module.layout).name, limits, world)
         self.frames: list[Frame] = []
         self._stack = self.stack_top
         self.programs: dict[Function, Program] = {}
@@ -429,7 +427,7 @@ class Interpreter(Memory):
                 assert frame.unnamed is not None
                 varargs.start(self, args[0], frame.unnamed)
             case ops.VA_COPY:
-                self.copy(args[0], args[1], VA_LIST_SIZE[self.abi])
+                self.copy(args[0], args[1], abi_named(self.abi).va_list.size)
             case ops.VA_BYVAL:
                 return varargs.next_byval(self, *args)
             case ops.VA_ARG:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from irnb.codegen.convention import STACK_ALIGN, stack_alignment
-from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
+from irnb.ir.abi import abi_named
+from irnb.ir.layout import align_up
 from irnb.ir.semantics.meaning import Datum
 from irnb.ir.signature import Passing
 from irnb.ir.types import I32, PTR, Type
-from irnb.ir.va_list import VA_LISTS, stack_field
 from irnb.runtime.process import Fault, Process, scalars
 
 Argument: TypeAlias = tuple[Datum, Type, Passing]
@@ -29,7 +29,7 @@ class Unnamed:
 
 
 def lay_out(process: Process, args: list[Argument], named: int, room: Room) -> Unnamed:
-    if process.abi not in VA_LISTS:
+    if not abi_named(process.abi).va_list.banks:
         return _all_on_the_stack(process, args, named, room)
     from irnb.codegen.target import target_named
 
@@ -71,20 +71,20 @@ def _put(process: Process, address: int, arg: Argument) -> None:
 
 
 def start(process: Process, va_list: int, unnamed: Unnamed) -> None:
-    process.fill(va_list, 0, VA_LIST_SIZE[process.abi])
-    fields = VA_LISTS.get(process.abi)
-    process.store(va_list + stack_field(process.abi), PTR, unnamed.stack)
-    if fields is not None:
-        for bank, used in ((fields.ints, unnamed.ints), (fields.floats, unnamed.floats)):
-            process.store(va_list + bank.base, PTR, unnamed.saved + bank.origin)
-            process.store(va_list + bank.offset, I32, bank.first + bank.step * used & I32.mask)
+    fields = abi_named(process.abi).va_list
+    process.fill(va_list, 0, fields.size)
+    process.store(va_list + fields.stack, PTR, unnamed.stack)
+    for bank, used in zip(fields.banks, (unnamed.ints, unnamed.floats), strict=False):
+        process.store(va_list + bank.base, PTR, unnamed.saved + bank.origin)
+        process.store(va_list + bank.offset, I32, bank.first + bank.step * used & I32.mask)
 
 
 def next_byval(process: Process, va_list: int, size: int, align: int) -> int:
     """Step the list at an address past an argument that was passed `byval`, and say where that is."""
     if align.bit_count() != 1:
         raise Fault(f"the alignment {align} is not a power of two")
-    field = va_list + stack_field(process.abi)
+    abi = abi_named(process.abi)
+    field = va_list + abi.va_list.stack
     address = align_up(process.load_integer(field, PTR), align)
-    process.store(field, PTR, address + align_up(size, ABIS[process.abi][0]))
+    process.store(field, PTR, address + align_up(size, abi.pointer_size))
     return address

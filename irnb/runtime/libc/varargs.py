@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-from irnb.ir.layout import ABIS, VA_LIST_SIZE, align_up
+from irnb.ir.abi import abi_named
+from irnb.ir.layout import align_up
 from irnb.ir.semantics.meaning import Datum
 from irnb.ir.types import I32, PTR, Type
-from irnb.ir.va_list import VA_LISTS
 from irnb.ir.values import to_signed
 from irnb.runtime.process import Arguments, Fault, Process
 
 
 def next_address(process: Process, va_list: int, type_: Type) -> int:
     """Step the list at an address past one argument, and say where that is."""
-    fields = VA_LISTS.get(process.abi)
-    if fields is not None:
-        bank = fields.bank(type_)
+    abi = abi_named(process.abi)
+    if abi.va_list.banks:
+        bank = abi.va_list.bank(type_)
         offset = to_signed(process.load_integer(va_list + bank.offset, I32), 32)
         if offset < bank.end:
             process.store(va_list + bank.offset, I32, offset + bank.step & I32.mask)
             return process.load_integer(va_list + bank.base, PTR) + offset
-        va_list += fields.stack
+        va_list += abi.va_list.stack
     address = process.load_integer(va_list, PTR)
-    process.store(va_list, PTR, address + align_up(process.layout.size(type_), ABIS[process.abi][0]))
+    process.store(va_list, PTR, address + align_up(process.layout.size(type_), abi.pointer_size))
     return address
 
 
 def _scratch(process: Process) -> int:
-    return process.reserve("a va_list", bytes(32))
+    return process.reserve("a va_list", bytes(align_up(abi_named(process.abi).va_list.size, 8)))
 
 
 class VaList(Arguments):
@@ -34,10 +34,11 @@ class VaList(Arguments):
 
     def __init__(self, process: Process, va_list: int) -> None:
         self._process, self._copy = process, process.state(_scratch)
-        # On 32-bit x86, C passes the list itself. A module of 8-byte pointer slots passes its address.
-        self._has_short_pointers = ABIS[process.abi][0] < process.layout.pointer_size
-        if process.abi in VA_LISTS or self._has_short_pointers:
-            process.copy(self._copy, va_list, VA_LIST_SIZE[process.abi])
+        abi = abi_named(process.abi)
+        # C passes a list that is a plain pointer by value. A module of wider pointers passes its address.
+        self._has_short_pointers = abi.pointer_size < process.layout.pointer_size
+        if abi.va_list.banks or self._has_short_pointers:
+            process.copy(self._copy, va_list, abi.va_list.size)
         else:
             process.store(self._copy, PTR, va_list)
 

@@ -10,13 +10,13 @@ from irnb.ir.layout import Layout
 from irnb.ir.signature import Passing
 from irnb.ir.types import AggregateType, Type
 from irnb.targets.x86 import registers as r
+from irnb.targets.x86.i386.facts import ABI
 
 ST0: Final = r.XMM[-1] + 1  # the top of the x87's stack, which the allocator never sees
 
 
 class Cdecl(Convention):
-    abi = "x86"
-    word = 4
+    abi = ABI
     int_arguments = float_arguments = ()
     int_results = (r.RAX, r.RDX)
     float_results = (ST0,)
