@@ -280,7 +280,7 @@ def _assumption(place: int) -> Step:
 
 
 def _computation(compute: Callable[..., Datum], result: int, args: list[int], lenient: bool) -> Step:
-    a, b = args[0], args[-1]
+    a, b = (args[0], args[-1]) if args else (result, result)
 
     def strict_unary(values: Values) -> None:
         x = values[a]
@@ -299,6 +299,12 @@ def _computation(compute: Callable[..., Datum], result: int, args: list[int], le
     def lenient_binary(values: Values) -> None:
         values[result] = compute(values[a], values[b])
 
+    def general(values: Values) -> None:
+        operands = [values[arg] for arg in args]
+        values[result] = POISON if not lenient and POISON in operands else compute(*operands)
+
+    if not 0 < len(args) <= (3 if lenient else 2):
+        return general
     if lenient:
         return (lenient_unary, lenient_binary, lenient_ternary)[len(args) - 1]
     return strict_unary if len(args) == 1 else strict_binary
