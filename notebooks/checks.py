@@ -353,3 +353,25 @@ def short_pipeline(programs: Mapping[str, Module], passes: Sequence[str]) -> str
     measured = f"it executes {ratio:.3f} times the instructions of O1"
     _require(ratio <= 0.9, measured)
     return f"With {len(passes)} passes, {measured}."
+
+
+@_check
+def fewer_instructions(sources: Sequence[str], cflags: Sequence[str], files: Mapping[str, bytes]) -> str:
+    before, after = (
+        irnb.run(irnb.optimize(irnb.load(sources, cflags=flags)), argv=[*files], files=files, target="x86_64")
+        for flags in ((), cflags)
+    )
+    _require((before.stdout, before.files) == (after.stdout, after.files), "its results have changed")
+    ratio = (after.instructions or 0) / (before.instructions or 1)
+    measured = f"it executes {ratio:.2f} times the instructions"
+    _require(ratio < 0.5, measured)
+    return f"With these flags, {measured}."
+
+
+@_check
+def across_files(program: Module, passes: Sequence[str]) -> str:
+    _single_passes(passes, 3)
+    optimized = irnb.optimize(program, list(passes))
+    for caller, callee in (("find", "same"), ("main", "most_common")):
+        _require(f"call @{callee}(" not in str(optimized[caller]), f"@{caller} still calls @{callee}")
+    return "Code from table.c now stands in a function of main.c."

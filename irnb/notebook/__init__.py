@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,16 +25,18 @@ def show(
     *,
     view: str | Sequence[str] | None = None,
     run: str | None = None,
+    dir: str | os.PathLike[str] | None = None,  # noqa: A002 - as the option --dir
     columns: Mapping[str, Callable[[Function], object]] | None = None,
 ) -> View:
     """An ipywidget for a module, function, trace, executable or report. Two traces stand side by side.
 
     `view` names the panes to open, as "ir,cfg". `run`, such as "gcd(48, 18)", is the call to profile
-    and debug. Each of `columns` maps a function to facts by instruction, register or block.
+    and debug, and `dir` the folder in which it finds its files, which it leaves as they are.
+    Each of `columns` maps a function to facts by instruction, register or block.
     """
     from irnb.notebook.dispatch import view_of
 
-    return view_of(subject, other, view, run, columns or {})
+    return view_of(subject, other, view, run, columns or {}, dir)
 
 
 def cfg(func: Function) -> nx.DiGraph[str]:

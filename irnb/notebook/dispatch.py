@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 
@@ -17,6 +18,7 @@ from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
 from irnb.passes.manager import Trace
 from irnb.runtime.executable import Executable
+from irnb.runtime.folder import Folder
 from irnb.support.diagnostics import Error, did_you_mean
 from irnb.support.source import make_source
 from irnb_widgets import layout, stills
@@ -32,11 +34,12 @@ def view_of(
     view: str | Sequence[str] | None,
     run: str | None,
     columns: Mapping[str, Callable[[Function], object]],
+    folder: str | os.PathLike[str] | None = None,
 ) -> View:
     kinds = (f"{kind.__module__}.{kind.__qualname__}" for kind in type(subject).__mro__)
     maker = next(filter(None, map(VIEWS.get, kinds)), None)
-    if (maker or other is not None) and (view or run or columns):
-        raise Error("view, run and columns are for one module, function, trace or executable")
+    if (maker or other is not None) and (view or run or columns or folder):
+        raise Error("view, run, dir and columns are for one module, function, trace or executable")
     if other is not None:
         return compare((Session(_trace(subject)), Session(_trace(other))))
     if maker is not None:
@@ -45,6 +48,8 @@ def view_of(
     if not isinstance(columns, Mapping) or not all(map(callable, columns.values())):
         raise Error("columns is a dict from names to functions", hint='as in columns={"depth": depth}')
     session = Session(_trace(subject), given_runs=None if run is None else _runs(run), columns=columns)
+    if folder is not None:
+        session.folders = dict.fromkeys(range(len(session.runs) or 1), Folder(folder, saves_at_once=False))
     if isinstance(subject, Executable):
         session.targets = [subject.target]
         session.executables[subject.target, subject._registers] = subject
