@@ -15,7 +15,7 @@ import irnb
 from benchmarks.speed import table
 from irnb.ir import Module
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.emulator import machine
+from irnb.runtime.emulator import execution
 from irnb.runtime.executable import Executable
 from irnb.runtime.process import Limits
 
@@ -71,8 +71,8 @@ def best(*actions: Callable[[], object]) -> list[float]:
 
 
 def bare(executable: Executable, name: str, size: int) -> None:
-    with mock.patch.object(machine, "PageHook"):
-        emulator = machine.Emulator(executable._module, executable._target, executable._image, Limits())
+    with mock.patch.object(execution, "PageHook"):
+        emulator = execution.Emulator(executable._module, executable._target, executable._image, Limits())
     emulator.begin(name, PythonCall(emulator, name, [size]).data)
     emulator.resume()
     emulator.close()

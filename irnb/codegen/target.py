@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Final
 
@@ -39,6 +39,7 @@ class Target:
     peephole: Callable[[list[MInstr]], None]  # improves one block in place, after allocation and layout
     emit: Callable[[Target, Module, MFunction, list[MBlock]], tuple[list[Item], list[JumpTable]]]
     encoding: Encoding
+    cpu_features: Mapping[str, str]  # the optional instructions that its code uses, by their flags in Linux
     pic: Target | None = None  # its position-independent twin, if its own code is not so
     is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from irnb.ir.module import Module
 from irnb.runtime.externs import check_externs
@@ -17,16 +17,13 @@ from irnb.runtime.folder import Folder
 from irnb.runtime.process import Limits, Process, World
 from irnb.support.diagnostics import Error
 from irnb.support.names import decode, encode
-
-if TYPE_CHECKING:
-    from irnb.runtime.executable import Executable
-
-_X86_FEATURES = {"popcnt": "popcnt", "abm": "lzcnt", "bmi1": "tzcnt"}  # by the kernel's names
+from irnb.support.registry import host_target as host_target
 
 
-def host_target() -> str:
-    machine = platform.machine().lower()
-    return {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine)
+class Compiled(Protocol):
+    """Machine code, as an `Executable` holds it."""
+
+    def _start(self, limits: Limits, world: World, native: bool) -> Process: ...
 
 
 def native_obstacle(target: str) -> str | None:
@@ -36,15 +33,18 @@ def native_obstacle(target: str) -> str | None:
         return f"{what} cannot run natively on this machine, which is {host_target()}"
     if sys.platform != "linux" or sys.maxsize < 1 << 32 or platform.libc_ver()[0] != "glibc":
         return "native code needs 64-bit Linux with glibc"
-    if target == "x86_64" and (lacking := lacking_features(_cpu_description())):
+    from irnb.codegen.target import target_named
+
+    needed = target_named(target).cpu_features
+    if needed and (lacking := lacking_features(needed, _cpu_description())):
         return f"this CPU lacks {lacking}, which irnb's code uses"
     return None
 
 
-def lacking_features(description: str) -> str:
-    """An older CPU would silently run lzcnt and tzcnt as other instructions."""
+def lacking_features(needed: Mapping[str, str], description: str) -> str:
+    """An older CPU may silently run a newer instruction as another one."""
     flags = set(description.split())
-    return " and ".join(name for flag, name in _X86_FEATURES.items() if flag not in flags)
+    return " and ".join(name for flag, name in needed.items() if flag not in flags)
 
 
 @cache
@@ -129,7 +129,7 @@ def check_choice(target: str, native: bool, limits: Limits, world: World) -> Non
 
         target = target_named(target).name
     if (obstacle := native_obstacle(target)) is not None:
-        raise Error(obstacle, hint="the emulator runs the same code anywhere" * (target != "interp"))
+        raise Error(obstacle, hint="" if target == "interp" else "the emulator runs the same code anywhere")
     if world.files and world.folder is not None:
         raise Error("a native run takes files or dir, but not both", hint="put the files in the folder")
     if absolute := [decode(name) for name in world.files or () if name.startswith(b"/")]:
@@ -138,17 +138,10 @@ def check_choice(target: str, native: bool, limits: Limits, world: World) -> Non
         raise Error("a native run does not count instructions", hint="limit it with max_seconds")
 
 
-def start(program: Module | Executable, limits: Limits, world: World, native: bool = False) -> Process:
+def start(program: Module | Compiled, limits: Limits, world: World, native: bool = False) -> Process:
     """A fresh process: of a module on the interpreter, or of machine code."""
     if isinstance(program, Module):
         from irnb.runtime.interpreter import Interpreter
 
         return Interpreter(program, limits, world)
-    if native:
-        from irnb.runtime.native import NativeProcess
-
-        program = program._for_this_host
-        return NativeProcess(program._module, program._target, program._image, limits, world)
-    from irnb.runtime.emulator import Emulator
-
-    return Emulator(program._module, program._target, program._counting_image, limits, world)
+    return program._start(limits, world, native)

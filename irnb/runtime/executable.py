@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from irnb.codegen.driver import compile_module
 from irnb.codegen.emit.assembler import with_counters
@@ -15,15 +14,10 @@ from irnb.codegen.regalloc import LEAST_REGISTERS
 from irnb.codegen.target import target_named
 from irnb.ir.module import Module
 from irnb.ir.types import AggregateType
-from irnb.runtime import engines
+from irnb.runtime import engines, jit
 from irnb.runtime.calling import run_function
-from irnb.runtime.process import Limits, Result
+from irnb.runtime.process import Limits, Process, Result, World
 from irnb.support.diagnostics import Error
-
-if TYPE_CHECKING:
-    from weakref import ref
-
-    from irnb.runtime.jit import Instance
 
 _DEFAULTS = Limits()
 
@@ -41,7 +35,7 @@ class Executable:
         """It keeps `module`, which nobody may edit afterwards."""
         self._module, self._target = module, target_named(target)
         self._registers = registers
-        self._instance: ref[Instance] | None = None  # set once `function` has been called
+        self._functions = jit.Functions()
         if module.abi is not None or module.layout.pointer_size != 8 or _shares_aggregates(module):
             from irnb.frontend.llvm.abi import check_abi
 
@@ -88,7 +82,7 @@ class Executable:
         limits = Limits(max_instructions, max_memory, max_output, max_seconds)
         world = engines.make_world(self._module, stdin, externs, libraries, files, dir)
         engines.check_choice(self.target, native, limits, world)
-        return run_function(engines.start(self, limits, world, native), name, args, argv)
+        return run_function(self._start(limits, world, native), name, args, argv)
 
     def function(self, name: str) -> Callable[..., object]:
         """A function of the module as a Python function, which runs natively inside this process.
@@ -96,9 +90,27 @@ class Executable:
         Nothing guards such a call: a fault ends the process, and Ctrl-C waits for it to return.
         Where this host cannot run the code, it warns, and calls go to the emulator.
         """
-        from irnb.runtime.jit import python_function
+        return self._functions.get(self._module, name, self.target, self._instantiate)
 
-        return python_function(self, name)
+    def _start(self, limits: Limits, world: World, native: bool) -> Process:
+        if native:
+            from irnb.runtime.native import NativeProcess
+
+            program = self._for_this_host
+            return NativeProcess(program._module, program._target, program._image, limits, world)
+        from irnb.runtime.emulator.execution import Emulator
+
+        return Emulator(self._module, self._target, self._counting_image, limits, world)
+
+    def _instantiate(self, native: bool) -> jit.Instance:
+        if native:
+            from irnb.runtime.jit.direct import NativeInstance
+
+            program = self._for_this_host
+            return NativeInstance(program._module, program._target, program._image)
+        from irnb.runtime.jit.emulated import EmulatedInstance
+
+        return EmulatedInstance(self._module, self._target, self._counting_image)
 
     @property
     def _for_this_host(self) -> Executable:

@@ -84,14 +84,14 @@ def _profile_code(
     """The counting build is made once more, with a counter in memory for each straight run too."""
     from irnb.codegen.emit.assembler import with_counters
     from irnb.codegen.object.linker import Image
-    from irnb.runtime.emulator.machine import COUNTERS, Emulator
+    from irnb.runtime.emulator.execution import COUNTERS, Emulator
 
     target, lengths = executable._target, []
 
     def count(amount: int, checks_budget: bool) -> list[str | bytes]:
         lengths.append(amount)
         return [
-            *_increment(target.name, COUNTERS + 8 * (len(lengths) - 1)),
+            *target.encoding.increment(COUNTERS + 8 * (len(lengths) - 1)),
             *target.encoding.count(amount, checks_budget),
         ]
 
@@ -111,22 +111,3 @@ def _profile_code(
             if line.origin is not None:
                 found.add(code.name, line.origin, times)
     return found
-
-
-def _increment(target: str, address: int) -> list[str | bytes]:
-    """Add one to a counter, keeping the flags and every register that the fuel's code keeps."""
-    if target == "x86":
-        low, high = (f"dword ptr [{address + n:#x}]" for n in (0, 4))
-        return ["pushfd", f"add {low}, 1", f"adc {high}, 0", "popfd"]
-    if target == "x86_64":
-        operand = b"\x1c\x25" + address.to_bytes(4, "little")  # r11 and an absolute address
-        return [b"\x4c\x8b" + operand, "lea r11, [r11 + 1]", b"\x4c\x89" + operand]
-    return [
-        "stp x16, x17, [sp, #-16]",
-        f"movz x16, #{address & 0xFFFF:#x}",
-        f"movk x16, #{address >> 16:#x}, lsl #16",
-        "ldr x17, [x16]",
-        "add x17, x17, #1",
-        "str x17, [x16]",
-        "ldp x16, x17, [sp, #-16]",
-    ]

@@ -7,6 +7,7 @@ name. So parsing loads no back end, and compiling loads no emulator.
 
 from __future__ import annotations
 
+import platform
 from importlib import import_module
 from types import ModuleType
 from typing import Final
@@ -30,6 +31,11 @@ def canonical_name(name: str) -> str:
     if name in PACKAGES:
         return name
     return next((each for each in PACKAGES if name in load(each, "facts").ABI.other_names), name)
+
+
+def host_target() -> str:
+    """The name of this machine's CPU, which need not be a registered target."""
+    return canonical_name(platform.machine())
 
 
 def load(target: str, module: str) -> ModuleType:

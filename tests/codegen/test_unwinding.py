@@ -4,7 +4,7 @@ import pytest
 
 import irnb
 from irnb.codegen.target import TARGET_NAMES
-from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
+from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.process import Limits
 
 PROGRAM = """

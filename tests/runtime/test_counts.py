@@ -12,8 +12,8 @@ import unicorn
 
 import irnb
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.emulator import Emulator, pages
-from irnb.runtime.emulator.machine import IMAGE_BASE
+from irnb.runtime.emulator import pages
+from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.engines import host_target
 from irnb.runtime.process import Exit, Limits
 from irnb.runtime.profile import profile

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import irnb
+from irnb.codegen.target import target_named
 from irnb.runtime import engines
 from irnb.runtime.engines import host_target
 from tests.runtime.engines import needs_native
@@ -149,7 +150,7 @@ def test_code_for_another_cpu_is_refused():
 
 @pytest.mark.skipif(host_target() != "x86_64", reason="only x86 has optional instructions that irnb uses")
 def test_an_older_cpu_is_refused(executable, monkeypatch):
-    assert engines.lacking_features("flags : sse2 popcnt abm") == "tzcnt"
+    assert engines.lacking_features(target_named("x86_64").cpu_features, "flags : sse2 popcnt abm") == "tzcnt"
     monkeypatch.setattr(engines, "_cpu_description", lambda: "flags : sse2 popcnt")
     with pytest.raises(irnb.Error, match="lacks lzcnt and tzcnt"):
         executable.run("square", 2, native=True)

@@ -52,6 +52,10 @@ class Encoding(ABC):
         Those that check the budget may change the flags, and call the host when fuel runs out.
         """
 
+    @abstractmethod
+    def increment(self, address: int) -> list[str | bytes]:
+        """Instructions that add one to a 64-bit counter, keeping the flags and all that `count` keeps."""
+
     def padding(self, offset: int, length: int) -> list[bytes]:
         """Instructions that do nothing, to align a loop of `length` bytes that would start at `offset`."""
         return []

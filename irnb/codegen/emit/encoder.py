@@ -12,32 +12,38 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate
 from typing import Final
 
-from irnb.frontend.clang import INSTALL, TRIPLES, clang_command
+from irnb.frontend.clang import INSTALL, clang_command
+from irnb.frontend.toolchain import toolchain_for
+from irnb.support import registry
 from irnb.support.diagnostics import Error
 from irnb.support.names import decode
 
-_MOST_CACHED: Final = 200_000
-_MOST_SECONDS: Final = 120
+MAX_CACHED: Final = 200_000
+MAX_SECONDS: Final = 120
 # Keystone's engines share the global state of LLVM, and two threads inside them crash the process.
 _LOCK: Final = threading.RLock()
-# Decimal 10 reads as sixteen in an engine whose radix field came up dirty.
-_PROBES: Final = {
-    "x86_64": ("mov al, 10", b"\xb0\x0a"),
-    "x86": ("mov al, 10", b"\xb0\x0a"),
-    "aarch64": ("movz w0, #10", b"\x40\x01\x80\x52"),
-}
-# Keystone takes their operand for an address, so their bytes depend on where they stand.
-_RELATIVE: Final = re.compile(r"(b|bl|b\.\w+|[ct]bn?z|adrp?|call|j\w+) ")
-# An instruction to put between those of a batch. No end of its bytes is also their start.
-_MARKERS: Final = {
-    "x86_64": "mov ecx, 0x5ac3e197",
-    "x86": "mov ecx, 0x5ac3e197",
-    "aarch64": "hlt #0x7e1d",
-}
+
+
+@dataclass(frozen=True, slots=True)
+class Syntax:
+    """What the encoders must know of a target, which has one of these in its `encoding.py`."""
+
+    keystone: tuple[str, str]  # the names of its architecture and mode
+    directive: str  # selects the syntax of our instructions in clang
+    # An instruction with a decimal 10, and its bytes. An engine whose radix came up dirty reads sixteen.
+    probe: tuple[str, bytes]
+    marker: str  # an instruction to put between those of a batch; no end of its bytes is also their start
+    relative: re.Pattern[str]  # instructions whose bytes depend on where keystone thinks that they stand
+
+
+def _syntax(target: str) -> Syntax:
+    syntax: Syntax = registry.load(target, "encoding").SYNTAX
+    return syntax
 
 
 class Encoder(ABC):
@@ -53,7 +59,7 @@ class Encoder(ABC):
         """The bytes of each instruction."""
         texts = list(texts)
         with _LOCK:
-            if len(self.known) > _MOST_CACHED:
+            if len(self.known) > MAX_CACHED:
                 self.known = {}
             known = self.known
             if fresh := dict.fromkeys([text for text in texts if text not in known]):
@@ -81,28 +87,23 @@ class Keystone(Encoder):
             reason = "its library is missing" if "distutils" in str(error) else error
             hint = "it has wheels for x86 hosts only; without IRNB_ASSEMBLER, clang takes its place"
             raise Error(f"keystone could not be loaded: {reason}", hint=hint) from None
-        modes = {
-            "x86_64": (keystone.KS_ARCH_X86, keystone.KS_MODE_64),
-            "x86": (keystone.KS_ARCH_X86, keystone.KS_MODE_32),
-            "aarch64": (keystone.KS_ARCH_ARM64, keystone.KS_MODE_LITTLE_ENDIAN),
-        }
+        self._syntax = syntax = _syntax(target)
         self._failure = keystone.KsError
-        probe, expected = _PROBES[target]
+        probe, expected = syntax.probe
         rejected = []  # kept alive, so that the next engine gets other memory
         for _ in range(100):
-            self._engine = keystone.Ks(*modes[target])
+            self._engine = keystone.Ks(*(getattr(keystone, name) for name in syntax.keystone))
             if self._one(probe) == expected:
-                self._marker = _MARKERS[target]
-                self._marker_code = self._one(self._marker)
+                self._marker_code = self._one(syntax.marker)
                 return
             rejected.append(self._engine)
         raise Error("keystone misreads decimal numbers on this host")
 
     def assemble(self, texts: list[str]) -> list[bytes]:
         """A call costs as much as twenty instructions. If anything is amiss, each goes alone."""
-        batch, found = [text for text in texts if not _RELATIVE.match(text)], {}
+        batch, found = [text for text in texts if not self._syntax.relative.match(text)], {}
         with suppress(Error):
-            codes = self._one(f"\n{self._marker}\n".join(batch)).split(self._marker_code)
+            codes = self._one(f"\n{self._syntax.marker}\n".join(batch)).split(self._marker_code)
             if len(codes) == len(batch) and all(codes):
                 found = dict(zip(batch, codes, strict=True))
         return [found.get(text) or self._one(text) for text in texts]
@@ -126,8 +127,18 @@ class Clang(Encoder):
         super().__init__()
         if (command := clang_command()) is None:
             raise Error("machine code needs keystone or clang as its assembler", hint=f"run {INSTALL}")
-        self._command = [*command, "-target", TRIPLES[target], "-c", "-x", "assembler", "-", "-o", "-"]
-        self._first_line = ".text" if target == "aarch64" else ".intel_syntax noprefix"
+        self._command = [
+            *command,
+            "-target",
+            toolchain_for(target).triple,
+            "-c",
+            "-x",
+            "assembler",
+            "-",
+            "-o",
+            "-",
+        ]
+        self._first_line = _syntax(target).directive
 
     def assemble(self, texts: list[str]) -> list[bytes]:
         from irnb.codegen.object.elf import read_sections
@@ -151,7 +162,7 @@ class Clang(Encoder):
     def _run(self, source: str, texts: list[str]) -> bytes:
         try:
             done = subprocess.run(
-                self._command, input=source.encode(), capture_output=True, timeout=_MOST_SECONDS
+                self._command, input=source.encode(), capture_output=True, timeout=MAX_SECONDS
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Error(f"cannot run clang's assembler: {error}", hint=f"run {INSTALL}") from None

@@ -18,7 +18,7 @@ from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.ir.values import symbol
 from irnb.research.behaviour.outcome import Bits, Outcome, stopped
 from irnb.runtime.calling import PythonCall, to_python
-from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
+from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.interpreter.memory import Object
 from irnb.runtime.process import Exit, Fault, Process, Result, scalars, trap_at

@@ -17,6 +17,7 @@ from irnb.research.behaviour.nondeterminism import chooser
 from irnb.runtime import engines
 from irnb.runtime.interpreter.machine import Frame, Interpreter
 from irnb.runtime.interpreter.memory import Object
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.table import SetJump
 from irnb.runtime.process import Fault, Limits, Process, World
 from irnb.support.names import spell
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 _BATCH = 8  # slots that are laid out at once, and then handed out in any order
 _LARGE = 1 << 16
-_JMP_BUF_SIZE = {"x86_64": 200, "aarch64": 312, "x86": 156}  # in glibc
 
 
 def start_elsewhere(program: Module | Executable, limits: Limits, world: World, number: int) -> Process:
@@ -75,7 +75,7 @@ class _Elsewhere(Interpreter):
             for buffer in self._jump_buffers:
                 with suppress(Fault):  # it may be dead by now
                     found, offset = self.locate(buffer, 1)
-                    size = min(_JMP_BUF_SIZE[self.abi], len(found.data) - offset)
+                    size = min(headers_for(self.abi).jmp_buf_size, len(found.data) - offset)
                     self.write(buffer, self._random.randbytes(size))
 
     def _set_jump(self, request: SetJump) -> int:

@@ -5,52 +5,27 @@ The hook leaves out the gate, so a call to the C library is one step.
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import unicorn
 
 from irnb.codegen.mir.instructions import FIRST_FLOAT
 from irnb.ir.semantics import floats
-from irnb.ir.semantics.meaning import LOW_MASK, Datum
+from irnb.ir.semantics.meaning import Datum
 from irnb.ir.values import to_signed
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.debugger.subject import Point, Slot, Subject
+from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.emulator.host import RETURNED, STOP
-from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
 from irnb.runtime.process import Limits, World
 from irnb.support.names import spell
-from irnb.targets.x86.registers import NAMES as X86_NAMES
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
 
 _WORDS_SHOWN = 64
-
-
-@dataclass(frozen=True, slots=True)
-class _Names:
-    """`registers` has the number for each name of a register, at any width."""
-
-    pc: str
-    sp: str
-    flags: dict[str, int]
-    registers: dict[str, int]
-
-
-_X86_FLAGS = {"CF": 0, "PF": 2, "ZF": 6, "SF": 7, "OF": 11}
-_X86_REGISTERS = {name: number for names in X86_NAMES.values() for number, name in names.items()}
-_ARM_REGISTERS = {
-    f"{kind}{n}": n + FIRST_FLOAT * (kind not in "xw") for kind in "xwbhsdqv" for n in range(32)
-}
-_NAMES = {
-    "x86_64": _Names("rip", "rsp", _X86_FLAGS, _X86_REGISTERS),
-    "x86": _Names("eip", "esp", _X86_FLAGS, _X86_REGISTERS),
-    "aarch64": _Names("pc", "sp", {"N": 31, "Z": 30, "C": 29, "V": 28}, _ARM_REGISTERS),
-}
 
 
 class Emulated(Subject):
@@ -64,7 +39,7 @@ class Emulated(Subject):
         super().__init__(machine, PythonCall(machine, name, args), output)
         machine.hook_code(self._on_instruction)
         machine.begin(self.call.func.name, self.call.data)
-        self._names = _NAMES[self.target.name]
+        self._names = machine.cpu.display
         self._address = machine.pc
         self._start = self._stop = 0
         self._breakpoints: Set[int] = frozenset()
@@ -108,22 +83,11 @@ class Emulated(Subject):
             Slot(self._names.pc, f"{self._address:#x}", self._meaning(self._address)),
             Slot(self._names.sp, f"{self.machine.sp:#x}"),
             *(self._register(names[number], number) for number in self._mentioned[name]),
-            *(self._top_of_x87() if self.machine.word == 4 else ()),
+            *(
+                Slot(name, f"{bits:#x}", floats.shortest(value, 64))
+                for name, bits, value in self._names.others(self.machine.engine)
+            ),
         )
-
-    def _top_of_x87(self) -> list[Slot]:
-        """st0, while it holds something: a float result, or a number that is being converted."""
-        engine = self.machine.engine
-        top = int(engine.reg_read(unicorn.x86_const.UC_X86_REG_FPSW)) >> 11 & 7
-        if not top:
-            return []
-        digits, exponent = engine.reg_read(unicorn.x86_const.UC_X86_REG_FP0 + top)
-        if exponent & 0x7FFF == 0x7FFF:
-            value = math.nan if digits << 1 & LOW_MASK else math.inf
-        else:
-            value = math.ldexp(digits, (exponent & 0x7FFF) - 16383 - 63)
-        shown = floats.shortest(-value if exponent >> 15 else value, 64)
-        return [Slot("st0", f"{exponent << 64 | digits:#x}", shown)]
 
     def _register(self, name: str, number: int) -> Slot:
         bits = self.machine.get(number)

@@ -1,5 +1,1 @@
 """Machine code of any target, run in unicorn."""
-
-from irnb.runtime.emulator.machine import Emulator
-
-__all__ = ["Emulator"]

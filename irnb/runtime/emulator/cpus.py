@@ -1,60 +1,65 @@
-"""What unicorn must be told about each target."""
+"""What the emulator must know of a CPU. Each target fills in a `Cpu` in its `emulator.py`."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import unicorn
-from unicorn import arm64_const, x86_const
 
-from irnb.codegen.target import Target, target_named
+from irnb.codegen.emit.encoder import encoder_for
+from irnb.runtime.emulator.gate import GATE, STUB_SIZE, STUBS, Assembly
+from irnb.support import registry
+
+
+@dataclass(frozen=True, slots=True)
+class Display:
+    """How the debugger shows the registers."""
+
+    pc: str
+    sp: str
+    flags: dict[str, int]  # the bit of each
+    registers: dict[str, int]  # the back end's number for each name of a register, at any width
+    # The name, bits and value of each register that is in use although the back end has no number for it.
+    others: Callable[[unicorn.Uc], Iterable[tuple[str, int, float]]] = lambda _: ()
 
 
 @dataclass(frozen=True, slots=True)
 class Cpu:
-    """Register numbers here are unicorn's; `registers` translates the back end's.
-
-    Without a `link` register, a call pushes its address. Without one for `fuel`, that is in memory.
-    """
+    """Register numbers here are unicorn's; `registers` translates the back end's."""
 
     arch: int
     mode: int
     registers: dict[int, int]
     pc: int
     sp: int
-    link: int | None
-    fuel: int | None
+    link: int | None  # None if a call pushes its return address
+    fuel: int | None  # None if the fuel is in memory, at `FUEL`
     flags: int
-    initial: dict[int, int]
-    stack_top: int = 0x7FFF_0000_0000
+    initial: dict[int, int]  # the registers that do not start at zero
+    stack_top: int
+    # How code calls the host: by an exception (UC_HOOK_INTR) or an instruction (UC_HOOK_INSN), and which.
+    host_call: tuple[int, int]
+    gate: Assembly
+    stub: Callable[[int], Assembly]  # gives the gate a stub's number
+    display: Display
+    tlb_hook: tuple[str, ...] = ()  # makes the emulator faster on a host with this CPU; see pages.py
+
+
+def cpu_for(target: str) -> Cpu:
+    cpu: Cpu = registry.load(target, "emulator").CPU
+    return cpu
 
 
 @cache
-def cpu_for(name: str) -> Cpu:
-    target = target_named(name)
-    return _aarch64(target) if name == "aarch64" else _x86(target)
-
-
-def _x86(target: Target) -> Cpu:
-    c = x86_const
-    registers = {n: getattr(c, "UC_X86_REG_" + name.upper()) for n, name in target.register_names.items()}
-    initial = {c.UC_X86_REG_FPCW: 0x37F, c.UC_X86_REG_MXCSR: 0x1F80}
-    if target.convention.word == 4:
-        return Cpu(
-            unicorn.UC_ARCH_X86, unicorn.UC_MODE_32, registers, c.UC_X86_REG_EIP, c.UC_X86_REG_ESP, None,
-            None, c.UC_X86_REG_EFLAGS, initial, stack_top=0xD000_0000,
-        )  # fmt: skip
-    return Cpu(
-        unicorn.UC_ARCH_X86, unicorn.UC_MODE_64, registers, c.UC_X86_REG_RIP, c.UC_X86_REG_RSP, None,
-        c.UC_X86_REG_XMM15, c.UC_X86_REG_EFLAGS, initial,
-    )  # fmt: skip
-
-
-def _aarch64(target: Target) -> Cpu:
-    c = arm64_const
-    registers = {n: getattr(c, "UC_ARM64_REG_" + name.upper()) for n, name in target.register_names.items()}
-    return Cpu(
-        unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM, registers, c.UC_ARM64_REG_PC, c.UC_ARM64_REG_SP,
-        c.UC_ARM64_REG_X30, c.UC_ARM64_REG_X18, c.UC_ARM64_REG_NZCV, {},
-    )  # fmt: skip
+def gate_code(target: str, stubs: int) -> bytes:
+    """The gate, and then so many stubs."""
+    cpu, encoder = cpu_for(target), encoder_for(target)
+    parts = [(cpu.gate, STUBS - GATE), *((cpu.stub(number), STUB_SIZE) for number in range(stubs))]
+    texts = [line for lines, _ in parts for line in lines if isinstance(line, str)]
+    codes = dict(zip(texts, encoder.encode(texts), strict=True))
+    return b"".join(
+        b"".join(codes[line] if isinstance(line, str) else line for line in lines).ljust(size, b"\0")
+        for lines, size in parts
+    )

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
+import unicorn
+
+from irnb.codegen.target import Target
+from irnb.ir.instructions import Instr
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import F32, PTR, AggregateType, FloatType, Type
 from irnb.ir.values import to_signed
-from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, gate_code, stub_address
+from irnb.runtime.emulator.cpus import Cpu
+from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, stub_address
+from irnb.runtime.flat import AddressSpace
 from irnb.runtime.libc.stdlib import run_exit_handlers
 from irnb.runtime.libc.table import (
     LibraryFunction,
@@ -24,9 +31,7 @@ from irnb.runtime.libc.table import (
     parameter_types,
 )
 from irnb.runtime.process import Arguments, Fault
-
-if TYPE_CHECKING:
-    from irnb.runtime.emulator.machine import Emulator
+from irnb.support import registry
 
 # The first stubs: where emulation stops, where the outermost call returns, and where callbacks do.
 STOP: Final = stub_address(0)
@@ -46,10 +51,35 @@ class _Waiting:
     sp: int
 
 
-class Host:
-    """`names` has the name of each stub. `returned` is the mailbox as the outermost call left it."""
+class Guest(AddressSpace, ABC):
+    """What the host needs of the emulated program that it serves."""
 
-    def __init__(self, emulator: Emulator, mailbox: memoryview) -> None:
+    target: Target
+    cpu: Cpu
+    engine: unicorn.Uc
+    stays_loaded: bool  # if set, a return to Python does not end the program
+
+    @abstractmethod
+    def check_limits(self) -> None:
+        """Raise `Fault` if the program has used up its instructions or its time."""
+
+    @abstractmethod
+    def caller(self) -> Instr | None:
+        """The call that the library is serving."""
+
+
+def host_for(emulator: Guest, mailbox: memoryview) -> Host:
+    host: Host = registry.load(emulator.target.name, "emulator").HOST(emulator, mailbox)
+    return host
+
+
+class Host:
+    """This one suits a target that has 64-bit words and passes arguments in registers; others override it.
+
+    `names` has the name of each stub. `returned` is the mailbox as the outermost call left it.
+    """
+
+    def __init__(self, emulator: Guest, mailbox: memoryview) -> None:
         self._emulator, self._mailbox = emulator, mailbox
         self.words = mailbox.cast("Q")
         self.names = ["", "", ""]
@@ -65,10 +95,6 @@ class Host:
         self.slots |= {r: FLOATS + n for n, r in enumerate(convention.float_arguments)}
         self._results = [self.slots[r] for r in convention.int_results]
         self._saved = [emulator.cpu.registers[r] for r in sorted(emulator.target.callee_saved)]
-
-    def code(self) -> bytes:
-        """The gate, and then every stub."""
-        return gate_code(self._emulator.target.name, len(self.names))
 
     def result_bits(self, type_: Type) -> Iterator[int]:
         """Each scalar that the outermost call returned."""
@@ -223,7 +249,7 @@ class Host:
 class _Passed(Arguments):
     """The arguments of the call that has just reached the gate."""
 
-    def __init__(self, emulator: Emulator, words: memoryview) -> None:
+    def __init__(self, emulator: Guest, words: memoryview) -> None:
         self._emulator, self._stack = emulator, words[SP]
         self._ints = iter(words[INTS : INTS + len(emulator.target.convention.int_arguments)].tolist())
         self._floats = iter(words[FLOATS:WORDS].tolist())

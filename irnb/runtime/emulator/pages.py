@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-import platform
 import sys
 from functools import cache
 from typing import Final, Protocol
@@ -18,7 +17,9 @@ from typing import Final, Protocol
 import unicorn
 
 from irnb.codegen.emit.encoder import encoder_for
+from irnb.runtime.emulator.cpus import cpu_for
 from irnb.runtime.flat import EXECUTE, READ, WRITE
+from irnb.support import registry
 
 _TESTED_RELEASES: Final = ("2.1.4",)
 
@@ -67,26 +68,15 @@ def _add_host_hook(engine: unicorn.Uc, code: int, data: int) -> None:
 
 @cache
 def _host_code() -> mmap.mmap | None:
-    """`_on_miss` for a System V x86_64 host: rsi is the address, rcx the entry, r8 the shared words."""
-    is_x86_64 = sys.platform == "linux" and platform.machine() == "x86_64" and sys.maxsize > 1 << 32
-    if not is_x86_64 or unicorn.__version__ not in _TESTED_RELEASES:
+    """`_on_miss` in the host's own instructions, if its target has that."""
+    host = registry.host_target()
+    is_64_bit_linux = sys.platform == "linux" and sys.maxsize > 1 << 32
+    if not is_64_bit_linux or host not in registry.PACKAGES or unicorn.__version__ not in _TESTED_RELEASES:
         return None
-    lines = [
-        "mov qword ptr [rcx], rsi",
-        f"mov eax, {READ | WRITE}",
-        f"mov edi, {READ | WRITE | EXECUTE}",
-        "cmp rsi, qword ptr [r8 + 8]",
-        "cmovb eax, edi",
-        f"cmp edx, {unicorn.UC_MEM_FETCH:#x}",
-        "cmove eax, edi",
-        "cmove rsi, qword ptr [r8]",
-        "mov qword ptr [r8], rsi",
-        "mov dword ptr [rcx + 8], eax",
-        "mov eax, 1",
-        "ret",
-    ]
+    if not (lines := cpu_for(host).tlb_hook):
+        return None
     page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
-    page.write(b"".join(encoder_for("x86_64").encode(lines)))
+    page.write(b"".join(encoder_for(host).encode(lines)))
     is_refused = ctypes.CDLL(None).mprotect(ctypes.c_void_p(_address(page)), mmap.PAGESIZE, READ | EXECUTE)
     return None if is_refused else page
 

@@ -8,16 +8,17 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Final
+from functools import partial
+from typing import Final
 
+from irnb.codegen.object.linker import Image
+from irnb.codegen.target import Target
 from irnb.ir.function import Function
+from irnb.ir.module import Module
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.emulator.machine import IMAGE_BASE, Emulator
+from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.process import Exit, Fault, Limits, World, trap_at
 from irnb.support.diagnostics import Trap
-
-if TYPE_CHECKING:
-    from irnb.runtime.executable import Executable
 
 _AS_IF_NATIVE: Final = Limits(instructions=1 << 62, output=1 << 62)
 
@@ -25,8 +26,8 @@ _AS_IF_NATIVE: Final = Limits(instructions=1 << 62, output=1 << 62)
 class EmulatedInstance:
     _thread_locals: _ThreadLocals  # of the present process
 
-    def __init__(self, executable: Executable) -> None:
-        self._executable = executable
+    def __init__(self, module: Module, target: Target, counting_image: Image) -> None:
+        self._start = partial(Emulator, module, target, counting_image, _AS_IF_NATIVE)
         self._process: Emulator | None = None
         self._lock = threading.Lock()
 
@@ -39,10 +40,7 @@ class EmulatedInstance:
 
     def _call(self, name: str, args: Sequence[object]) -> object:
         if self._process is None or self._process.closed:
-            program, world = self._executable, World(echo=_printer())
-            self._process = Emulator(
-                program._module, program._target, program._counting_image, _AS_IF_NATIVE, world
-            )
+            self._process = self._start(World(echo=_printer()))
             self._process.stays_loaded = True
             self._thread_locals = _ThreadLocals(self._process)
             weakref.finalize(self, _unload, self._process)

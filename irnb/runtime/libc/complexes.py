@@ -8,7 +8,7 @@ from functools import cache
 
 from irnb.ir.semantics import floats
 from irnb.ir.types import F32, F64, FloatType
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno
 from irnb.runtime.libc.maths import libm
 from irnb.runtime.libc.table import Returned, export, missing
@@ -29,7 +29,7 @@ def _pair(type_: FloatType) -> type[ctypes.Structure]:
 
 
 def _argument(process: Process, rest: Arguments, type_: FloatType) -> tuple[float, ...]:
-    passing, code = HEADERS[process.abi].complex_passing, "<2f" if type_ is F32 else "<2d"
+    passing, code = headers_for(process.abi).complex_passing, "<2f" if type_ is F32 else "<2d"
     if passing == "memory":
         return struct.unpack(code, rest.by_value(process, struct.calcsize(code)))
     if passing == "packed" and type_ is F32:
@@ -38,7 +38,7 @@ def _argument(process: Process, rest: Arguments, type_: FloatType) -> tuple[floa
 
 
 def _result(process: Process, parts: tuple[float, float], type_: FloatType) -> Returned:
-    passing = HEADERS[process.abi].complex_passing
+    passing = headers_for(process.abi).complex_passing
     if type_ is F64 or passing == "parts":
         return parts
     bits = int.from_bytes(struct.pack("<2f", *parts), "little")

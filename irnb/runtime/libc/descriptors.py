@@ -9,7 +9,7 @@ from typing import Final
 
 from irnb.runtime.folder import Kind
 from irnb.runtime.libc import errors
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.errors import Errno
 from irnb.runtime.libc.filesystem import FileSystem, Node
 from irnb.runtime.process import Fault, Process
@@ -179,7 +179,7 @@ class Descriptors:
         return descriptor
 
     def _node(self, name: bytes, flags: int, permissions: int) -> Node:
-        system, headers = self._process.state(FileSystem), HEADERS[self._process.abi]
+        system, headers = self._process.state(FileSystem), headers_for(self._process.abi)
         follows = not flags & headers.o_nofollow
         if flags & O_CREAT:
             if name.endswith(b"/"):

@@ -11,7 +11,7 @@ from irnb.ir import ops
 from irnb.ir.instructions import Call
 from irnb.ir.types import I16, I32, PTR, AggregateType, FloatType, Type
 from irnb.ir.values import Symbol
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.table import export
 from irnb.runtime.process import Fault, Process
 
@@ -56,7 +56,7 @@ def fegetround(_: Process) -> int:
 
 @export("fesetround", "i32")
 def fesetround(process: Process, mode: int) -> int:
-    roundings = HEADERS[process.abi].roundings
+    roundings = headers_for(process.abi).roundings
     if mode and mode in roundings:
         raise Fault(f"fesetround cannot choose {roundings[mode]}: irnb always rounds to nearest", _HINT)
     return 1 if mode else 0
@@ -64,14 +64,14 @@ def fesetround(process: Process, mode: int) -> int:
 
 @export("fetestexcept", "i32")
 def fetestexcept(process: Process, asked: int) -> int:
-    flags, asked = process.state(_Flags), asked & HEADERS[process.abi].exceptions
+    flags, asked = process.state(_Flags), asked & headers_for(process.abi).exceptions
     if asked & ~flags.raised and flags.may_be_others:
         raise Fault("fetestexcept cannot answer: irnb does not record what arithmetic raises", _HINT)
     return asked & flags.raised
 
 
 def _assign(process: Process, chosen: int, values: int) -> int:
-    flags, chosen = process.state(_Flags), chosen & HEADERS[process.abi].exceptions
+    flags, chosen = process.state(_Flags), chosen & headers_for(process.abi).exceptions
     flags.raised = flags.raised & ~chosen | values & chosen
     return 0
 
@@ -91,7 +91,7 @@ export("fesetexceptflag", "ptr i32")(lambda p, saved, chosen: _assign(p, chosen,
 
 @export("fegetenv", "ptr")
 def fegetenv(process: Process, saved: int) -> int:
-    process.fill(saved, 0, HEADERS[process.abi].fenv_size)
+    process.fill(saved, 0, headers_for(process.abi).fenv_size)
     process.store(saved, I32, process.state(_Flags).raised)
     return 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from irnb.ir.types import PTR
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.environment import environment_text
 from irnb.runtime.libc.errors import EILSEQ, EINVAL, ENOENT, Errno, fallible
 from irnb.runtime.libc.table import export
@@ -61,7 +61,7 @@ def _wanted(process: Process, category: bytes, name: bytes) -> bytes:
 def _conventions(process: Process) -> int:
     """A struct lconv: ten strings, of which only the decimal point is not empty, and then chars."""
     size, point = process.layout.pointer_size, process.reserve("the decimal point", b".\0")
-    unspecified = bytes([HEADERS[process.abi].char_max]) * 16
+    unspecified = bytes([headers_for(process.abi).char_max]) * 16
     conventions = process.reserve("the result of localeconv", bytes(10 * size) + unspecified)
     for n in range(10):
         process.store(conventions + n * size, PTR, point + 1 if n else point)

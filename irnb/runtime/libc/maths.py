@@ -14,7 +14,7 @@ from typing import Any, cast
 
 from irnb.ir.semantics.floats import round32
 from irnb.ir.types import F32, F64, I32
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno
 from irnb.runtime.libc.table import FUNCTIONS, export, missing
 from irnb.runtime.process import Process
@@ -120,7 +120,7 @@ def _enter(name: str, signature: str) -> None:
         if errno in (EDOM, ERANGE):
             set_errno(process, errno)
         if name.startswith("ilogb") and (args[0] == 0 or args[0] != args[0]):
-            of_zero, of_nan = HEADERS[process.abi].ilogb_of_zero_and_nan
+            of_zero, of_nan = headers_for(process.abi).ilogb_of_zero_and_nan
             return of_zero if args[0] == 0 else of_nan
         return value
 

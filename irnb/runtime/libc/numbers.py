@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from irnb.ir.semantics import floats
 from irnb.ir.types import PTR
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.errors import EINVAL, ERANGE, failure, set_errno
 from irnb.runtime.libc.strings import match_prefix
 from irnb.runtime.libc.table import export
@@ -76,7 +76,7 @@ def _underflows(process: Process, text: str, rounded: float, bits: int) -> bool:
     if not 0 < rounded <= _SMALLEST_NORMAL[bits]:
         return not rounded
     exact, least = _exactly(text), Fraction(_SMALLEST_NORMAL[bits])
-    if HEADERS[process.abi].is_tiny_after_rounding:
+    if headers_for(process.abi).is_tiny_after_rounding:
         least -= least / 2 ** (_PRECISION[bits] + 1)
     return exact < least and exact != rounded
 

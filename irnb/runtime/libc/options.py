@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from irnb.ir.types import I32, PTR
 from irnb.ir.values import to_signed
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.streams import END, standard
 from irnb.runtime.libc.table import VARIABLES, export
 from irnb.runtime.process import Process
@@ -116,7 +116,7 @@ class _Call:
         letter, rest = text[:1], start + 1 if text[1:] else 0
         self.progress.letters = rest
         self.index += not rest
-        code = int.from_bytes(letter, signed=HEADERS[self.process.abi].char_max < 128)
+        code = int.from_bytes(letter, signed=headers_for(self.process.abi).char_max < 128)
         _, is_known, after = self.known.partition(letter or b"\0")
         if not is_known or letter in b":;":
             return self._complain(b"invalid option -- '%s'" % letter, code)

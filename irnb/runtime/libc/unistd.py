@@ -10,7 +10,7 @@ from irnb.ir.types import I32
 from irnb.ir.values import to_signed
 from irnb.runtime.folder import Kind
 from irnb.runtime.libc import errors
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.clocks import REALTIME, now
 from irnb.runtime.libc.descriptors import (
     MAX_DESCRIPTORS,
@@ -246,7 +246,7 @@ def _store_status(process: Process, node: Node, result: int, is_large: bool) -> 
         "blocks": -(-size // BLOCK_SIZE) * (BLOCK_SIZE // 512),
         "seconds": seconds, "nanoseconds": nanoseconds,
     }  # fmt: skip
-    headers = HEADERS[process.abi]
+    headers = headers_for(process.abi)
     try:
         values = [members[name] for name in headers.stat_members.split()]
         process.write(result, struct.pack(headers.stat64 if is_large else headers.stat, *values))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from irnb.ir.types import I32, PTR
 from irnb.ir.values import to_signed
 from irnb.runtime.libc import numbers
-from irnb.runtime.libc.abis import HEADERS
+from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.clocks import time_text
 from irnb.runtime.libc.errors import EILSEQ, EINVAL, Errno, failure, fallible
 from irnb.runtime.libc.locales import (
@@ -93,7 +93,7 @@ def wmemset(process: Process, destination: int, code: int, count: int) -> int:
 
 def _order(process: Process, a: list[int], b: list[int]) -> int:
     """wchar_t is signed where char is."""
-    if HEADERS[process.abi].char_max < 128:
+    if headers_for(process.abi).char_max < 128:
         a, b = ([to_signed(code, 32) for code in codes] for codes in (a, b))
     return -1 if a < b else 1 if a > b else 0
 

@@ -23,6 +23,7 @@ from irnb.ir.layout import Layout
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import I8, PTR, VOID, StructType, struct_of
 from irnb.ir.values import Value
+from irnb.runtime.libc.abis import headers_for
 from irnb.support.diagnostics import Source
 
 REPORT_SIZE: Final = 4096
@@ -33,8 +34,6 @@ SHIMS: Final = {"exit": "shim.exit", "atexit": "shim.atexit", "clock": "shim.clo
 _FRAMES = 64
 _SI_KERNEL = 0x80
 _WORDS = struct.Struct(f"<12q{_FRAMES}Q")
-# Where a signal's context keeps the pc, the sp and the link register.
-_CONTEXT = {"x86_64": {"pc": 168, "sp": 160, "link": 160}, "aarch64": {"pc": 440, "sp": 432, "link": 424}}
 
 _TEXT = Template("""
 ; In words: state, status, started (2), ended (2), stack top, signal, address, pc, sp, link, frames.
@@ -219,15 +218,18 @@ def call_from_frame(
 @lru_cache(maxsize=32)
 def harness(target_name: str, signature: Signature) -> Image:
     target = target_named(target_name)
+    context = headers_for(target.name).signal_context
     text = _TEXT.substitute(
-        _CONTEXT[target.name],
+        pc=context.pc,
+        sp=context.sp,
+        link=context.sp if context.link is None else context.link,
         frames=_FRAMES,
         clock_at_start=_CLOCK_AT_START,
         destructors=STRUCTORS,
         constructors=STRUCTORS + 8,
         returned=int(State.RETURNED),
         exited=int(State.EXITED),
-        link_to_caller="load" if target.name == "x86_64" else "copy",
+        link_to_caller="load" if context.link is None else "copy",
     )
     module = read_linear(Source("<harness>", text))
     del module.functions["enter"]

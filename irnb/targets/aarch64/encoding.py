@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.assembler import Encoding
+from irnb.codegen.emit.encoder import Syntax
 from irnb.codegen.emit.lines import Fix, Item, Label, Line, Relocation
 from irnb.support.diagnostics import Error
+from irnb.targets.aarch64.facts import ABI
+
+SYNTAX: Final = Syntax(
+    keystone=("KS_ARCH_ARM64", "KS_MODE_LITTLE_ENDIAN"),
+    directive=".text",
+    probe=("movz w0, #10", b"\x40\x01\x80\x52"),
+    marker="hlt #0x7e1d",
+    relative=re.compile(r"(b|bl|b\.\w+|[ct]bn?z|adrp?) "),
+)
 
 _PAIRS = ("eq ne", "hs lo", "mi pl", "vs vc", "hi ls", "ge lt", "gt le", "cbz cbnz", "tbz tbnz")
 OPPOSITE: Final = {a: b for pair in _PAIRS for a, b in (pair.split(), pair.split()[::-1])}
@@ -45,7 +56,7 @@ def _branch_bits(line: Line) -> int:
 
 
 class ArmEncoding(Encoding):
-    name = "aarch64"
+    name = ABI.name
     filler = bytes(4)
     longest_run = 4095
     capstone = ("CS_ARCH_ARM64", "CS_MODE_ARM")
@@ -94,3 +105,14 @@ class ArmEncoding(Encoding):
     def count(self, amount: int, checks_budget: bool) -> list[str | bytes]:
         pay = f"sub x18, x18, #{amount}"
         return [pay, "tbz x18, #63, #8", "svc #0"] if checks_budget else [pay]
+
+    def increment(self, address: int) -> list[str | bytes]:
+        return [
+            "stp x16, x17, [sp, #-16]",
+            f"movz x16, #{address & 0xFFFF:#x}",
+            f"movk x16, #{address >> 16:#x}, lsl #16",
+            "ldr x17, [x16]",
+            "add x17, x17, #1",
+            "str x17, [x16]",
+            "ldp x16, x17, [sp, #-16]",
+        ]

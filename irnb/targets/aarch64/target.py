@@ -29,4 +29,5 @@ TARGET: Final = Target(
     peephole=combine,
     emit=ArmEmitter.emit,
     encoding=ArmEncoding(),
+    cpu_features={},
 )

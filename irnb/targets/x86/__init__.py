@@ -2,3 +2,5 @@
 
 Both compute with SSE2, popcnt, lzcnt and tzcnt, and never AVX.
 """
+
+CPU_FEATURES = {"popcnt": "popcnt", "abm": "lzcnt", "bmi1": "tzcnt"}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.assembler import CACHE_LINE, Encoding
+from irnb.codegen.emit.encoder import Syntax
 from irnb.codegen.emit.lines import Fix, Item, Line, Relocation
 
 # In the order of their numbers; flipping the last bit gives the opposite.
@@ -34,6 +36,16 @@ PLACEHOLDER_BYTES: Final = PLACEHOLDER.to_bytes(4, "little")
 # A no-op of each length from 0 to 15 bytes.
 _NOPS = ["", "90", "6690", "0f1f00", "0f1f4000", "0f1f440000", "660f1f440000", "0f1f8000000000"]
 _NOPS += ["66" * prefixes + "0f1f840000000000" for prefixes in range(8)]
+
+
+def intel_syntax(keystone_mode: str) -> Syntax:
+    return Syntax(
+        keystone=("KS_ARCH_X86", keystone_mode),
+        directive=".intel_syntax noprefix",
+        probe=("mov al, 10", b"\xb0\x0a"),
+        marker="mov ecx, 0x5ac3e197",
+        relative=re.compile(r"(call|j\w+) "),
+    )
 
 
 class X86Encoding(Encoding):

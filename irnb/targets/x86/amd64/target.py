@@ -3,6 +3,7 @@
 from typing import Final
 
 from irnb.codegen.target import Target
+from irnb.targets.x86 import CPU_FEATURES
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.amd64.abi import SystemV
 from irnb.targets.x86.amd64.emit import Amd64Emitter
@@ -41,4 +42,5 @@ TARGET: Final = Target(
     peephole=combine,
     emit=Amd64Emitter.emit,
     encoding=Amd64Encoding(),
+    cpu_features=CPU_FEATURES,
 )

@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.lines import Fix, Line, Relocation
-from irnb.targets.x86.encoding import PLACEHOLDER_BYTES, X86Encoding
+from irnb.runtime.emulator.gate import FUEL
+from irnb.targets.x86.encoding import PLACEHOLDER_BYTES, X86Encoding, intel_syntax
+from irnb.targets.x86.i386.facts import ABI
 
-FUEL: Final = 0xF000_0800  # no register can be spared, so the fuel of an emulated run is here
+SYNTAX: Final = intel_syntax("KS_MODE_32")
 
 
 class I386Encoding(X86Encoding):
-    name = "x86"
+    name = ABI.name
     capstone = ("CS_ARCH_X86", "CS_MODE_32")
     address_size = 4
     call = Fix.I386_CALL
@@ -47,3 +49,7 @@ class I386Encoding(X86Encoding):
             return [f"sub {fuel}, {amount}", b"\x79\x02", "int 0x80"]
         less = [f"mov eax, {fuel}", f"lea eax, [eax - {amount}]", f"mov {fuel}, eax"]
         return ["pinsrd xmm7, eax, 3", *less, "pextrd eax, xmm7, 3"]
+
+    def increment(self, address: int) -> list[str | bytes]:
+        low, high = (f"dword ptr [{address + n:#x}]" for n in (0, 4))
+        return ["pushfd", f"add {low}, 1", f"adc {high}, 0", "popfd"]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.target import Target
+from irnb.targets.x86 import CPU_FEATURES
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.i386.abi import Cdecl
 from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
@@ -31,6 +32,7 @@ _ABSOLUTE: Final = Target(
     peephole=combine,
     emit=I386Emitter.emit,
     encoding=I386Encoding(),
+    cpu_features=CPU_FEATURES,
 )
 _PIC: Final = replace(
     _ABSOLUTE,

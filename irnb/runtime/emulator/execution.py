@@ -28,14 +28,13 @@ from irnb.ir.signature import Passing
 from irnb.ir.types import I64, PTR, VOID, AggregateType, Type, int_type
 from irnb.ir.values import fits, to_signed
 from irnb.runtime.clocks import clock_of_this_thread
-from irnb.runtime.emulator.cdecl import CdeclHost
-from irnb.runtime.emulator.cpus import cpu_for
-from irnb.runtime.emulator.gate import CALLED, GATE, MAILBOX, WORDS
-from irnb.runtime.emulator.host import RETURNED, STOP, Host
+from irnb.runtime.emulator.cpus import cpu_for, gate_code
+from irnb.runtime.emulator.gate import CALLED, FUEL, GATE, MAILBOX, WORDS
+from irnb.runtime.emulator.host import RETURNED, STOP, Guest, host_for
 from irnb.runtime.emulator.interrupts import watched
 from irnb.runtime.emulator.pages import PageHook
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
-from irnb.runtime.flat import EXECUTE, READ, WRITE, AddressSpace, Region
+from irnb.runtime.flat import EXECUTE, READ, WRITE, Region
 from irnb.runtime.heap import Heap
 from irnb.runtime.libc.table import VARIABLES
 from irnb.runtime.process import (
@@ -54,10 +53,9 @@ from irnb.runtime.process import (
 from irnb.runtime.startup import take_constructors
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell
-from irnb.targets.x86.i386.encoding import FUEL
 
 IMAGE_BASE: Final = 0x40_0000
-COUNTERS: Final = 0x7800_0000  # of a profile: past any image, and within an x86 absolute address
+COUNTERS: Final = 0x7800_0000  # of a profile: past any image, and within a 32-bit absolute address
 _STATICS: Final = MAILBOX + 2 * PAGE
 _ABSENT: Final = 0xE000_0000  # each global that nothing defines has a page here, unmapped
 _HEAP_BASE: Final = 1 << 32
@@ -65,14 +63,10 @@ _FUEL_SLICE: Final = 5_000_000
 # Seconds of CPU without a call of the host: past the time limit, and at any time. No slice takes so long.
 _GRACE: Final = 0.3
 _LONGEST_SILENCE: Final = 60
-_HOST_CALLS: Final = {
-    unicorn.UC_ARCH_ARM64: 2,
-    unicorn.UC_ARCH_X86: 0x80,
-}  # the number of svc, and of int 0x80
 _NO_RESERVE: Final = 0x4000 if sys.platform == "linux" else 0
 
 
-class Emulator(AddressSpace):
+class Emulator(Guest):
     def __init__(
         self, module: Module, target: Target, image: Image, limits: Limits, world: World | None = None
     ) -> None:
@@ -81,7 +75,7 @@ class Emulator(AddressSpace):
         self.target, self.image, self.cpu = target, image, cpu_for(target.name)
         self.word = target.convention.word
         self.stack = range(self.cpu.stack_top - STACK_SIZE, self.cpu.stack_top)
-        self.stack_start = self.stack.stop - 32  # x86's gate pops a word even when the outermost call returns
+        self.stack_start = self.stack.stop - 32  # a gate may pop a word even when the outermost call returns
         self.engine = engine = unicorn.Uc(self.cpu.arch, self.cpu.mode)
         engine.ctl_set_tcg_buffer_size(max(8 << 20, 64 * image.code_size))
         self._budget = MACHINE_BUDGET if limits.instructions is None else limits.instructions
@@ -93,14 +87,14 @@ class Emulator(AddressSpace):
         self._absent: list[str] = []
         self._result_room = 0
         self._queued: list[tuple[str, list[Datum]]] = []  # the calls that wait for a constructor to return
-        self.stays_loaded = False  # if set, a return to Python does not end the program
+        self.stays_loaded = False
         self._map_memory()
         self._pages = PageHook(engine, IMAGE_BASE + image.constants.start)
-        if target.name == "x86_64":
-            syscall = unicorn.x86_const.UC_X86_INS_SYSCALL
-            self._hooks = [engine.hook_add(unicorn.UC_HOOK_INSN, self._on_host_call, aux1=syscall)]
+        hook, instruction = self.cpu.host_call
+        if hook == unicorn.UC_HOOK_INSN:
+            self._hooks = [engine.hook_add(hook, self._on_host_call, aux1=instruction)]
         else:
-            self._hooks = [engine.hook_add(unicorn.UC_HOOK_INTR, self._on_exception)]
+            self._hooks = [engine.hook_add(hook, self._on_exception)]
         for register, value in self.cpu.initial.items():
             engine.reg_write(register, value)
 
@@ -143,8 +137,7 @@ class Emulator(AddressSpace):
         self.map(heap, heap_size, READ | WRITE)
         self.map(_STATICS, PAGE, READ | WRITE)
         self.heap, self.statics = Heap(heap, heap_size), Heap(_STATICS, PAGE)
-        host = CdeclHost if self.word == 4 else Host
-        self._host = host(self, memoryview(self.map(MAILBOX, PAGE, READ | WRITE))[: 8 * WORDS])
+        self._host = host_for(self, memoryview(self.map(MAILBOX, PAGE, READ | WRITE))[: 8 * WORDS])
         self._mailbox = self.regions.pop()  # no library function may write there
         linked = image.link(IMAGE_BASE, self._resolve)
         for section, data, permissions in zip(
@@ -152,7 +145,7 @@ class Emulator(AddressSpace):
         ):
             if section.size:
                 self.map(IMAGE_BASE + section.start, section.size, permissions, data)
-        code = self._host.code()
+        code = gate_code(self.target.name, len(self._host.names))
         self.map(GATE, len(code), READ | EXECUTE, code)
 
     def _resolve(self, name: str) -> int:
@@ -279,7 +272,7 @@ class Emulator(AddressSpace):
                 bits = to_raw(scalar, leaf.bits) & LOW_MASK
                 bits = to_signed(bits, leaf.bits) if passing.extend == "signext" else bits
                 if leaf is PTR and self.word == 4 and not fits(to_signed(bits, 64), 32):
-                    raise Error(f"an address on x86 has 32 bits, and cannot be {bits:#x}")
+                    raise Error(f"an address on {self.target.name} has 32 bits, and cannot be {bits:#x}")
                 parts += [bits, bits >> 32][: len(convention.parts(leaf, self.layout))]
             for piece, bits in zip(pieces, parts, strict=True):
                 if passing.byval is not None:
@@ -333,7 +326,7 @@ class Emulator(AddressSpace):
         self._hooks.append(self.engine.hook_add(unicorn.UC_HOOK_CODE, hook, begin=IMAGE_BASE, end=last))
 
     def _on_exception(self, engine: object, number: int, _: object) -> None:
-        if number == _HOST_CALLS[self.cpu.arch]:
+        if (unicorn.UC_HOOK_INTR, number) == self.cpu.host_call:
             self._on_host_call(engine, None)
         else:
             self._stop(self._describe(unicorn.UC_ERR_EXCEPTION))
@@ -358,7 +351,6 @@ class Emulator(AddressSpace):
     # Faults
 
     def caller(self) -> Instr | None:
-        """The call that the library is serving."""
         return origin_at(self.image, self._host.return_address - 1 - IMAGE_BASE)
 
     def _culprit(self) -> Instr | None:

@@ -1,4 +1,4 @@
-"""Both sides of the gate for 32-bit x86, where arguments are on the stack.
+"""32-bit x86 in unicorn, and both sides of its gate, where arguments are on the stack.
 
 In the mailbox, edx:eax is the first of the integer words, and st0 the first of the float words.
 The second of those says whether the gate is to load st0 on its way back.
@@ -6,35 +6,27 @@ The second of those says whether the gate is to load st0 on its way back.
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
-from irnb.codegen.emit.encoder import encoder_for
+import unicorn
+from unicorn import x86_const as c
+
 from irnb.ir.instructions import Call
 from irnb.ir.semantics import floats
+from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.types import PTR, FloatType, Type
 from irnb.ir.values import Symbol
-from irnb.runtime.emulator.gate import (
-    CALLED,
-    FLOATS,
-    GATE,
-    INTS,
-    MAILBOX,
-    PC,
-    SP,
-    STUB_SIZE,
-    STUBS,
-    stub_address,
-)
-from irnb.runtime.emulator.host import CALLED_BACK, Host
+from irnb.runtime.emulator.cpus import Cpu, Display
+from irnb.runtime.emulator.gate import CALLED, FLOATS, GATE, INTS, MAILBOX, PC, SP, Assembly, stub_address
+from irnb.runtime.emulator.host import CALLED_BACK, Guest, Host
 from irnb.runtime.libc.table import Outcome, bind
 from irnb.runtime.process import Arguments, Process
-
-if TYPE_CHECKING:
-    from irnb.runtime.emulator.machine import Emulator
+from irnb.targets.x86.emulator import FLAGS, INITIAL, NUMBERS, unicorn_numbers
+from irnb.targets.x86.registers import XMM
 
 _HAS_FLOAT: Final = FLOATS + 1
 
@@ -43,10 +35,9 @@ def _cell(word: int, offset: int = 0) -> str:
     return f"ptr [{MAILBOX + 8 * word + offset:#x}]"
 
 
-@cache
-def _gate() -> bytes:
+def _gate() -> Assembly:
     saved = {"esp": _cell(SP), "eax": _cell(INTS), "edx": _cell(INTS, 4)}
-    lines = [
+    return [
         f"pop dword {_cell(PC)}",
         *(f"mov dword {cell}, {name}" for name, cell in saved.items()),
         f"fst qword {_cell(FLOATS)}",
@@ -54,19 +45,27 @@ def _gate() -> bytes:
         "int 0x80",
         *(f"mov {name}, dword {cell}" for name, cell in saved.items()),
         f"cmp dword {_cell(_HAS_FLOAT)}, 0",
+        b"\x74\x06",  # `je` over the next instruction
         f"fld qword {_cell(FLOATS)}",
         f"jmp dword {_cell(PC)}",
     ]
-    *start, load, leave = encoder_for("x86").encode(lines)
-    return b"".join([*start, bytes([0x74, len(load)]), load, leave]).ljust(STUBS - GATE, b"\0")  # with a `je`
 
 
-def _stub(number: int) -> bytes:
+def _stub(number: int) -> Assembly:
     """`mov dword ptr [CALLED], number`, and `jmp GATE`."""
     distance = GATE - stub_address(number) - 15
-    return struct.pack("<2sIIci", b"\xc7\x05", MAILBOX + 8 * CALLED, number, b"\xe9", distance).ljust(
-        STUB_SIZE, b"\0"
-    )
+    return [struct.pack("<2sIIci", b"\xc7\x05", MAILBOX + 8 * CALLED, number, b"\xe9", distance)]
+
+
+def _top_of_x87(engine: unicorn.Uc) -> Iterator[tuple[str, int, float]]:
+    """st0, while it holds something: a float result, or a number that is being converted."""
+    if top := int(engine.reg_read(c.UC_X86_REG_FPSW)) >> 11 & 7:
+        digits, exponent = engine.reg_read(c.UC_X86_REG_FP0 + top)
+        if exponent & 0x7FFF == 0x7FFF:
+            value = math.nan if digits << 1 & LOW_MASK else math.inf
+        else:
+            value = math.ldexp(digits, (exponent & 0x7FFF) - 16383 - 63)
+        yield "st0", exponent << 64 | digits, -value if exponent >> 15 else value
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +77,6 @@ class _Site:
 
 
 class CdeclHost(Host):
-    def code(self) -> bytes:
-        return _gate() + b"".join(map(_stub, range(len(self.names))))
-
     def _handler(self, name: str) -> Callable[[], None]:
         emulator, words, is_single = self._emulator, self.words, self._returns_single(name)
         known: dict[int, tuple[_Site, Callable[[Arguments], Outcome]]] = {}
@@ -91,7 +87,8 @@ class CdeclHost(Host):
                 known[words[PC]] = site, bind(emulator, name, site.has_sret)
             site, call = known[words[PC]]
             outcome = call(_Stacked(emulator, words[SP], site.sizes))
-            words[SP] += 4 * site.has_sret
+            if site.has_sret:  # the callee pops that address
+                words[SP] += 4
             self._answer(outcome, is_single)
 
         return handle
@@ -127,7 +124,7 @@ class CdeclHost(Host):
 
 
 class _Stacked(Arguments):
-    def __init__(self, emulator: Emulator, address: int, sizes: Sequence[int]) -> None:
+    def __init__(self, emulator: Guest, address: int, sizes: Sequence[int]) -> None:
         self._emulator, self._address, self._sizes = emulator, address, iter(sizes)
 
     def integer(self, type_: Type) -> int:
@@ -142,3 +139,22 @@ class _Stacked(Arguments):
         next(self._sizes, 0)
         self._address += size
         return process.read(self._address - size, size)
+
+
+HOST: Final = CdeclHost
+CPU: Final = Cpu(
+    arch=unicorn.UC_ARCH_X86,
+    mode=unicorn.UC_MODE_32,
+    registers=unicorn_numbers((*range(8), *XMM[:8]), 4),
+    pc=c.UC_X86_REG_EIP,
+    sp=c.UC_X86_REG_ESP,
+    link=None,
+    fuel=None,
+    flags=c.UC_X86_REG_EFLAGS,
+    initial=INITIAL,
+    stack_top=0xD000_0000,
+    host_call=(unicorn.UC_HOOK_INTR, 0x80),
+    gate=_gate(),
+    stub=_stub,
+    display=Display("eip", "esp", FLAGS, NUMBERS, _top_of_x87),
+)
