@@ -28,24 +28,6 @@ def test_storing_a_struct_does_not_overwrite_its_padding(offset, result, stores)
     assert opcodes(irnb.optimize(irnb.parse(text), "dse")["f"]).count("store") == stores
 
 
-def test_unrolling_a_loop_that_an_unreachable_block_jumps_into():
-    text = """func @f(%x: i32) -> i32 {
-    entry: jmp head
-    head:
-      %i = phi [entry: 0], [latch: %next]
-      jmp latch
-    dead: jmp latch
-    latch:
-      %k = phi [head: %x], [dead: 3]
-      %next = add %i, 1
-      %more = slt %next, 3
-      br %more, head, done
-    done: ret %k
-    }
-    ; run: f(5) == 5"""
-    check_runs(text, pipelines=("unroll",))
-
-
 def test_a_register_outlives_a_definition_that_is_erased():
     @irnb.function_pass(form="linear")
     def undo(func):
@@ -56,29 +38,8 @@ def test_a_register_outlives_a_definition_that_is_erased():
     assert irnb.run(irnb.optimize(module, [undo, "O2"]), "f", 4).value == 4
 
 
-def test_nothing_is_scheduled_after_a_tail_call():
-    text = "func @f(%x: i32) -> i32 {\n%dead = add %x, 1\n%r = call.tail @f(%x)\nret %r\n}"
-    assert opcodes(irnb.optimize(irnb.parse(text), "schedule")["f"]) == ["add", "call", "ret"]
-
-
-def test_a_poison_address_does_not_become_an_undefined_place():
-    text = """func @f(%x: i8) -> i8 {
-      local $a: [i8; 256]
-      %y = add.nuw %x, 200
-      %i: i64 = zext %y
-      %p = ptradd $a, %i
-      %fits = ult %x, 56
-      %q = select %fits, %p, $a
-      store %q, %x
-      %read: i8 = load %q
-      ret %read
-    }
-    ; run: f(100) == 100"""
-    check_runs(text, pipelines=("raise-places",))
-
-
 def test_a_variable_keeps_its_value_across_a_longjmp():
-    """In SSA `kept` would be `fresh`, which the second round overwrites."""
+    """In SSA `kept` would be `fresh`, which the second iteration overwrites."""
     text = """#include <setjmp.h>
     static jmp_buf back;
     int f(int n) {

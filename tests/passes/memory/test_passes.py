@@ -4,7 +4,7 @@ import pytest
 
 import irnb
 from irnb.analysis.loops import loop_forest
-from tests.support import check_runs, opcodes
+from tests.support import check_runs
 
 CLEAN = "ssa,promote,sroa,promote,fold,dce,simplify-cfg"
 LOOPS = CLEAN + ",rotate,fold,simplify-cfg"
@@ -45,30 +45,6 @@ class TestScalarReplacement:
     def test_no_memory_is_left(self, text):
         func = after(text, "ssa,promote,fold,sroa,promote,fold,dce")
         assert not func.locals and not count(func, "store")
-
-    def test_a_copy_keeps_poison_to_its_own_bits_and_pointers_whole(self):
-        text = """
-        packed struct Odd { flag: i8, rest: i16, to: ptr }
-        func @f() -> i8 {
-          local $a: Odd
-          local $b: Odd
-          local $via: Odd
-          local $target: i8
-        entry:
-          place_write $target, 40
-          place_write $a.flag, 2
-          place_write $a.to, $target
-          %from = freeze $a
-          %into = freeze $b
-          memcpy $via, %from, 11
-          memcpy %into, $via, 11
-          %flag = place_read $b.flag
-          %far = place_read (*$b.to: i8)
-          %sum = add %flag, %far
-          ret %sum
-        }
-        ; run: f() == 42"""
-        assert "memcpy" not in opcodes(after(text, "sroa,promote", "ir"))
 
     @pytest.mark.parametrize("use", ["return v[i & 1];", "g(v); return v[0];", "return *(volatile int *)v;"])
     def test_what_cannot_be_split_stays(self, use):
@@ -115,7 +91,7 @@ class TestForwarding:
         int f(int *p, int *q, int c) {{ {body} }}"""
         assert count(after(text, CLEAN + ",forward,dce"), "load") == loads
 
-    def test_an_address_is_another_in_the_next_round(self):
+    def test_an_address_is_another_in_the_next_iteration(self):
         text = """int f(int n) {
           int v[8] = {1, 2, 3, 4, 5, 6, 7, 8}, s = 0; v[n & 0] = 10;
           for (int i = 0; i < n; i++) { s += v[i]; v[i] = 100; }

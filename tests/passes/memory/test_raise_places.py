@@ -9,7 +9,7 @@ from irnb.research.experiments.lowerings import element_loads
 from tests.frontend.place.agreement import lowerings
 from tests.support import opcodes
 
-PROGRAMS = Path(__file__).parents[1] / "frontend" / "place" / "programs"
+PROGRAMS = Path(__file__).parents[2] / "frontend" / "place" / "programs"
 
 
 def raised(body, params="%i: i32"):

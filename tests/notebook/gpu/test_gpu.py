@@ -18,7 +18,7 @@ TILED = (
 
 
 def test_the_manuals_first_cell(shell):
-    manual = (Path(__file__).parents[2] / "docs" / "kernels.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "kernels.md").read_text()
     cell, *_ = re.findall(r"```\w*\n(.*?)```", manual, re.DOTALL)
     text = shell.text(cell)
     assert "y = [12, 24, 36]" in text and text.count("same") == 2 and "1 sector a warp" in text

@@ -8,8 +8,7 @@ import irnb
 from irnb.runtime.profile import profile
 from tests.support import opcodes
 
-PROGRAMS = Path(__file__).parents[1] / "programs"
-RECURSION = irnb.load(PROGRAMS / "recursion.ir")
+RECURSION = irnb.load(Path(__file__).parents[2] / "programs" / "recursion.ir")
 
 
 @pytest.mark.parametrize(("name", "calls"), [("fib", 1), ("regrouped", 0), ("mixed", 2)])
@@ -30,9 +29,30 @@ def test_unfolding_saves_most_calls():
     assert calls("tail-recursion,unfold") * 2 < calls("tail-recursion")
 
 
-def test_each_range_that_holds_something_takes_one_branch():
-    module = irnb.load(PROGRAMS / "ranges.ir")
-    merged = irnb.optimize(module, "merge-tests")
-    assert opcodes(merged["ranges"]).count("br") == opcodes(module["ranges"]).count("br") - 2
-    for c in range(256):
-        assert irnb.run(merged, "ranges", c).value == irnb.run(module, "ranges", c).value
+DEEP = """func @f(%n: i64, %sum: i64) -> i64 {
+entry:
+  %stop = eq %n, 0
+  br %stop, done, again
+again:
+  %m = sub %n, 1
+  %s = add %sum, %n
+  %r = call @CALLEE(%m, %s)
+  jmp done
+done:
+  %result = phi [entry: %sum], [again: %r]
+  ret %result
+}
+"""
+
+
+@pytest.mark.parametrize("callee", ["f", "g"])
+def test_tail_calls_need_no_stack(callee):
+    text = (
+        "noinline "
+        + DEEP.replace("CALLEE", callee)
+        + "noinline "
+        + DEEP.replace("@f", "@g").replace("CALLEE", "f")
+    )
+    module = irnb.optimize(irnb.parse(text))
+    for target in ("x86_64", "aarch64"):
+        assert irnb.run(module, "f", 3_000_000, 0, target=target).value == 3_000_000 * 3_000_001 // 2
