@@ -101,6 +101,7 @@ def link(units: Sequence[Unit], abi: str | None) -> Module:
         raise Error(mistakes)
 
     linked, names = Module(abi, units[0].module.layout), _final_names(units, chosen)
+    linked.ignored = tuple(word for unit in units for word in unit.module.ignored)
     for unit in units:
         _move(unit, linked, names, chosen)
     for name, rivals in claims.items():

@@ -41,6 +41,7 @@ class Renaming:
         return replace(old, type=self.type(old.type), init=self._initializer(old.init))
 
     def edit_function(self, func: Function) -> None:
+        imported = func.imported if func.is_as_imported else None
         func.signature = self.signature(func.signature)
         for local in func.locals:
             local.content = self.type(local.content)
@@ -59,6 +60,8 @@ class Renaming:
                 )
                 instr.place = Place(self.type(instr.place.root), tuple(steps))
         func.graph_changed()
+        if imported is not None:  # its text still says what it means
+            func.imported = replace(imported, version=func.version)
 
     def _rebuilt(self, old: Type) -> Type:
         if isinstance(old, ArrayType):
