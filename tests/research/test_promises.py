@@ -14,7 +14,7 @@ import irnb
 PAIRS = [
     pytest.param(status, text, id=f"{path.stem}: {title}")
     for path in sorted(Path(__file__).with_name("pairs").glob("*.txt"))
-    for status, title, text in re.findall(r"^; (\w+): (.*)\n((?:[^;].*\n|\n)*)", path.read_text(), re.M)
+    for status, title, text in re.findall(r"^; (\w+): (.*)\n((?:[^;\n].*\n|\n)*)", path.read_text(), re.M)
 ]
 
 
@@ -148,13 +148,13 @@ OWN = {
 def test_our_own_attributes_count(case):
     text, one, other = OWN[case]
     first, second = text.replace("#", one), text.replace("#", other)
-    assert judge_two("linear", first, first)
-    assert judge_two("linear", first, second).status == "refuted"
+    assert judge_two("ir", first, first)
+    assert judge_two("ir", first, second).status == "refuted"
 
 
 def test_a_spent_budget_is_no_counterexample():
     slow = "func @f() -> i32 {|%i: i32 = copy 0|jmp a|a:|%i = add %i, 1|%c = ult %i, 9000000|br %c, a, b|b:|ret 0|}"
-    assert judge_two("linear", "func @f() -> i32 {|ret 0|}", slow).status == "unknown"
+    assert judge_two("ir", "func @f() -> i32 {|ret 0|}", slow).status == "unknown"
 
 
 @pytest.mark.parametrize(("folder", "status"), [("right", "refuted"), ("wrong", "proved")])

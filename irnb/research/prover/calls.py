@@ -70,7 +70,8 @@ class Reach:
         if self.other & kind:
             if min(at.candidates, default=LOCAL) < LOCAL:
                 found.append(TRUE if max(at.candidates) < LOCAL else z3.ULT(at.object, LOCAL))
-            found += [is_among(at, objects.hidden), is_among(at, self.captured)]
+            calls_back = negate(objects.reading("lenient"))  # there may be no function for it to call
+            found += [all_of(is_among(at, objects.hidden), calls_back), is_among(at, self.captured)]
         if (allowed := any_of(*found)) is FALSE:
             return FALSE
         return all_of(allowed, negate(objects.is_constant(at)))
@@ -303,8 +304,6 @@ class Calls:
 
         execution.memory.havoc(guard, z3.simplify(number_ + 1), writes, captured)
         storage.frees.append(frees)
-        if request.reach.other & WRITE and objects.hidden.keys() - objects.constants.keys():
-            execution.doubt(guard, "an unknown function reaches a private global only if it calls back")
         answer = self._answer(request.instr.type, "result", [number_], captured)
         return replace(answer, is_undefined=FALSE)
 

@@ -146,7 +146,7 @@ class Execution:
                 self.doubt_before(all_of(guard, undefined), f"it is not settled what breaking {promise} does")
 
     def reading(self, topic: str) -> Expr:
-        return self.objects.readings.setdefault(topic, z3.Bool(f"reading.{topic}"))
+        return self.objects.reading(topic)
 
     def doubt(self, condition: Expr, reason: str) -> None:
         if condition is not FALSE:

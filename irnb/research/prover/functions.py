@@ -198,6 +198,8 @@ class _Comparison:
                         "refuted", "", with_evidence(shown, runs, reader) if is_same_run else shown
                     )
         if found is None:
+            if runs.objects.hidden and (runs.old.calls.events or runs.old.calls.queries):
+                doubts.append((TRUE, "an unknown function reaches a private global only if it calls back"))
             if runs.old.shown:
                 doubts.append((TRUE, "it depends on where a local happens to be"))
             reasons = (reason for condition, reason in doubts if reader.witness.holds(condition))

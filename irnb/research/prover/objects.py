@@ -94,6 +94,10 @@ class Objects:
         self._provenance = z3.Function("provenance", *indices, z3.BitVecSort(OBJECT_BITS - 1))
         universe.axioms += [universe.size(NO_OBJECT) == 0, universe.base(NO_OBJECT) == 0]
 
+    def reading(self, topic: str) -> Expr:
+        """The reading "lenient" holds in the search for a counterexample, and not in a proof."""
+        return self.readings.setdefault(topic, z3.Bool(f"reading.{topic}"))
+
     def knows(self, key: Hashable) -> int | None:
         return self._ids.get(key)
 
