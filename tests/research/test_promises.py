@@ -158,7 +158,8 @@ def test_our_own_attributes_count(case):
 
 
 def test_a_spent_budget_is_no_counterexample():
-    slow = "func @f() -> i32 {|%i: i32 = copy 0|jmp a|a:|%i = add %i, 1|%c = ult %i, 9000000|br %c, a, b|b:|ret 0|}"
+    slow = "func @f() -> i32 {|%i: i32 = copy 0|jmp a|a:|%i = add %i, 1|"
+    slow += "%c = ult %i, 9000000|br %c, a, b|b:|ret 0|}"
     assert judge_two("ir", "func @f() -> i32 {|ret 0|}", slow).status == "unknown"
 
 
