@@ -20,8 +20,8 @@ COPIES: Final = frozenset({ops.MEMCPY, ops.MEMMOVE})
 _OPAQUE: Final = frozenset({ops.CALL, ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY, ops.STACK_RESTORE})
 _TOUCHING: Final = READS | WRITES | COPIES | _OPAQUE | {ops.MEMSET, ops.ADDRESS_OF}
 _ONLY_LOOKING: Final = READS | COPIES | ops.INT_COMPARISONS | {ops.MEMSET}
-_MOST_CHOICES: Final = 16  # phis and selects behind one pointer
-_MOST_ROOTS: Final = 4
+_MAX_CHOICES: Final = 16  # phis and selects behind one pointer
+_MAX_ROOTS: Final = 4
 
 
 class Access:
@@ -122,11 +122,11 @@ class Pointers:
                 continue
             for arg in instr.args[instr.op is ops.SELECT :]:
                 if (source := self._start_of(arg)) not in seen:
-                    if len(seen) > _MOST_CHOICES:
+                    if len(seen) > _MAX_CHOICES:
                         return (start,)
                     seen.add(source)
                     pending.append(source)
-        return tuple(found) if 0 < len(found) <= _MOST_ROOTS else (start,)
+        return tuple(found) if 0 < len(found) <= _MAX_ROOTS else (start,)
 
     def escapes(
         self,

@@ -16,7 +16,7 @@ from irnb.ir.places import Deref, Field, Index, Subslice
 from irnb.ir.types import PTR, AggregateType
 from irnb.ir.values import Const, Reg, Symbol, Value, symbol, to_signed
 
-_MOST_STEPS: Final = 12
+_MAX_STEPS: Final = 12
 _ARITHMETIC: Final = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.SHL})
 
 
@@ -73,7 +73,7 @@ def has_deref(instr: Instr) -> bool:
 def span_at(pointer: Value, size: int | None, layout: Layout) -> Span:
     """The span that starts at a pointer."""
     span, width = Span(pointer, size), layout.pointer_size * 8
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         instr = span.base.instr
         if instr is None:
             break
@@ -159,7 +159,7 @@ def _add_index(span: Span, index: Value, scale: int, signed: bool, width: int) -
             continue
         instr, is_narrow = value.instr, value.type.bits < width
         steps += 1
-        if instr is not None and steps < _MOST_STEPS and not all(type(arg) is Const for arg in instr.args):
+        if instr is not None and steps < _MAX_STEPS and not all(type(arg) is Const for arg in instr.args):
             op, args = instr.op, instr.args
             if op is ops.ZEXT or (op is ops.SEXT and (signed or not is_narrow)):
                 pending.append((args[0], scale, op is ops.SEXT))

@@ -14,10 +14,10 @@ from irnb.ir.function import Block, Function
 from irnb.ir.types import I1
 from irnb.ir.values import FALSE, TRUE, Value, const_bits
 
-_MOST_PARTS: Final = 8  # of one condition
-_MOST_FACTS: Final = 6  # about one value: those of the nearest branches
-_MOST_ASSUMED: Final = 16  # in one block
-_MOST_CASES: Final = 256
+_MAX_PARTS: Final = 8  # of one condition
+_MAX_FACTS: Final = 6  # about one value: those of the nearest branches
+_MAX_ASSUMED: Final = 16  # in one block
+_MAX_CASES: Final = 256
 
 
 class Fact(NamedTuple):
@@ -58,7 +58,7 @@ class Conditions:
                 self._scoped.setdefault(fact.value, []).append(_Scoped(fact, block, outer))
             # An assumption counts from the end of its block, since a call before it might not return.
             promises = [instr.args[0] for instr in block.instrs if instr.op is ops.ASSUME]
-            assumed[block] = [fact for each in promises[-_MOST_ASSUMED:] for fact in _implied(each, True)]
+            assumed[block] = [fact for each in promises[-_MAX_ASSUMED:] for fact in _implied(each, True)]
 
     def __contains__(self, value: Value) -> bool:
         return value in self._starts
@@ -66,7 +66,7 @@ class Conditions:
     def about(self, value: Value, block: Block) -> list[Fact]:
         found: list[Fact] = []
         scoped = self._innermost(value, block)
-        while scoped is not None and len(found) < _MOST_FACTS:
+        while scoped is not None and len(found) < _MAX_FACTS:
             found.append(scoped.fact)
             scoped = scoped.outer
         return found
@@ -76,7 +76,7 @@ class Conditions:
         if starts is None or not (count := bisect_right(starts, self._number.get(block, -1))):
             return None
         scoped: _Scoped | None = self._scoped[value][count - 1]
-        for _ in range(8 * _MOST_FACTS):
+        for _ in range(8 * _MAX_FACTS):
             if scoped is None or self._tree.dominates(scoped.block, block):
                 return scoped
             scoped = scoped.outer
@@ -90,7 +90,7 @@ class Conditions:
             facts = []
             if last.op is ops.BR:
                 facts = list(_implied(last.args[0], last.targets[0] is target))
-            elif target is not last.targets[0] and len(last.cases) <= _MOST_CASES:
+            elif target is not last.targets[0] and len(last.cases) <= _MAX_CASES:
                 case = const_bits(last.args[0].type, last.cases[last.targets.index(target) - 1])
                 facts = [Fact(last.args[0], ORDERS[ops.EQ], case)] if _is_shared(last.args[0]) else []
             self._on_edge[source, target] = facts
@@ -104,7 +104,7 @@ def _is_shared(value: Value) -> bool:
 def _implied(condition: Value, outcome: bool) -> Iterator[Fact]:
     """The facts that somebody may ask for: none of a value that only the branch uses."""
     pending = [(condition, outcome)]
-    for _ in range(_MOST_PARTS):
+    for _ in range(_MAX_PARTS):
         if not pending:
             return
         value, holds = pending.pop()

@@ -26,7 +26,7 @@ ERRNO: Final = 1
 ESCAPED: Final = 2  # whatever an unknown pointer may point to
 EVERYWHERE: Final = 3  # private globals too, as code that can call back into the module may
 
-_MOST_NAMES: Final = 32
+_MAX_NAMES: Final = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -249,6 +249,6 @@ class _Gathered:
                 self.names.add(root.name)
             elif not isinstance(root, Local) and not self.effects.is_fresh(root):
                 self.reach = max(self.reach, ESCAPED)
-        if self.reach == EVERYWHERE or len(self.names) > _MOST_NAMES:
+        if self.reach == EVERYWHERE or len(self.names) > _MAX_NAMES:
             return Footprint(EVERYWHERE, tuple(positions))
         return Footprint(self.reach, tuple(positions), frozenset(self.names))

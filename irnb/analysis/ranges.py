@@ -42,13 +42,13 @@ _CHEAP: Final = frozenset({ops.ADD, ops.SUB, ops.SEXT, ops.ZEXT, ops.TRUNC, ops.
 # Of an unknown value and a constant, these give next to nothing.
 _KEEPING_IGNORANCE: Final = ops.INT_COMPARISONS | {ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.XOR, ops.TRUNC}
 _DEPTH: Final = 2  # of the other values that one question may lead to
-_MOST_AHEAD: Final = 12  # instructions followed round a loop, for one guess
-_MOST_INPUTS: Final = 8
+_MAX_AHEAD: Final = 12  # instructions followed round a loop, for one guess
+_MAX_INPUTS: Final = 8
 _EQUAL: Final = ORDERS[ops.EQ]
 
 
 class Ranges:
-    """The methods call each other, but only `_DEPTH` or `_MOST_AHEAD` deep.
+    """The methods call each other, but only `_DEPTH` or `_MAX_AHEAD` deep.
 
     Given `wanted` values, it sweeps only what they are computed from or compared with.
     """
@@ -173,7 +173,7 @@ class Ranges:
             return None
         self._fuel -= 1
         if isinstance(instr, Phi):
-            return self._incoming(instr, instr.blocks) if len(instr.blocks) <= _MOST_INPUTS else None
+            return self._incoming(instr, instr.blocks) if len(instr.blocks) <= _MAX_INPUTS else None
         return self._compute(instr, instr.block, 1)
 
     def _incoming(self, phi: Phi, preds: list[Block]) -> Range:
@@ -195,7 +195,7 @@ class Ranges:
         latches = [pred for pred in preds if tree.dominates(block, pred)]
         entries = [pred for pred in preds if not tree.dominates(block, pred)]
         start = self._incoming(phi, entries)
-        if not latches or len(latches) > _MOST_INPUTS:
+        if not latches or len(latches) > _MAX_INPUTS:
             return full(bits) if latches else start
         found = full(bits)
         if len(latches) == 1 and len(entries) == 1 and (fact := self._invariant(phi, entries[0], latches[0])):
@@ -219,7 +219,7 @@ class Ranges:
         return found
 
     def _next_round(self, phi: Phi, latches: list[Block], assumed: Range) -> Range:
-        self._known[phi.reg], self._fuel = assumed, _MOST_AHEAD
+        self._known[phi.reg], self._fuel = assumed, _MAX_AHEAD
         found = self._incoming(phi, latches)
         del self._known[phi.reg]
         self._fuel = 0

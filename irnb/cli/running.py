@@ -26,7 +26,7 @@ from irnb.runtime.process import Limits, World
 from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import decode, encode, spell
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def run(options: argparse.Namespace) -> int:
@@ -104,8 +104,8 @@ def _keep(files: Mapping[str, bytes], given_folder: str | None) -> None:
     root.propose(
         {path: Written(data, 0o644) for path, data in zip(paths, unsaved.values(), strict=True)}, True
     )
-    shown = ", ".join(repr(str(root.path / decode(path))) for path in paths[:_MOST_NAMED])
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    shown = ", ".join(repr(str(root.path / decode(path))) for path in paths[:_MAX_NAMED])
+    more = f" and {len(paths) - _MAX_NAMED:,} more" if len(paths) > _MAX_NAMED else ""
     advice = "; with --dir DIR, it works in a folder of yours" if given_folder is None else ""
     sys.stdout.flush()
     print(f"irnb: what the program wrote is in {shown}{more}{advice}", file=sys.stderr)

@@ -24,9 +24,9 @@ from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.support.names import decode, encode
 from irnb.support.source import with_text
 
-_MOST_SECONDS: Final = 120
-_MOST_MEMORY: Final = 1 << 30
-_MOST_OUTPUT: Final = 128 << 20
+_MAX_SECONDS: Final = 120
+_MAX_MEMORY: Final = 1 << 30
+_MAX_OUTPUT: Final = 128 << 20
 _GLIBC_MINOR: Final = 31  # ziglang's headers serve every release; later ones rename strtol and scanf
 
 # -O0 would mark every function noinline. So ask for -O1, and turn off all that it does: LLVM's
@@ -123,13 +123,13 @@ def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED)
             folder if os.path.isdir(folder) else None,  # noqa: PTH112 (Path.is_dir may raise)
         )
     except subprocess.TimeoutExpired:
-        raise Error(f"clang did not finish {source.name} in {_MOST_SECONDS} seconds") from None
+        raise Error(f"clang did not finish {source.name} in {_MAX_SECONDS} seconds") from None
     except UnicodeEncodeError:
         raise Error(f"{source.name} holds half of a surrogate pair") from None
     except OSError as error:
         raise Error(f"cannot run {command[0]}: {error.strerror}", hint=f"run {INSTALL}") from None
-    if (done.returncode and _EXHAUSTED.search(done.stderr)) or len(done.stdout) > _MOST_OUTPUT:
-        message = f"{source.name} makes too much for clang, which has {_MOST_MEMORY >> 20} MB of memory"
+    if (done.returncode and _EXHAUSTED.search(done.stderr)) or len(done.stdout) > _MAX_OUTPUT:
+        message = f"{source.name} makes too much for clang, which has {_MAX_MEMORY >> 20} MB of memory"
         raise Error(message, hint="look for a huge initializer, or a macro that grows without end")
     if done.returncode:
         raise Error(_mistakes(decode(done.stderr), source, "" if bundled else target))
@@ -145,8 +145,8 @@ def _run_capped(command: list[str], text: bytes, folder: Path | None) -> subproc
 
                 with suppress(OSError, ValueError):  # it has ended already, or has a lower limit
                     resource.prlimit(clang.pid, resource.RLIMIT_CORE, (0, 0))
-                    resource.prlimit(clang.pid, resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
-            output, complaints = clang.communicate(text, _MOST_SECONDS)
+                    resource.prlimit(clang.pid, resource.RLIMIT_DATA, (_MAX_MEMORY, _MAX_MEMORY))
+            output, complaints = clang.communicate(text, _MAX_SECONDS)
         finally:
             clang.kill()
             clang.wait()

@@ -24,7 +24,7 @@ _EDGE_STYLES = {
     "data": 'color="#0072b2"',
     "region": 'color="#777777", style=dotted, arrowhead=none',
 }
-_LONGEST = 200  # letters in a line
+_MAX_LINE_LENGTH = 200  # letters in a line
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ def write_dot(module: Module) -> str:
 
 def _escape(text: str) -> str:
     """Graphviz gives meaning to backslashes and to HTML's entities, even in a plain string."""
-    text = text if len(text) <= _LONGEST else text[:_LONGEST] + "..."
+    text = text if len(text) <= _MAX_LINE_LENGTH else text[:_MAX_LINE_LENGTH] + "..."
     return text.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
 
 

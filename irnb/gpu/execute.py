@@ -15,7 +15,7 @@ from irnb.gpu.device import DEVICE
 from irnb.gpu.emitters import spirv, wgsl
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
-from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
+from irnb.gpu.launch import MAX_MEMORY, Buffers, Launch, Workgroups
 from irnb.gpu.lowering import lower_tree
 from irnb.gpu.rewrites.control import trip_count
 from irnb.gpu.simulator.lockstep import Machine
@@ -48,7 +48,7 @@ def run(
     *,
     target: str = "simulator",
     max_instructions: int | None = None,
-    max_memory: int = MOST_MEMORY,
+    max_memory: int = MAX_MEMORY,
     max_seconds: float = 60.0,
 ) -> KernelResult:
     """Run the kernel as it is, on copies of `buffers`. A shader has no budget, but `max_seconds`."""

@@ -11,13 +11,13 @@ import numpy as np
 
 from irnb.gpu.lanes import DTYPES, Array
 from irnb.gpu.tree import WORD, Buffer, Tree
-from irnb.gpu.verifier import MOST_WORDS
+from irnb.gpu.verifier import MAX_WORDS
 from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 
 Buffers: TypeAlias = "Mapping[str, object] | Mapping[int, object] | None"
 Workgroups: TypeAlias = "int | Sequence[int]"
 
-MOST_MEMORY: Final = 1 << 30
+MAX_MEMORY: Final = 1 << 30
 
 
 class Launch:
@@ -93,7 +93,7 @@ def convert(buffer: Buffer, given: object) -> Array:
     if source.dtype.kind not in "biuf":
         raise Error(f"{name} must be given numbers, as an array, a list or a single one", where)
     if (
-        source.size > MOST_WORDS
+        source.size > MAX_WORDS
         or source.size % buffer.width
         or (buffer.count and source.size != buffer.words)
     ):

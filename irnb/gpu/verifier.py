@@ -28,9 +28,9 @@ from irnb.gpu.typecheck import Misfit, check_access, type_of
 from irnb.support.diagnostics import Diagnostic, Error, Location
 from irnb.support.source import MAX_NESTING
 
-MOST_THREADS: Final = 1 << 16
-MOST_WORDS: Final = 1 << 30
-_MOST_OPS = 1 << 20  # counting a child body once for each op that runs it
+MAX_THREADS: Final = 1 << 16
+MAX_WORDS: Final = 1 << 30
+_MAX_OPS = 1 << 20  # counting a child body once for each op that runs it
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ class _Resolver:
         self._found: dict[VerifyError, None] = {}
         self._slots: dict[int, Buffer | None] = {}
         self._untyped: set[Node] = set()  # already reported, so that their users are not
-        self._budget = _MOST_OPS
+        self._budget = _MAX_OPS
         self.tree = Tree(descriptor.id, [], (), Body())
         top = _Scope(ChainMap(), descriptor.body, ())
         if self._holds(top, descriptor, id=str, bindings=BindingLayout, dispatch=Dispatch, body=KernelBody):
@@ -127,8 +127,8 @@ class _Resolver:
             self._report(at, "workgroup_size", f"a workgroup has three sizes of 1 or more, not {size}")
             return
         self.tree.size = tuple(map(int, size))
-        if self.tree.threads > MOST_THREADS:
-            self._report(at, "workgroup_size", f"a workgroup has at most {MOST_THREADS} threads")
+        if self.tree.threads > MAX_THREADS:
+            self._report(at, "workgroup_size", f"a workgroup has at most {MAX_THREADS} threads")
 
     def _bindings(self, top: _Scope, layout: BindingLayout) -> None:
         names = set()
@@ -158,7 +158,7 @@ class _Resolver:
         if buffer.count is None:
             if buffer.shared or buffer.uniform:
                 self._report(at, "binding", f"{name} is {memory} memory, so it needs a fixed size")
-        elif not _is_natural(buffer.count, MOST_WORDS // buffer.width + 1) or not buffer.count:
+        elif not _is_natural(buffer.count, MAX_WORDS // buffer.width + 1) or not buffer.count:
             self._report(at, "binding", f"{name} must hold at least one element, and at most 4 GiB")
         else:
             buffer.count = int(buffer.count)
@@ -169,7 +169,7 @@ class _Resolver:
             return Body()
         self._budget -= len(source.ops) + 1
         if len(at.path) > MAX_NESTING or self._budget < 0:
-            message = f"a kernel nests at most {MAX_NESTING} deep, and has at most {_MOST_OPS} ops"
+            message = f"a kernel nests at most {MAX_NESTING} deep, and has at most {_MAX_OPS} ops"
             self._found[VerifyError(message, kind="too_large")] = None
             self._budget = -1
             return Body()

@@ -20,7 +20,7 @@ from irnb.research.limits import checked_timeout
 from irnb.support.diagnostics import Error
 
 _Result = TypeVar("_Result")
-_MOST_WORKERS = 8
+_MAX_WORKERS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ class Workers:
             import loky  # unlike multiprocessing, it does not run a script's main module again
 
             self._own = loky.ProcessPoolExecutor(
-                max(1, min(loky.cpu_count(), _MOST_WORKERS, self._total)),
+                max(1, min(loky.cpu_count(), _MAX_WORKERS, self._total)),
                 initializer=signal.signal,  # Ctrl-C reaches them too, but it is for us to end them
                 initargs=(signal.SIGINT, signal.SIG_IGN),
             )

@@ -23,7 +23,7 @@ from irnb.rules.facts import Computation
 from irnb.rules.terms import TYPE_CHECKS, Apply, Helper, Junction, Literal, Name, Rule, Sort, Term, UseTest
 from irnb.support.diagnostics import Diagnostic, Error, Location
 
-_MOST_FORMS = 256
+_MAX_FORMS = 256
 
 
 class Maker(Protocol):
@@ -79,7 +79,7 @@ class RuleSet:
         self._forms: dict[ops.Op | None, list[tuple[Rule, _Form]]] = {}
         self._compiled: dict[ops.Op, Rewrite | None] = {}
         for rule in self.rules:
-            for form in itertools.islice(_forms(rule.left), _MOST_FORMS):
+            for form in itertools.islice(_forms(rule.left), _MAX_FORMS):
                 self._forms.setdefault(form.op, []).append((rule, form))
 
     def for_op(self, op: ops.Op) -> Rewrite | None:
@@ -95,7 +95,7 @@ def _forms(term: Term) -> Iterator[_Form]:
         yield _Form(term)
         return
     assert isinstance(term.op, ops.Op)
-    choices = [list(itertools.islice(_forms(arg), _MOST_FORMS)) for arg in term.args]
+    choices = [list(itertools.islice(_forms(arg), _MAX_FORMS)) for arg in term.args]
     for args in itertools.product(*choices):
         yield _Form(term, term.op, args)
         if term.op.swapped is not None:

@@ -13,8 +13,8 @@ from functools import cached_property
 from types import MappingProxyType
 
 _EXCERPT_WIDTH = 120
-_MOST_SHOWN = 50
-_MOST_COMPARISONS = 20_000
+_MAX_SHOWN = 50
+_MAX_COMPARISONS = 20_000
 _COMPARISONS_LEFT: ContextVar[list[int]] = ContextVar("comparisons left")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -100,9 +100,9 @@ class Error(Exception):
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
-        parts = [str(diagnostic) for diagnostic in self.diagnostics[:_MOST_SHOWN]]
-        if len(self.diagnostics) > _MOST_SHOWN:
-            parts.append(f"... and {len(self.diagnostics) - _MOST_SHOWN} more")
+        parts = [str(diagnostic) for diagnostic in self.diagnostics[:_MAX_SHOWN]]
+        if len(self.diagnostics) > _MAX_SHOWN:
+            parts.append(f"... and {len(self.diagnostics) - _MAX_SHOWN} more")
         return "\n".join(parts)
 
     def _render_traceback_(self) -> list[str]:
@@ -120,7 +120,7 @@ class Trap(Error):  # noqa: N818
 @contextmanager
 def suggestions_rationed() -> Iterator[None]:
     """A text with thousands of mistakes among thousands of names gets suggestions only for the first."""
-    token = _COMPARISONS_LEFT.set([_MOST_COMPARISONS])
+    token = _COMPARISONS_LEFT.set([_MAX_COMPARISONS])
     try:
         yield
     finally:
@@ -129,7 +129,7 @@ def suggestions_rationed() -> Iterator[None]:
 
 def did_you_mean(word: object, choices: Iterable[str], prefix: str = "") -> str:
     """A hint that names the closest of `choices`, or "" when none is close."""
-    left = _COMPARISONS_LEFT.get([_MOST_COMPARISONS])
+    left = _COMPARISONS_LEFT.get([_MAX_COMPARISONS])
     if left[0] <= 0:
         return ""
     given, names = str(word)[:100], list(choices)

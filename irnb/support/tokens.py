@@ -18,7 +18,7 @@ STRING: Final = r'"(?:[^"\\\n]|\\.)*+"'
 _Item = TypeVar("_Item")
 _ESCAPE = re.compile(rb"\\(?:x([0-9a-fA-F]{2})|([0-3][0-7]{2}|[0-7]{1,2})|(.))", re.DOTALL)
 _SIMPLE_ESCAPES = dict(zip(b"abefnrtv\\\"'?", b"\a\b\x1b\f\n\r\t\v\\\"'?", strict=True))
-_MOST_DIGITS = 400
+_MAX_DIGITS = 400
 
 
 class Token(NamedTuple):
@@ -146,7 +146,7 @@ class Tokens:
         """A decimal, 0x, 0o or 0b integer."""
         text = token.text
         try:
-            if len(text) <= _MOST_DIGITS:
+            if len(text) <= _MAX_DIGITS:
                 return int(text, 0 if text.lstrip("+-")[1:2].isalpha() else 10)
         except ValueError:
             pass

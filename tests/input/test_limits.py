@@ -29,7 +29,7 @@ def test_a_long_text_is_refused_only_if_it_shows_no_sign_of_its_language():
 
 
 def test_every_mistake_is_reported_and_the_first_have_suggestions(monkeypatch):
-    monkeypatch.setattr(diagnostics, "_MOST_COMPARISONS", 100)
+    monkeypatch.setattr(diagnostics, "_MAX_COMPARISONS", 100)
     with pytest.raises(irnb.Error) as caught:
         irnb.parse("func @f() {\n" + lines("%value{n} = add %valeu{n}, 1", 50) + "ret\n}")
     assert [each.hint for each in caught.value.diagnostics] == [
@@ -39,6 +39,6 @@ def test_every_mistake_is_reported_and_the_first_have_suggestions(monkeypatch):
 
 
 def test_clang_cannot_take_all_memory(monkeypatch):
-    monkeypatch.setattr("irnb.frontend.c._MOST_MEMORY", 200 << 20)
+    monkeypatch.setattr("irnb.frontend.c._MAX_MEMORY", 200 << 20)
     with pytest.raises(irnb.Error, match="200 MB of memory"):
         irnb.parse(lines("#define M{n} M{next} M{next}", 40) + "#define M40 1,\nint a[] = {M0};", "c")

@@ -299,7 +299,7 @@ def test_a_loop_that_pays_no_fuel_is_stopped(run_away, monkeypatch):
         run_away(max_seconds=0.1)
     with pytest.raises(KeyboardInterrupt):
         run_away(threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start, max_seconds=1e6)
-    monkeypatch.setattr("irnb.runtime.emulator.execution._LONGEST_SILENCE", 0.1)
+    monkeypatch.setattr("irnb.runtime.emulator.execution._MAX_SILENCE", 0.1)
     with pytest.raises(irnb.Trap, match="wild jump"):
         run_away(max_instructions=1000)
 

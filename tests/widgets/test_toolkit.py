@@ -39,7 +39,7 @@ def test_empty_and_odd_data():
 @given(st.lists(st.sampled_from("abcdefgh")), st.lists(st.sampled_from("abcdefgh")))
 def test_an_alignment_covers_both_sides_in_order(most, before, after):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(alignment, "_MOST_COMPARED", most)
+        patch.setattr(alignment, "_MAX_COMPARED", most)
         stretches = alignment.align(before, after)
     assert [n for _, olds, _ in stretches for n in olds] == list(range(len(before)))
     assert [n for _, _, news in stretches for n in news] == list(range(len(after)))

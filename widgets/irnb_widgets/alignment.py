@@ -7,12 +7,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 
-_MOST_COMPARED = 1_000_000  # pairs of lines, past which the best match takes too long to find
+_MAX_COMPARED = 1_000_000  # pairs of lines, past which the best match takes too long to find
 
 
 def align(before: Sequence[str], after: Sequence[str]) -> list[tuple[bool, range, range]]:
     """Stretches of the two that are equal, or not. Long inputs are matched in linear time."""
-    if len(before) * len(after) <= _MOST_COMPARED:
+    if len(before) * len(after) <= _MAX_COMPARED:
         opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
         return [(tag == "equal", range(a, b), range(c, d)) for tag, a, b, c, d in opcodes]
     stretches, old, new = [], 0, 0

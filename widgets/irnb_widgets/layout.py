@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 
     Network: TypeAlias = nx.DiGraph[Hashable]
 
-MOST_NODES: Final = 150  # dot runs in this process and cannot be interrupted
-_MOST_EDGES = 400
+MAX_NODES: Final = 150  # dot runs in this process and cannot be interrupted
+_MAX_EDGES = 400
 _NEIGHBOURHOOD = 50
-_MOST_LINES = 24
-_LONGEST_LINE = 56
+_MAX_LINES = 24
+_MAX_LINE_LENGTH = 56
 _LETTER = 7.25
 _SMALL_LETTER = 6.05
 # Room for a label. Text would have dot load its fonts, which is slow and differs between machines.
@@ -68,7 +68,7 @@ def graph(
     The view then keeps the entry "focus" of its state on the selection.
     """
     names, is_cut = list(network), False
-    if not whole and (len(names) > MOST_NODES or network.number_of_edges() > _MOST_EDGES):
+    if not whole and (len(names) > MAX_NODES or network.number_of_edges() > _MAX_EDGES):
         names, is_cut = _neighbourhood(network, focus), True
         caption = f"{len(names)} of {len(network):,} nodes. Select a dashed one to move on."
     if not names:
@@ -77,7 +77,7 @@ def graph(
     nodes = [_node(name, network.nodes[name]) for name in names]
     drawn = [(index[a], index[b], data) for a, b, data in network.edges(names, data=True) if b in index]
     if is_cut:
-        del drawn[_MOST_EDGES:]
+        del drawn[_MAX_EDGES:]
         for name, node in zip(names, nodes, strict=True):
             if any(other not in index for other in _neighbours(network, name)):
                 node["kind"] = f"{node.get('kind', '')} cut".strip()
@@ -127,15 +127,15 @@ def text_width(text: str) -> int:
     return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _shorten(text: str, most: int = _LONGEST_LINE) -> str:
+def _shorten(text: str, most: int = _MAX_LINE_LENGTH) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _node(name: Hashable, data: Spec) -> Spec:
     lines = [line if isinstance(line, dict) else {"text": str(line)} for line in data.get("lines", ())]
-    if len(lines) > _MOST_LINES:
-        more = {"text": f"… {len(lines) - _MOST_LINES + 1:,} more", "kind": "dim"}
-        lines = [*lines[: _MOST_LINES - 2], more, lines[-1]]
+    if len(lines) > _MAX_LINES:
+        more = {"text": f"… {len(lines) - _MAX_LINES + 1:,} more", "kind": "dim"}
+        lines = [*lines[: _MAX_LINES - 2], more, lines[-1]]
     lines = [line | {"text": _shorten(line["text"])} for line in lines]
     label, aside = _shorten(str(data.get("label", name))), _shorten(str(data.get("note", "")))
     heading = text_width(label) * _LETTER + 10 * bool(aside) + text_width(aside) * _SMALL_LETTER
@@ -199,7 +199,7 @@ def _dot_text(nodes: Sequence[tuple[int, int, int]], edges: Sequence[_Edge], par
         options += ["constraint=false"] * (not edge.weight)
         options += [f"label=<{_BLANK.format(6 * edge.letters + 8)}>"] * bool(edge.letters)
         lines.append(f"{ends} [{', '.join(options)}];")
-    if len(nodes) <= MOST_NODES:
+    if len(nodes) <= MAX_NODES:
         below = _below_loops([chains[group] for _, _, group in nodes], edges)
         lines += [f"n{latch} -> n{after} [style=invis, weight=0];" for latch, after in below]
     return "\n".join([*lines, "}"])

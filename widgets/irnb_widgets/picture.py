@@ -26,7 +26,7 @@ GREEN: Final = "#007857"
 PURPLE: Final = "#944a8c"
 
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
-_MOST_PIXELS = 8_000  # along either side of a PNG
+_MAX_PIXELS = 8_000  # along either side of a PNG
 _PYPLOT = threading.Lock()  # two threads that ask it for a figure at once may get the same one
 
 
@@ -112,7 +112,7 @@ class Picture:
         if ax is None:
             from matplotlib import pyplot
 
-            shrink = min(1.0, _MOST_PIXELS / max(self.width, self.height))
+            shrink = min(1.0, _MAX_PIXELS / max(self.width, self.height))
             with _PYPLOT:
                 ax = pyplot.figure(figsize=self._inches(shrink)).add_axes((0, 0, 1, 1))
         ax.set(xlim=(0, self.width), ylim=(self.height, 0), aspect="equal")
@@ -133,7 +133,7 @@ class Picture:
         self.draw(figure.add_axes((0, 0, 1, 1)))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            dpi = 72 * min(2, _MOST_PIXELS / max(self.width, self.height))
+            dpi = 72 * min(2, _MAX_PIXELS / max(self.width, self.height))
             figure.savefig(stream, format=format_, dpi=dpi)
 
 

@@ -27,9 +27,9 @@ from irnb_widgets.picture import (
 )
 from irnb_widgets.specs import Cell, Spec
 
-_MOST_ROWS = 400
-_WIDEST_PAIR = 110  # letters, for two things side by side
-_LONGEST_CHAIN = 76  # letters in a line of steps
+_MAX_ROWS = 400
+_MAX_PAIR_WIDTH = 110  # letters, for two things side by side
+_MAX_CHAIN_LENGTH = 76  # letters in a line of steps
 _MARKS = {"added": "+", "removed": "-", "changed": "~", "good": "✓", "bad": "✗", "current": ">"}
 _MARGIN = 8
 
@@ -90,7 +90,7 @@ def text_of(spec: Spec) -> str:
 def _chain(stops: list[str]) -> str:
     lines = stops[:1]
     for stop in stops[1:]:
-        if len(lines[-1]) + len(stop) < _LONGEST_CHAIN:
+        if len(lines[-1]) + len(stop) < _MAX_CHAIN_LENGTH:
             lines[-1] += f" > {stop}"
         else:
             lines.append(f"  > {stop}")
@@ -101,7 +101,7 @@ def _side_by_side(parts: list[str]) -> str:
     text = _grid(
         [list(cells) for cells in zip_longest(*(part.split("\n") for part in parts), fillvalue="")], 4
     )
-    return text if max(map(len, text.split("\n"))) <= _WIDEST_PAIR else "\n\n".join(parts)
+    return text if max(map(len, text.split("\n"))) <= _MAX_PAIR_WIDTH else "\n\n".join(parts)
 
 
 def _cell_text(cell: Cell) -> str:
@@ -113,15 +113,15 @@ def _cell_text(cell: Cell) -> str:
 def _table_text(spec: Spec) -> str:
     names = [spec["columns"][n]["name"] for n in spec["shown"]]
     lines = [[" ", *names]] * any(names)
-    for row in spec["rows"][:_MOST_ROWS]:
+    for row in spec["rows"][:_MAX_ROWS]:
         mark = "".join(_MARKS.get(kind, "") for kind in row.get("kind", "").split()) or " "
         cells = row["cells"]
         if len(cells) == 1:
             lines.append([f"{mark}  {_cell_text(cells[0])}"])
         else:
             lines.append([mark, *(_cell_text(cells[n]) for n in spec["shown"] if n < len(cells))])
-    if len(spec["rows"]) > _MOST_ROWS:
-        lines.append([f"   ... and {len(spec['rows']) - _MOST_ROWS:,} more rows"])
+    if len(spec["rows"]) > _MAX_ROWS:
+        lines.append([f"   ... and {len(spec['rows']) - _MAX_ROWS:,} more rows"])
     return _grid(lines)
 
 

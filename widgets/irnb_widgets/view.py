@@ -30,7 +30,7 @@ from irnb_widgets.specs import Spec
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _HAS_COPY = "application/vnd.irnb.has-copy+json"  # tells our JupyterLab extension that the widget may be gone
-_MOST_SAVED = 1_000_000  # bytes of the parts that were opened later
+_MAX_SAVED = 1_000_000  # bytes of the parts that were opened later
 _TYPE = re.compile(r'"type":"([\w-]+)"')
 # JupyterLab: no error from a widget whose kernel is gone, and no gap where the hidden copy is.
 _STYLE = (
@@ -147,7 +147,7 @@ class View(anywidget.AnyWidget):
             self.send({"id": message["id"], "error": _clean(str(error) or type(error).__name__)})
             return
         self.send({"id": message["id"], "answer": _pack(text)})
-        if message["keep"] and sum(map(len, self._opened)) < _MOST_SAVED:
+        if message["keep"] and sum(map(len, self._opened)) < _MAX_SAVED:
             self._opened.append(_pack(f'{{"parts":[[[{_json(message["request"])}],{text}]]}}'))
 
     def _ipython_display_(self) -> None:

@@ -12,8 +12,8 @@ from irnb.ir.instructions import Instr
 from irnb.ir.types import F64, I32, I64, IntType, Type, int_type
 from irnb.ir.values import Const, Value, const, const_bits
 
-_MOST_INLINE = 128  # bytes that are copied or filled without a call
-_MOST_INLINE_MOVE = 32  # all of a memmove is held in registers at once
+_MAX_INLINE = 128  # bytes that are copied or filled without a call
+_MAX_INLINE_MOVE = 32  # all of a memmove is held in registers at once
 
 
 def expand_memory(instr: Instr, word: Type) -> bool:
@@ -68,7 +68,7 @@ def _store_pieces(at: Cursor, address: Value, value: Value, flags: int) -> None:
 
 
 def _fill(at: Cursor, address: Value, byte: Value, size: Value, flags: int) -> None:
-    if not (isinstance(size, Const) and size.bits <= _MOST_INLINE and isinstance(byte, Const)):
+    if not (isinstance(size, Const) and size.bits <= _MAX_INLINE and isinstance(byte, Const)):
         call_library(
             at, "memset", [address, at.resize(byte, I32), at.resize(size, at.func.module.layout.intptr)]
         )
@@ -80,7 +80,7 @@ def _fill(at: Cursor, address: Value, byte: Value, size: Value, flags: int) -> N
 
 def _copy(at: Cursor, instr: Instr, word: Type) -> None:
     op, flags, (destination, source, size) = instr.op, instr.flags, instr.args
-    if not isinstance(size, Const) or size.bits > (_MOST_INLINE if op is ops.MEMCPY else _MOST_INLINE_MOVE):
+    if not isinstance(size, Const) or size.bits > (_MAX_INLINE if op is ops.MEMCPY else _MAX_INLINE_MOVE):
         call_library(at, op.name, [destination, source, at.resize(size, at.func.module.layout.intptr)])
         return
     pieces = [(offset, F64 if piece.bits > word.bits else piece) for offset, piece in _pieces(size.bits)]
@@ -94,15 +94,15 @@ def _copy(at: Cursor, instr: Instr, word: Type) -> None:
 
 def copy_without_call(before: Instr, destination: Value, source: Value, size: int) -> None:
     """For when the arguments of a call to memcpy would overwrite the destination."""
-    looped = size // _MOST_INLINE_MOVE * _MOST_INLINE_MOVE if size > _MOST_INLINE else 0
+    looped = size // _MAX_INLINE_MOVE * _MAX_INLINE_MOVE if size > _MAX_INLINE else 0
     if looped:
         head, rest, loop = before.parent, split_block(before), before.func.new_block("copy")
         Cursor(head, before.location).jump(loop)
         at = Cursor(loop, before.location)
         done = at.phi(I32, [(head, const(I32, 0))], "copied")
         to, start = (at.value(ops.PTRADD, pointer, done.reg) for pointer in (destination, source))
-        at.effect(ops.MEMCPY, to, start, _MOST_INLINE_MOVE)
-        done.add_input(loop, further := at.value(ops.ADD, done.reg, _MOST_INLINE_MOVE))
+        at.effect(ops.MEMCPY, to, start, _MAX_INLINE_MOVE)
+        done.add_input(loop, further := at.value(ops.ADD, done.reg, _MAX_INLINE_MOVE))
         at.branch(at.value(ops.NE, further, looped), loop, rest)
     at = Cursor(before)
     at.effect(ops.MEMCPY, at.offset(destination, looped), at.offset(source, looped), size - looped)

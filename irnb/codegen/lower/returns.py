@@ -9,7 +9,7 @@ from irnb.ir.edit.edges import remove_unreachable, split_edge
 from irnb.ir.function import Function
 from irnb.ir.values import Value
 
-_MOST_COPIES = 6
+_MAX_COPIES = 6
 
 
 def split_early_returns(func: Function) -> None:
@@ -24,7 +24,7 @@ def split_early_returns(func: Function) -> None:
         pending += fresh
     for block in shared:
         ret, early = block.terminator, [pred for pred in block.preds if pred not in framed]
-        for pred in early if len(early) <= _MOST_COPIES else ():
+        for pred in early if len(early) <= _MAX_COPIES else ():
             own = pred if pred.terminator.op is ops.JMP else split_edge(pred, block, block.name)
             chosen: dict[Value, Value] = {phi.reg: phi.input(own) for phi in block.phis}
             for phi in block.phis:

@@ -12,9 +12,9 @@ from irnb.ir.instructions import Terminator
 from irnb.ir.types import I32, I64
 from irnb.ir.values import Const, Value, to_signed
 
-_LEAST_TABLE = 4  # cases
+_MIN_TABLE_CASES = 4  # cases
 _SPARSEST_TABLE = 6  # entries for each case
-_LONGEST_CHAIN = 3
+_MAX_CHAIN_LENGTH = 3
 
 _Cases: TypeAlias = list[tuple[int, Block]]
 
@@ -45,7 +45,7 @@ def _lower(switch: Terminator) -> None:
     if source and source.op is ops.AND and isinstance(mask := source.args[1], Const):
         largest = mask.bits
     value = at.resize(value, I32 if width <= 32 else I64, signed=bool(cases) and cases[0][0] < 0)
-    is_dense = largest is not None and max(_LEAST_TABLE, largest // _SPARSEST_TABLE) <= len(cases)
+    is_dense = largest is not None and max(_MIN_TABLE_CASES, largest // _SPARSEST_TABLE) <= len(cases)
     if largest is not None and is_dense and cases[0][0] >= 0 and not largest >> (width - 1):
         _table(at, value, dict(cases), range(largest + 1), default)  # of every value, so with no test
     else:
@@ -70,7 +70,7 @@ def _clusters(cases: _Cases) -> list[_Cases]:
             runs[-2].extend(runs[-1])
             runs.pop()
     return [
-        part for run in runs for part in ([run] if len(run) >= _LEAST_TABLE else [[case] for case in run])
+        part for run in runs for part in ([run] if len(run) >= _MIN_TABLE_CASES else [[case] for case in run])
     ]
 
 
@@ -78,7 +78,7 @@ def _search(at: Cursor, value: Value, clusters: list[_Cases], default: Block) ->
     def onward() -> Cursor:
         return Cursor(at.func.new_block("switch"), at.location)
 
-    if len(clusters) > _LONGEST_CHAIN:
+    if len(clusters) > _MAX_CHAIN_LENGTH:
         middle, below, above = len(clusters) // 2, onward(), onward()
         at.branch(at.value(ops.SLT, value, clusters[middle][0][0]), below.block, above.block)
         _search(below, value, clusters[:middle], default)

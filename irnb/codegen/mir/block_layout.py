@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr, Where
 
-_MOST_COPIED = 5
+_MAX_COPIED = 5
 
 
 def arrange(func: MFunction) -> list[MBlock]:
@@ -38,7 +38,7 @@ def _drop_repeated_moves(block: MBlock) -> None:
         return False
 
     if block.instrs[0].op == mir.COPY and len(block.preds) == 1:
-        *before, last = block.preds[0].instrs[-_MOST_COPIED:]
+        *before, last = block.preds[0].instrs[-_MAX_COPIED:]
         for instr in before if last.op == mir.BRANCH else ():
             if instr.op == mir.COPY:
                 repeats(instr)
@@ -142,7 +142,7 @@ def _copy_small_targets(order: list[MBlock]) -> None:
         if block.loop is None or block.instrs[-1].op != mir.JUMP:
             continue
         target = block.succs[0]
-        if target is not following.get(block) and len(target.instrs) <= _MOST_COPIED and arrivals[target] > 1:
+        if target is not following.get(block) and len(target.instrs) <= _MAX_COPIED and arrivals[target] > 1:
             if target.instrs[-1].op == mir.BRANCH and all(i.op != mir.CALL for i in target.instrs):
                 arrivals[target] -= 1
                 block.instrs[-1:], block.succs = target.instrs, target.succs[:]

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import Area, MBlock, Mem, MFunction, Slot, SlotAddress
 
-_MOST_PROLOGUES = 3
+_MAX_PROLOGUES = 3
 
 
 def choose_frameless(func: MFunction) -> None:
@@ -30,7 +30,7 @@ def choose_frameless(func: MFunction) -> None:
     returns = any(block.instrs[-1].op in (mir.RETURN, mir.TAIL_CALL) for block in early)
     if (
         returns
-        and exits <= _MOST_PROLOGUES
+        and exits <= _MAX_PROLOGUES
         and sum(len(block.instrs) for block in early) <= func.most_frameless
     ):
         for block in early:

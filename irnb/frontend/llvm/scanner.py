@@ -28,7 +28,7 @@ _PLAIN_LINE = re.compile(r"  ((?:[%@]?+[-\w.]++(?:, | = | |$))++)(?:![a-z][\w.]*
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 _ALIGNMENTS = {str(1 << n): 1 << n for n in range(33)}
-_MOST_DIGITS = 400
+_MAX_DIGITS = 400
 
 
 class Unsupported(Error):  # noqa: N818
@@ -115,7 +115,7 @@ class Scanner:
     def integer(self) -> int:
         word = self.words[self.position]
         digits = word[1:] if word[0] == "-" else word
-        if not (digits.isascii() and digits.isdigit() and len(digits) <= _MOST_DIGITS):
+        if not (digits.isascii() and digits.isdigit() and len(digits) <= _MAX_DIGITS):
             raise self.expected("an integer")
         self.position += 1
         return int(word)

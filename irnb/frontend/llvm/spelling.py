@@ -31,7 +31,7 @@ _LINKAGES: Final = {
     "odr": "weak_odr",
     "common": "common",
 }
-_MOST_ZEROS: Final = 4096  # bytes at the end of a global that are worth spelling one by one
+_MAX_ZEROS: Final = 4096  # bytes at the end of a global that are worth spelling one by one
 
 
 def quoted(data: bytes) -> str:
@@ -176,7 +176,7 @@ class Spelling:
             linkage = spell_linkage(variable.attributes - _LINKAGES.keys())
             return f"{start}external {linkage}{kind} {self.memory_type(variable.type)}, align {align}"
         zeros = self.layout.size(variable.type) - len(variable.contents(self.layout).data)
-        if variable.init is not None and zeros > _MOST_ZEROS:
+        if variable.init is not None and zeros > _MAX_ZEROS:
             content = self._flat(variable, zeros)
         else:
             content = self._initializer(variable.init, variable.type)

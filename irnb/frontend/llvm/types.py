@@ -30,7 +30,7 @@ from irnb.ir.types import (
 from irnb.support.diagnostics import Error, Source, did_you_mean
 from irnb.support.source import MAX_NESTING
 
-WIDEST: Final = 1024
+MAX_BITS: Final = 1024
 MAX_LANES: Final = 4096
 _VECTOR_NAME = re.compile(r"vector\.\d+x\w+")
 _SIZED = re.compile(r"[ib][1-9][0-9]{0,7}")
@@ -219,8 +219,8 @@ class TypeReader(Scanner):
             )
         bits = int(word[1:])
         size = align_up((bits + 7) // 8, self.wide_align)
-        if word[0] == "b" or bits > WIDEST:
-            what = "byte types of more than 64" if word[0] == "b" else f"integers of more than {WIDEST}"
+        if word[0] == "b" or bits > MAX_BITS:
+            what = "byte types of more than 64" if word[0] == "b" else f"integers of more than {MAX_BITS}"
             return _refused(word, f"{what} bits ({word})", size, self.wide_align)
         limbs = tuple(self.simple(f"i{min(64, bits - low)}") for low in range(0, bits, 64))
         offsets, value = tuple(range(0, 8 * len(limbs), 8)), integer_type(bits)

@@ -25,7 +25,7 @@ _OTHER_SPELLINGS: Final = {
     "double": "f64",
     "void": "()",
 }
-MOST_BY_REFERENCE: Final = 255  # the arguments of a call are compared in pairs
+MAX_BY_REFERENCE: Final = 255  # the arguments of a call are compared in pairs
 
 
 class Declarations:
@@ -173,8 +173,8 @@ class Declarations:
             self.report(function.at, "print is built in", "choose another name")
         elif name in _LIBRARY:
             self.report(function.at, f"print needs the C library's {name}", "choose another name")
-        if sum(bool(param.mode) for param in function.params) > MOST_BY_REFERENCE:
-            self.report(function.at, f"{name} has more than {MOST_BY_REFERENCE} inout and borrow parameters")
+        if sum(bool(param.mode) for param in function.params) > MAX_BY_REFERENCE:
+            self.report(function.at, f"{name} has more than {MAX_BY_REFERENCE} inout and borrow parameters")
         seen: dict[str, s.Variable] = {}
         for param in function.params:
             assert param.written_type is not None

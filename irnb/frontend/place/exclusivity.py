@@ -12,7 +12,7 @@ from itertools import combinations
 
 from irnb.frontend.place import syntax as s
 from irnb.frontend.place.constants import constant_value
-from irnb.frontend.place.declarations import MOST_BY_REFERENCE, Declarations
+from irnb.frontend.place.declarations import MAX_BY_REFERENCE, Declarations
 from irnb.frontend.place.types import UNKNOWN, Array, Struct, Type
 
 _ADVICE = "; pass a copy of one"
@@ -37,7 +37,7 @@ def check_exclusivity(program: s.Program, declarations: Declarations) -> None:
     for call in calls:
         places = [a for a in call.arguments if a.mode and a.value.type is not UNKNOWN]
         steady = not any(argument.value.acts for argument in call.arguments)
-        for first, second in combinations(places[:MOST_BY_REFERENCE], 2):
+        for first, second in combinations(places[:MAX_BY_REFERENCE], 2):
             if "inout" in (first.mode, second.mode) and (why := _overlap(first.value, second.value, steady)):
                 one, other = (f"{each.mode} {s.text_at(each.value.at)}" for each in (first, second))
                 declarations.report(second.value.at, f"{other} may overlap {one}", why)

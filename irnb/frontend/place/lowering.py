@@ -34,7 +34,7 @@ from irnb.ir.values import FALSE, TRUE, Const, Local, Reg, Value, const, poison,
 from irnb.support.names import spell_field
 
 _NOTHING: Value = poison(VOID)  # the value of a statement
-_LONGEST_PLACE = 32  # projections; past that a pointer is read on its own, so that the text nests little
+_MAX_PLACE_LENGTH = 32  # projections; past that a pointer is read on its own, so that the text nests little
 
 
 def lower(program: s.Program, storage: type[PlaceStorage]) -> Module:
@@ -303,7 +303,7 @@ class _Lowering:
                 case _:
                     self._check(unchecked)
                     # A projection reads the pointer last, when a later index might have changed it.
-                    if (acting and acting[-1] > position) or len(path.place.steps) > _LONGEST_PLACE:
+                    if (acting and acting[-1] > position) or len(path.place.steps) > _MAX_PLACE_LENGTH:
                         path = Path.at(self.memory.read(path), step.type)
                     else:
                         path = path.then(Deref(step.type.lowered), step.type)

@@ -8,7 +8,7 @@ from typing import Final, Literal, TypeAlias
 
 from irnb.ir import types as ir
 
-MOST_IN_REGISTERS: Final = 16  # scalars; a larger value stays in memory, and is copied by memcpy
+MAX_IN_REGISTERS: Final = 16  # scalars; a larger value stays in memory, and is copied by memcpy
 
 Kind: TypeAlias = Literal["integer", "float", "bool", "other"]
 
@@ -38,7 +38,7 @@ class Type:
 
     @property
     def is_large(self) -> bool:
-        return self.weight > MOST_IN_REGISTERS
+        return self.weight > MAX_IN_REGISTERS
 
 
 @dataclass(frozen=True, eq=False)

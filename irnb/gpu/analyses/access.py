@@ -16,7 +16,7 @@ from irnb.gpu.shapes import LOADS, WARP, WRITES
 from irnb.gpu.tree import Body, Node
 from irnb.support.diagnostics import Error
 
-_WIDEST_LOAD = 4
+_MAX_LOAD_WIDTH = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,8 +153,8 @@ def vec_pack(facts: Facts) -> VecPackReport:
     chains = []
     for body in facts.tree.body.bodies():
         for run in _runs(facts, body):
-            for start in range(0, len(run) - 1, _WIDEST_LOAD):
-                loads, buffer = run[start : start + _WIDEST_LOAD], run[0].buffer
+            for start in range(0, len(run) - 1, _MAX_LOAD_WIDTH):
+                loads, buffer = run[start : start + _MAX_LOAD_WIDTH], run[0].buffer
                 sites = [Site(**site_of(load)) for load in loads]
                 chains.append(Chain(buffer.binding.slot, buffer.name, sites, len(loads)))
     return VecPackReport(chains, sum(chain.width - 1 for chain in chains))

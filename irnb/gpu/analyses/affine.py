@@ -30,7 +30,7 @@ from irnb.gpu.typecheck import INTEGERS
 Form: TypeAlias = "dict[tuple[int, ...], Array]"  # u32 coefficients; the term () is always there
 
 FAR: Final = 1 << 34  # the stride that a symbol is given, beyond any that is known
-_MOST_THREADS, _MOST_TERMS, _MOST_FACTORS = 1024, 24, 4
+_MAX_THREADS, _MAX_TERMS, _MAX_FACTORS = 1024, 24, 4
 _SUMS: dict[object, int] = {BinOp.ADD: 1, BinOp.WRAPPING_ADD: 1, BinOp.SUB: -1, BinOp.WRAPPING_SUB: -1}
 
 
@@ -53,7 +53,7 @@ def _product(a: Form, b: Form) -> Form:
 class Affine:
     def __init__(self, tree: Tree, uniformity: Uniformity) -> None:
         self.tree, self.uniformity = tree, uniformity
-        self.threads = min(tree.threads, _MOST_THREADS)
+        self.threads = min(tree.threads, _MAX_THREADS)
         self.forms: dict[Node, Form] = {}
         self.active: dict[Node, Array] = {}  # the threads that may run a node, as far as their ids tell
         self._thread = np.arange(self.threads)
@@ -111,7 +111,7 @@ class Affine:
                 self._returned |= certain
             if SHAPES[node.kind].gives_value:
                 form = self._value(node)
-                if len(form) > _MOST_TERMS or max(map(len, form)) > _MOST_FACTORS:
+                if len(form) > _MAX_TERMS or max(map(len, form)) > _MAX_FACTORS:
                     form = self._opaque(node)
                 self.forms[node] = form
                 if node.type is DataType.BOOL:

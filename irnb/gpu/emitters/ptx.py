@@ -70,7 +70,7 @@ _ATOMICS: dict[object, str] = {
 _TYPES = {U32: "u32", I32: "s32", F32: "f32", BOOL: "pred"}
 _CLASSES = {U32: "r", I32: "r", F32: "f", BOOL: "p", None: "rd"}
 _DECLARED = {"r": "b32", "f": "f32", "p": "pred", "rd": "b64"}
-_REGISTER_FILE, _MOST_REGISTERS = 65536, 255
+_REGISTER_FILE, _MAX_REGISTERS = 65536, 255
 
 
 def emit(descriptor: KernelDescriptor) -> str:
@@ -98,7 +98,7 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
             Limit(
                 "registers of a thread",
                 usage.registers,
-                min(_MOST_REGISTERS, _REGISTER_FILE // facts.tree.threads),
+                min(_MAX_REGISTERS, _REGISTER_FILE // facts.tree.threads),
             )
         )
         if usage.spill_bytes:

@@ -67,9 +67,9 @@ _FUNCTIONS = {
     ops.CTLZ: "countLeadingZeros",
     ops.CTTZ: "countTrailingZeros",
 }
-_LONGEST = 60  # an expression that is longer gets a name
+_MAX_EXPRESSION_LENGTH = 60  # an expression that is longer gets a name
 _GRANULE = 16  # WebGPU rounds the size of each workgroup variable up to a multiple of this
-_LARGEST = float.fromhex("0x1.fffffep127")
+_MAX_F32 = float.fromhex("0x1.fffffep127")
 _ANYONE = """
 // Whether the flag is set in any thread. WGSL knows that all threads get the same answer.
 fn anyone(flag: bool, local_id: vec3<u32>) -> bool {{
@@ -137,7 +137,7 @@ def _depth(body: Body) -> int:
 def _real(value: float) -> str:
     """The shortest digits may be above the largest f32, or give a neighbour if first read as an f64."""
     short = floats.shortest(value, 32)
-    is_safe = abs(float(short)) <= _LARGEST and floats.round32(float(short)) == value
+    is_safe = abs(float(short)) <= _MAX_F32 and floats.round32(float(short)) == value
     return (short if is_safe else repr(value)) + "f"
 
 
@@ -245,7 +245,7 @@ class _Writer:
         match node.kind:
             case _ if node.primitive is not None:
                 text = self.texts[node] = self._expression(node, node.primitive)
-                if self.uses[node] == 1 and not node.name and len(text) < _LONGEST:
+                if self.uses[node] == 1 and not node.name and len(text) < _MAX_EXPRESSION_LENGTH:
                     return []
                 return self._let(node, self._bare(node))
             case Kind.LOCAL_INVOCATION_ID | Kind.WORKGROUP_ID:

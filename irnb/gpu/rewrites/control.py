@@ -14,8 +14,8 @@ from irnb.gpu.rewrites.edit import Edit
 from irnb.gpu.shapes import BLOCKS, IFS, LOADS, PURE
 from irnb.gpu.tree import Body, Node, literal_node
 
-MOST_TRIPS: Final = 4
-MOST_UNROLLED: Final = 4096  # ops; without a limit, nested loops would grow exponentially
+MAX_TRIPS: Final = 4
+MAX_UNROLLED: Final = 4096  # ops; without a limit, nested loops would grow exponentially
 
 
 def branch_collapse(edit: Edit) -> None:
@@ -45,10 +45,10 @@ def trip_count(loop: Node) -> int | None:
 def loop_unroll(edit: Edit) -> None:
     def visit(loop: Node, body: Body) -> bool:
         trips = trip_count(loop) if loop.kind is Kind.FOR_LOOP else None
-        if trips is None or trips > MOST_TRIPS:
+        if trips is None or trips > MAX_TRIPS:
             return False
         inner = list(loop.inside())
-        if trips > 1 and trips * len(inner) > MOST_UNROLLED:
+        if trips > 1 and trips * len(inner) > MAX_UNROLLED:
             return False
         edit.note(loop, f"it runs {trips} time{'s' * (trips != 1)}")
         for trip in range(trips):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from irnb.gpu import warps
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.lanes import Array
-from irnb.gpu.launch import MOST_MEMORY, Buffers, Launch, Workgroups
+from irnb.gpu.launch import MAX_MEMORY, Buffers, Launch, Workgroups
 from irnb.gpu.simulator.lockstep import DivergentBarrier, Machine, OutOfRange
 from irnb.gpu.simulator.races import Race
 from irnb.gpu.simulator.traffic import MeasuredAccess
@@ -42,7 +42,7 @@ def simulate(
     workgroups: Workgroups = 1,
     *,
     max_instructions: int | None = None,
-    max_memory: int = MOST_MEMORY,
+    max_memory: int = MAX_MEMORY,
 ) -> Simulation:
     """Run a dispatch on copies of `buffers`, looking for races and measuring every access."""
     tree = resolve(descriptor)

@@ -27,7 +27,7 @@ from irnb.support.diagnostics import Trap
 
 BUDGET: Final = 2_000_000_000
 _BATCH = 1 << 14  # threads at once, unless one workgroup is larger
-_LEAST_CHARGE = 1 << 12  # an op takes NumPy about as long on fewer threads
+_MIN_CHARGE = 1 << 12  # an op takes NumPy about as long on fewer threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +108,7 @@ class Machine:
 
     def _charge(self, node: Node, active: int) -> None:
         self.instructions += active
-        self.charged += max(self._width, _LEAST_CHARGE)
+        self.charged += max(self._width, _MIN_CHARGE)
         if self.charged > self.budget:
             raise self._over_budget(node)
 

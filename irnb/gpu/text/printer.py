@@ -19,7 +19,7 @@ _WORD = re.compile(words.WORD)
 _BUILT_INS = {kind: word for word, kind in (words.THREAD_IDS | words.SUBGROUP).items()}
 _MODES = {meaning: word for word, meaning in words.MODES.items()}
 _TIGHTEST = 99
-_DEEPEST = 8  # how far expressions are nested before a part gets a name
+_MAX_DEPTH = 8  # how far expressions are nested before a part gets a name
 
 
 def format_kernel(tree: Tree) -> str:
@@ -182,8 +182,8 @@ class _Printer(_Phrases):
         inlined: set[Node] = set()
         places: dict[Node, tuple[int, int]] = {}  # the effects before, and the depth of, a value's use
         for node in reversed(body.nodes):
-            when, depth = places.get(node, (-1, _DEEPEST))
-            once = self.uses[node] == 1 and depth < _DEEPEST and node.kind in REMOVABLE
+            when, depth = places.get(node, (-1, _MAX_DEPTH))
+            once = self.uses[node] == 1 and depth < _MAX_DEPTH and node.kind in REMOVABLE
             movable = once and (node.kind in PURE or when == effects[node])
             if not node.name and (movable or (self.uses[node] and (node.kind in LEAVES or _is_scalar(node)))):
                 inlined.add(node)

@@ -10,7 +10,7 @@ from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.text import words
 from irnb.gpu.text.expressions import Expr, Expressions
 from irnb.gpu.tree import Body, Buffer, Node
-from irnb.gpu.verifier import MOST_THREADS, verify
+from irnb.gpu.verifier import MAX_THREADS, verify
 from irnb.support.diagnostics import Error, Source, did_you_mean, in_source_order
 from irnb.support.tokens import END, NEWLINE, Token
 
@@ -62,10 +62,10 @@ class _Reader(Expressions):
         self.expect("(")
         sizes = self.separated(self._size, ")")
         x, y, z, *_ = *sizes, 1, 1, 1
-        if 1 <= len(sizes) <= 3 and 1 <= x * y * z <= MOST_THREADS:
+        if 1 <= len(sizes) <= 3 and 1 <= x * y * z <= MAX_THREADS:
             self.tree.size = (x, y, z)
         else:
-            self.report(token, f"a workgroup has one to three sizes, and from 1 to {MOST_THREADS} threads")
+            self.report(token, f"a workgroup has one to three sizes, and from 1 to {MAX_THREADS} threads")
 
     def _size(self) -> int:
         """A whole number, or a product such as `32 * 33`."""

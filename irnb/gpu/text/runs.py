@@ -15,14 +15,14 @@ import numpy as np
 
 from irnb.frontend.runs import read_runs, split_call
 from irnb.gpu.lanes import Array
-from irnb.gpu.launch import MOST_MEMORY, Launch, convert
+from irnb.gpu.launch import MAX_MEMORY, Launch, convert
 from irnb.gpu.tree import Buffer, Tree
 from irnb.support.diagnostics import Error, Location, Source, did_you_mean
 
 _NAME = re.compile(r'("[^"]+"|\w+)\s*(?=[(\[])')
 _FORM = "write it as name(2.0, [1, 2], zeros(2)), or name[workgroups](...) == [2, 4]"
 _MAKERS = ("zeros", "ones", "range", "random")
-_LONGEST = 1 << 24  # numbers that one maker gives
+_MAX_LENGTH = 1 << 24  # numbers that one maker gives
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class _Reader:
             case _:
                 raise ValueError
         given = {buffer.name: self._value(arg, buffer) for buffer, arg in zip(bound, call.args, strict=True)}
-        launch = Launch(self.tree, given, groups, MOST_MEMORY)  # type: ignore[arg-type]
+        launch = Launch(self.tree, given, groups, MAX_MEMORY)  # type: ignore[arg-type]
         expected = {} if wanted is None else self._expected(wanted, launch)
         return KernelRun(launch.results(), launch.groups, expected, text.partition("==")[0].strip(), location)
 
@@ -124,9 +124,9 @@ class _Reader:
                 f"unknown array {name}", hint=did_you_mean(name, _MAKERS) or f"there are {', '.join(_MAKERS)}"
             )
         shape = [size for size in sizes if isinstance(size, int) and size >= 0]
-        if len(shape) != len(sizes) or math.prod(shape) > _LONGEST or (name == "range" and len(shape) > 1):
+        if len(shape) != len(sizes) or math.prod(shape) > _MAX_LENGTH or (name == "range" and len(shape) > 1):
             raise Error(
-                f"{name} takes a size of at most {_LONGEST:,}", hint="for any other array, name a variable"
+                f"{name} takes a size of at most {_MAX_LENGTH:,}", hint="for any other array, name a variable"
             )
         if name == "random":
             return (

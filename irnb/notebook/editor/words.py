@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from irnb.ir import ops
 from irnb.ir.flags import FLAG_HELP
 
-_LONGEST = 200  # letters of a word, or of a line that is shown as help
+_MAX_LENGTH = 200  # letters of a word, or of a line that is shown as help
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +33,7 @@ class Spot:
 
     @classmethod
     def at(cls, text: str, cursor: int, pattern: str) -> Spot:
-        before = re.compile(rf"{pattern}\Z").search(text, max(0, cursor - _LONGEST), cursor)
+        before = re.compile(rf"{pattern}\Z").search(text, max(0, cursor - _MAX_LENGTH), cursor)
         start = before.start() if before else cursor
         whole = re.compile(pattern).match(text, start)
         return cls(text, start, max(cursor, whole.end() if whole else 0))
@@ -46,7 +46,7 @@ class Spot:
     def before(self) -> str:
         """Its line, up to the word."""
         return self.text[
-            max(self.text.rfind("\n", 0, self.start) + 1, self.start - 10 * _LONGEST) : self.start
+            max(self.text.rfind("\n", 0, self.start) + 1, self.start - 10 * _MAX_LENGTH) : self.start
         ]
 
     def within(self, start: int, end: int) -> Spot:
@@ -58,8 +58,8 @@ class Spot:
         for match in re.finditer(pattern, self.text, re.MULTILINE):
             if match[1] not in seen and match.start(1) != self.start:
                 seen.add(match[1])
-                line = self.text[max(0, match.start(1) - _LONGEST) : match.start(1)].rpartition("\n")[2]
-                line += self.text[match.start(1) : match.start(1) + _LONGEST].partition("\n")[0]
+                line = self.text[max(0, match.start(1) - _MAX_LENGTH) : match.start(1)].rpartition("\n")[2]
+                line += self.text[match.start(1) : match.start(1) + _MAX_LENGTH].partition("\n")[0]
                 yield Word(match[1], kind, line.strip())
 
 

@@ -16,7 +16,7 @@ from irnb.support.diagnostics import Error
 
 Facts: TypeAlias = dict[Instr | Block, str]
 
-_MOST_NAMED = 8
+_MAX_NAMED = 8
 
 
 def live_sets(func: Function) -> tuple[Facts, Facts]:
@@ -37,8 +37,8 @@ def live_sets(func: Function) -> tuple[Facts, Facts]:
 
 
 def _some(regs: Collection[Reg]) -> str:
-    more = f" +{len(regs) - _MOST_NAMED}" if len(regs) > _MOST_NAMED else ""
-    return " ".join(sorted(map(str, islice(regs, _MOST_NAMED)))) + more
+    more = f" +{len(regs) - _MAX_NAMED}" if len(regs) > _MAX_NAMED else ""
+    return " ".join(sorted(map(str, islice(regs, _MAX_NAMED)))) + more
 
 
 def ranges(func: Function) -> Facts:

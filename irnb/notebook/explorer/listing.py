@@ -21,7 +21,7 @@ from irnb_widgets import specs
 from irnb_widgets.alignment import align
 from irnb_widgets.specs import Spec
 
-_MOST_CHANGES = 50_000
+_MAX_CHANGES = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,7 +214,7 @@ def change_table(scene: Scene) -> Spec:
         name, verdict = session.trace.steps[step - 1].name, session.verdicts.get(step - 1)
         if verdict is not None:
             rows.append(specs.row([name, verdict.text, ""], kind=verdict.kind, sets={"step": step}))
-        for change in session.changes(scene.name, step)[: _MOST_CHANGES - len(rows)]:
+        for change in session.changes(scene.name, step)[: _MAX_CHANGES - len(rows)]:
             cells = [name, change.reason, change.subject]
             rows.append(specs.row(cells, keys.of_change(change), sets={"step": step}))
     columns = [specs.column("pass", "aside", least=14), specs.column("rule or reason", least=14)]

@@ -18,8 +18,8 @@ from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
 _OPTIMIZED: Final = "optimized IR"
-_MOST_FILES = 20
-_MOST_OUTPUT = 20_000  # characters that are shown of one run
+_MAX_FILES = 20
+_MAX_OUTPUT = 20_000  # characters that are shown of one run
 
 
 def execute(
@@ -165,17 +165,17 @@ def _files(checked: CheckedRun) -> list[Spec]:
     if not files:
         return []
     lines = []
-    for name, contents in list(files.items())[:_MOST_FILES]:
+    for name, contents in list(files.items())[:_MAX_FILES]:
         is_saved = checked.folder is not None and not name.startswith("/")
         where = f"in {checked.folder}" if is_saved else "kept only in memory, until the run ended"
         lines.append(f"{name}: {plural(len(contents), 'byte')}, {where}")
-    if len(files) > _MOST_FILES:
-        lines.append(f"… and {len(files) - _MOST_FILES:,} more")
+    if len(files) > _MAX_FILES:
+        lines.append(f"… and {len(files) - _MAX_FILES:,} more")
     if checked.folder is None:
         lines.append("Add --dir DIR to let the program work in a folder of yours.")
     return [specs.pane("Files", specs.note("\n".join(lines), "code"), aside=call_of(checked.line))]
 
 
 def output_pane(text: str, aside: str) -> Spec:
-    cut = f"\n… and {len(text) - _MOST_OUTPUT:,} more characters" * (len(text) > _MOST_OUTPUT)
-    return specs.pane("Output", specs.note(text[:_MOST_OUTPUT].rstrip("\n") + cut, "code"), aside=aside)
+    cut = f"\n… and {len(text) - _MAX_OUTPUT:,} more characters" * (len(text) > _MAX_OUTPUT)
+    return specs.pane("Output", specs.note(text[:_MAX_OUTPUT].rstrip("\n") + cut, "code"), aside=aside)

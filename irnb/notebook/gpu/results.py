@@ -21,7 +21,7 @@ from irnb_widgets.specs import Spec
 
 SIMULATOR: Final = "simulator"
 _TOLERANCE, _SHADER_TOLERANCE = 1e-5, 1e-4
-_MOST_NUMBERS, _MOST_FAULTS = 8, 10
+_MAX_NUMBERS, _MAX_FAULTS = 8, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Outcome:
 
     def problems(self, is_quiet: bool) -> list[Diagnostic]:
         """A view would show the faults. Without one, they fail the cell."""
-        faults = self.simulation.faults[:_MOST_FAULTS] if is_quiet else []
+        faults = self.simulation.faults[:_MAX_FAULTS] if is_quiet else []
         engines: dict[str, list[str]] = {}
         for engine, message in self.wrong.items():
             engines.setdefault(message, []).append(engine)
@@ -121,8 +121,8 @@ def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
 
 def faults_of(simulation: Simulation) -> list[Spec]:
     texts = [str(fault) for fault in simulation.faults]
-    more = [f"… and {len(texts) - _MOST_FAULTS} more"] * (len(texts) > _MOST_FAULTS)
-    return [specs.pane("Faults", specs.note("\n".join(texts[:_MOST_FAULTS] + more), "code"))] * bool(texts)
+    more = [f"… and {len(texts) - _MAX_FAULTS} more"] * (len(texts) > _MAX_FAULTS)
+    return [specs.pane("Faults", specs.note("\n".join(texts[:_MAX_FAULTS] + more), "code"))] * bool(texts)
 
 
 def outputs_of(simulation: Simulation) -> str:
@@ -135,9 +135,9 @@ def outputs_of(simulation: Simulation) -> str:
 def _spelled(array: Array) -> str:
     shown = [
         f"{number:.6g}" if isinstance(number, float) else str(number)
-        for number in array.flat[:_MOST_NUMBERS].tolist()
+        for number in array.flat[:_MAX_NUMBERS].tolist()
     ]
-    return "[" + ", ".join(shown + ["…"] * (array.size > _MOST_NUMBERS)) + "]"
+    return "[" + ", ".join(shown + ["…"] * (array.size > _MAX_NUMBERS)) + "]"
 
 
 def _cell(outcome: Outcome, engine: str) -> Spec:

@@ -12,14 +12,14 @@ from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.results import output_pane
 from irnb.notebook.explorer.view import function_choice
 from irnb.notebook.figures import plural
-from irnb.research.experiments.lowerings import MOST_LOADS_COMPILED, Lowering, Measured, element_loads
+from irnb.research.experiments.lowerings import MAX_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb.runtime.process import Result
 from irnb.support.diagnostics import Trap
 from irnb_widgets import specs
 from irnb_widgets.specs import Cell, Spec
 from irnb_widgets.view import View
 
-_MOST_SAVED = 20  # functions
+_MAX_SAVED = 20  # functions
 _METHOD = (
     "As lowered, before any pass but raise-places. An element load reads one scalar out of an array or "
     "struct. The machine code keeps all of a whole-value load, of which irnb's back end would otherwise "
@@ -51,7 +51,7 @@ def comparison_view(lowerings: Sequence[Lowering], runs: Sequence[RunLine], targ
         state={"function": first},
         answer=code,
         uses=["table", "pane", "group"],
-        saved=requests[: 2 * _MOST_SAVED],
+        saved=requests[: 2 * _MAX_SAVED],
         every=lambda: requests,
     )
 
@@ -112,7 +112,7 @@ def _outputs(places: Lowering, runs: Sequence[RunLine]) -> list[Spec]:
 
 def _not_compiled() -> Spec:
     return specs.cell(
-        "", note="not compiled", title=f"It has more than {MOST_LOADS_COMPILED:,} element loads."
+        "", note="not compiled", title=f"It has more than {MAX_LOADS_COMPILED:,} element loads."
     )
 
 

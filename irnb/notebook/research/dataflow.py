@@ -12,7 +12,7 @@ from irnb_widgets import layout, specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
 
-_MOST_SAVED = 3_000  # rows, over all rounds
+_MAX_SAVED = 3_000  # rows, over all rounds
 
 
 def view(facts: Facts[object]) -> View:
@@ -32,7 +32,7 @@ def view(facts: Facts[object]) -> View:
         state={"round": len(stops) - 1, "panes": list(bodies)},
         answer=pages.answer,
         uses=["table", "graph"],
-        saved=requests if len(stops) * facts.function.size() < _MOST_SAVED else (),
+        saved=requests if len(stops) * facts.function.size() < _MAX_SAVED else (),
         every=lambda: requests,
         title=f"irnb: {facts.name}",
     )

@@ -33,8 +33,8 @@ _IN_LOOP = 50
 _HINTED = 60
 _PER_KNOWN_ARGUMENT = 4
 _CALLED_ONCE = 600
-_LARGEST_CALLER = 4000
-_MOST_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
+_MAX_CALLER_SIZE = 4000
+_MAX_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
 _FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
 _TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
 
@@ -120,11 +120,11 @@ def can_be_copied(func: Function) -> bool:
 def _reason(site: _Site, callee: Function, caller_size: int, is_last_use: bool) -> str:
     """Why the call is worth inlining, or "" if it is not."""
     growth = _summary(callee).size - site.arguments - 2
-    if _summary(callee).stack > _MOST_STACK:
+    if _summary(callee).stack > _MAX_STACK:
         return ""
     if growth <= 0:
         return "the callee is no larger than the call"
-    if caller_size + growth > _LARGEST_CALLER:
+    if caller_size + growth > _MAX_CALLER_SIZE:
         return ""
     if is_last_use and growth <= _CALLED_ONCE:
         return "the callee is used nowhere else"

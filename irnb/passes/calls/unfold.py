@@ -16,21 +16,21 @@ from irnb.ir.function import Function
 from irnb.passes.base import Log
 from irnb.passes.calls.inline import can_be_copied, inline_call
 
-_LARGEST = 40  # instructions, before
-_LARGEST_RESULT = 100
-_MOST_LEVELS = 3
+_MAX_SIZE = 40  # instructions, before
+_MAX_RESULT_SIZE = 100
+_MAX_LEVELS = 3
 
 
 def unfold_recursion(func: Function, log: Log) -> None:
     size = func.size()
-    if size > _LARGEST or func.locals or not any(call.callee is func for call in calls_in(func)):
+    if size > _MAX_SIZE or func.locals or not any(call.callee is func for call in calls_in(func)):
         return
     if not can_be_copied(func):
         return
     model = copy_function(func, func.module)
-    for _ in range(_MOST_LEVELS):
+    for _ in range(_MAX_LEVELS):
         calls = [call for call in calls_in(func) if call.callee is func]
-        if func.size() + size * len(calls) > _LARGEST_RESULT:
+        if func.size() + size * len(calls) > _MAX_RESULT_SIZE:
             return
         for call in reversed(calls):
             log.note(call, "the function is small, and calls itself")

@@ -22,7 +22,7 @@ from irnb.ir.types import FloatType
 from irnb.ir.values import Value
 from irnb.passes.base import Log
 
-_MOST_COST = 5  # of both arms and the selects together
+_MAX_COST = 5  # of both arms and the selects together
 _COSTS = {
     **dict.fromkeys((ops.COPY, ops.TRUNC), 0),
     **dict.fromkeys((ops.ADD, ops.SUB, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR), 1),
@@ -36,8 +36,8 @@ _LATENCIES = {
     **dict.fromkeys((*ops.DIVISIONS, ops.FDIV, ops.FSQRT), 12),
 }
 _SLOW = 10
-_MOST_STEPS = 40
-_MOST_MOVED = 64
+_MAX_STEPS = 40
+_MAX_MOVED = 64
 
 
 def convert_ifs(func: Function, log: Log) -> None:
@@ -64,8 +64,8 @@ def _convert(branch: Terminator, log: Log) -> None:
     sources = [head if arm is join else arm for arm in (left, right)]
     choices = [(phi, phi.input(sources[0]), phi.input(sources[1])) for phi in join.phis]
     work = [instr for arm in arms for instr in arm.instrs[:-1]]
-    cost = sum(_COSTS.get(instr.op, _MOST_COST + 1) for instr in work)
-    if cost + sum(_select_cost(condition, a, b) for _, a, b in choices) > _MOST_COST:
+    cost = sum(_COSTS.get(instr.op, _MAX_COST + 1) for instr in work)
+    if cost + sum(_select_cost(condition, a, b) for _, a, b in choices) > _MAX_COST:
         return
     if _waits_for_itself(condition, join):
         return
@@ -91,7 +91,7 @@ def _convert(branch: Terminator, log: Log) -> None:
 def _is_long(block: Block) -> bool:
     """Merging such a block is left to `simplify-cfg`, or a chain of ifs would move it again and again."""
     instr = block.after_phis
-    for _ in range(_MOST_MOVED):
+    for _ in range(_MAX_MOVED):
         if instr.next is None:
             return False
         instr = instr.next
@@ -104,14 +104,14 @@ def _select_cost(condition: Value, a: Value, b: Value) -> int:
     if isinstance(a.type, FloatType):  # x86 selects floats cheaply only as a minimum or maximum
         test = condition.instr
         is_extreme = test is not None and test.op in (ops.FOLT, ops.FOGT) and test.args in ([a, b], [b, a])
-        return 1 if is_extreme else _MOST_COST + 1
-    return 2 if a.type.bits else _MOST_COST + 1
+        return 1 if is_extreme else _MAX_COST + 1
+    return 2 if a.type.bits else _MAX_COST + 1
 
 
 def _waits_for_itself(condition: Value, join: Block) -> bool:
     """Whether the condition is computed, slowly, from what was chosen at `join` the last time."""
     pending, seen = deque([(condition, 0)]), {condition}
-    while pending and len(seen) < _MOST_STEPS:
+    while pending and len(seen) < _MAX_STEPS:
         value, cycles = pending.popleft()
         if (instr := value.instr) is None:
             continue

@@ -19,22 +19,22 @@ from irnb.ir.values import Const, Value
 from irnb.passes.base import Log
 from irnb.passes.utils.duplicate import Duplicator, can_duplicate
 
-_MOST_COPIED = 4
-_MOST_PHIS = 12
+_MAX_COPIED = 4
+_MAX_PHIS = 12
 
 
 def thread_jumps(func: Function, log: Log) -> None:
     candidates = [
         block
         for block in reverse_postorder(func)
-        if block.terminator.args and block.terminator.targets and 0 < len(block.phis) <= _MOST_PHIS
+        if block.terminator.args and block.terminator.targets and 0 < len(block.phis) <= _MAX_PHIS
     ]
     if not candidates:
         return
     headers = {loop.header for loop in loop_forest(func).loops}  # past one, a loop would get two entries
     duplicator = Duplicator(func)
     for block in candidates:
-        if block in headers or len(block.succs) > _MOST_PHIS or not can_duplicate(block, _MOST_COPIED):
+        if block in headers or len(block.succs) > _MAX_PHIS or not can_duplicate(block, _MAX_COPIED):
             continue
         for pred in list(block.preds):
             if isinstance(chooser := _chooser(block, pred), Const):

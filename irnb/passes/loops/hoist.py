@@ -29,10 +29,10 @@ from irnb.ir.values import Const, Value
 from irnb.passes.base import Log
 from irnb.passes.ssa.promote import promote
 
-_MOST_WORK: Final = 4000  # alias queries for one loop
-_MOST_EXITS: Final = 6  # that a store is copied to
-_MOST_MOVED: Final = 12  # out of one loop, since each takes a register
-_MOST_NESTED: Final = 8  # loops around a block that are looked at, from the inside
+_MAX_WORK: Final = 4000  # alias queries for one loop
+_MAX_EXITS: Final = 6  # that a store is copied to
+_MAX_MOVED: Final = 12  # out of one loop, since each takes a register
+_MAX_NESTED: Final = 8  # loops around a block that are looked at, from the inside
 
 
 def hoist_invariants(aliases: Aliases, log: Log) -> None:
@@ -47,7 +47,7 @@ def hoist_invariants(aliases: Aliases, log: Log) -> None:
     # the analyses of the graph stay true where they are asked.
     hoister, slots = _Hoister(aliases, log), len(func.locals)
     for loop in loops:
-        if not loop.irreducible and height[loop] < _MOST_NESTED:
+        if not loop.irreducible and height[loop] < _MAX_NESTED:
             hoister.run(loop)
     if len(func.locals) > slots:
         promote(func, Log())
@@ -59,7 +59,7 @@ class _Hoister:
         self.tree = dominator_tree(self.func)
 
     def run(self, loop: Loop) -> None:
-        self.loop, self.work, self.room = loop, _MOST_WORK, _MOST_MOVED
+        self.loop, self.work, self.room = loop, _MAX_WORK, _MAX_MOVED
         self.preheader: Block | None = None
         self.accesses = [
             access
@@ -217,7 +217,7 @@ class _Hoister:
 
     def _can_sink(self, span: Span, group: list[Access], stores: tuple[Access, ...]) -> bool:
         exits = self.loop.exits
-        if len(exits) > _MOST_EXITS or len(stores) > _MOST_EXITS:
+        if len(exits) > _MAX_EXITS or len(stores) > _MAX_EXITS:
             return False
         for source, _ in exits:
             if not any(self.tree.dominates(store.instr.parent, source) for store in stores):

@@ -21,8 +21,8 @@ from irnb.ir.values import Const, Reg, Value
 from irnb.passes.base import Log
 
 _LINEAR = (ops.ADD, ops.SUB, ops.MUL, ops.SHL)
-_MOST_DEPTH = 3
-_MOST_REDUCED = 4  # in one loop, since each takes a register
+_MAX_DEPTH = 3
+_MAX_REDUCED = 4  # in one loop, since each takes a register
 
 
 def improve_inductions(func: Function, log: Log) -> None:
@@ -37,7 +37,7 @@ def improve_inductions(func: Function, log: Log) -> None:
             products = [
                 (v, user) for v in inductions(loop) for user in v.phi.reg.users if _is_product(user, v, loop)
             ]
-            for variable, product in products[:_MOST_REDUCED]:
+            for variable, product in products[:_MAX_REDUCED]:
                 _reduce(variable, product, log)
 
 
@@ -107,7 +107,7 @@ def _extensions(reg: Reg, loop: Loop, wide: Type, is_natural: bool, path: list[I
             user.op is ops.SEXT or (user.op is ops.ZEXT and (is_natural or user.flags & ops.NNEG))
         ):
             chains.append([*path, user])
-        elif user.op in _LINEAR and user.flags & ops.NSW and count == 1 and len(path) < _MOST_DEPTH:
+        elif user.op in _LINEAR and user.flags & ops.NSW and count == 1 and len(path) < _MAX_DEPTH:
             other = user.args[user.args[0] is reg]
             if is_invariant(other, loop) and (user.op is not ops.SHL or isinstance(user.args[1], Const)):
                 stays_natural = (

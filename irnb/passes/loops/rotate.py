@@ -17,8 +17,8 @@ from irnb.ir.function import Function
 from irnb.passes.base import Log
 from irnb.passes.utils.duplicate import Duplicator, can_duplicate
 
-_LARGEST_HEADER = 16
-_MOST_NEW_PHIS = 2
+_MAX_HEADER_SIZE = 16
+_MAX_NEW_PHIS = 2
 
 
 def rotate_loops(func: Function, log: Log) -> None:
@@ -54,6 +54,6 @@ def _tests_at_top(loop: Loop) -> bool:
         return False
     latch, work = loop.latches[0], header.instrs[len(header.phis) : -1]
     # Each value that the header makes for the body would become a phi, and take a register for good.
-    if sum(any(user.block is not header for user in i.reg.uses) for i in work if i.result) > _MOST_NEW_PHIS:
+    if sum(any(user.block is not header for user in i.reg.uses) for i in work if i.result) > _MAX_NEW_PHIS:
         return False
-    return all(succ in loop for succ in latch.succs) and can_duplicate(header, _LARGEST_HEADER)
+    return all(succ in loop for succ in latch.succs) and can_duplicate(header, _MAX_HEADER_SIZE)

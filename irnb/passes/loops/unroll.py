@@ -26,8 +26,8 @@ from irnb.passes.base import Log
 from irnb.passes.utils.duplicate import NEVER_COPIED
 from irnb.passes.utils.ssa_updater import repair
 
-_MOST_ROUNDS = 8
-_MOST_INSTRUCTIONS = 120
+_MAX_TRIP_COUNT = 8
+_MAX_INSTRUCTIONS = 120
 
 
 def unroll_loops(func: Function, log: Log) -> None:
@@ -53,7 +53,7 @@ def _rounds(loop: Loop, entry: Block, latch: Block) -> int:
     """After how many rounds the latch leaves the loop, or 0 if that is unknown or too many."""
     last, phis = latch.terminator, loop.header.phis
     instrs = [instr for block in loop.blocks for instr in block.instrs]
-    most = min(_MOST_ROUNDS, _MOST_INSTRUCTIONS // len(instrs))
+    most = min(_MAX_TRIP_COUNT, _MAX_INSTRUCTIONS // len(instrs))
     if last.op is not ops.BR or all(succ in loop for succ in last.targets):
         return 0
     if any(instr.op in NEVER_COPIED for instr in instrs):

@@ -27,8 +27,8 @@ from irnb.ir.values import Constant, Poison, Value
 from irnb.passes.base import Log
 from irnb.passes.utils.aliases import Touched
 
-_MOST_WORK: Final = 200  # accesses and blocks that one search looks at
-_LARGEST_TRACKED: Final = 4096  # bytes of a write that several others may cover between them
+_MAX_WORK: Final = 200  # accesses and blocks that one search looks at
+_MAX_TRACKED: Final = 4096  # bytes of a write that several others may cover between them
 
 
 class _Fate(Enum):
@@ -98,9 +98,9 @@ class _Sweeper:
 
     def _search(self, span: Span, start: Block, position: int, in_frame: bool, is_exact: bool) -> _Fate:
         """Unless `is_exact`, only the object counts: any read of it is a use, and nothing overwrites."""
-        aliases, work = self.aliases, _MOST_WORK
+        aliases, work = self.aliases, _MAX_WORK
         homes = span.homes() if is_exact else []
-        size = span.size if span.size is not None and span.size <= _LARGEST_TRACKED else 0
+        size = span.size if span.size is not None and span.size <= _MAX_TRACKED else 0
         # A bit for each byte that is not yet overwritten. A block is searched again for new ones.
         written = (1 << size) - 1 & ~_skipped(self.in_block[start][position], aliases.layout)
         pending = [(start, position + 1, written or 1)]

@@ -32,9 +32,9 @@ from irnb.passes.base import Log
 from irnb.passes.utils.aliases import Touched
 from irnb.passes.utils.reinterpret import filled, part_of
 
-_MOST_WORK: Final = 200  # accesses and blocks that one search looks at
-_MOST_WORK_THROUGH_PHIS: Final = 50  # most such searches find nothing
-_MOST_PREDS: Final = 8
+_MAX_WORK: Final = 200  # accesses and blocks that one search looks at
+_MAX_WORK_THROUGH_PHIS: Final = 50  # most such searches find nothing
+_MAX_PREDS: Final = 8
 
 
 def forward_loads(aliases: Aliases, log: Log) -> None:
@@ -148,7 +148,7 @@ class _Forwarder:
     # Searching
 
     def _start_search(self, span: Span, type_: Type) -> None:
-        self.work, self.wanted, self.homes = _MOST_WORK, type_, span.homes()
+        self.work, self.wanted, self.homes = _MAX_WORK, type_, span.homes()
 
     def _search_block(self, block: Block, span: Span, position: int) -> Access | _Unknown | None:
         """The last access before `position` that tells what the span holds. None to search on."""
@@ -171,7 +171,7 @@ class _Forwarder:
         # Further back, the registers of the address have another value or none.
         is_defined_here = block in self.homes
         return (
-            _UNKNOWN if is_defined_here or self.work < 0 or not 0 < len(block.preds) <= _MOST_PREDS else None
+            _UNKNOWN if is_defined_here or self.work < 0 or not 0 < len(block.preds) <= _MAX_PREDS else None
         )
 
     def _is_zeroed(self, call: Instr) -> bool:
@@ -238,7 +238,7 @@ class _Forwarder:
     def _forward_across(self, load: Access, span: Span, type_: Type, position: int, is_chosen: bool) -> None:
         instr, home = load.instr, load.instr.parent
         if is_chosen:
-            self.work = min(self.work, _MOST_WORK_THROUGH_PHIS)
+            self.work = min(self.work, _MAX_WORK_THROUGH_PHIS)
         shared, searches, lacking = _Search(span, instr), {}, None
         for pred in home.preds:
             search = _Search(span_on_edge(span, pred, home, self.layout), instr) if is_chosen else shared

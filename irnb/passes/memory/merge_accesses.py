@@ -25,7 +25,7 @@ from irnb.passes.memory.widen import WINDOW, in_order, load_together, neighbours
 
 _MOVES: Final = READS | WRITES
 _JOINS: Final = (ops.OR, ops.ADD, ops.XOR)  # all alike, on bits that do not overlap
-_MOST_STEPS: Final = 12
+_MAX_STEPS: Final = 12
 
 
 def merge_accesses(aliases: Aliases, log: Log) -> None:
@@ -164,7 +164,7 @@ def _path_from(value: Value) -> dict[Instr, int]:
     """The instructions that carry all of a value's bits on, each with the shift that they have reached."""
     path: dict[Instr, int] = {}
     width, shift = value.type.bits, 0
-    while (user := _sole_user(value)) is not None and len(path) < _MOST_STEPS:
+    while (user := _sole_user(value)) is not None and len(path) < _MAX_STEPS:
         if user.op is ops.SHL and isinstance(user.args[1], Const):
             shift += user.args[1].bits
         elif user.op is not ops.ZEXT and user.op not in _JOINS:

@@ -23,7 +23,7 @@ from irnb.ir.types import I64, AggregateType, ArrayType, StructType, Type
 from irnb.ir.values import Const, Value, const
 from irnb.passes.base import Log
 
-_LONGEST = 64  # additions that are followed back, so that a long chain costs linear time
+_MAX_ADDITIONS = 64  # additions that are followed back, so that a long chain costs linear time
 
 
 def raise_places(func: Function, log: Log) -> None:
@@ -145,7 +145,7 @@ class _Raiser:
     def _raise(self, instr: Instr, op: ops.Op, address: Value, accessed: Type | None) -> Instr:
         """Gives the instruction that stands there afterwards."""
         offset, terms = 0, list[_Term]()
-        for _ in range(_LONGEST):
+        for _ in range(_MAX_ADDITIONS):
             if address.instr is None or address.instr.op is not ops.PTRADD:
                 break
             address, distance = address.instr.args

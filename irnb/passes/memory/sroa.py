@@ -32,9 +32,9 @@ from irnb.passes.base import Log
 from irnb.passes.utils.derefs import split_derefs
 from irnb.passes.utils.reinterpret import assemble, filled, part_of, piece_type
 
-_MOST_LEAVES: Final = 64  # of an aggregate that is loaded or stored whole
-_MOST_PIECES: Final = 128
-_LARGEST_GAP: Final = 64  # bytes that are only ever copied; more of them stay in memory
+_MAX_LEAVES: Final = 64  # of an aggregate that is loaded or stored whole
+_MAX_PIECES: Final = 128
+_MAX_GAP: Final = 64  # bytes that are only ever copied; more of them stay in memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ def _find_uses(local: Local, layout: Layout) -> tuple[list[_Use], list[Instr]] |
                 start = span.offset
             if op in READS or op in WRITES:
                 type_ = user.type if op in READS else args[-1].type
-                if type_.leaves > _MOST_LEAVES:
+                if type_.leaves > _MAX_LEAVES:
                     return None
                 uses.append(_Use(user, start, start + layout.stored_size(type_), op in WRITES, type_))
             elif (op in COPIES or op is ops.MEMSET) and isinstance(args[2], Const):
@@ -149,7 +149,7 @@ def _cut(uses: list[_Use], layout: Layout) -> list[_Piece] | None:
     """The pieces, in order. None if there would be too many, or nothing gained."""
     scalars = dict.fromkeys((*each, use.writes) for use in uses for each in _scalars(use, layout))
     copies = dict.fromkeys((use.start, use.end, use.writes) for use in uses if use.type is None)
-    if len(scalars) + len(copies) > 4 * _MOST_PIECES:
+    if len(scalars) + len(copies) > 4 * _MAX_PIECES:
         return None
     # A scalar that is written whole stays whole, if it is only read in parts.
     inside = {cut for start, end, _, writes in scalars if writes for cut in range(start + 1, end)}
@@ -161,8 +161,8 @@ def _cut(uses: list[_Use], layout: Layout) -> list[_Piece] | None:
         if start in covered:
             pieces.append(_Piece(start, end))
         elif any(first <= start < last for first, last, _ in copies):
-            pieces += _words(start, end) if end - start <= _LARGEST_GAP else [_Piece(start, end)]
-    if len(pieces) > _MOST_PIECES or (len(pieces) == 1 and pieces[0].end - pieces[0].start > 8):
+            pieces += _words(start, end) if end - start <= _MAX_GAP else [_Piece(start, end)]
+    if len(pieces) > _MAX_PIECES or (len(pieces) == 1 and pieces[0].end - pieces[0].start > 8):
         return None
     starts = [piece.start for piece in pieces]
     for start, end, type_, writes in scalars:

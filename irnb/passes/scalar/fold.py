@@ -27,8 +27,8 @@ from irnb.rules.facts import Computation, known_bits_of
 from irnb.rules.matcher import EndlessError, RuleSet
 from irnb.support.diagnostics import Location
 
-_MOST_DEPTH = 60
-_MOST_SWEEPS = 12
+_MAX_DEPTH = 60
+_MAX_SWEEPS = 12
 _GETS = {ops.FIELD_GET, ops.INDEX_GET}
 _ALSO_FOLDED = {ops.PHI, ops.CALL, ops.BR}
 
@@ -38,7 +38,7 @@ def fold(func: Function, log: Log, rules: RuleSet | None = None, alone: bool = T
     remove_unreachable(func)
     tree = dominator_tree(func)
     # Only a phi can see an operand change after it was visited; then its users are swept again.
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         folder = Folder(func, log, rules, tree, alone)
         seen: set[Instr] = set()
         for block in tree.preorder:
@@ -184,7 +184,7 @@ class Folder:
         rewrite = self.rules.for_op(op)
         if rewrite is None:
             return None
-        if self._depth > _MOST_DEPTH:
+        if self._depth > _MAX_DEPTH:
             if self.rules is builtin_rules():  # these do stop, but may look through a long chain
                 return None
             raise EndlessError

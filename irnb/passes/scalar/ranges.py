@@ -26,7 +26,7 @@ from irnb.passes.scalar.sccp import take_decided_branches
 _UNSIGNED: Final = {ops.SDIV: ops.UDIV, ops.SREM: ops.UREM}
 _EXTREMES: Final = {ops.SMIN: ops.SLE, ops.SMAX: ops.SGE, ops.UMIN: ops.ULE, ops.UMAX: ops.UGE}
 _SIGN_TESTS: Final = {ops.FOLT: FALSE, ops.FUGE: TRUE}
-_MOST_TERMS: Final = 16
+_MAX_TERMS: Final = 16
 _SIMPLIFIED: Final = frozenset({*_UNSIGNED, *_EXTREMES, ops.UREM, ops.AND, ops.ABS, ops.SELECT})
 
 
@@ -115,7 +115,7 @@ def _tests_sign_needlessly(test: Instr) -> bool:
     zero, pending = test.args[1], [test.args[0]]
     if not isinstance(zero, Const) or zero.value != 0:
         return False
-    for _ in range(_MOST_TERMS):
+    for _ in range(_MAX_TERMS):
         if not pending:
             return True
         value = pending.pop()

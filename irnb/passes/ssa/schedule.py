@@ -20,8 +20,8 @@ from irnb.ir.instructions import Call, Instr, Phi
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import Log
 
-_MOST_READERS = 4
-_MOST_DEPTH = 3
+_MAX_READERS = 4
+_MAX_DEPTH = 3
 _CASTS = (ops.ZEXT, ops.TRUNC)
 
 
@@ -80,13 +80,13 @@ class _Scheduler:
         for phi in root.result.uses if root.result else ():
             if not isinstance(phi, Phi):
                 continue
-            readers = self.readers.get(phi.reg, [])[: _MOST_READERS + 1]
+            readers = self.readers.get(phi.reg, [])[: _MAX_READERS + 1]
             # A cast may take no instruction, and then its readers read the phi's register.
             readers += [
-                i for r in readers if r.op in _CASTS for i in self.readers.get(r.reg, [])[:_MOST_READERS]
+                i for r in readers if r.op in _CASTS for i in self.readers.get(r.reg, [])[:_MAX_READERS]
             ]
-            for reader in readers if len(readers) <= _MOST_READERS else ():
-                if reader not in self.tested and self._can_precede(reader, root, _MOST_DEPTH):
+            for reader in readers if len(readers) <= _MAX_READERS else ():
+                if reader not in self.tested and self._can_precede(reader, root, _MAX_DEPTH):
                     self._demand(reader)
 
     def _can_precede(self, instr: Instr | None, root: Instr, depth: int) -> bool:

@@ -13,7 +13,7 @@ from irnb.ir.module import Module
 from irnb.ir.values import Value
 from irnb.passes.base import Log
 
-_LARGEST_LISTED: Final = 8
+_MAX_LISTED: Final = 8
 
 
 def with_aliases(run: Callable[[Aliases, Log], None], whole: bool = True) -> Callable[[Module, Log], None]:
@@ -37,7 +37,7 @@ class Touched:
         self._bases: set[Value] = set()
 
     def add(self, span: Span) -> None:
-        if span.size is None or span.size > _LARGEST_LISTED:
+        if span.size is None or span.size > _MAX_LISTED:
             self._bases.add(span.base)
         else:
             offsets = self._bytes.setdefault((span.base, span.terms), set())

@@ -33,8 +33,8 @@ from irnb.support.diagnostics import Source, Trap
 
 # One instruction of the old lowering may load thousands of elements, so the instruction budget
 # alone would let a run, or the register allocator, go on for hours.
-MOST_LOADS_RUN: Final = 5_000_000
-MOST_LOADS_COMPILED: Final = 5_000
+MAX_LOADS_RUN: Final = 5_000_000
+MAX_LOADS_COMPILED: Final = 5_000
 
 
 @dataclass(slots=True)
@@ -101,7 +101,7 @@ def with_every_load(module: Module) -> Module:
 
 def _measure(lowering: Lowering, runs: Sequence[RunLine], targets: Sequence[str], budget: int | None) -> None:
     module, executables = lowering.module, {}
-    if element_loads(module) <= MOST_LOADS_COMPILED:
+    if element_loads(module) <= MAX_LOADS_COMPILED:
         executables = {target: api.compile(with_every_load(module), target) for target in targets}
     lowering.code_sizes = {target: len(executable.code) for target, executable in executables.items()}
     for run in runs:
@@ -137,9 +137,9 @@ def _loads_executed(module: Module, run: RunLine, budget: int | None) -> int:
 
     check = copy.add_function("loads.check", Signature((Param(I64),)))
     at, within, over = Cursor(check.new_block("entry")), check.new_block("within"), check.new_block("over")
-    at.branch(at.value(ops.ULE, check.params[0], MOST_LOADS_RUN), within, over)
+    at.branch(at.value(ops.ULE, check.params[0], MAX_LOADS_RUN), within, over)
     Cursor(within).ret()
-    Cursor(over).trap(f"the run went over its budget of {MOST_LOADS_RUN:,} element loads")
+    Cursor(over).trap(f"the run went over its budget of {MAX_LOADS_RUN:,} element loads")
 
     signature = replace(func.signature, params=(*func.signature.params, Param(PTR)))
     outer = copy.add_function(f"{func.name}.counted", signature, [reg.name for reg in func.params])

@@ -27,8 +27,8 @@ from irnb.research.generator.expressions import literal
 from irnb.research.generator.numbers import interesting
 from irnb.research.generator.writer import Label, Operand
 
-_MOST_REPEATS = 40
-_MOST_COST = 3000
+_MAX_REPEATS = 40
+_MAX_COST = 3000
 UNNAMED_BY_VALUE = 2  # which of the arguments after `...` travels in memory
 
 
@@ -76,7 +76,7 @@ class Statements(Memory):
             roll, inner = self.random.random(), self.random.randint(left // 4, left * 2 // 3)
             if left < 8 or roll > 0.4:
                 self._simple()
-            elif roll < 0.12 or self.repeats * 3 > _MOST_REPEATS:
+            elif roll < 0.12 or self.repeats * 3 > _MAX_REPEATS:
                 self._branch(inner)
             elif roll < 0.27:
                 self._loop(inner)
@@ -127,7 +127,7 @@ class Statements(Memory):
 
     def _simple(self) -> None:
         roll, variable = self.random.random(), self.pick(self.variables)
-        callees = [callee for callee in self.callees if callee.cost * self.repeats < _MOST_COST]
+        callees = [callee for callee in self.callees if callee.cost * self.repeats < _MAX_COST]
         if roll < 0.3 and self.uses_memory:
             self.keep(self.access())
         elif 0.3 <= roll < 0.36 and callees:
@@ -251,7 +251,7 @@ class Statements(Memory):
     def _loop(self, room: int) -> None:
         """A counted loop, tested at the top or the bottom, which may end at the edge of its type."""
         type_ = self.pick([I32, *(t for t in self.integers if t.bits >= 7)])
-        most = self.random.randint(1, min(9, _MOST_REPEATS // self.repeats))
+        most = self.random.randint(1, min(9, _MAX_REPEATS // self.repeats))
         step, sign = self.pick((1, 1, 1, -1, -1, 2, 3, -4)), self.pick("su")
         least = -(1 << type_.bits - 1) if sign == "s" else 0
         reach = (most + 1) * abs(step)

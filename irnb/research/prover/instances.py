@@ -43,7 +43,7 @@ from irnb.runtime.process import Limits, World
 from irnb.support.diagnostics import Error, Trap
 
 FUNCTION = "rule"
-_MOST_TYPINGS = 50_000
+_MAX_TYPINGS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +115,7 @@ def instances(rule: Rule, widths: Sequence[int]) -> list[Instance]:
         ]
         for sort in rule.sorts
     ]
-    if math.prod(map(len, choices)) > _MOST_TYPINGS:
+    if math.prod(map(len, choices)) > _MAX_TYPINGS:
         raise Error(
             f"{rule.name} leaves too many types open to check", rule.location, "name some, as in x: i32"
         )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
 
 _RECENT = 100  # moments kept on the way, so that only one step back in so many has to start again
-_MOST_KEPT = 2000
+_MAX_KEPT = 2000
 _SLICE = 20_000
 
 
@@ -99,7 +99,7 @@ class Debugger:
         self._subject.advance(executed - self._subject.process.executed)
 
     def _remember(self) -> Moment:
-        if len(self._moments) > _MOST_KEPT:
+        if len(self._moments) > _MAX_KEPT:
             self._moments.clear()
         moment = self._subject.moment()
         self._moments[moment.executed] = moment

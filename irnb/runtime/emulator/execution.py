@@ -62,7 +62,7 @@ _HEAP_BASE: Final = 1 << 32
 _FUEL_SLICE: Final = 5_000_000
 # Seconds of CPU without a call of the host: past the time limit, and at any time. No slice takes so long.
 _GRACE: Final = 0.3
-_LONGEST_SILENCE: Final = 60
+_MAX_SILENCE: Final = 60
 _NO_RESERVE: Final = 0x4000 if sys.platform == "linux" else 0
 
 
@@ -247,7 +247,7 @@ class Emulator(Guest):
                 calls, since = self._host_calls, now
             elif now > max(deadline, since + _GRACE):
                 self._stopped_by = over_time(self.limits.time_limit)
-            elif now > since + _LONGEST_SILENCE:
+            elif now > since + _MAX_SILENCE:
                 self._stopped_by = Fault("a wild jump has led into a loop that is no part of the program")
             return self._stopped_by is not None and not self._in_host
 

@@ -19,8 +19,8 @@ from irnb.runtime.libc.table import export
 from irnb.runtime.process import Process
 
 _ALPHABET = b"0123456789abcdefghijklmnopqrstuvwxyz"
-_MOST_DIGITS = 65  # more than any 64-bit number has, in any base
-_SMALLEST_NORMAL = {32: 2.0**-126, 64: 2.0**-1022}
+_MAX_DIGITS = 65  # more than any 64-bit number has, in any base
+_MIN_NORMAL = {32: 2.0**-126, 64: 2.0**-1022}
 _PRECISION = {32: 24, 64: 53}
 REAL = re.compile(
     rb"\s*(?:([-+]?)(0x(?:[\da-f]+\.?[\da-f]*|\.[\da-f]+)(?:p[-+]?\d+)?|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
@@ -43,7 +43,7 @@ def integer_value(process: Process, match: re.Match[bytes], base: int, bits: int
     for prefix, meant in ((b"0x", 16), (b"0b", 2)):
         if digits.startswith(prefix) and base in (0, meant):
             digits, base = digits[2:], meant
-    value = int(digits.lstrip(b"0")[:_MOST_DIGITS] or b"0", base or (8 if digits.startswith(b"0") else 10))
+    value = int(digits.lstrip(b"0")[:_MAX_DIGITS] or b"0", base or (8 if digits.startswith(b"0") else 10))
     is_negative = match[1] == b"-"
     most = (1 << bits - 1) - (not is_negative) if is_signed else (1 << bits) - 1
     if value > most:
@@ -73,9 +73,9 @@ def real_value(process: Process, match: re.Match[bytes], bits: int) -> float:
 
 def _underflows(process: Process, text: str, rounded: float, bits: int) -> bool:
     """Whether the number is both tiny and inexact. A tiny one may yet round to the smallest normal."""
-    if not 0 < rounded <= _SMALLEST_NORMAL[bits]:
+    if not 0 < rounded <= _MIN_NORMAL[bits]:
         return not rounded
-    exact, least = _exactly(text), Fraction(_SMALLEST_NORMAL[bits])
+    exact, least = _exactly(text), Fraction(_MIN_NORMAL[bits])
     if headers_for(process.abi).is_tiny_after_rounding:
         least -= least / 2 ** (_PRECISION[bits] + 1)
     return exact < least and exact != rounded

@@ -11,7 +11,7 @@ from irnb.runtime.libc.streams import Streams
 from irnb.runtime.libc.table import Callback, Routine, export
 from irnb.runtime.process import Exit, Fault, Process
 
-_MOST_HANDLERS = 1 << 16
+_MAX_HANDLERS = 1 << 16
 _SORTING_COST = 48  # bytes of the host, for each element
 
 # The heap
@@ -140,7 +140,7 @@ def atexit(process: Process, function: int, *argument: int) -> int:
 
 
 def _register(handlers: list[Callback], handler: Callback) -> int:
-    if len(handlers) == _MOST_HANDLERS:
+    if len(handlers) == _MAX_HANDLERS:
         return -1
     handlers.append(handler)
     return 0

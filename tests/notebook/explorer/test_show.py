@@ -272,7 +272,7 @@ def test_closed_panes_cost_nothing(monkeypatch):
 def test_a_large_graph_shows_a_neighbourhood():
     session = traced(chain_of_loops(100, 1), [])
     near = pane(session, "cfg", focus=["#0000", "body70:"])
-    assert len(near["nodes"]) < layout.MOST_NODES
+    assert len(near["nodes"]) < layout.MAX_NODES
     assert {"body70:", "head71:"} <= {node["key"] for node in near["nodes"]}
 
 

@@ -60,7 +60,7 @@ def test_executed_loads_follow_loops_calls_and_pointers():
 
 
 def test_the_old_lowering_of_large_arrays_is_bounded(monkeypatch):
-    monkeypatch.setattr(lowerings, "MOST_LOADS_RUN", 20_000)
+    monkeypatch.setattr(lowerings, "MAX_LOADS_RUN", 20_000)
     text = "fn f(n: i32) -> i32 { let a = [1; 6000]; let mut s = 0; for i in 0..n { s += a[i]; } s }"
     old, _, places = compare(f"{text}\n// run: f(3)\n// run: f(4)")
     assert (old.runs[0].element_loads, list(old.runs[0].results)) == (18_000, ["interp"])
