@@ -16,7 +16,7 @@ class Toolchain:
     data_layout: str
     header_folders: tuple[str, ...]  # the C library's, in the ziglang package
     features: str  # the "target-features" without which LLVM's code would compute something else
-    foreign_conventions: frozenset[str]  # LLVM's calling conventions that differ from C's
+    foreign_conventions: frozenset[str]  # those of LLVM and of the sea text that differ from C's
     has_va_arg: bool  # LLVM compiles its `va_arg` instruction for this ABI's `va_list`
     # Whether C passes a vector in one float register, given its lanes' type, bits and number.
     passes_as_double: Callable[[str, int, int], bool]

@@ -17,6 +17,7 @@ from irnb.runtime.folder import Folder
 from irnb.runtime.process import Limits, Process, World
 from irnb.support.diagnostics import Error
 from irnb.support.names import decode, encode
+from irnb.support.registry import PACKAGES
 from irnb.support.registry import host_target as host_target
 
 
@@ -69,6 +70,10 @@ def make_world(
         isinstance(each, str | os.PathLike) for each in libraries
     ):
         raise Error("libraries must be a list of paths", hint='write libraries=["./libmine.so"]')
+    if libraries and host_target() in PACKAGES:
+        from irnb.frontend.llvm.abi import check_conventions
+
+        check_conventions(module, host_target())
     check_externs(module, {} if externs is None else externs)
     try:
         data = encode(stdin) if isinstance(stdin, str) else bytes(stdin)

@@ -9,6 +9,7 @@ from typing import Final
 
 from irnb.frontend.llvm.types import holds_vector
 from irnb.frontend.toolchain import abi_of as abi_of
+from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
 from irnb.ir.abi import abi_named
 from irnb.ir.instructions import Call
@@ -47,6 +48,8 @@ def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
     """
     if crossings := list(_vector_crossings(module, is_exported)):
         raise Error(crossings)
+    if is_exported:
+        check_conventions(module, target)
     mine, theirs = module.layout.pointer_size, abi_named(target).pointer_size
     hint = f"compile its C source again, with target={target!r}"
     if mine != theirs and (module.abi is not None or mine < theirs):
@@ -59,6 +62,14 @@ def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
         )
     if module.abi not in (None, target):
         refuse_ties(module, f"this module was made for {module.abi}, and cannot run on {target}", hint)
+
+
+def check_conventions(module: Module, target: str) -> None:
+    """We always use C's calling convention. Our own functions agree on that, but other code would not."""
+    for word, location in module.ignored:
+        if word in toolchain_for(target).foreign_conventions:
+            message = f"irnb does not support the calling convention {word} between modules on {target}"
+            raise Error(message, location, "delete the word if only this module's code makes such calls")
 
 
 def _vector_crossings(module: Module, is_exported: bool) -> Iterator[Diagnostic]:

@@ -349,7 +349,8 @@ class Syntax(Tokens):
     def by_value(self, token: Token, size: int, align: int = 0) -> Passing:
         if align.bit_count() > 1:
             raise self.error(token, f"the alignment {align} is not a power of two")
-        return Passing(byval=size, align=max(align, 8))
+        # A target with wider words aligns each stack slot to those anyway.
+        return Passing(byval=size, align=max(align, 4))
 
     def _operand(self, node: Node, position: int) -> None:
         shape, token = node.shape, self.next

@@ -20,7 +20,7 @@ from irnb.research.behaviour.outcome import Bits, Outcome, stopped
 from irnb.runtime.calling import PythonCall, to_python
 from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.interpreter import Interpreter
-from irnb.runtime.interpreter.memory import Object
+from irnb.runtime.interpreter.objects import Object
 from irnb.runtime.process import Exit, Fault, Process, Result, scalars, trap_at
 from irnb.support.diagnostics import Trap
 from irnb.support.names import decode, spell

@@ -15,8 +15,8 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import Datum
 from irnb.research.behaviour.nondeterminism import chooser
 from irnb.runtime import engines
-from irnb.runtime.interpreter.machine import Frame, Interpreter
-from irnb.runtime.interpreter.memory import Object
+from irnb.runtime.interpreter.main_loop import Frame, Interpreter
+from irnb.runtime.interpreter.objects import Object
 from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.table import SetJump
 from irnb.runtime.process import Fault, Limits, Process, World

@@ -17,8 +17,8 @@ from irnb.ir.types import I1, PTR, AggregateType, ByteType, Type
 from irnb.ir.values import Reg, to_signed
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.debugger.subject import Point, Slot, Subject
-from irnb.runtime.interpreter.machine import Frame, Interpreter
-from irnb.runtime.interpreter.memory import Object
+from irnb.runtime.interpreter.main_loop import Frame, Interpreter
+from irnb.runtime.interpreter.objects import Object
 from irnb.runtime.process import Limits, World
 from irnb.support.names import spell
 

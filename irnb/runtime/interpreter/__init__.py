@@ -1,5 +1,5 @@
 """The interpreter, which defines what a program means."""
 
-from irnb.runtime.interpreter.machine import Interpreter
+from irnb.runtime.interpreter.main_loop import Interpreter
 
 __all__ = ["Interpreter"]

@@ -7,10 +7,11 @@ computed in each block that needs it, just before its first use there.
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from irnb.ir import ops
 from irnb.ir.checks.dominance import floating_behind, reverse_postorder
@@ -21,13 +22,22 @@ from irnb.ir.semantics.meaning import LOW_MASK, POISON, Datum, datum_of
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.types import PTR, AggregateType, FloatType, IntType, PointerType, Type
 from irnb.ir.values import Const, Local, Poison, Symbol, Value, const_bits, to_signed
+from irnb.runtime.interpreter.objects import Memory
 from irnb.runtime.process import Fault, stop_message
-
-if TYPE_CHECKING:
-    from irnb.runtime.interpreter.machine import Interpreter
 
 Values: TypeAlias = list[Datum]
 Step: TypeAlias = Callable[[Values], None]
+
+
+class Machine(Memory, ABC):
+    """What steps need of the interpreter that runs them, beside its memory."""
+
+    @abstractmethod
+    def address_of(self, address: Symbol) -> int: ...
+
+    @abstractmethod
+    def perform(self, instr: Instr, data: list[Datum]) -> Datum | None:
+        """Carry out an instruction that has no closure of its own."""
 
 
 @dataclass(eq=False, slots=True)
@@ -56,7 +66,7 @@ class Run:
 class Program:
     """With `stepwise`, each run is one instruction, or the phis of one edge."""
 
-    def __init__(self, machine: Interpreter, func: Function, stepwise: bool = False) -> None:
+    def __init__(self, machine: Machine, func: Function, stepwise: bool = False) -> None:
         self.machine, self.func, self.layout, self._stepwise = machine, func, func.module.layout, stepwise
         self.initial: Values = []
         self.origins: dict[Step, Instr] = {}

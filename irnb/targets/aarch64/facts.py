@@ -27,7 +27,7 @@ TOOLCHAIN: Final = Toolchain(
     data_layout="e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128",
     header_folders=("aarch64-linux-gnu", "generic-glibc", "aarch64-linux-any", "any-linux-any"),
     features="",
-    foreign_conventions=frozenset({"coldcc", "tailcc"}),
+    foreign_conventions=frozenset({"coldcc", "tailcc", "__preserve_none"}),
     has_va_arg=False,  # LLVM compiles it as if for macOS, whose `va_list` is a plain pointer
     passes_as_double=lambda _, bits, lanes: bits * lanes == 64 and bits >= 8,
 )

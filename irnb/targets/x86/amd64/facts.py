@@ -27,7 +27,7 @@ TOOLCHAIN: Final = Toolchain(
     data_layout="e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
     header_folders=("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
     features="",
-    foreign_conventions=frozenset({"coldcc", "tailcc"}),
+    foreign_conventions=frozenset({"coldcc", "tailcc", "__preserve_none"}),
     has_va_arg=True,
     passes_as_double=lambda lane, _, lanes: (lane, lanes) == ("float", 2),
 )

@@ -27,7 +27,7 @@ TOOLCHAIN: Final = Toolchain(
     data_layout="e-m:e-p:32:32-p270:32:32-p271:32:32-p272:64:64-i128:128-f64:32:64-f80:32-n8:16:32-S128",
     header_folders=("x86-linux-gnu", "generic-glibc", "x86-linux-any", "any-linux-any"),
     features="+sse2",  # the x87 unit rounds otherwise
-    foreign_conventions=frozenset({"coldcc", "tailcc", "fastcc"}),
+    foreign_conventions=frozenset({"coldcc", "tailcc", "fastcc", "__fastcall", "__preserve_none"}),
     has_va_arg=True,
     passes_as_double=lambda *_: False,
 )

@@ -17,8 +17,8 @@ from irnb.ir.signature import PLAIN
 from irnb.ir.types import I32, I64, PTR, VOID, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Symbol, symbol, to_signed
 from irnb.runtime.interpreter import varargs
-from irnb.runtime.interpreter.memory import Memory, Object
-from irnb.runtime.interpreter.steps import Program, Run, Step, Values
+from irnb.runtime.interpreter.objects import Object
+from irnb.runtime.interpreter.steps import Machine, Program, Run, Step, Values
 from irnb.runtime.interpreter.varargs import Argument
 from irnb.runtime.libc.stdlib import run_exit_handlers
 from irnb.runtime.libc.table import VARIABLES, Callback, LongJump, Outcome, Returned, Routine, SetJump, bind
@@ -61,7 +61,7 @@ class Frame:
     jumps: dict[int, tuple[Run, int]] | None = None
 
 
-class Interpreter(Memory):
+class Interpreter(Machine):
     """`next_run` is None before `begin`, and once the call has ended with `returned`."""
 
     stepwise = False
