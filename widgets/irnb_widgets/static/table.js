@@ -9,7 +9,7 @@ const ROW = 20;
 const GAP = 2; // above the first row
 const ALL_SHOWN = 200;
 const TALLEST = 420;
-const MAX_BITS = 90;
+const MAX_WIDTH = 90;
 const NARROW = 52; // letters: any pane has room for so many
 const CODE = ["ir", "asm", "source"];
 const MARKS = { added: "+", removed: "−", changed: "~", good: "✓", bad: "✗", current: "▸" };
@@ -41,7 +41,7 @@ export default function table(element, first, ctx) {
     const widths = columns.map((column, n) => {
       if (column.style === "bars") return "minmax(30ch, 1fr)";
       const fits = (most, row) => (spans(row) ? most : Math.max(most, textOf(row.cells[column.index]).length));
-      const letters = Math.min(MAX_BITS, data.rows.reduce(fits, column.name.length)) + 2.5;
+      const letters = Math.min(MAX_WIDTH, data.rows.reduce(fits, column.name.length)) + 2.5;
       if (column.least) return `minmax(${Math.min(column.least, letters)}ch, ${letters}fr)`;
       const width = `${letters}ch`;
       const isLastText = n === columns.length - 1 && column.style !== "number";
@@ -78,7 +78,7 @@ export default function table(element, first, ctx) {
     const parts = tokens(text, column.style, (...args) => h("span", ...args), (key) => known.has(key));
     const note = cell.note && h("span", { class: classes("aside") }, ` ${cell.note}`);
     const hang = column.least && CODE.includes(column.style) && `--hang: ${Math.min(text.search(/\S|$/), 12) + 2}ch`;
-    return h("span", { ...attributes, style: hang || null, title: cell.title ?? column.title ?? (text.length > (column.least || MAX_BITS) && text.trim()) }, parts, note);
+    return h("span", { ...attributes, style: hang || null, title: cell.title ?? column.title ?? (text.length > (column.least || MAX_WIDTH) && text.trim()) }, parts, note);
   }
 
   function drawRow(row, index) {
