@@ -13,6 +13,7 @@ from irnb.cli import compiling, doctor, lab, running
 from irnb.runtime.options import count, size
 from irnb.runtime.process import Limits
 from irnb.support.diagnostics import Error, Trap
+from irnb.support.registry import DEFAULT_TARGET, PACKAGES
 
 _C_FLAGS = """Several files are linked into one module. -O0 to -O3 choose the pipeline (default: -O2).
 C takes a C compiler's flags, such as -I DIR, -D NAME=V, -U NAME, -include FILE, -std=c11, -fwrapv,
@@ -102,7 +103,8 @@ def _parser() -> argparse.ArgumentParser:
                 metavar="P",
                 help="passes to run in place of the pipeline, such as ssa,fold,mine.py:name",
             )
-            engines = "interp, " * (body is running.run) + "x86_64 (default), aarch64 or x86"
+            names = ["interp", *PACKAGES] if body is running.run else list(PACKAGES)
+            engines = ", ".join(f"{name} (default)" if name == DEFAULT_TARGET else name for name in names)
             made.add_argument("--target", metavar="T", help=f"{engines}; C is compiled for its ABI")
         return made
 

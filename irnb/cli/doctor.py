@@ -15,6 +15,7 @@ import irnb
 from irnb.cli.compiling import write
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Error
+from irnb.support.registry import DEFAULT_TARGET
 
 _PROGRAM = "extern func @abs(i32) -> i32\nfunc @f(%x: i32) -> i32 {\n%y = call @abs(%x)\nret %y\n}"
 _C_PROGRAM = "#include <stdlib.h>\nint f(int x) { return abs(x); }"
@@ -92,7 +93,7 @@ def _interpreter() -> str:
 def _assembler() -> str:
     from irnb.codegen.emit.encoder import Keystone, encoder_for
 
-    encoder = encoder_for("aarch64")
+    encoder = encoder_for(DEFAULT_TARGET)
     encoder.encode(["ret"])
     return _package("keystone-engine") if isinstance(encoder, Keystone) else _clang()
 

@@ -25,6 +25,7 @@ from irnb.runtime.folder import Folder, Written
 from irnb.runtime.process import Limits, World
 from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import decode, encode, spell
+from irnb.support.registry import DEFAULT_TARGET
 
 _MAX_NAMED = 5
 
@@ -33,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     from irnb.runtime import engines
     from irnb.runtime.calling import run_function
 
-    target = options.target or (engines.host_target() if options.native else "x86_64")
+    target = options.target or (engines.host_target() if options.native else DEFAULT_TARGET)
     options.entry = decode(encode(options.entry))  # in an ASCII locale, it arrives as escaped bytes
     seconds = options.max_seconds
     if seconds is None and options.native and os.isatty(0):
@@ -41,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
     limits = Limits(options.max_instructions, options.max_memory, options.max_output, seconds)
     world = _world(options)
     engines.check_choice(target, options.native, limits, world)
-    module = optimized(options, "x86_64" if target == "interp" else target)
+    module = optimized(options, DEFAULT_TARGET if target == "interp" else target)
     if options.entry == "main" and "main" not in module:
         names = ", ".join(spell(func.name) for func in list(module)[:8]) or "none"
         files = options.files[0] if len(options.files) == 1 else "this program"

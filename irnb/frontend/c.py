@@ -14,14 +14,16 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import Final
 
-from irnb.frontend.clang import INSTALL, TRIPLES, bundled_folder, clang_on_path
+from irnb.frontend.clang import INSTALL, bundled_folder, clang_on_path
 from irnb.frontend.llvm import read_llvm
 from irnb.frontend.llvm.origins import locate
 from irnb.frontend.llvm.scanner import unquote
+from irnb.frontend.toolchain import toolchain_for
 from irnb.ir.module import Module
 from irnb.ir.origin.recipe import Recipe, certify
 from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
 from irnb.support.names import decode, encode
+from irnb.support.registry import DEFAULT_TARGET, PACKAGES
 from irnb.support.source import with_text
 
 _MAX_SECONDS: Final = 120
@@ -63,7 +65,7 @@ _FILE = re.compile(r'^(!\d+) = !DIFile\(filename: ("[^"]*")', re.M)
 _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: (.*)", re.M)
 
 
-def read_c(source: Source, target: str = "x86_64", flags: Sequence[str] = ()) -> Module:
+def read_c(source: Source, target: str = DEFAULT_TARGET, flags: Sequence[str] = ()) -> Module:
     """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
     module = _read_for(source, tuple(flags), target)
     certify(module, Recipe(partial(_read_for, source, tuple(flags))))
@@ -105,12 +107,12 @@ def _locate_variables(module: Module, text: str, source: Source) -> None:
 
 def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED) -> str:
     """clang's LLVM text. A header in quotes is looked for beside the source."""
-    target = "x86_64" if target == "interp" else target
-    if target not in TRIPLES:
-        hint = did_you_mean(str(target), TRIPLES) or "the targets are " + ", ".join(TRIPLES)
+    target = DEFAULT_TARGET if target == "interp" else target
+    if target not in PACKAGES:
+        hint = did_you_mean(str(target), PACKAGES) or "the targets are " + ", ".join(PACKAGES)
         raise Error(f"unknown target {target!r}", hint=hint)
     bundled = _bundled_clang(target)
-    command = [*(bundled or installed_clang()), "-target", TRIPLES[target], *OLDER_C, *options]
+    command = [*(bundled or installed_clang()), "-target", toolchain_for(target).triple, *OLDER_C, *options]
     command += [*FOR_READER, *_ONLY_ERRORS]
     name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
     folder = Path(source.name).parent
@@ -157,8 +159,7 @@ def _bundled_clang(target: str) -> list[str] | None:
     """The clang inside the ziglang package, which comes with glibc's headers for every target."""
     if (root := bundled_folder()) is None:
         return None
-    family = "aarch64" if target == "aarch64" else "x86"
-    libc = (f"{family}-linux-gnu", "generic-glibc", f"{family}-linux-any", "any-linux-any")
+    libc = toolchain_for(target).header_folders
     folders = [root / "lib" / "include", *(root / "lib" / "libc" / "include" / name for name in libc)]
     command = [str(root / "zig"), "clang", "-nostdinc", f"-D__GLIBC_MINOR__={_GLIBC_MINOR}"]
     command += [f"-isystem{folder}" for folder in folders]

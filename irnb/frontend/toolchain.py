@@ -21,6 +21,11 @@ class Toolchain:
     # Whether C passes a vector in one float register, given its lanes' type, bits and number.
     passes_as_double: Callable[[str, int, int], bool]
 
+    @property
+    def gnu_triple(self) -> str:
+        """The triple without a vendor, as in the name of a cross compiler."""
+        return self.triple.replace("-unknown-", "-")
+
 
 def toolchain_for(target: str) -> Toolchain:
     toolchain: Toolchain = registry.load(target, "facts").TOOLCHAIN

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Final
 
 from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.registry import DEFAULT_32_BIT_TARGET, DEFAULT_TARGET
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -234,7 +235,7 @@ def _take_flag(command: Command, flag: str) -> None:
     elif flag in _STAGES:
         command.stage = min(flag, command.stage or flag, key=_STAGES.index)
     elif flag in ("-m32", "-m64"):
-        command.target = "x86" if flag == "-m32" else "x86_64"
+        command.target = DEFAULT_32_BIT_TARGET if flag == "-m32" else DEFAULT_TARGET
     elif flag in ("-v", "--verbose"):
         command.verbose = True
     elif flag.startswith("-ffile-prefix-map="):

@@ -14,6 +14,7 @@ from irnb.frontend.languages import LANGUAGES, languages_shown
 from irnb.notebook import show
 from irnb.notebook.magics.cells import Cell, Options, find_magic, read_cell
 from irnb.notebook.registry import REPORTS
+from irnb.support.registry import DEFAULT_TARGETS, PACKAGES
 from irnb.support.source import plain_spaces
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ class Magic(NamedTuple):
         declared: Options = pkgutil.resolve_name(f"irnb.notebook.{self.module}:{self.declares}")(name)
         return declared
 
+
+_DEFAULTS = " and ".join(DEFAULT_TARGETS)
+_OTHERS = ", ".join(name for name in PACKAGES if name not in DEFAULT_TARGETS)
 
 MAGICS: Final = {
     "ir": Magic(
@@ -68,7 +72,7 @@ MAGICS: Final = {
         "kernel_magic",
         "kernel_options",
         f"{_USAGE}\n\nA GPU kernel. Each `run: name[workgroups](arrays) == expected` comment is simulated, "
-        "and run on each target: x86_64 and aarch64, or x86, interp, wgsl, spirv.",
+        f"and run on each target: {_DEFAULTS}, or {_OTHERS}, interp, wgsl, spirv.",
     ),
 }
 
