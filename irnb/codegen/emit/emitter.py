@@ -13,6 +13,7 @@ from irnb.codegen.emit.lines import LIBRARY, Frame, Item, JumpTable, Label, Line
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import Area, MBlock, MFunction, MInstr, Operand, Slot, Where
 from irnb.codegen.target import Target
+from irnb.ir.instructions import Instr
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
@@ -49,7 +50,8 @@ class Emitter(ABC):
         self.target, self.module, self.func, self.order = target, module, func, order
         self.items: list[Item] = []
         self.tables: list[JumpTable] = []
-        self.current = MInstr("prologue", (), rule="prologue")
+        self.origin: Instr | None = None  # of the lines being written
+        self.rule = "prologue"
         self.frame = Frame()  # prologues and epilogues keep it up to date
         self._namer = Namer()
         self._has_frame = True
@@ -115,7 +117,7 @@ class Emitter(ABC):
         outer_loops = {block.loop.parent for block in self.order if block.loop}
         for block, following in zip(self.order, [*self.order[1:], None], strict=True):
             self.items.append(self.labels[block])
-            self.frame = whole if block.has_frame and block.instrs[0].op != mir.PROLOGUE else Frame()
+            self.frame = whole if block.has_frame and block.instrs[0].op is not mir.PROLOGUE else Frame()
             emitted.add(block)
             self._has_frame = block.has_frame
             for succ in block.succs:
@@ -126,7 +128,7 @@ class Emitter(ABC):
                     )
                     self.labels[succ].starts_loop |= is_inner
             for instr in block.instrs:
-                self.current = instr
+                self.origin, self.rule = instr.origin, instr.rule
                 self._emit(instr, block, following)
         return self.items, self.tables
 
@@ -155,9 +157,9 @@ class Emitter(ABC):
                 self.table_jump(instr, self.tables[-1].label)
             case _:
                 if instr.op in (mir.RETURN, mir.TAIL_CALL) and block.has_frame:
-                    self.current = MInstr("epilogue", (), instr.origin, "epilogue")
+                    self.rule = "epilogue"
                     self.epilogue()
-                    self.current = instr
+                    self.rule = instr.rule
                 self.instruction(instr)
 
     def _thread_local(self, callee: Operand) -> str:
@@ -178,8 +180,8 @@ class Emitter(ABC):
         leaves: bool = False,
         code: bytes = b"",
     ) -> None:
-        origin, rule = self.current.origin, self.current.rule
-        self.items.append(Line(text, origin, rule, shown, label, relocation, leaves, 0, code, self.frame))
+        line = Line(text, self.origin, self.rule, shown, label, relocation, leaves, 0, code, self.frame)
+        self.items.append(line)
 
     def slot_address(self, slot: Slot) -> tuple[bool, int]:
         """Whether a slot is reached from the frame base rather than the stack pointer, and how far."""

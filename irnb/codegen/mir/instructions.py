@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Final, TypeAlias
 
-from irnb.codegen.mir.opcodes import Condition
+from irnb.codegen.mir.opcodes import Condition, Effect, Opcode
 from irnb.ir.instructions import Instr
 from irnb.ir.values import Const, Symbol
 
@@ -24,22 +24,27 @@ LATE: Final = 1  # still read after a result is written
 DEF: Final = 2
 EARLY: Final = 3  # written before the operands have all been read
 
-# Whether the result must end up where operand 1 was, as on x86.
-FREE: Final = 0
-TIED: Final = 1
-COMMUTES: Final = 2  # or where operand 2 was
+_LEAVES, _ANY_MEMORY = Effect.TERMINATOR, Effect.READS_MEMORY | Effect.WRITES_MEMORY
 
-# The instructions that every target has. A `BRANCH` goes to the first successor if its
-# condition holds and else to the second; a `TABLE` goes to the successor that its operand picks.
-COPY: Final = "copy"
-CALL: Final = "call"
-JUMP: Final = "jump"
-BRANCH: Final = "branch"
-TABLE: Final = "table"
-RETURN: Final = "return"
-TAIL_CALL: Final = "tail_call"
-TRAP: Final = "trap"
-PROLOGUE: Final = "prologue"  # on an edge from a block that has no frame
+# The rows that every target's opcode table has. A copy may touch a stack slot, but no other
+# instruction has the address of that.
+COPY: Final = Opcode("copy", "=rvm rvm")
+# The immediate of a call or return is how many bytes of arguments the callee pops.
+CALL: Final = Opcode("call", "sr | sr i", Effect.CALL | Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
+TAIL_CALL: Final = Opcode("tail_call", "sr", Effect.CALL | _LEAVES | _ANY_MEMORY)
+RETURN: Final = Opcode("return", " | i", _LEAVES)
+TRAP: Final = Opcode("trap", "", _LEAVES)
+JUMP: Final = Opcode("jump", "", _LEAVES)
+# It goes to the first successor if its condition holds of the flags, a register or a bit of one.
+BRANCH: Final = Opcode("branch", "c | c r | c r i", _LEAVES | Effect.READS_FLAGS)
+# It goes to the successor that its last operand picks, and may have a temporary before that.
+TABLE: Final = Opcode("table", "r | =r r", _LEAVES | Effect.WRITES_FLAGS, latency=6)
+# It stands on an edge from a block that has no frame.
+PROLOGUE: Final = Opcode("prologue", "", Effect.WRITES_FLAGS | Effect.WRITES_MEMORY)
+# The stack pointer counts as memory, so that no access moves past these.
+ALLOCA: Final = Opcode("alloca", "=r r", Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
+STACK_SAVE: Final = Opcode("stack_save", "=r", Effect.READS_MEMORY)
+STACK_RESTORE: Final = Opcode("stack_restore", "r", Effect.WRITES_MEMORY)
 
 
 class Area(Enum):
@@ -64,7 +69,7 @@ class SlotAddress:
     slot: Slot
 
 
-Fixed: TypeAlias = Const | Symbol | SlotAddress  # a value that can be made again anywhere
+Fixed: TypeAlias = Const | Symbol | SlotAddress  # a value that can be rematerialized anywhere
 Where: TypeAlias = int | Slot | Fixed
 
 NO_REGISTER: Final = -1
@@ -128,27 +133,26 @@ Operand: TypeAlias = R | Mem | Symbol | Condition | Shift | int | str
 
 
 class MInstr:
-    """`regs` lists every register mention, those that the assembly leaves implicit included.
+    """`regs` lists every register mention, with those of the opcode's row and the `implicit`
+    ones, such as a call's arguments, after those that the assembly names.
 
     `origin` is the IR instruction that it came from, and `rule` says how it was chosen.
     """
 
-    __slots__ = ("op", "operands", "origin", "regs", "rule", "tie")
+    __slots__ = ("op", "operands", "origin", "regs", "rule")
 
     def __init__(
         self,
-        op: str,
+        op: Opcode,
         operands: Sequence[Operand],
         origin: Instr | None = None,
         rule: str = "",
-        tie: int = FREE,
         implicit: Sequence[R] = (),
     ) -> None:
         self.op = op
         self.operands = operands
         self.origin = origin
         self.rule = rule
-        self.tie = tie
         self.regs: list[R] = []
         regs = self.regs
         for operand in operands:
@@ -159,6 +163,8 @@ class MInstr:
                     regs.append(operand.base)
                 if operand.index is not None:
                     regs.append(operand.index)
+        if op.reads or op.writes:
+            regs += [R(register) for register in op.reads] + [R(register, 8, DEF) for register in op.writes]
         regs += implicit
 
     def __repr__(self) -> str:

@@ -15,11 +15,11 @@ WINDOW: Final = 8  # how many instructions apart two may be that are combined
 
 
 def mentions(instr: MInstr, register: Where) -> bool:
-    return instr.op == mir.CALL or any(operand.where == register for operand in instr.regs)
+    return instr.op is mir.CALL or any(operand.where == register for operand in instr.regs)
 
 
 def writes(instr: MInstr, register: Where) -> bool:
-    return instr.op == mir.CALL or any(r.role >= DEF and r.where == register for r in instr.regs)
+    return instr.op is mir.CALL or any(r.role >= DEF and r.where == register for r in instr.regs)
 
 
 def cannot_overflow(instr: MInstr) -> bool:
@@ -29,9 +29,9 @@ def cannot_overflow(instr: MInstr) -> bool:
 
 def before_branch(instrs: list[MInstr]) -> int | None:
     """The position of the last instruction before a closing branch, moves aside."""
-    if instrs[-1].op != mir.BRANCH:
+    if instrs[-1].op is not mir.BRANCH:
         return None
-    return next((n for n in reversed(range(len(instrs) - 1)) if instrs[n].op != mir.COPY), None)
+    return next((n for n in reversed(range(len(instrs) - 1)) if instrs[n].op is not mir.COPY), None)
 
 
 def sinkable_definition(instrs: list[MInstr], test: int, tested: R) -> int | None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction, R
+from irnb.codegen.mir.opcodes import COMMUTES
 from irnb.codegen.regalloc.intervals import Bundle, Interval, Lifetimes
 
 
@@ -46,9 +47,9 @@ def _affinities(func: MFunction) -> Iterator[tuple[float, int, int]]:
                 if isinstance(value, int):
                     yield 2 * min(pred.frequency, block.frequency), phi.result, value
         for instr in reversed(block.instrs):  # so that a chain joins the phi that it feeds
-            if instr.tie or instr.op == mir.COPY:
-                for operand in instr.operands[1 : 3 if instr.tie == mir.COMMUTES else 2]:
-                    if isinstance(operand, R):
+            if instr.op.tie or instr.op == mir.COPY:
+                for operand in instr.operands[1 : 3 if instr.op.tie == COMMUTES else 2]:
+                    if isinstance(operand, R) and operand.role != mir.LATE:
                         yield block.frequency, instr.regs[0].id, operand.id
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from irnb.codegen.convention import Assignment, Piece
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, Area, R, Slot
-from irnb.codegen.select.operands import Operands
+from irnb.codegen.select.selection import Selection
 from irnb.ir import ops
 from irnb.ir.instructions import Call
 from irnb.ir.signature import Passing
@@ -16,135 +16,151 @@ from irnb.ir.types import IntType, int_type
 from irnb.ir.values import Const, Reg, Symbol, Value, const_bits
 from irnb.passes.utils.aggregates import PACK
 
+# What most targets do
 
-class Calls(Operands, ABC):
-    # What a target provides, or may change
 
-    @abstractmethod
-    def extend(self, result: int, value: Value, signed: bool, size: int) -> None:
-        """Emit an extension of an integer to `size` bytes; one with zeros fills the register."""
+def store_argument(sel: Selection, slot: Slot, scalar: Value | int) -> None:
+    sel.copy(slot, scalar, "stack argument")
 
-    def before_variadic_call(self, assignment: Assignment) -> list[R]:
-        """Emit what a variadic callee expects, and give the registers that this sets."""
-        return []
 
-    def can_jump(self, call: Call, assignment: Assignment) -> bool:
-        """Whether the arguments of a tail call have somewhere to go once the frame is gone."""
-        return not assignment.stack
+def load_parameter(sel: Selection, virtual: int, slot: Slot) -> None:
+    sel.copy(virtual, slot, "parameter")
 
-    def store_argument(self, slot: Slot, scalar: Value | int) -> None:
-        self.copy(slot, scalar, "stack argument")
 
-    def load_parameter(self, virtual: int, slot: Slot) -> None:
-        self.copy(virtual, slot, "parameter")
+def emit_call(sel: Selection, call: Call, callee: Symbol | R, read: Sequence[R], *popped: int) -> None:
+    """Emit the `CALL`, and take its result."""
+    results = sel.target.convention.results(call.type, sel.layout) or []
+    sel.emit(mir.CALL, callee, *popped, implicit=[*read, *(R(register, 8, DEF) for register in results)])
+    if call.result is not None:
+        for number, virtual in wanted(sel, call.result, len(results)):
+            sel.copy(virtual, results[number], "result")
 
-    def emit_call(self, call: Call, callee: Symbol | R, read: Sequence[R]) -> None:
-        """Emit the `CALL`, and take its result."""
-        results = self.target.convention.results(call.type, self.layout) or []
-        self.emit(mir.CALL, callee, implicit=[*read, *(R(register, 8, DEF) for register in results)])
-        if call.result is not None:
-            for number, virtual in self.wanted(call.result, len(results)):
-                self.copy(virtual, results[number], "result")
 
-    def emit_return(self, registers: list[int], scalars: list[Value | int]) -> None:
-        for register, scalar in zip(registers, scalars, strict=True):
-            self.copy(register, scalar, "result")
-        self.emit(mir.RETURN, implicit=[R(register) for register in registers])
+def emit_return(sel: Selection, registers: list[int], scalars: list[Value | int], *popped: int) -> None:
+    for register, scalar in zip(registers, scalars, strict=True):
+        sel.copy(register, scalar, "result")
+    sel.emit(mir.RETURN, *popped, implicit=[R(register) for register in registers])
 
-    # Calls
 
-    def _assign(self, call: Call) -> Assignment:
-        arguments = [(arg.type, passing) for arg, passing in zip(call.args[1:], call.passing, strict=True)]
-        return self.target.convention.assign(arguments, self.layout)
+@dataclass(frozen=True)
+class CallHooks:
+    """The parts of a call or return that a target may select in its own way."""
 
-    def jumps(self, call: Call) -> bool:
-        """Whether a tail call can be a jump: it needs no frame, and its result is ours as it is."""
-        own, callee = self.func.signature, call.callee
-        if not call.is_tail or self.result.reentered or not self.can_jump(call, self._assign(call)):
-            return False
-        if own.result_passing.extend and (
-            callee is None or callee.signature.result_passing != own.result_passing
-        ):
-            return False
-        return not any(param.passing.sret for param in own.params)
+    # Emits an extension, signed or not, of an integer to so many bytes. One with zeros fills the register.
+    extend: Callable[[Selection, int, Value, bool, int], None]
+    # Emits what a variadic callee expects, and gives the registers that this sets.
+    before_variadic_call: Callable[[Selection, Assignment], list[R]] = lambda sel, assignment: []
+    # Whether the arguments of a tail call have somewhere to go once the frame is gone.
+    can_jump: Callable[[Selection, Call, Assignment], bool] = lambda sel, call, places: not places.stack
+    store_argument: Callable[[Selection, Slot, Value | int], None] = store_argument
+    load_parameter: Callable[[Selection, int, Slot], None] = load_parameter
+    emit_call: Callable[[Selection, Call, Symbol | R, Sequence[R]], None] = emit_call
+    emit_return: Callable[[Selection, list[int], list[Value | int]], None] = emit_return
 
-    def _scalars(self, value: Value, passing: Passing, clean: bool = False) -> list[Value | int]:
-        if value.instr is not None and value.instr.op is PACK:
-            return list(value.instr.args)
-        if len(parts := self.target.convention.parts(value.type, self.layout)) > 1:
-            return [self._part(value, number, part) for number, part in enumerate(parts)]
-        signed = passing.extend == "signext"
-        if not isinstance(value.type, IntType) or value.type.bits >= 32 or not (passing.extend or clean):
-            return [value]
-        if isinstance(value, Const):
-            return [const_bits(int_type(8 * self.word), value.signed if signed else value.bits)]
-        wide = self.temporary()
-        self.extend(wide, value, signed, 4)
-        return [wide]
 
-    def _stack_slot(self, area: Area, piece: Piece) -> Slot:
-        return Slot(self.target.convention.stack_size(piece.type), area=area, offset=piece.offset)
+# Calls
 
-    def _select_call(self, call: Call) -> None:
-        assignment, callee, jumps = self._assign(call), call.callee, self.jumps(call)
-        foreign = callee is None or callee.is_external or callee.signature.variadic
-        moves = [
-            (piece, scalar)
-            for arg, passing, pieces in zip(call.args[1:], call.passing, assignment.pieces, strict=True)
-            if passing.byval is None
-            for piece, scalar in zip(pieces, self._scalars(arg, passing, foreign), strict=True)
-        ]
-        read = []
-        for piece, scalar in moves:
-            if piece.register is None:
-                self.store_argument(
-                    self._stack_slot(Area.INCOMING if jumps else Area.OUTGOING, piece), scalar
-                )
-        for piece, scalar in moves:
-            if piece.register is not None:
-                self.copy(piece.register, scalar, "argument")
-                read.append(R(piece.register))
-        address = call.args[0]
-        if not isinstance(address, Symbol) or address.offset:
-            self.copy(self.target.call_register, address, "callee")
-        if callee.signature.variadic if callee else call.flags & ops.INDIRECT:
-            read += self.before_variadic_call(assignment)
-        operand = (
-            address if isinstance(address, Symbol) and not address.offset else R(self.target.call_register)
-        )
-        if jumps:
-            self.emit(mir.TAIL_CALL, operand, implicit=read)
-            return
-        self.result.makes_calls = True
-        if assignment.stack:  # every store of an argument is a word wide, the last one too
-            self.result.outgoing_size = max(self.result.outgoing_size, assignment.stack + self.word - 4)
-        self.emit_call(call, operand, read)
 
-    def wanted(self, reg: Reg, count: int) -> list[tuple[int, int]]:
-        """The number and register of each of the `count` parts of a value that has been asked for."""
-        if reg in self._registers:
-            return [(0, self._registers[reg])]
-        return [(n, self._parts[reg, n]) for n in range(count) if (reg, n) in self._parts]
+def _assign(sel: Selection, call: Call) -> Assignment:
+    arguments = [(arg.type, passing) for arg, passing in zip(call.args[1:], call.passing, strict=True)]
+    return sel.target.convention.assign(arguments, sel.layout)
 
-    # The function's own ends
 
-    def _select_return(self, args: list[Value]) -> None:
-        convention, signature = self.target.convention, self.func.signature
-        if not args and convention.sret_register is None:
-            args = [reg for reg, p in zip(self.func.params, signature.params, strict=True) if p.passing.sret]
-        registers = (convention.results(args[0].type, self.layout) or []) if args else []
-        self.emit_return(registers, self._scalars(args[0], signature.result_passing) if args else [])
+def becomes_jump(sel: Selection, hooks: CallHooks, call: Call) -> bool:
+    """Whether a tail call can be a jump: it needs no frame, and its result is ours as it is."""
+    own, callee = sel.func.signature, call.callee
+    if not call.is_tail or sel.result.reentered or not hooks.can_jump(sel, call, _assign(sel, call)):
+        return False
+    if own.result_passing.extend and (
+        callee is None or callee.signature.result_passing != own.result_passing
+    ):
+        return False
+    return not any(param.passing.sret for param in own.params)
 
-    def _receive_parameters(self) -> None:
-        params = [(param.type, param.passing) for param in self.func.signature.params]
-        assigned = self.target.convention.assign(params, self.layout).pieces
-        arrivals = [
-            (virtual, pieces[number])
-            for reg, pieces in zip(self.func.params, assigned, strict=True)
-            for number, virtual in self.wanted(reg, len(pieces))
-        ]
-        for virtual, piece in sorted(arrivals, key=lambda pair: pair[1].register is None):
-            if piece.register is None:
-                self.load_parameter(virtual, self._stack_slot(Area.INCOMING, piece))
-            else:
-                self.copy(virtual, piece.register, "parameter")
+
+def _scalars(
+    sel: Selection, hooks: CallHooks, value: Value, passing: Passing, clean: bool = False
+) -> list[Value | int]:
+    if value.instr is not None and value.instr.op is PACK:
+        return list(value.instr.args)
+    if len(parts := sel.target.convention.parts(value.type, sel.layout)) > 1:
+        return [sel.part(value, number, part) for number, part in enumerate(parts)]
+    signed = passing.extend == "signext"
+    if not isinstance(value.type, IntType) or value.type.bits >= 32 or not (passing.extend or clean):
+        return [value]
+    if isinstance(value, Const):
+        return [const_bits(int_type(8 * sel.word), value.signed if signed else value.bits)]
+    wide = sel.temporary()
+    hooks.extend(sel, wide, value, signed, 4)
+    return [wide]
+
+
+def _stack_slot(sel: Selection, area: Area, piece: Piece) -> Slot:
+    return Slot(sel.target.convention.stack_size(piece.type), area=area, offset=piece.offset)
+
+
+def select_call(sel: Selection, hooks: CallHooks, call: Call) -> None:
+    assignment, callee, jumps = _assign(sel, call), call.callee, becomes_jump(sel, hooks, call)
+    foreign = callee is None or callee.is_external or callee.signature.variadic
+    moves = [
+        (piece, scalar)
+        for arg, passing, pieces in zip(call.args[1:], call.passing, assignment.pieces, strict=True)
+        if passing.byval is None
+        for piece, scalar in zip(pieces, _scalars(sel, hooks, arg, passing, foreign), strict=True)
+    ]
+    read = []
+    for piece, scalar in moves:
+        if piece.register is None:
+            hooks.store_argument(
+                sel, _stack_slot(sel, Area.INCOMING if jumps else Area.OUTGOING, piece), scalar
+            )
+    for piece, scalar in moves:
+        if piece.register is not None:
+            sel.copy(piece.register, scalar, "argument")
+            read.append(R(piece.register))
+    address = call.args[0]
+    if not isinstance(address, Symbol) or address.offset:
+        sel.copy(sel.target.call_register, address, "callee")
+    if callee.signature.variadic if callee else call.flags & ops.INDIRECT:
+        read += hooks.before_variadic_call(sel, assignment)
+    operand = address if isinstance(address, Symbol) and not address.offset else R(sel.target.call_register)
+    if jumps:
+        sel.emit(mir.TAIL_CALL, operand, implicit=read)
+        return
+    sel.result.makes_calls = True
+    if assignment.stack:  # every store of an argument is a word wide, the last one too
+        sel.result.outgoing_size = max(sel.result.outgoing_size, assignment.stack + sel.word - 4)
+    hooks.emit_call(sel, call, operand, read)
+
+
+def wanted(sel: Selection, reg: Reg, count: int) -> list[tuple[int, int]]:
+    """The number and register of each of the `count` parts of a value that has been asked for."""
+    if reg in sel.registers:
+        return [(0, sel.registers[reg])]
+    return [(n, sel.parts[reg, n]) for n in range(count) if (reg, n) in sel.parts]
+
+
+# The function's own ends
+
+
+def select_return(sel: Selection, hooks: CallHooks, args: list[Value]) -> None:
+    convention, signature = sel.target.convention, sel.func.signature
+    if not args and convention.sret_register is None:
+        args = [reg for reg, p in zip(sel.func.params, signature.params, strict=True) if p.passing.sret]
+    registers = (convention.results(args[0].type, sel.layout) or []) if args else []
+    hooks.emit_return(sel, registers, _scalars(sel, hooks, args[0], signature.result_passing) if args else [])
+
+
+def receive_parameters(sel: Selection, hooks: CallHooks) -> None:
+    params = [(param.type, param.passing) for param in sel.func.signature.params]
+    assigned = sel.target.convention.assign(params, sel.layout).pieces
+    arrivals = [
+        (virtual, pieces[number])
+        for reg, pieces in zip(sel.func.params, assigned, strict=True)
+        for number, virtual in wanted(sel, reg, len(pieces))
+    ]
+    for virtual, piece in sorted(arrivals, key=lambda pair: pair[1].register is None):
+        if piece.register is None:
+            hooks.load_parameter(sel, virtual, _stack_slot(sel, Area.INCOMING, piece))
+        else:
+            sel.copy(virtual, piece.register, "parameter")

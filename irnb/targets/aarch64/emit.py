@@ -6,13 +6,16 @@ from irnb.codegen.emit.emitter import Emitter, spell_target
 from irnb.codegen.emit.lines import Fix, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, Operand, R, Slot, SlotAddress, Where
+from irnb.codegen.mir.opcodes import Opcode
 from irnb.ir.layout import align_up
 from irnb.ir.values import Const, Symbol
 from irnb.targets.aarch64 import immediates
-from irnb.targets.aarch64.encoding import opposite_branch
+from irnb.targets.aarch64 import opcodes as arm
+from irnb.targets.aarch64.opcodes import Cond
 from irnb.targets.aarch64.peephole import POST, PRE
 
 _LINK = 30
+_BRANCH_STEMS = ("b.", "cb", "tb")  # on the flags, on a register, and on one bit of a register
 
 
 def _name(register: Where, size: int = 8) -> str:
@@ -25,7 +28,7 @@ def _name(register: Where, size: int = 8) -> str:
 class ArmEmitter(Emitter):
     def _pairs(self) -> list[list[int]]:
         """The registers that the prologue saves, sixteen bytes at a time."""
-        ints = [r for r in self.saved if r < FIRST_FLOAT] + [_LINK] * self.func.makes_calls
+        ints = [r for r in self.saved if r < FIRST_FLOAT] + ([_LINK] if self.func.makes_calls else [])
         banks = [ints, [r for r in self.saved if r >= FIRST_FLOAT]]
         return [bank[n : n + 2] for bank in banks for n in range(0, len(bank), 2)]
 
@@ -56,7 +59,7 @@ class ArmEmitter(Emitter):
                 self.frame = self.frame.popped(-part if amount < 0 else part)
 
         if size >= 1 << 24:
-            self._build("x17", size)
+            self._build(17, size)
             step(f"{name} {result}, {base}, x17", size)
             return
         if size >> 12:
@@ -67,10 +70,9 @@ class ArmEmitter(Emitter):
         elif base != result:
             step(f"mov {result}, {base}", 0)
 
-    def _build(self, register: str, bits: int) -> None:
-        for text in immediates.building(register, bits):
-            is_plain = text.startswith("movz") and "lsl" not in text
-            self.line(text, text.replace("movz", "mov") if is_plain else "")
+    def _build(self, register: int, bits: int) -> None:
+        for text, shown in immediates.building(register, bits):
+            self.line(text, shown)
 
     def move(self, destination: Where, source: Where) -> None:
         if isinstance(destination, Slot):
@@ -78,20 +80,21 @@ class ArmEmitter(Emitter):
             if not isinstance(source, int) and not is_zero:
                 self.move(self.target.scratch, source)
                 source = self.target.scratch
-            self._access("str", "xzr" if is_zero else _name(source), Mem(destination, size=8))
+            self._access(arm.STR, "xzr" if is_zero else _name(source), Mem(destination, size=8))
             return
+        assert isinstance(destination, int)
         result = _name(destination)
         if isinstance(source, Slot):
-            self._access("ldr", result, Mem(source, size=8))
+            self._access(arm.LDR, result, Mem(source, size=8))
         elif isinstance(source, int):
-            is_plain = result[0] == _name(source)[0] == "x"
+            is_plain = max(destination, source) < FIRST_FLOAT
             self.line(f"{'mov' if is_plain else 'fmov'} {result}, {_name(source)}")
         elif isinstance(source, SlotAddress):
             self._add(result, *self._slot(source.slot))
         elif isinstance(source, Symbol):
             self._load_address(result, source)
-        elif result[0] == "x":
-            self._build(result, source.bits)
+        elif destination < FIRST_FLOAT:
+            self._build(destination, source.bits)
         else:
             self._load_float(_name(destination, source.type.bits // 8), source)
 
@@ -151,15 +154,16 @@ class ArmEmitter(Emitter):
         assert isinstance(memory.base, R)
         return _name(memory.base.where), memory.offset
 
-    def _pair(self, name: str, first: str, second: str, memory: Mem) -> None:
+    def _pair(self, op: Opcode, first: str, second: str, memory: Mem) -> None:
         base, offset = self._base(memory)
         if offset % memory.size or not -64 <= offset // memory.size < 64:
             self._add("x17", base, offset)
             base, offset = "x17", 0
-        self.line(f"{name} {first}, {second}, [{base}, #{offset}]".replace(", #0]", "]"))
+        address = f"[{base}, #{offset}]" if offset else f"[{base}]"
+        self.line(f"{op.mnemonic} {first}, {second}, {address}")
 
-    def _access(self, name: str, register: str, memory: Mem) -> None:
-        base, offset = self._base(memory)
+    def _access(self, op: Opcode, register: str, memory: Mem) -> None:
+        name, (base, offset) = op.mnemonic, self._base(memory)
         if memory.extend in (PRE, POST):
             address = f"[{base}, #{offset}]!" if memory.extend == PRE else f"[{base}], #{offset}"
             self.line(f"{name} {register}, {address}")
@@ -173,7 +177,7 @@ class ArmEmitter(Emitter):
                 self._add("x17", base, offset)
                 base, offset = "x17", 0
             if offset < 0 or offset % memory.size:
-                name = name[:2] + "u" + name[2:]
+                name = name.replace("r", "ur", 1)  # the unscaled form, such as ldur
             parts = [base, f"#{offset}" if offset else ""]
         self.line(f"{name} {register}, [{', '.join(filter(None, parts))}]")
 
@@ -181,8 +185,10 @@ class ArmEmitter(Emitter):
         self.line("b #0", f"b {label.name}", label=label, leaves=True)
 
     def branch(self, instr: MInstr, label: Label, inverted: bool) -> None:
-        name, *operands = map(self._operand, instr.operands)
-        start = " ".join([opposite_branch(name) if inverted else name, *(f"{each}," for each in operands)])
+        condition, *tested = instr.operands
+        assert isinstance(condition, Cond)
+        name = f"{_BRANCH_STEMS[len(tested)]}{condition.opposite if inverted else condition}"
+        start = " ".join([name, *(f"{self._operand(each)}," for each in tested)])
         self.line(f"{start} #0", f"{start} {label.name}", label=label, leaves=True)
 
     def table_jump(self, instr: MInstr, table: Label) -> None:
@@ -192,50 +198,50 @@ class ArmEmitter(Emitter):
         self.line("br x16", leaves=True)
 
     def instruction(self, instr: MInstr) -> None:
-        name, operands = instr.op, instr.operands
+        op, operands = instr.op, instr.operands
         if operands and isinstance(memory := operands[-1], Mem):
-            if name == "address":
+            if op is arm.ADDRESS:
                 self._add(self._operand(operands[0]), *self._base(memory))
-            elif name in ("ldp", "stp"):
-                self._pair(name, self._operand(operands[0]), self._operand(operands[1]), memory)
+            elif op in (arm.LDP, arm.STP):
+                self._pair(op, self._operand(operands[0]), self._operand(operands[1]), memory)
             else:
-                self._access(name, self._operand(operands[0]), memory)
+                self._access(op, self._operand(operands[0]), memory)
             return
-        if name in (mir.CALL, mir.TAIL_CALL) and isinstance(callee := operands[0], Symbol):
-            op, fix = ("bl", Fix.ARM_CALL) if name == mir.CALL else ("b", Fix.ARM_JUMP)
-            self.line(
-                f"{op} #0", f"{op} {spell_target(callee.name)}", Relocation(fix, callee.name), leaves=True
-            )
+        if op.is_call and isinstance(callee := operands[0], Symbol):
+            name, fix = ("bl", Fix.ARM_CALL) if op is mir.CALL else ("b", Fix.ARM_JUMP)
+            shown = f"{name} {spell_target(callee.name)}"
+            self.line(f"{name} #0", shown, Relocation(fix, callee.name), leaves=True)
             return
         texts = [self._operand(operand) for operand in operands]
-        match name:
+        match op:
             case mir.CALL | mir.TAIL_CALL:
-                self.line(f"{'blr' if name == mir.CALL else 'br'} {texts[0]}", leaves=True)
+                self.line(f"{'blr' if op is mir.CALL else 'br'} {texts[0]}", leaves=True)
             case mir.RETURN | mir.TRAP:
-                self.line("ret" if name == mir.RETURN else "brk #1", leaves=True)
-            case "alloca":
+                self.line("ret" if op is mir.RETURN else "brk #1", leaves=True)
+            case mir.ALLOCA:
                 self.line(f"sub x16, sp, {texts[1]}")
                 self.line("and sp, x16, #0xfffffffffffffff0")
                 self._add(texts[0], "sp", self.outgoing_size)
-            case "stack_save":
+            case mir.STACK_SAVE:
                 self.line(f"mov {texts[0]}, sp")
-            case "stack_restore":
+            case mir.STACK_RESTORE:
                 self.line(f"mov sp, {texts[0]}")
-            case "popcount":
-                result, n, source = texts[0], texts[1][1:], texts[2]
-                self.line(f"fmov {'s' if source[0] == 'w' else 'd'}{n}, {source}")
+            case arm.POPCOUNT:
+                _, vector, source = instr.regs
+                assert isinstance(vector.where, int)
+                n = vector.where - FIRST_FLOAT
+                self.line(f"fmov {_name(vector.where, source.size)}, {texts[2]}")
                 self.line(f"cnt v{n}.8b, v{n}.8b")
                 self.line(f"addv b{n}, v{n}.8b")
-                self.line(f"fmov {result}, s{n}")
+                self.line(f"fmov {texts[0]}, s{n}")
             case _:
-                if instr.tie and (old := texts.pop(1)) != texts[0]:
+                if op.tie and (old := texts.pop(1)) != texts[0]:
                     self.line(f"mov {texts[0]}, {old}")
-                self.line(f"{name} {', '.join(texts)}")
+                self.line(f"{op.mnemonic} {', '.join(texts)}")
 
     def _operand(self, operand: Operand) -> str:
         if isinstance(operand, R):
             return _name(operand.where, operand.size)
         if isinstance(operand, int):
             return f"#{operand}" if operand < 4096 else f"#{operand:#x}"
-        assert isinstance(operand, str)
-        return operand
+        return str(operand)

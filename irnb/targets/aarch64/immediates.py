@@ -32,18 +32,22 @@ def is_offset(offset: int, size: int) -> bool:
     return -256 <= offset < 256 or (offset % size == 0 and 0 <= offset < 4096 * size)
 
 
-def building(register: str, value: int) -> list[str]:
-    """The fewest instructions, by the usual means, that put 64 bits in an x register."""
+def building(register: int, value: int) -> list[tuple[str, str]]:
+    """The fewest instructions, by the usual means, that put 64 bits in an x register.
+
+    Each is given as the encoder takes it, and as people write it if that differs.
+    """
     width = 32 if value < 1 << 32 else 64
-    name = ("w" if width == 32 else "x") + register[1:]
+    name = f"w{register}" if width == 32 else f"x{register}"
     halves = [value >> shift & 0xFFFF for shift in range(0, width, 16)]
     background = 0xFFFF if halves.count(0xFFFF) > halves.count(0) else 0
     parts = [(16 * n, half) for n, half in enumerate(halves) if half != background] or [(0, background)]
     if len(parts) > 1 and is_logical(value, width):
-        return [f"orr {name}, {name[0]}zr, #{value:#x}"]
-    lines: list[str] = []
+        return [(f"orr {name}, {name[0]}zr, #{value:#x}", "")]
+    lines: list[tuple[str, str]] = []
     for shift, half in parts:
         op, half = ("movk", half) if lines else ("movn", half ^ 0xFFFF) if background else ("movz", half)
         number = f"#{half}" if half < 4096 else f"#{half:#x}"
-        lines.append(f"{op} {name}, {number}" + (f", lsl #{shift}" if shift else ""))
+        operands = f"{name}, {number}" + (f", lsl #{shift}" if shift else "")
+        lines.append((f"{op} {operands}", f"mov {operands}" if op == "movz" and not shift else ""))
     return lines

@@ -21,10 +21,14 @@ from irnb.codegen.mir.peephole import (
     writes,
 )
 from irnb.ir import ops
+from irnb.targets.aarch64 import opcodes as arm
+from irnb.targets.aarch64.opcodes import Cond
 
 # The `extend` of an access that adds its offset to its base register, before or after.
 PRE: Final = "pre"
 POST: Final = "post"
+_WITH_FLAGS: Final = {arm.ADD: arm.ADDS, arm.SUB: arm.SUBS}
+_PAIRED: Final = {arm.LDR: arm.LDP, arm.STR: arm.STP}
 
 
 def combine(instrs: list[MInstr]) -> None:
@@ -38,21 +42,22 @@ def combine(instrs: list[MInstr]) -> None:
 def _plain(instr: MInstr) -> Mem | None:
     """The operand of a load or store of one register at a constant offset."""
     memory = instr.operands[1] if len(instr.operands) == 2 else None
-    if not isinstance(memory, Mem) or memory.index is not None or memory.extend or instr.op == "address":
+    if not isinstance(memory, Mem) or memory.index is not None or memory.extend or instr.op is arm.ADDRESS:
         return None
     return memory
 
 
 def _reuse_flags(instrs: list[MInstr]) -> None:
     test = before_branch(instrs)
-    if test is None or instrs[test].op != "cmp" or instrs[-1].operands[0] not in ("b.gt", "b.le"):
+    if test is None or instrs[test].op is not arm.CMP or instrs[-1].operands[0] not in (Cond.GT, Cond.LE):
         return
     tested, *against = instrs[test].operands
     if against != [0] or not isinstance(tested, R):
         return
     position = sinkable_definition(instrs, test, tested)
-    if position is not None and (made := instrs[position]).op in ("add", "sub") and cannot_overflow(made):
-        instrs[test] = MInstr(made.op + "s", made.operands, made.origin, f"{made.rule}, for its flags too")
+    if position is not None and (made := instrs[position]).op in _WITH_FLAGS and cannot_overflow(made):
+        rule = f"{made.rule}, for its flags too"
+        instrs[test] = MInstr(_WITH_FLAGS[made.op], made.operands, made.origin, rule)
         del instrs[position]
 
 
@@ -88,14 +93,14 @@ def _index(instrs: list[MInstr], position: int) -> bool:
 
 def _step(instr: MInstr, base: R) -> int | None:
     """What an instruction adds to the register, if that is all that it does and an access could do it."""
-    if instr.op not in ("add", "sub") or len(instr.operands) != 3:
+    if instr.op not in (arm.ADD, arm.SUB) or len(instr.operands) != 3:
         return None
     amount = instr.operands[2]
     if not isinstance(amount, int) or amount > 255:
         return None
     if any(operand.where != base.where or operand.size != 8 for operand in instr.regs):
         return None
-    return amount if instr.op == "add" else -amount
+    return amount if instr.op is arm.ADD else -amount
 
 
 def _pair(instrs: list[MInstr], position: int) -> bool:
@@ -103,10 +108,10 @@ def _pair(instrs: list[MInstr], position: int) -> bool:
     first = instrs[position]
     if not _can_pair(first):
         return False
-    is_load = first.op == "ldr"
+    is_load = first.op is arm.LDR
     for later in range(position + 1, min(position + WINDOW, len(instrs))):
         second, passed = instrs[later], instrs[position + 1 : later]
-        if second.op == first.op and _can_pair(second) and (both := _joined(first, second)):
+        if second.op is first.op and _can_pair(second) and (both := _joined(first, second)):
             moved = second if is_load else first
             kept = [r.where for r in moved.regs if r.role < mir.DEF]
             if any(writes(other, register) for other in [first, *passed] for register in kept):
@@ -124,13 +129,11 @@ def _pair(instrs: list[MInstr], position: int) -> bool:
 
 def _can_pair(instr: MInstr) -> bool:
     is_volatile = instr.origin is None or instr.origin.flags & ops.VOLATILE
-    return instr.op in ("ldr", "str") and _plain(instr) is not None and not is_volatile
+    return instr.op in _PAIRED and _plain(instr) is not None and not is_volatile
 
 
 def _is_barrier(instr: MInstr, for_load: bool) -> bool:
-    if instr.op in (mir.CALL, "alloca", "stack_restore") or instr.op.startswith("st"):
-        return True
-    return instr.op.startswith("ld") and (not for_load or not _can_pair(instr))
+    return instr.op.writes_memory or (instr.op.reads_memory and not (for_load and _can_pair(instr)))
 
 
 def _joined(first: MInstr, second: MInstr) -> MInstr | None:
@@ -147,4 +150,4 @@ def _joined(first: MInstr, second: MInstr) -> MInstr | None:
     floats = {isinstance(r, R) and isinstance(r.where, int) and r.where >= FIRST_FLOAT for r in (a, b)}
     if len(floats) > 1:
         return None
-    return MInstr(first.op[:2] + "p", (a, b, low), first.origin, "a pair of accesses")
+    return MInstr(_PAIRED[first.op], (a, b, low), first.origin, "a pair of accesses")

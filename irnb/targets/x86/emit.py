@@ -6,20 +6,27 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.emitter import Emitter, spell_target
-from irnb.codegen.emit.lines import Fix, Item, JumpTable, Label, Line, Relocation
+from irnb.codegen.emit.lines import Fix, Label, Line, Relocation
 from irnb.codegen.mir import instructions as mir
-from irnb.codegen.mir.instructions import Mem, MInstr, Operand, R, Slot, Where
+from irnb.codegen.mir.instructions import MBlock, Mem, MFunction, MInstr, Operand, R, Slot, Where
+from irnb.codegen.mir.opcodes import COMMUTES, Opcode
+from irnb.codegen.target import Target
 from irnb.ir.layout import align_up
+from irnb.ir.module import Module
 from irnb.ir.values import Const, Symbol
-from irnb.targets.x86.encoding import CONDITION_CODES, PLACEHOLDER
+from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.encoding import PLACEHOLDER
+from irnb.targets.x86.opcodes import Cond
 from irnb.targets.x86.registers import RBP, RSP
 
 _WIDTHS: Final = {0: "", 1: "byte ptr ", 2: "word ptr ", 4: "dword ptr ", 8: "qword ptr ", 16: "xmmword ptr "}
-OPPOSITE = {name: CONDITION_CODES[code ^ 1] for code, name in enumerate(CONDITION_CODES)}
-OPPOSITE |= {"e_np": "ne_p", "ne_p": "e_np"}
-_MERGES_RESULT = ("cvtsi2", "cvtss2sd", "cvtsd2ss", "sqrt")  # and so would wait for its old value
-_READS_FLAGS = ("j", "set", "cmov", "adc", "sbb")
-_SETS_FLAGS = ("cmp ", "test ", "ucomi", "add ", "sub ", "imul ", "call ")
+# These keep part of their result's register, and so would wait for its old value.
+_MERGE_RESULT: Final = {x86.CVTSI2SS, x86.CVTSI2SD, x86.CVTSS2SD, x86.CVTSD2SS, x86.SQRTSS, x86.SQRTSD}
+# No flag from before one of these is read after it. Leaving a row out only costs the odd `xor`.
+_REPLACE_FLAGS: Final = {
+    *(x86.CMP, x86.TEST, x86.UCOMISS, x86.UCOMISD, x86.IMUL, x86.IMUL_IMMEDIATE, x86.IMUL_WIDE),
+    *(x86.ADD, x86.ADD_FLAGS, x86.ADD_MEMORY, x86.SUB, x86.SUB_MEMORY),
+}
 
 
 def number(value: int) -> str:
@@ -33,6 +40,13 @@ def sized(where: Where, size: int) -> R:
     return operand
 
 
+def register_move(destination: int, source: int, across: Opcode) -> Opcode:
+    """`across` goes between an integer register and a float one."""
+    if (destination >= mir.FIRST_FLOAT) != (source >= mir.FIRST_FLOAT):
+        return across
+    return x86.MOVAPS if source >= mir.FIRST_FLOAT else x86.MOV
+
+
 class X86Emitter(Emitter):
     word: int
     names: dict[int, dict[int, str]]  # of the registers, by an operand's size, where 8 is a word
@@ -41,10 +55,9 @@ class X86Emitter(Emitter):
     symbol_base: tuple[str, ...]  # the register, if any, that such an operand is relative to
     symbol_suffix = ""
 
-    def run(self) -> tuple[list[Item], list[JumpTable]]:
-        items, tables = super().run()
-        _zero_with_xor(items)
-        return items, tables
+    def __init__(self, target: Target, module: Module, func: MFunction, order: list[MBlock]) -> None:
+        super().__init__(target, module, func, order)
+        self._zeros: list[tuple[int, str]] = []  # see `load_integer`
 
     def measure_frame(self, used: int) -> tuple[int, int]:
         pushed = self.word * (1 + len(self.saved))
@@ -58,7 +71,7 @@ class X86Emitter(Emitter):
             self.line(f"push {names[register]}")
             self.frame = self.frame.pushed(self.word, register)
         if self.frame_size:
-            self.line(f"sub {names[RSP]}, {number(self.frame_size)}")
+            self.write(x86.SUB, mir.at(RSP), self.frame_size)
             self.frame = self.frame.pushed(self.frame_size)
         if self.func.moves_stack:
             self.line(f"mov {names[RBP]}, {names[RSP]}")
@@ -70,83 +83,105 @@ class X86Emitter(Emitter):
             self.line(f"mov {names[RSP]}, {names[RBP]}")
             self.frame = self.frame.popped(0)
         if self.frame_size:
-            self.line(f"add {names[RSP]}, {number(self.frame_size)}")
+            self.write(x86.ADD, mir.at(RSP), self.frame_size)
             self.frame = self.frame.popped(self.frame_size)
         for register in reversed(self.saved):
             self.line(f"pop {names[register]}")
             self.frame = self.frame.popped(self.word)
 
+    def load_integer(self, register: int, value: int) -> None:
+        """Set 32 bits of a register, and clear any above them.
+
+        `xor` is the shorter way to a zero, but it changes the flags. So it is kept in `_zeros` until
+        they are replaced, and turns into a `mov` if they are read before that.
+        """
+        name = self.names[4][register]
+        if value:
+            self.line(f"mov {name}, {number(value)}")
+        else:
+            self._zeros.append((len(self.items), f"mov {name}, 0"))
+            self.line(f"xor {name}, {name}")
+
+    def _keep_flags(self) -> None:
+        for position, text in self._zeros:
+            line = self.items[position]
+            assert isinstance(line, Line)
+            line.text = text
+        self._zeros.clear()
+
     def load_float(self, register: int, constant: Const) -> None:
         size = constant.type.bits // 8
         if constant.bits:
             data = Mem(constant.bits.to_bytes(size, "little"), size=size)
-            self.write("movss" if size == 4 else "movsd", mir.at(register), data)
+            self.write(x86.MOVSS if size == 4 else x86.MOVSD, mir.at(register), data)
         else:
-            self.write("xorps", mir.at(register), mir.at(register))
+            self.write(x86.XORPS, mir.at(register), mir.at(register))
 
     def jump(self, label: Label) -> None:
-        self.jump_if("mp", label)
+        self._zeros.clear()
+        self.line("jmp", f"jmp {label.name}", label=label, leaves=True)
 
-    def jump_if(self, condition: str, label: Label) -> None:
-        self.line(f"j{condition}", f"j{condition} {label.name}", label=label, leaves=True)
+    def jump_if(self, condition: Cond, label: Label) -> None:
+        self._keep_flags()
+        name = f"j{condition}"
+        self.line(name, f"{name} {label.name}", label=label, leaves=True)
 
     def branch(self, instr: MInstr, label: Label, inverted: bool) -> None:
-        condition = str(instr.operands[0])
-        condition = OPPOSITE[condition] if inverted else condition
-        if condition == "ne_p":
-            self.jump_if("ne", label)
-            self.jump_if("p", label)
-        elif condition == "e_np":
+        condition = instr.operands[-1]
+        assert isinstance(condition, Cond)
+        condition = condition.opposite if inverted else condition
+        if condition is Cond.NE_P:
+            self.jump_if(Cond.NE, label)
+            self.jump_if(Cond.P, label)
+        elif condition is Cond.E_NP:
             unordered = self.new_label("unordered")
-            self.jump_if("p", unordered)
-            self.jump_if("e", label)
+            self.jump_if(Cond.P, unordered)
+            self.jump_if(Cond.E, label)
             self.items.append(unordered)
         else:
             self.jump_if(condition, label)
 
     def instruction(self, instr: MInstr) -> None:
-        name, operands = instr.op, instr.operands
-        if instr.tie:
+        op, operands = instr.op, instr.operands
+        if op.tie:
             self._two_address(instr)
-        elif name in (mir.CALL, mir.TAIL_CALL):
-            self._call("call" if name == mir.CALL else "jmp", operands[0])
-        elif name in (mir.RETURN, mir.TRAP):
-            self.line("ret" if name == mir.RETURN else "ud2", leaves=True)
-        elif name == "alloca":
-            self.write("sub", mir.at(RSP), operands[1])
-            self.write("and", mir.at(RSP), -16)
-            self.write("lea", operands[0], Mem(mir.at(RSP), self.outgoing_size))
-        elif name == "stack_save":
-            self.write("mov", operands[0], mir.at(RSP))
-        elif name == "stack_restore":
-            self.write("mov", mir.at(RSP), operands[0])
+        elif op.is_call:
+            self._call("call" if op is mir.CALL else "jmp", operands[0])
+        elif op in (mir.RETURN, mir.TRAP):
+            self.line("ret" if op is mir.RETURN else "ud2", leaves=True)
+        elif op is mir.ALLOCA:
+            self.write(x86.SUB, mir.at(RSP), operands[1])
+            self.write(x86.AND, mir.at(RSP), -16)
+            self.write(x86.LEA, operands[0], Mem(mir.at(RSP), self.outgoing_size))
+        elif op is mir.STACK_SAVE:
+            self.write(x86.MOV, operands[0], mir.at(RSP))
+        elif op is mir.STACK_RESTORE:
+            self.write(x86.MOV, mir.at(RSP), operands[0])
         else:
-            if name.startswith(_MERGES_RESULT) and instr.regs[0].where not in [
-                r.where for r in instr.regs[1:]
-            ]:
-                self.write("xorps", operands[0], operands[0])
-            self.write(name, *operands)
+            if op in _MERGE_RESULT and instr.regs[0].where not in [r.where for r in instr.regs[1:]]:
+                self.write(x86.XORPS, operands[0], operands[0])
+            self.write(op, *operands)
 
     def _two_address(self, instr: MInstr) -> None:
-        name, (result, first, *rest) = instr.op, instr.operands
+        op, (result, first, *rest) = instr.op, instr.operands
         assert isinstance(result, R) and isinstance(first, R)
         second = rest[0] if rest else None
-        if instr.tie == mir.COMMUTES and isinstance(second, R) and second.where == result.where:
-            first, rest = second, [first]
-            name = "cmov" + OPPOSITE[name[4:]] if name.startswith("cmov") else name
+        if op.tie == COMMUTES and isinstance(second, R) and second.where == result.where:
+            first, rest = second, [first, *(c.opposite if isinstance(c, Cond) else c for c in rest[1:])]
         if first.where != result.where:
-            if name == "add" and isinstance(second, int):
-                self.write("lea", result, Mem(first, second))
+            if op is x86.ADD and isinstance(second, int):
+                self.write(x86.LEA, result, Mem(first, second))
                 return
-            if name == "add" and isinstance(second, R) and isinstance(second.where, int):
-                self.write("lea", result, Mem(first, 0, second))
+            if op is x86.ADD and isinstance(second, R) and isinstance(second.where, int):
+                self.write(x86.LEA, result, Mem(first, 0, second))
                 return
-            self.write(
-                "movaps" if self.func.is_float[result.id] else "mov", result, sized(first.where, result.size)
-            )
-        self.write(name.removesuffix(".flags"), result, *rest)
+            move = x86.MOVAPS if self.func.is_float[result.id] else x86.MOV
+            self.write(move, result, sized(first.where, result.size))
+        self.write(op, result, *rest)
 
     def _call(self, name: str, callee: Operand) -> None:
+        if name == "jmp" or not isinstance(callee, Symbol):
+            self._zeros.clear()
         if isinstance(callee, Symbol):
             self.line(
                 name,
@@ -157,17 +192,22 @@ class X86Emitter(Emitter):
         else:
             self.line(f"{name} {self.operand(callee)}", leaves=True)
 
-    def write(self, name: str, *operands: Operand) -> None:
+    def write(self, op: Opcode, *operands: Operand) -> None:
+        """One line, with the operands that assembly gives it."""
+        name = op.mnemonic
+        if op.reads_flags:
+            self._keep_flags()
+            if isinstance(operands[-1], Cond):
+                name, operands = f"{name}{operands[-1]}", operands[:-1]
+        elif op in _REPLACE_FLAGS:
+            self._zeros.clear()
         text = f"{name} {', '.join([self.operand(operand) for operand in operands])}".rstrip()
         for operand in operands:
             if isinstance(operand, Mem) and isinstance(base := operand.base, Symbol | bytes):
                 target, addend = (base.name, base.offset) if isinstance(base, Symbol) else (base, 0)
                 relocation = Relocation(self.data_fix, target, addend + operand.offset)
-                spelled = (
-                    spell_target(target)
-                    + self.symbol_suffix
-                    + f"{relocation.addend:+}" * bool(relocation.addend)
-                )
+                added = f"{relocation.addend:+}" if relocation.addend else ""
+                spelled = spell_target(target) + self.symbol_suffix + added
                 shown = text.replace(f"{PLACEHOLDER:#x}", spelled, 1)
                 self.line(text, shown, relocation)
                 return
@@ -187,8 +227,7 @@ class X86Emitter(Emitter):
             assert isinstance(operand.where, Slot)
             operand = Mem(operand.where, size=operand.size)
         if not isinstance(operand, Mem):
-            assert isinstance(operand, int)
-            return number(operand)
+            return number(operand) if isinstance(operand, int) else str(operand)
         base, offset, parts = operand.base, operand.offset, list[str]()
         if isinstance(base, Symbol | bytes):
             parts += self.symbol_base
@@ -205,19 +244,3 @@ class X86Emitter(Emitter):
             parts.append(number(offset))
         less = f" - {number(-offset)}" if offset < 0 else ""
         return f"{_WIDTHS[operand.size]}[{' + '.join(parts)}{less}]"
-
-
-def _zero_with_xor(items: list[Item]) -> None:
-    """`xor` is the shorter way to a zero, wherever the flags are not waiting to be read."""
-    flags_live = False
-    for line in reversed(items):
-        if not isinstance(line, Line):
-            continue
-        text = line.text
-        if text.startswith(_READS_FLAGS):
-            flags_live = not text.startswith("jmp")
-        elif text.startswith(_SETS_FLAGS):
-            flags_live = False
-        elif not flags_live and text.endswith(", 0") and text.startswith(("mov e", "mov r")):
-            register = text[4:-3]
-            line.text = f"xor {register}, {register}"

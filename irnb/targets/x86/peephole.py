@@ -9,28 +9,27 @@ from __future__ import annotations
 
 from irnb.codegen.mir.instructions import MInstr, R
 from irnb.codegen.mir.peephole import before_branch, cannot_overflow, sinkable_definition
+from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.opcodes import Cond
 
-_LOGICAL = ("and", "or", "xor")  # which clear the overflow flag, as `test` does
+_LOGICAL = (x86.AND, x86.OR, x86.XOR)  # which clear the overflow flag, as `test` does
 
 
 def combine(instrs: list[MInstr]) -> None:
     test = before_branch(instrs)
-    if test is None or instrs[test].rule != "compare with zero":
+    if test is None or instrs[test].op is not x86.TEST:
         return
-    tested, condition = instrs[test].operands[0], instrs[-1].operands[0]
-    if not isinstance(tested, R) or (position := sinkable_definition(instrs, test, tested)) is None:
+    (tested, mask), condition = instrs[test].operands, instrs[-1].operands[0]
+    if not (isinstance(tested, R) and isinstance(mask, R) and tested.id == mask.id):
+        return
+    if (position := sinkable_definition(instrs, test, tested)) is None:
         return
     made = instrs[position]
-    if made.op not in ("add", "sub", *_LOGICAL) or made.regs[1].where != tested.where:
+    if made.op not in (x86.ADD, x86.SUB, *_LOGICAL) or made.regs[1].where != tested.where:
         return
-    if any(
-        other.op.startswith(("adc", "sbb", "set", "cmov", "movaps_if"))
-        for other in instrs[position + 1 : test]
-    ):
+    if any(other.op.reads_flags for other in instrs[position + 1 : test]):
         return
-    is_signed = condition in ("l", "le", "g", "ge")
-    if condition in ("e", "ne") or (is_signed and (made.op in _LOGICAL or cannot_overflow(made))):
-        instrs[test] = MInstr(
-            made.op, made.operands, made.origin, f"{made.rule}, for its flags too", made.tie
-        )
+    is_signed = condition in (Cond.L, Cond.LE, Cond.G, Cond.GE)
+    if condition in (Cond.E, Cond.NE) or (is_signed and (made.op in _LOGICAL or cannot_overflow(made))):
+        instrs[test] = MInstr(made.op, made.operands, made.origin, f"{made.rule}, for its flags too")
         del instrs[position]

@@ -7,7 +7,8 @@ from irnb.codegen.emit.lines import LIBRARY, Fix, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.ir.values import Const, Symbol, to_signed
-from irnb.targets.x86.emit import X86Emitter, number, sized
+from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.emit import X86Emitter, number, register_move
 from irnb.targets.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
 from irnb.targets.x86.registers import NAMES, R11
 
@@ -26,22 +27,23 @@ class Amd64Emitter(X86Emitter):
             assert isinstance(destination, int)
             self.load_float(destination, source)
         elif isinstance(source, Const) and isinstance(destination, int) and source.bits < 1 << 32:
-            self.write("mov", sized(destination, 4), source.bits)
+            self.load_integer(destination, source.bits)
         elif isinstance(source, Const) and (
             isinstance(destination, int) or abs(to_signed(source.bits, 64)) < 1 << 31
         ):
-            self.write("mov", mir.at(destination), to_signed(source.bits, 64))
+            self.write(x86.MOV, mir.at(destination), to_signed(source.bits, 64))
         elif isinstance(destination, Slot) and not isinstance(source, int):
             self.move(R11, source)
             self.move(destination, R11)
         elif isinstance(source, SlotAddress):
-            self.write("lea", mir.at(destination), Mem(source.slot))
+            self.write(x86.LEA, mir.at(destination), Mem(source.slot))
         elif isinstance(source, Symbol):
             self._load_address(mir.at(destination), source)
+        elif isinstance(destination, Slot) or isinstance(source, Slot):
+            self.write(x86.MOVSD if to_float or from_float else x86.MOV, mir.at(destination), mir.at(source))
         else:
-            name = "movaps" if to_float and from_float else "movq" if to_float or from_float else "mov"
-            in_memory = isinstance(destination, Slot) or isinstance(source, Slot)
-            self.write("movsd" if name == "movq" and in_memory else name, mir.at(destination), mir.at(source))
+            assert isinstance(destination, int) and isinstance(source, int)
+            self.write(register_move(destination, source, x86.MOVQ), mir.at(destination), mir.at(source))
 
     def _load_address(self, result: R, address: Symbol) -> None:
         name, offset = self.operand(result), address.offset
@@ -54,7 +56,7 @@ class Amd64Emitter(X86Emitter):
             )
         else:
             near = offset if abs(offset) < 1 << 24 else 0
-            self.write("lea", result, Mem(address, near - offset))
+            self.write(x86.LEA, result, Mem(address, near - offset))
             offset -= near
         if abs(offset) >= 1 << 31:  # a register is borrowed, since the result may be the scratch
             borrowed = "rcx" if name == "rax" else "rax"
@@ -63,7 +65,7 @@ class Amd64Emitter(X86Emitter):
             self.write_moved(8, f"lea {name}, [{name} + {borrowed}]")
             self.write_moved(8, f"pop {borrowed}")
         elif offset:
-            self.write("lea", result, Mem(result, offset))
+            self.write(x86.LEA, result, Mem(result, offset))
 
     def thread_local_address(self, name: str) -> None:
         """The linker recognizes these very bytes. The prefixes leave it room for what it puts there."""

@@ -15,7 +15,8 @@ from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.ir.types import F64, FloatType
 from irnb.ir.values import Const, Symbol, symbol, to_signed
-from irnb.targets.x86.emit import OPPOSITE, X86Emitter, sized
+from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.emit import X86Emitter, register_move, sized
 from irnb.targets.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
 from irnb.targets.x86.registers import NAMES, RAX, RBX, XMM
 
@@ -52,26 +53,27 @@ class I386Emitter(X86Emitter):
 
     def _copy(self, destination: Where, source: Where) -> None:
         slots = [where.size for where in (destination, source) if isinstance(where, Slot)]
-        floats, size = _is_float(destination) + _is_float(source), min(slots, default=4)
-        if len(slots) == 2:
-            name = "movss" if size == 4 else "movsd"
-            self.write(name, mir.at(SCRATCH), sized(source, size))
-            self.write(name, sized(destination, size), mir.at(SCRATCH))
-            return
-        if slots and floats:
-            name = "movss" if size == 4 else "movsd"
+        size = min(slots, default=4)
+        float_move = x86.MOVSS if size == 4 else x86.MOVSD
+        if isinstance(destination, int) and isinstance(source, int):
+            self.write(register_move(destination, source, x86.MOVD), sized(destination, 4), sized(source, 4))
+        elif len(slots) == 2:
+            self.write(float_move, mir.at(SCRATCH), sized(source, size))
+            self.write(float_move, sized(destination, size), mir.at(SCRATCH))
+        elif _is_float(destination) or _is_float(source):
+            self.write(float_move, sized(destination, size), sized(source, size))
         else:
-            name, size = ("mov", "movd", "movaps")[floats], 4
-        self.write(name, sized(destination, size), sized(source, size))
+            self.write(x86.MOV, sized(destination, 4), sized(source, 4))
 
     def _move_constant(self, destination: Where, constant: Const) -> None:
         if isinstance(destination, Slot):
             for offset in range(0, 8 if constant.type is F64 else 4, 4):
-                self.write("mov", Mem(destination, offset, size=4), _wrapped(constant.bits >> 8 * offset))
+                self.write(x86.MOV, Mem(destination, offset, size=4), _wrapped(constant.bits >> 8 * offset))
         elif isinstance(destination, int) and destination >= FIRST_FLOAT:
             self.load_float(destination, constant)
         else:
-            self.write("mov", sized(destination, 4), _wrapped(constant.bits))
+            assert isinstance(destination, int)
+            self.load_integer(destination, _wrapped(constant.bits))
 
     def _move_address(self, destination: Where, address: Symbol | SlotAddress) -> None:
         if isinstance(address, Symbol) and self._load_address(sized(destination, 4), address):
@@ -83,7 +85,7 @@ class I386Emitter(X86Emitter):
             self._copy(RAX, SCRATCH)
         else:
             assert isinstance(address, SlotAddress)
-            self.write("lea", mir.at(destination), Mem(address.slot))
+            self.write(x86.LEA, mir.at(destination), Mem(address.slot))
 
     def _load_address(self, result: R, address: Symbol) -> bool:
         """False if the result would have to be a register."""
@@ -110,22 +112,20 @@ class I386Emitter(X86Emitter):
         self.line(f"jmp {target}", leaves=True)
 
     def instruction(self, instr: MInstr) -> None:
-        name, operands = instr.op, instr.operands
-        if name == "movaps_if":
+        op, operands = instr.op, instr.operands
+        if op is x86.MOVAPS_IF:
             result, other, chosen = (operand.where for operand in instr.regs)
             kept = self.new_label("selected")
             if result != other:
                 self._copy(result, other)
-            self.jump_if(OPPOSITE[str(operands[-1])], kept)
+            self.branch(instr, kept, inverted=True)
             self._copy(result, chosen)
             self.items.append(kept)
-        elif name == mir.RETURN and operands:
+        elif op is mir.RETURN and operands:
             self.line(f"ret {operands[0]}", leaves=True)
-        elif name == "fstp" and isinstance(operands[0], str):
-            self.line(f"fstp {operands[0]}")
         else:
             super().instruction(instr)
-            if name == mir.CALL and operands[1]:
+            if op is mir.CALL and operands[1]:
                 self.write_moved(-4, f"sub esp, {operands[1]}")
 
 
@@ -144,7 +144,7 @@ class PicEmitter(I386Emitter):
             return isinstance(operand.base if isinstance(operand, Mem) else operand, Symbol | bytes)
 
         return any(
-            instr.op == mir.TABLE or any(map(needs_it, (*instr.operands, *(r.where for r in instr.regs))))
+            instr.op is mir.TABLE or any(map(needs_it, (*instr.operands, *(r.where for r in instr.regs))))
             for block in self.order
             for instr in block.instrs
             if not self._calls_own(instr)
@@ -152,13 +152,14 @@ class PicEmitter(I386Emitter):
 
     def _calls_own(self, instr: MInstr) -> bool:
         """Whether it is a call that no linker will send through the procedure linkage table."""
-        if instr.op not in (mir.CALL, mir.TAIL_CALL) or not isinstance(symbol := instr.operands[0], Symbol):
+        if not instr.op.is_call or not isinstance(symbol := instr.operands[0], Symbol):
             return False
         callee = self.module.functions.get(symbol.name)
         return callee is not None and "internal" in callee.attributes
 
     def measure_frame(self, used: int) -> tuple[int, int]:
-        self.saved += [RBX] * self._uses_table
+        if self._uses_table:
+            self.saved.append(RBX)
         return super().measure_frame(used)
 
     def prologue(self) -> None:
@@ -180,11 +181,11 @@ class PicEmitter(I386Emitter):
             return False
         offset = _wrapped(address.offset)
         if self.target.is_direct(self.module, address.name):
-            self.write("lea", result, Mem(address, offset - address.offset))
+            self.write(x86.LEA, result, Mem(address, offset - address.offset))
             return True
         start = f"mov {self.operand(result)}, dword ptr [ebx + "
         shown = f"{start}{spell_target(address.name)}@GOT]"
         self.line(f"{start}{PLACEHOLDER:#x}]", shown, Relocation(Fix.I386_GOT, address.name))
         if offset:
-            self.write("lea", result, Mem(result, offset))
+            self.write(x86.LEA, result, Mem(result, offset))
         return True

@@ -3,29 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Final
 
 from irnb.analysis.calls import calls_in
 from irnb.codegen.convention import Assignment
 from irnb.codegen.lower import pairs, words
 from irnb.codegen.mir import instructions as mir
-from irnb.codegen.mir.instructions import DEF, FIRST_VIRTUAL, LATE, TIED, Mem, MFunction, Operand, R, Slot
-from irnb.codegen.select import size_of
+from irnb.codegen.mir.instructions import DEF, FIRST_VIRTUAL, LATE, Mem, MFunction, Operand, R, Slot
+from irnb.codegen.mir.opcodes import Opcode
+from irnb.codegen.select import calls
+from irnb.codegen.select.calls import CallHooks
+from irnb.codegen.select.selection import Selection, is_float, size_of, unwrap
+from irnb.codegen.select.walk import Patterns, walk
+from irnb.codegen.target import Target
 from irnb.ir import ops
+from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.types import FloatType, Type
 from irnb.ir.values import Const, Local, Symbol, Value
+from irnb.targets.x86 import opcodes as x86
 from irnb.targets.x86.i386.abi import ST0, popped_by_callee
 from irnb.targets.x86.registers import RAX, RBX, RCX, RDX
-from irnb.targets.x86.select import X86Selector
+from irnb.targets.x86.select import (
+    address_of,
+    by_precision,
+    condition_of,
+    emit_tied,
+    extend,
+    min_or_max,
+    select_branch,
+    select_instruction,
+    select_table,
+    source_of,
+)
 
 _HAVE_A_LOW_BYTE: Final = (RAX, RCX, RDX, RBX)
-_CONDITIONS = {words.PAIR_ULT: "b", words.PAIR_UGE: "ae", words.PAIR_SLT: "l", words.PAIR_SGE: "ge"}
+_MAX_FRAMELESS: Final = 12  # instructions that three registers will do for
 _X87 = {  # how each is loaded and stored, and the size of its result
-    pairs.F64_TO_I64: ("fld", "fisttp", 8),
-    pairs.I64_TO_F64: ("fild", "fstp", 8),
-    pairs.I64_TO_F32: ("fild", "fstp", 4),
+    pairs.F64_TO_I64: (x86.FLD, x86.FISTTP, 8),
+    pairs.I64_TO_F64: (x86.FILD, x86.FSTP, 8),
+    pairs.I64_TO_F32: (x86.FILD, x86.FSTP, 4),
 }
 
 
@@ -42,171 +59,172 @@ def _result_type(call: Call) -> Type:
     return callee.signature.result if callee else call.type
 
 
-class I386Selector(X86Selector):
-    most_frameless = 12  # instructions that three registers will do for
+def _is_pic(sel: Selection) -> bool:
+    """Whether the code is position-independent. Only absolute code has a twin that is."""
+    return sel.target.pic is None
 
-    def run(self) -> MFunction:
-        func = super().run()
-        func.word, func.most_frameless = self.word, self.most_frameless
-        for block in func.blocks:
-            for instr in block.instrs:
-                mask = instr.operands[-1] if instr.op == "test" else None
-                for operand in instr.regs:
-                    if operand.size == 1 and isinstance(mask, int) and mask >= 0:
-                        operand.size = 4
-                    elif operand.size == 1 and operand.id >= FIRST_VIRTUAL:
-                        func.confined[operand.id] = _HAVE_A_LOW_BYTE
-        return func
 
-    def reaches(self, symbol: Symbol, is_indexed: bool) -> bool:
+def select_function(target: Target, func: Function) -> MFunction:
+    sel = Selection(target, func)
+    hooks = CallHooks(
+        extend,
+        can_jump=_can_jump,
+        store_argument=_store_argument,
+        load_parameter=_load_parameter,
+        emit_call=_emit_call,
+        emit_return=_emit_return,
+    )
+    machine = walk(sel, Patterns(_instruction, select_branch, select_table, hooks))
+    machine.word = sel.word
+    # The prologue finds the global offset table, so no position-independent code can do without it.
+    machine.most_frameless = 0 if _is_pic(sel) else _MAX_FRAMELESS
+    if any(len(call.args) > 1 and calls.becomes_jump(sel, hooks, call) for call in calls_in(func)):
+        machine.homes.clear()  # its arguments overwrite our parameters
+    _confine_bytes(machine)
+    return machine
+
+
+def _confine_bytes(func: MFunction) -> None:
+    """Only four registers have a low byte. A test with a small mask may as well read a whole one."""
+    for block in func.blocks:
+        for instr in block.instrs:
+            mask = instr.operands[-1] if instr.op is x86.TEST else None
+            for operand in instr.regs:
+                if operand.size == 1 and isinstance(mask, int) and mask >= 0:
+                    operand.size = 4
+                elif operand.size == 1 and operand.id >= FIRST_VIRTUAL:
+                    func.confined[operand.id] = _HAVE_A_LOW_BYTE
+
+
+def _instruction(sel: Selection, instr: Instr) -> None:
+    op, args = instr.op, instr.args
+    if op in (words.ADD_HIGH, words.SUB_HIGH):
+        _carry(sel, op is words.ADD_HIGH, *args)
+    elif op in (ops.SMULH, ops.UMULH):
+        _product(sel, op is ops.SMULH, *args)
+    elif op in (words.FUNNEL_LEFT, words.FUNNEL_RIGHT):
+        _funnel(sel, x86.SHLD if op is words.FUNNEL_LEFT else x86.SHRD, *args)
+    elif op is words.PAIR_DIVIDE:
+        divisor = sel.use(args[2], role=LATE, flexible=True)
+        sel.copy(RAX, args[0])
+        sel.copy(RDX, args[1])
+        sel.emit(x86.DIV, divisor)
+        sel.copy(sel.register(instr.reg), RAX)
+    elif op in _X87:
+        load, store, size = _X87[op]
+        sel.emit(load, address_of(sel, args[0], 8))
+        sel.emit(store, address_of(sel, args[0], size))
+    elif op is ops.SELECT and is_float(instr.reg) and not min_or_max(sel, *args):
+        chosen, other = sel.use(args[1], role=LATE), sel.use(args[2])
+        sel.emit(x86.MOVAPS_IF, sel.define(), other, chosen, condition_of(sel, args[0]))
+    else:
+        select_instruction(sel, instr)
+
+
+# Pairs
+
+
+def _low_word(sel: Selection, op: ops.Op) -> int | None:
+    """The register of the low word that goes with this high one, if it is wanted.
+
+    Its own instruction is then passed over, as if nothing had asked for it.
+    """
+    low = sel.current.prev
+    if low is None or low.op is not op or low.args != sel.current.args[:2]:
+        return None
+    return sel.registers.pop(low.reg, None)
+
+
+def _carry(sel: Selection, adds: bool, a: Value, b: Value, a_high: Value, b_high: Value) -> None:
+    low = R(_low_word(sel, ops.ADD if adds else ops.SUB) or sel.temporary(), 4, DEF)
+    emit_tied(sel, x86.ADD_FLAGS if adds else x86.SUB, low, a, b)
+    emit_tied(sel, x86.ADC if adds else x86.SBB, sel.define(), a_high, b_high)
+
+
+def _product(sel: Selection, signed: bool, a: Value, b: Value) -> None:
+    low = _low_word(sel, ops.MUL)
+    a, b = (b, a) if isinstance(b, Const) else (a, b)
+    factor = source_of(sel, b)
+    sel.copy(RAX, a)
+    sel.emit(x86.IMUL_WIDE if signed else x86.MUL, factor)
+    sel.copy(sel.register(sel.current.reg), RDX)
+    if low is not None:
+        sel.copy(low, RAX)
+
+
+def _funnel(sel: Selection, opcode: Opcode, word: Value, entering: Value, count: Value) -> None:
+    operands: list[Operand] = [sel.define(), sel.use(word), sel.use(entering, role=LATE)]
+    if not isinstance(count, Const):
+        sel.copy(RCX, count)
+    sel.emit(opcode, *operands, count.bits if isinstance(count, Const) else R(RCX, 1, LATE))
+
+
+# Calls
+
+
+def _can_jump(sel: Selection, call: Call, assignment: Assignment) -> bool:
+    """The arguments take the place of our own, if they fit there and nothing points into them."""
+    own, callee = sel.func.signature, call.callee
+    if (
+        _is_pic(sel)
+        and isinstance(call.args[0], Symbol)
+        and not (callee is not None and "internal" in callee.attributes)
+    ):
+        return False  # the procedure linkage table would need ebx, which has been restored by then
+    floats = [isinstance(type_, FloatType) for type_ in (own.result, _result_type(call))]
+    if floats[0] != floats[1] or popped_by_callee(call.passing):
+        return False
+    if not assignment.stack:
         return True
-
-    def select(self, instr: Instr) -> None:
-        op, args = instr.op, instr.args
-        if op in (words.ADD_HIGH, words.SUB_HIGH):
-            self._carry(op is words.ADD_HIGH, *args)
-        elif op in (ops.SMULH, ops.UMULH):
-            self._product(op is ops.SMULH, *args)
-        elif op in (words.FUNNEL_LEFT, words.FUNNEL_RIGHT):
-            self._funnel("shld" if op is words.FUNNEL_LEFT else "shrd", *args)
-        elif op is words.PAIR_DIVIDE:
-            divisor = self.use(args[2], role=LATE, flexible=True)
-            self.copy(RAX, args[0])
-            self.copy(RDX, args[1])
-            self.emit("div", divisor, implicit=[R(RAX), R(RDX), R(RAX, 8, DEF), R(RDX, 8, DEF)])
-            self.copy(self.register(instr.reg), RAX)
-        elif op in _X87:
-            load, store, size = _X87[op]
-            self.emit(load, self._address(args[0], 8))
-            self.emit(store, self._address(args[0], size))
-        else:
-            super().select(instr)
-
-    # Pairs
-
-    def _low_word(self, op: ops.Op) -> int | None:
-        """The register of the low word that goes with this high one, if it is wanted.
-
-        Its own instruction is then passed over, as if nothing had asked for it.
-        """
-        low = self.current.prev
-        if low is None or low.op is not op or low.args != self.current.args[:2]:
-            return None
-        return self._registers.pop(low.reg, None)
-
-    def _carry(self, adds: bool, a: Value, b: Value, a_high: Value, b_high: Value) -> None:
-        low = R(self._low_word(ops.ADD if adds else ops.SUB) or self.temporary(), 4, DEF)
-        self._tied("add.flags" if adds else "sub", low, a, b, commutes=adds)
-        self._tied("adc" if adds else "sbb", self.define(), a_high, b_high, commutes=adds)
-
-    def _product(self, signed: bool, a: Value, b: Value) -> None:
-        low = self._low_word(ops.MUL)
-        a, b = (b, a) if isinstance(b, Const) else (a, b)
-        factor = self._source(b)
-        self.copy(RAX, a)
-        self.emit("imul" if signed else "mul", factor, implicit=[R(RAX), R(RAX, 8, DEF), R(RDX, 8, DEF)])
-        self.copy(self.register(self.current.reg), RDX)
-        if low is not None:
-            self.copy(low, RAX)
-
-    def _funnel(self, name: str, word: Value, entering: Value, count: Value) -> None:
-        operands: list[Operand] = [self.define(), self.use(word), self.use(entering, role=LATE)]
-        if not isinstance(count, Const):
-            self.copy(RCX, count)
-        self.emit(name, *operands, count.bits if isinstance(count, Const) else R(RCX, 1, LATE), tie=TIED)
-
-    def _flags(self, test: Instr) -> str:
-        if test.op not in _CONDITIONS:
-            return super()._flags(test)
-        a, b, a_high, b_high = test.args
-        self.emit("cmp", self.use(a), b.signed if isinstance(b, Const) else self._source(b), rule="compare")
-        self._tied("sbb", R(self.temporary(), 4, DEF), a_high, b_high, commutes=False)
-        return _CONDITIONS[test.op]
-
-    def select_floats(self, condition: Value, a: Value, b: Value) -> None:
-        chosen, other = self.use(a, role=LATE), self.use(b)
-        self.emit("movaps_if", self.define(), other, chosen, self._condition(condition), tie=TIED)
-
-    # Calls
-
-    def can_jump(self, call: Call, assignment: Assignment) -> bool:
-        """The arguments take the place of our own, if they fit there and nothing points into them."""
-        own, callee = self.func.signature, call.callee
-        floats = [isinstance(type_, FloatType) for type_ in (own.result, _result_type(call))]
-        if floats[0] != floats[1] or popped_by_callee(call.passing):
-            return False
-        if not assignment.stack:
-            return True
-        passing = (*call.passing, *own.passing(len(own.params)))
-        if callee is None or callee.is_external or own.variadic or any(p.byval is not None for p in passing):
-            return False
-        params = [(param.type, param.passing) for param in own.params]
-        return assignment.stack <= self.target.convention.assign(params, self.layout).stack
-
-    @cached_property
-    def _overwrites_parameters(self) -> bool:
-        return any(len(call.args) > 1 and self.jumps(call) for call in calls_in(self.func))
-
-    def load_parameter(self, virtual: int, slot: Slot) -> None:
-        super().load_parameter(virtual, slot)
-        if not self._overwrites_parameters:
-            self.result.homes[virtual] = slot
-
-    def _needs_register(self, value: Value) -> bool:
-        return isinstance(value, Local)
-
-    def store_argument(self, slot: Slot, scalar: Value | int) -> None:
-        if isinstance(scalar, Value) and self._needs_register(self.unwrap(scalar)):
-            scalar = self.register(scalar)
-        super().store_argument(slot, scalar)
-
-    @cached_property
-    def _transfer(self) -> Slot:
-        """The only way between the x87 and an xmm register is through memory."""
-        return self.result.new_slot(name="st0")
-
-    def emit_call(self, call: Call, callee: Symbol | R, read: Sequence[R]) -> None:
-        result = _result_type(call)
-        if not isinstance(result, FloatType):
-            super().emit_call(call, callee, read)
-            made = next(instr for instr in reversed(self._code) if instr.op == mir.CALL)
-            made.operands = (callee, popped_by_callee(call.passing))
-            return
-        self.emit(mir.CALL, callee, 0)
-        if call.result is None or not self.wanted(call.result, 1):
-            self.emit("fstp", "st(0)", rule="drop the result")
-        else:
-            memory = Mem(self._transfer, size=size_of(result))
-            self.emit("fstp", memory, rule="result")
-            self.emit("movss" if memory.size == 4 else "movsd", self.define(), memory, rule="result")
-
-    def emit_return(self, registers: list[int], scalars: list[Value | int]) -> None:
-        if registers == [ST0]:
-            (value,) = scalars
-            assert isinstance(value, Value)
-            if isinstance(source := self._source(value), R):
-                register, source = self.use(value), Mem(self._transfer, size=source.size)
-                self.emit("movss" if source.size == 4 else "movsd", source, register, rule="result")
-            self.emit("fld", source, rule="result")
-            registers, scalars = [], []
-        super().emit_return(registers, scalars)
-        if popped := popped_by_callee(self.func.signature.passing(1)):
-            self._code[-1].operands = (popped,)
+    passing = (*call.passing, *own.passing(len(own.params)))
+    if callee is None or callee.is_external or own.variadic or any(p.byval is not None for p in passing):
+        return False
+    params = [(param.type, param.passing) for param in own.params]
+    return assignment.stack <= sel.target.convention.assign(params, sel.layout).stack
 
 
-class PicSelector(I386Selector):
-    """The prologue finds the global offset table, so no part of a function can do without it."""
+def _load_parameter(sel: Selection, virtual: int, slot: Slot) -> None:
+    calls.load_parameter(sel, virtual, slot)
+    sel.result.homes[virtual] = slot
 
-    most_frameless = 0
 
-    def reaches(self, symbol: Symbol, is_indexed: bool) -> bool:
-        return self.target.is_direct(self.func.module, symbol.name)
+def _store_argument(sel: Selection, slot: Slot, scalar: Value | int) -> None:
+    """An address that must be computed goes through a register."""
+    if isinstance(scalar, Value):
+        value = unwrap(scalar)
+        if isinstance(value, Local) or (isinstance(value, Symbol) and _is_pic(sel)):
+            scalar = sel.register(scalar)
+    calls.store_argument(sel, slot, scalar)
 
-    def can_jump(self, call: Call, assignment: Assignment) -> bool:
-        """A jump through the procedure linkage table would need ebx, which has been restored by then."""
-        callee = call.callee
-        is_direct = callee is not None and "internal" in callee.attributes
-        return (is_direct or not isinstance(call.args[0], Symbol)) and super().can_jump(call, assignment)
 
-    def _needs_register(self, value: Value) -> bool:
-        return isinstance(value, Local | Symbol)
+def _transfer(sel: Selection, type_: Type) -> Mem:
+    """The only way between the x87 and an xmm register is through memory."""
+    return Mem(sel.temporary_slot("st0"), size=size_of(type_))
+
+
+def _emit_call(sel: Selection, call: Call, callee: Symbol | R, read: Sequence[R]) -> None:
+    result = _result_type(call)
+    if not isinstance(result, FloatType):
+        calls.emit_call(sel, call, callee, read, popped_by_callee(call.passing))
+        return
+    sel.emit(mir.CALL, callee, 0)
+    if call.result is None or not calls.wanted(sel, call.result, 1):
+        sel.emit(x86.FSTP, "st(0)", rule="drop the result")
+    else:
+        memory = _transfer(sel, result)
+        sel.emit(x86.FSTP, memory, rule="result")
+        sel.emit(by_precision(result, x86.MOVSS, x86.MOVSD), sel.define(), memory, rule="result")
+
+
+def _emit_return(sel: Selection, registers: list[int], scalars: list[Value | int]) -> None:
+    if registers == [ST0]:
+        (value,) = scalars
+        assert isinstance(value, Value)
+        if isinstance(source := source_of(sel, value), R):
+            register, source = sel.use(value), _transfer(sel, value.type)
+            store = by_precision(value.type, x86.MOVSS_STORE, x86.MOVSD_STORE)
+            sel.emit(store, source, register, rule="result")
+        sel.emit(x86.FLD, source, rule="result")
+        registers, scalars = [], []
+    popped = popped_by_callee(sel.func.signature.passing(1))
+    calls.emit_return(sel, registers, scalars, *([popped] if popped else []))

@@ -14,7 +14,7 @@ from irnb.targets.x86.i386.abi import Cdecl
 from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
 from irnb.targets.x86.i386.encoding import I386Encoding
 from irnb.targets.x86.i386.facts import ABI
-from irnb.targets.x86.i386.select import I386Selector, PicSelector, is_native
+from irnb.targets.x86.i386.select import is_native, select_function
 from irnb.targets.x86.peephole import combine
 
 _ABSOLUTE: Final = Target(
@@ -28,7 +28,7 @@ _ABSOLUTE: Final = Target(
     call_register=r.RAX,
     convention=Cdecl(),
     is_native=is_native,
-    select=lambda target, func: I386Selector(target, func).run(),
+    select=select_function,
     peephole=combine,
     emit=I386Emitter.emit,
     encoding=I386Encoding(),
@@ -37,7 +37,6 @@ _ABSOLUTE: Final = Target(
 _PIC: Final = replace(
     _ABSOLUTE,
     int_registers=tuple(register for register in _ABSOLUTE.int_registers if register != r.RBX),
-    select=lambda target, func: PicSelector(target, func).run(),
     emit=PicEmitter.emit,
 )
 TARGET: Final = replace(_ABSOLUTE, pic=_PIC)

@@ -1,0 +1,84 @@
+"""What a pattern may look through: the definitions of operands that can become part of one instruction."""
+
+from __future__ import annotations
+
+from irnb.codegen.select.selection import Selection
+from irnb.ir import ops
+from irnb.ir.instructions import Instr, Phi
+from irnb.ir.values import Const, Value
+
+
+def nearby(sel: Selection, value: Value) -> Instr | None:
+    """The definition, if computing it again here would not pull it into a loop."""
+    instr = value.instr
+    if instr is None or not instr.op.pure:
+        return None
+    innermost = sel.forest.innermost
+    return instr if innermost[instr.parent.id] is innermost[sel.current.parent.id] else None
+
+
+def sole(sel: Selection, value: Value, *wanted: ops.Op) -> Instr | None:
+    """The definition, if it has one of these opcodes and nothing else needs it."""
+    instr = value.instr
+    if instr is None or instr.op not in wanted or len(instr.reg.uses) != 1:
+        return None
+    return nearby(sel, value)
+
+
+def foldable_load(sel: Selection, value: Value) -> Instr | None:
+    """The load that gives a value, if it may as well happen here."""
+    instr = value.instr
+    if (
+        instr is None
+        or instr.op is not ops.LOAD
+        or instr.flags
+        or sel.epoch.get(instr) != sel.epoch[sel.current]
+    ):
+        return None
+    uses = instr.reg.uses
+    return instr if len(uses) == 1 and sum(uses.values()) == 1 else None
+
+
+def as_shift(sel: Selection, value: Value, multi_use: bool = False) -> tuple[Value, int]:
+    """`x` and `n` such that the value is `x << n`."""
+    instr = nearby(sel, value) if multi_use else sole(sel, value, ops.SHL, ops.MUL)
+    if instr is None or instr.op not in (ops.SHL, ops.MUL):
+        return value, 0
+    x, factor = instr.args
+    if instr.op is ops.SHL:
+        return (x, factor.bits) if isinstance(factor, Const) and factor.bits < x.type.bits else (value, 0)
+    if isinstance(x, Const):
+        x, factor = factor, x
+    if isinstance(factor, Const) and factor.bits.bit_count() == 1:
+        return x, factor.bits.bit_length() - 1
+    return value, 0
+
+
+def as_field(sel: Selection, value: Value) -> tuple[Value, int]:
+    """`x` and `n` such that the value is the bits of `x` from bit `n` on."""
+    cut = sole(sel, value, ops.TRUNC)
+    taken = sole(sel, cut.args[0], ops.LSHR, ops.ASHR) if cut else sole(sel, value, ops.BITEXTRACT)
+    if taken is not None and isinstance(start := taken.args[1], Const):
+        if start.bits + value.type.bits <= taken.args[0].type.bits:
+            return taken.args[0], start.bits
+    return value, 0
+
+
+def peel_offset(sel: Selection, pointer: Value, limit: int) -> tuple[Value, int]:
+    """A pointer and a constant, of a magnitude below `limit`, that add up to `pointer`."""
+    offset = 0
+    for _ in range(4):
+        instr = pointer.instr
+        if instr is None or instr.op is not ops.PTRADD or not isinstance(step := instr.args[1], Const):
+            break
+        # The next value of a phi is computed anyway, and the present one should die there.
+        if abs(offset + step.signed) >= limit or _steps_a_phi(sel, instr):
+            break
+        pointer, offset = instr.args[0], offset + step.signed
+    return pointer, offset
+
+
+def _steps_a_phi(sel: Selection, instr: Instr) -> bool:
+    if not isinstance(instr.args[0].instr, Phi) or instr is sel.current:
+        return False
+    return any(isinstance(user, Phi) for user in instr.reg.uses)

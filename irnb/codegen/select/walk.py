@@ -1,0 +1,147 @@
+"""Instruction selection by maximal munch: the part that all targets share.
+
+The function is walked backwards. An instruction is selected only if it has an effect or its
+register has been asked for, so a pattern swallows an operand's definition just by looking
+through it without asking. A target supplies its `Patterns`, which are functions of a `Selection`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from irnb.analysis.calls import calls_in
+from irnb.analysis.frequency import frequencies, loop_order
+from irnb.analysis.loops import Loop
+from irnb.codegen.mir import instructions as mir
+from irnb.codegen.mir.instructions import Fixed, MBlock, MFunction, MLoop
+from irnb.codegen.select.calls import CallHooks, becomes_jump, receive_parameters, select_call, select_return
+from irnb.codegen.select.selection import Selection, unwrap
+from irnb.ir import ops
+from irnb.ir.checks.dominance import dominator_tree
+from irnb.ir.function import Block
+from irnb.ir.instructions import Call, Instr, Phi, Terminator
+from irnb.ir.values import Poison, Reg, Value
+
+_STACK_OPCODES = {
+    ops.ALLOCA: mir.ALLOCA,
+    ops.STACK_SAVE: mir.STACK_SAVE,
+    ops.STACK_RESTORE: mir.STACK_RESTORE,
+}
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """What a target provides."""
+
+    instruction: Callable[[Selection, Instr], None]  # emits one that is no phi, call or terminator
+    branch: Callable[[Selection, Value], None]  # emits a `BRANCH` on a condition, and what sets its flags
+    table: Callable[[Selection, Value], None]  # emits a `TABLE` on an index
+    calls: CallHooks
+
+
+def walk(sel: Selection, patterns: Patterns) -> MFunction:
+    aside = _calls_aside(sel)
+    order = sorted(loop_order(sel.func), key=aside.__contains__)
+    _make_blocks(sel, order, aside)
+    for block in reversed(order):
+        _select_block(sel, patterns, block)
+    sel.code, sel.current = [], sel.func.entry.instrs[0]
+    receive_parameters(sel, patterns.calls)
+    sel.result.blocks[0].instrs[:0] = sel.code
+    for (block, _), instr in sel.hoisted.items():
+        sel.blocks[block].instrs.insert(-1, instr)
+    return sel.result
+
+
+def _calls_aside(sel: Selection) -> set[Block]:
+    """Blocks with a call that a loop makes only on some condition, and may well not make.
+
+    They go after everything else, so that registers are saved around the call and not before.
+    """
+    calling = {call.parent for call in calls_in(sel.func)}
+    aside = set()
+    for block in calling:
+        loop, (pred, *others), succs = sel.forest.innermost[block.id], [*block.preds, None], block.succs
+        if loop is None or len(others) > 1 or pred is None or len(succs) != 1 or len(succs[0].preds) < 2:
+            continue
+        if dominator_tree(sel.func).idom[succs[0].id] is block:
+            continue  # what uses its values must come after it
+        rivals = [succ for succ in pred.succs if succ is not block]
+        if len(rivals) == 1 and rivals[0] in loop and (rivals[0] is succs[0] or rivals[0] not in calling):
+            aside.add(block)
+    return aside
+
+
+def _make_blocks(sel: Selection, order: list[Block], aside: set[Block]) -> None:
+    frequency = frequencies(sel.func)
+    sel.blocks = blocks = {block: MBlock(block.name, frequency[block.id]) for block in order}
+    sel.result.blocks = list(blocks.values())
+    loops: dict[Loop | None, MLoop] = {}
+    for loop in sel.forest.loops:
+        loops[loop] = MLoop(blocks[loop.header], blocks[loop.header], loops.get(loop.parent))
+    for block, made in blocks.items():
+        made.loop = around = None if block in aside else loops.get(sel.forest.innermost[block.id])
+        made.frequency /= 4 if block in aside else 1
+        while around is not None:
+            around.last, around = made, around.parent
+        last = block.terminator
+        targets = last.targets[1:] if last.op is ops.SWITCH else last.targets  # a table has no default
+        made.succs = [blocks[succ] for succ in targets]
+        made.preds = [blocks[pred] for pred in block.preds]
+        for phi in block.phis:
+            inputs = {blocks[pred]: _phi_input(sel, value) for pred, value in phi.inputs}
+            made.phis.append(mir.MPhi(sel.register(phi.reg), inputs))
+
+
+def _phi_input(sel: Selection, value: Value) -> int | Fixed | None:
+    if isinstance(value, Poison):
+        return None
+    value = unwrap(value)
+    return sel.register(value) if isinstance(value, Reg) else sel.fixed(value)
+
+
+def _select_block(sel: Selection, patterns: Patterns, block: Block) -> None:
+    instrs, epoch = block.instrs, 0
+    sel.epoch, sel.made_later = {}, {}
+    for instr in instrs:
+        sel.epoch[instr] = epoch
+        if not instr.removable:
+            epoch += 1
+    chunks = []
+    for instr in reversed(instrs):
+        if isinstance(instr, Phi):
+            break
+        if instr.removable and instr.result not in sel.registers:
+            continue
+        sel.current = instr
+        sel.code = []
+        chunks.append(sel.code)
+        if isinstance(instr, Terminator):
+            _select_terminator(sel, patterns, instr)
+        elif isinstance(instr, Call):
+            sel.made_later = {}
+            select_call(sel, patterns.calls, instr)
+        elif instr.op is ops.FREEZE:  # a definition of its own, since a poison phi has none
+            sel.copy(sel.register(instr.reg), instr.args[0])
+        elif instr.op in _STACK_OPCODES:
+            sel.result.moves_stack |= instr.op is not ops.STACK_SAVE
+            results = [sel.define()] if instr.result else []
+            sel.emit(_STACK_OPCODES[instr.op], *results, *map(sel.use, instr.args))
+        else:
+            patterns.instruction(sel, instr)
+    sel.blocks[block].instrs = [made for chunk in reversed(chunks) for made in chunk]
+
+
+def _select_terminator(sel: Selection, patterns: Patterns, last: Terminator) -> None:
+    match last.op:
+        case ops.JMP:
+            sel.emit(mir.JUMP)
+        case ops.BR:
+            patterns.branch(sel, last.args[0])
+        case ops.SWITCH:
+            patterns.table(sel, last.args[0])
+        case ops.RET if not (isinstance(last.prev, Call) and becomes_jump(sel, patterns.calls, last.prev)):
+            select_return(sel, patterns.calls, last.args)
+        case ops.TRAP | ops.UNREACHABLE:
+            sel.emit(mir.TRAP)
