@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import irnb
-from irnb.passes.pipelines import PIPELINES
+from irnb.driver.table import PIPELINES
 
 PROGRAMS = Path(__file__).parent / "programs"
 MEMORY_PASSES = {"sroa", "forward", "dse", "hoist", "ranges", "unsign", "merge-accesses"}

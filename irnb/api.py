@@ -14,7 +14,8 @@ from irnb.support.registry import DEFAULT_TARGET
 from irnb.support.source import make_source
 
 if TYPE_CHECKING:
-    from irnb.passes.manager import Pipeline, Trace
+    from irnb.driver.pipelines import Pipeline
+    from irnb.driver.trace import Trace
     from irnb.runtime.executable import Executable
 
 _DEFAULTS = Limits()
@@ -71,20 +72,21 @@ def verify(module: Module) -> list[Diagnostic]:
 
 def optimize(module: Module, passes: Pipeline = "O2") -> Module:
     """An optimized copy. `passes` is "O0", "O1", "O2", "ssa,fold,dce", or a list."""
-    from irnb.passes import manager
+    from irnb.driver.manager import run_passes
 
     with collector_paused():
         result = _sound(module).copy()
-        manager.run_passes(result, passes)
+        run_passes(result, passes)
         return result
 
 
 def trace(module: Module, passes: Pipeline = "O2") -> Trace:
     """As `optimize`, but keeping the module after each pass, and what that pass changed."""
-    from irnb.passes import manager
+    from irnb.driver.memo import active_memo
+    from irnb.driver.tracing import trace_passes
 
     with collector_paused():
-        return manager.trace(_sound(module), passes)
+        return trace_passes(_sound(module), passes, active_memo())
 
 
 def compile(module: Module, target: str = DEFAULT_TARGET, *, registers: int | None = None) -> Executable:  # noqa: A001
@@ -92,12 +94,10 @@ def compile(module: Module, target: str = DEFAULT_TARGET, *, registers: int | No
 
     C that was read for another ABI is read again, and optimized again if that gives other code.
     """
-    from irnb.codegen.target import target_named
-    from irnb.runtime.executable import Executable
-    from irnb.runtime.retarget import for_target
+    from irnb.runtime.executable import executable_for
 
     with collector_paused():
-        return Executable(for_target(_sound(module), target_named(target).name).copy(), target, registers)
+        return executable_for(_sound(module), target, registers)
 
 
 def run(

@@ -6,12 +6,19 @@ from hypothesis import settings
 
 from irnb.codegen.emit.encoder import Keystone, encoder_for
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.memo import MEMO
 from tests.support import disagreements
 
 os.environ["IRNB_CHECK"] = "1"  # every register allocation is checked
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def empty_memo():
+    """A test may plant a fault in the compiler, which must neither be skipped nor be remembered."""
+    MEMO.clear()
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -13,8 +13,8 @@ import irnb
 import irnb.gpu
 import irnb.ir
 import irnb_widgets
+from irnb.driver.table import PASSES
 from irnb.ir.text.reference import reference_page
-from irnb.passes.pipelines import PASSES
 from tests.notebook.harness import Shell
 from tests.support import check_runs
 

@@ -19,13 +19,13 @@ import irnb
 from irnb.cli.compiling import check_output, write_output
 from irnb.cli.passes import chosen_passes
 from irnb.codegen.target import target_named
+from irnb.driver.manager import run_passes
 from irnb.frontend import formats
 from irnb.frontend.c import FOR_READER, OLDER_C, UNOPTIMIZED, installed_clang, read_through
 from irnb.frontend.clang import TRIPLES, bundled_folder
 from irnb.frontend.llvm.abi import abi_of
 from irnb.frontend.project.flags import Command, Input, parse_command
 from irnb.ir.module import Module
-from irnb.passes.manager import run_passes
 from irnb.runtime.engines import host_target
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, Source
@@ -149,8 +149,7 @@ class _Driver:
 
     def _compile(self, file: Input, output: str, goal: str) -> None:
         """`goal` is what a dependency file says depends on the source."""
-        from irnb.codegen.object.assembly import compile_assembly
-        from irnb.codegen.object.objects import compile_object
+        from irnb.driver.objects import compile_assembly, compile_object
 
         language, stage = _language(file), self.command.stage
         if language in _ASSEMBLY:

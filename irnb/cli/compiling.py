@@ -32,8 +32,7 @@ def opt(options: argparse.Namespace) -> int:
 
 
 def compile_(options: argparse.Namespace) -> int:
-    from irnb.codegen.object.assembly import compile_assembly
-    from irnb.codegen.object.objects import compile_object
+    from irnb.driver.objects import compile_assembly, compile_object
 
     target, output = options.target or "x86_64", options.output or "-"
     check_output(output, options.files)
@@ -73,8 +72,8 @@ def _is_same_file(path: Path, other: str) -> bool:
 def optimized(options: argparse.Namespace, target: str) -> Module:
     from irnb.cli.passes import chosen_passes
     from irnb.codegen.target import target_named
+    from irnb.driver.manager import run_passes
     from irnb.frontend.project import project_files, read_project
-    from irnb.passes.manager import run_passes
 
     passes = chosen_passes(options.passes, options.flags.level or "O2")
     target = target_named(target).name

@@ -8,8 +8,8 @@ import traceback
 import types
 from pathlib import Path
 
+from irnb.driver.pipelines import resolve
 from irnb.passes.base import Pass
-from irnb.passes.manager import resolve
 from irnb.support.diagnostics import Error, Location, did_you_mean
 from irnb.support.source import read_source
 

@@ -7,6 +7,7 @@ import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 
 from irnb import api
+from irnb.driver.trace import Trace
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.function import Function
 from irnb.ir.module import Module
@@ -16,7 +17,6 @@ from irnb.notebook.explorer.view import explore
 from irnb.notebook.graphs import networks
 from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
-from irnb.passes.manager import Trace
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.support.diagnostics import Error, did_you_mean

@@ -51,12 +51,17 @@ class Log:
 
 @dataclass(frozen=True, slots=True)
 class FunctionPass:
-    """Edits one function at a time. Any other form is first converted to `forms[0]`."""
+    """Edits one function at a time, and reads no other function's body.
+
+    A function in none of `forms` is first converted to `forms[0]`. It keeps its form, unless the
+    pass `gives` another.
+    """
 
     name: str
     forms: tuple[Form, ...]
     run: Callable[[Function, Log], None]
     help: str = ""
+    gives: Form | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from itertools import pairwise, zip_longest
 from typing import overload
 
+from irnb.driver.trace import Trace
 from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global, format_header
 from irnb.ir.values import Symbol
-from irnb.passes.manager import Trace
 from irnb.research.behaviour.outcome import symbols_reached
 from irnb.research.verdict import Counterexample, Verdict, severity
 from irnb.support.diagnostics import Error
@@ -20,7 +20,7 @@ from irnb.support.names import spell
 
 
 class StepVerdicts(list[Verdict]):
-    """One verdict for each of `trace.steps`."""
+    """One verdict for each of the trace's passes. A back end's steps get none."""
 
     def __init__(self, trace: Trace, verdicts: list[Verdict]) -> None:
         super().__init__(verdicts)
@@ -52,7 +52,7 @@ def equivalent(
     if not isinstance(unroll, int) or unroll < 0:
         raise Error(f"unroll must be a whole number that is not negative, not {unroll!r}")
     if isinstance(before, Trace) and after is None:
-        stages = [before.original, *(step.module for step in before.steps)]
+        stages = [before.original, *(step.module for step in before.passes)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])
     if isinstance(before, Module) and isinstance(after, Module) and (found := _global_differs(before, after)):
         return Verdict("refuted", "", found)

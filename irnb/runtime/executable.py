@@ -5,18 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
-from irnb.codegen.driver import compile_module
-from irnb.codegen.emit.assembler import with_counters
 from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
 from irnb.codegen.object.linker import Image
 from irnb.codegen.regalloc import LEAST_REGISTERS
 from irnb.codegen.target import target_named
+from irnb.driver.back_end import compile_module, counting_code
+from irnb.driver.frozen import fingerprint
+from irnb.driver.memo import Memo, active_memo
 from irnb.ir.module import Module
 from irnb.ir.types import AggregateType
 from irnb.runtime import engines, jit
 from irnb.runtime.calling import run_function
 from irnb.runtime.process import Limits, Process, Result, World
+from irnb.runtime.retarget import for_target
 from irnb.support.diagnostics import Error
 
 _DEFAULTS = Limits()
@@ -31,10 +34,11 @@ class Executable:
         target: str,
         registers: int | None = None,
         progress: Callable[[str, float], None] | None = None,
+        memo: Memo | None = None,
     ) -> None:
         """It keeps `module`, which nobody may edit afterwards."""
         self._module, self._target = module, target_named(target)
-        self._registers = registers
+        self._registers, self._memo = registers, memo
         self._functions = jit.Functions()
         if module.abi is not None or module.layout.pointer_size != 8 or _shares_aggregates(module):
             from irnb.frontend.llvm.abi import check_abi
@@ -42,7 +46,9 @@ class Executable:
             check_abi(module, self.target)
         if registers is not None and (not isinstance(registers, int) or registers < LEAST_REGISTERS):
             raise Error(f"the allocator needs at least {LEAST_REGISTERS} registers, not {registers!r}")
-        self._codes, self._spills = compile_module(module, self._target, registers, progress)
+        self._compiled = compile_module(module, self._target, registers, progress, memo)
+        self._codes = [each.code for each in self._compiled]
+        self._spills = sum(each.spills for each in self._compiled)
         self._image = Image(module, self._codes, self._target.encoding)
 
     def __repr__(self) -> str:
@@ -127,12 +133,35 @@ class Executable:
     @cached_property
     def _counting_image(self) -> Image:
         encoding = self._target.encoding
-        drafts = [with_counters(code, encoding) for code in self._codes]
-        return Image(self._module, [draft.assemble() for draft in drafts], encoding)
+        return Image(self._module, counting_code(self._compiled, encoding, self._memo), encoding)
 
     def _disassembly(self) -> dict[str, list[Disassembled]]:
         starts, encoding = self._image.functions, self._target.encoding
         return {code.name: disassemble(code, self.code, starts[code.name], encoding) for code in self._codes}
+
+
+_LATEST: WeakKeyDictionary[Module, tuple[object, dict[str, Executable]]] = WeakKeyDictionary()
+
+
+def executable_for(module: Module, target: str, registers: int | None) -> Executable:
+    """The module's executable, which is the same object for as long as the module is not edited."""
+    target, memo = target_named(target).name, active_memo()
+
+    def build() -> Executable:
+        own = for_target(module, target).copy()
+        own.recipe = None  # which might keep `module` alive
+        return Executable(own, target, registers, memo=memo)
+
+    if memo is None:
+        return build()
+    content, latest = fingerprint(module), _LATEST.get(module)
+    if latest is None or latest[0] != content:
+        latest = _LATEST[module] = content, {}
+    executables, options = latest[1], repr((target, registers))
+    # One that has handed out functions has globals with a past, which a fresh compile must not see.
+    if options not in executables or executables[options]._functions.has_started:
+        executables[options] = build()
+    return executables[options]
 
 
 def _shares_aggregates(module: Module) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 
+NamerState = tuple[str, frozenset[str], tuple[tuple[str, int], ...]]
+
 BARE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.]*"
 _BARE = re.compile(BARE_NAME)
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -69,6 +71,15 @@ class Namer:
                 self._counters[stem] = count
                 taken.add(name)
                 return name
+
+    def state(self) -> NamerState:
+        return self._separator, frozenset(self._taken), tuple(self._counters.items())
+
+    @staticmethod
+    def restored(state: NamerState) -> "Namer":
+        namer = Namer(state[0])
+        namer._taken, namer._counters = set(state[1]), dict(state[2])
+        return namer
 
     def copy(self) -> "Namer":
         twin = Namer(self._separator)

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from irnb.codegen.object.objects import compile_object
+from irnb.driver.objects import compile_object
 from irnb.runtime.engines import host_target
 from tests.support import tool
 

@@ -6,8 +6,8 @@ import pytest
 
 import irnb
 from irnb import cli
-from irnb.codegen.object.assembly import compile_assembly
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.objects import compile_assembly
 from tests.codegen.linking import execute, gcc
 
 each_target = pytest.mark.parametrize("target", TARGET_NAMES)

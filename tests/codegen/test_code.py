@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 
 import irnb
-from irnb.codegen.driver import compile_function
 from irnb.codegen.emit.encoder import encoder_for
-from irnb.codegen.lower import legalize
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.regalloc import allocate
 from irnb.codegen.regalloc.checker import check_allocation
 from irnb.codegen.target import target_named
+from irnb.driver.back_end import compile_function, run_rows
+from irnb.driver.rows import BackEndForm, Unit
+from irnb.driver.table import BACK_END
 from irnb.targets.aarch64 import immediates
 from tests.support import TARGETS, check_runs, run_everywhere
 
@@ -74,7 +75,7 @@ def crowded(count):
 
 def allocated(module, name, limit=None):
     target, func = target_named(name), module.copy()["f"]
-    legalize(func, target)
+    run_rows(Unit(func, target), [row for row in BACK_END if row.gives is BackEndForm.LOWERED])
     machine = target.select(target, func)
     return machine, allocate(machine, target, limit), target
 
@@ -190,7 +191,7 @@ def test_a_path_without_calls_sets_up_no_frame(target):
 def test_a_register_is_found_for_the_last_instruction_of_a_crowded_loop():
     target = target_named("aarch64")
     (func,) = irnb.load(Path(__file__).with_name("crowded-loop.ir"))
-    _, allocation = compile_function(func, target)  # which also runs the checker
+    allocation = compile_function(func, target).allocation  # which also runs the checker
     assert allocation.spills > 0
 
 

@@ -6,8 +6,8 @@ from functools import cache
 import pytest
 
 import irnb
-from irnb.codegen.object.objects import compile_object
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.objects import compile_object
 from tests.codegen.linking import execute, gcc
 from tests.support import tool
 

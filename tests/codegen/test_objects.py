@@ -8,8 +8,8 @@ import pytest
 
 import irnb
 from irnb import cli
-from irnb.codegen.object.objects import compile_object
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.objects import compile_object
 from tests.codegen.linking import execute, gcc, link_and_run
 from tests.support import tool
 

@@ -5,10 +5,10 @@ import random
 import pytest
 from IPython.core.completer import provisionalcompleter
 
+from irnb.driver.table import PASSES
 from irnb.ir import ops
 from irnb.notebook import editor
 from irnb.notebook.magics.table import MAGICS
-from irnb.passes.pipelines import PASSES
 from tests.notebook.harness import PROGRAMS, program
 
 LINEAR = """%%ir

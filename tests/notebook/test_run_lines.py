@@ -2,7 +2,7 @@
 
 import pytest
 
-from irnb.codegen import driver
+from irnb.driver import table
 from irnb.ir import ops
 from tests.research.test_same_behaviour import HEADERS, seven_to_eight
 
@@ -73,15 +73,15 @@ def test_abis_may_differ_in_anything_that_is_seen(shell):
 
 
 def test_the_old_lowering_is_checked_too(shell, monkeypatch):
-    legalize = driver.legalize
+    expand = table.expand
 
     def wrongly(func, target):
         for instr in func.instructions():
             if instr.op is ops.XOR:
                 instr.op = ops.OR
-        legalize(func, target)
+        expand(func, target)
 
-    monkeypatch.setattr(driver, "legalize", wrongly)
+    monkeypatch.setattr(table, "expand", wrongly)
     cell = "%%place --compare --quiet\nfn f(x: i32) -> i32 { return x ^ 3; }\n// run: f(1)"
     assert "in the lowering 'old'; interpreter: 2; x86_64: 3" in shell.error(cell)
 
@@ -108,15 +108,15 @@ def test_a_kernels_fault_is_shown_or_else_fails_the_cell(shell, body, message):
 def test_a_kernel_may_differ_only_where_the_order_of_atomics_shows(shell, monkeypatch):
     tickets = "let a = atomic_add(n[0], 1)\ny[i] = a + atomic_add(n[0], x[i] ^ 3)"
     assert "≠ unspecified" in shell.text(kernel(tickets, "--target x86_64"))
-    legalize = driver.legalize
+    expand = table.expand
 
     def wrongly(func, target):
         for instr in func.instructions():
             if instr.op is ops.XOR:
                 instr.op = ops.OR
-        legalize(func, target)
+        expand(func, target)
 
-    monkeypatch.setattr(driver, "legalize", wrongly)
+    monkeypatch.setattr(table, "expand", wrongly)
     assert "n[0] is 10 on the simulator, but 16 when compiled (x86_64)" in shell.error(
         kernel(tickets, "--target x86_64 --quiet")
     )

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import irnb
+from irnb.driver.table import PASSES
 from irnb.passes.base import SSA, FunctionPass
-from irnb.passes.pipelines import PASSES
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import irnb
-from irnb.codegen import driver
+from irnb.driver import table
 from irnb.ir import Cursor, const, ops
 from irnb.passes.scalar import fold
 from irnb.research.bugs import blaming
@@ -51,15 +51,15 @@ def in_a_built_in_rule(monkeypatch):
 
 def in_a_back_end(name, opcode, instead):
     def plant(monkeypatch):
-        legalize = driver.legalize
+        expand = table.expand
 
         def wrongly(func, target):
             for instr in func.instructions():
                 if target.name == name and instr.op is opcode:
                     instr.op = instead
-            legalize(func, target)
+            expand(func, target)
 
-        monkeypatch.setattr(driver, "legalize", wrongly)
+        monkeypatch.setattr(table, "expand", wrongly)
         return "ssa,dce", name
 
     return plant

@@ -10,7 +10,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -30,8 +29,7 @@ from irnb.codegen.object.elf import (
     Symbol,
     Visibility,
 )
-from irnb.codegen.object.objects import ObjectFile, lay_out_object
-from irnb.ir.module import Module
+from irnb.codegen.object.objects import ObjectFile
 from irnb.support.diagnostics import Error
 from irnb.support.names import Namer, encode, spell
 
@@ -80,11 +78,8 @@ _SECTION_TYPES: Final = {
 _SYMBOL_TYPES: Final = {Kind.FUNCTION: "function", Kind.DATA: "object", Kind.THREAD_LOCAL: "tls_object"}
 
 
-def compile_assembly(
-    module: Module, target: str, progress: Callable[[str, float], None] | None = None
-) -> str:
-    """A whole file for GNU as, which makes of it an object that links as `compile_object`'s does."""
-    return _Writer(lay_out_object(module, target, progress)).write()
+def write_assembly(file: ObjectFile) -> str:
+    return _Writer(file).write()
 
 
 class _Writer:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from irnb.codegen.driver import compile_module
 from irnb.codegen.emit.assembler import Code, Encoding
 from irnb.codegen.emit.lines import CALLS, LIBRARY, THROUGH_GOT, Fix, Relocation
 from irnb.codegen.object.dwarf import debug_sections
@@ -25,8 +24,6 @@ from irnb.codegen.object.elf import (
 from irnb.codegen.object.linker import check_size, reachable
 from irnb.codegen.object.machines import MACHINES
 from irnb.codegen.object.sections import Sections
-from irnb.codegen.target import target_named
-from irnb.frontend.llvm.abi import check_abi
 from irnb.ir.function import Function
 from irnb.ir.linkage import DEFAULT_PRIORITY, Alias, Structor
 from irnb.ir.module import Global, Module
@@ -34,27 +31,11 @@ from irnb.support.diagnostics import Error
 from irnb.support.names import spell
 
 
-def compile_object(
-    module: Module, target_name: str, progress: Callable[[str, float], None] | None = None
-) -> bytes:
-    """Its code is position-independent, so that a linker can put it into any executable or shared library."""
-    return lay_out_object(module, target_name, progress).to_bytes()
-
-
-def lay_out_object(
-    module: Module, target_name: str, progress: Callable[[str, float], None] | None = None
-) -> ObjectFile:
-    target = target_named(target_name).for_objects
-    check_abi(module, target.name, is_exported=True)
-    codes, _ = compile_module(module, target, progress=progress)
-    _check_symbols(module, codes)
-    return ObjectFile(module, target.encoding, codes)
-
-
 class ObjectFile:
     """Sections, symbols and relocations, to be written as ELF or as assembly."""
 
     def __init__(self, module: Module, encoding: Encoding, codes: Sequence[Code]) -> None:
+        _check_symbols(module, codes)
         self.module, self.encoding, self.machine = module, encoding, MACHINES[encoding.name]
         self.sections = Sections()
         self.defined: dict[str, Symbol] = {}

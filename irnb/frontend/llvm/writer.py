@@ -15,7 +15,9 @@ from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
-from irnb.passes.manager import run_passes
+from irnb.passes.base import SSA, Log
+from irnb.passes.memory.lower_places import lower_places
+from irnb.passes.ssa.conversion import convert
 from irnb.support.names import encode
 from irnb.support.registry import DEFAULT_TARGET
 
@@ -31,7 +33,9 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     """With `byte_type`, bytes keep their types and instructions, which only the newest LLVM has."""
     verifier.check(module)
     module = module.copy()
-    run_passes(module, "ssa,lower-places")
+    for func in module:
+        convert(func, SSA)
+        lower_places(func, Log())
     target, spelling = _target(module), Spelling(module, byte_type)
     variables = [spelling.global_(variable) for variable in module.globals.values()]
     functions = [

@@ -17,8 +17,8 @@ from irnb.ir.layout import align_up
 from irnb.ir.module import Global, Module
 from irnb.ir.types import ByteType
 from irnb.passes.base import SSA, Log
-from irnb.passes.manager import convert
 from irnb.passes.memory.lower_places import lower_places
+from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
 from irnb.support.diagnostics import Error
 from irnb.support.names import Namer, spell

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final, cast
 
+from irnb.driver.trace import Step, Trace
 from irnb.gpu.descriptor import bodies_of
 from irnb.gpu.kernel import KernelDescriptor
 from irnb.gpu.records import Record
@@ -14,7 +15,6 @@ from irnb.gpu.rewrites import algebra, cleanup, control, load_store
 from irnb.gpu.rewrites.edit import Edit, KernelPass
 from irnb.gpu.tree import Tree
 from irnb.gpu.verifier import malformations, resolve, verify
-from irnb.passes.manager import Step, Trace
 from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 from irnb.support.names import listed
 
@@ -118,7 +118,7 @@ def trace(descriptor: KernelDescriptor, passes: str | Iterable[str] | None = Non
             if problems := verify(snapshot := KernelDescriptor(*tree.fields())):
                 raise Error([Diagnostic(f"the pass {run.__name__} left the kernel unsound"), *problems])
             after = cast("Module", snapshot)
-        record.steps.append(Step(run.__name__, after, seconds, tuple(edit.changes)))
+        record.passes.append(Step(run.__name__, after, seconds, tuple(edit.changes)))
     return record
 
 

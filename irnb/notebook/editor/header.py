@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 
 from irnb import api
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.table import PASSES, PIPELINES
 from irnb.ir.module import Module
 from irnb.notebook.editor.words import Spot, Word, plain
 from irnb.notebook.magics.pass_names import labels
 from irnb.notebook.magics.table import MAGICS
 from irnb.passes.base import FunctionPass, ModulePass
-from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.rules.terms import Rule
 
 _LIST = re.compile(r"(--[\w-]+)(?:=|\s+)(?:[\w-]+,)*$")

@@ -22,7 +22,7 @@ from irnb.ir.values import TRUE, Symbol, Value, symbol
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.session import Scene, Session
-from irnb.passes.manager import convert
+from irnb.passes.ssa.conversion import convert
 from irnb.runtime.calling import PythonCall, to_python
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.process import Exit, Limits

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from irnb.codegen.driver import compile_function
 from irnb.codegen.emit.assembler import Code
 from irnb.codegen.emit.lines import Label, Line
 from irnb.codegen.emit.listing import disassemble
 from irnb.codegen.mir.instructions import Slot
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 from irnb.codegen.target import Target
+from irnb.driver.back_end import compile_function
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.notebook.explorer import keys
@@ -115,7 +115,7 @@ def intervals(scene: Scene) -> Spec:
 def _interval_table(scene: Scene, target_name: str) -> Spec:
     executable = scene.session.executable(target_name, scene.registers)
     target = executable._target
-    _, allocation = compile_function(executable._module[scene.name], target, scene.registers)
+    allocation = compile_function(executable._module[scene.name], target, scene.registers).allocation
     lifetimes = allocation.lifetimes
     length = max(lifetimes.end.values())
     rows = []

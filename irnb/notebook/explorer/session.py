@@ -8,12 +8,12 @@ from functools import cached_property
 
 from irnb import api
 from irnb.codegen.target import DEFAULT_TARGETS
+from irnb.driver.trace import Trace
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.function import Function
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_header
 from irnb.passes.base import Change
-from irnb.passes.manager import Trace
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.runtime.profile import Profile

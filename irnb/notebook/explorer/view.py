@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from irnb.driver.table import PASSES
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.panes import VIEW_NAMES, panes_of
 from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.figures import duration, plural
-from irnb.passes.pipelines import PASSES
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, did_you_mean
 from irnb.support.names import listed, spell

@@ -13,7 +13,7 @@ from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg
 from irnb.notebook.explorer import keys
 from irnb.notebook.graphs.networks import is_back, labelled_edges
-from irnb.passes.manager import convert
+from irnb.passes.ssa.conversion import convert
 
 if TYPE_CHECKING:
     from irnb_widgets.layout import Network

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Final, cast
 
+from irnb.driver.pipelines import MakesPass, Pipeline, resolve
+from irnb.driver.table import PASSES, PIPELINES
 from irnb.passes.base import FunctionPass, ModulePass, Pass
-from irnb.passes.manager import MakesPass, Pipeline, resolve
-from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.research.rules import Rules
 from irnb.support.diagnostics import Error, did_you_mean
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from irnb import api
 from irnb.codegen.target import DEFAULT_TARGETS, default_targets, target_named
+from irnb.driver.pipelines import resolve
+from irnb.driver.table import PASSES, PIPELINES
 from irnb.frontend.project import File, project_files, read_project
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.module import Module
@@ -20,8 +22,6 @@ from irnb.notebook.explorer.view import chosen_panes, explore
 from irnb.notebook.magics.cells import Cell, Options
 from irnb.notebook.magics.pass_names import passes_named
 from irnb.passes.base import Pass
-from irnb.passes.manager import resolve
-from irnb.passes.pipelines import PASSES, PIPELINES
 from irnb.research.behaviour.run_lines import CheckedRun
 from irnb.runtime.folder import Folder
 from irnb.runtime.options import count

@@ -22,8 +22,8 @@ from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.figures import plural
 from irnb.notebook.places.shapes import Memory, Shape, Spot
 from irnb.passes.base import SSA, Log
-from irnb.passes.manager import convert
 from irnb.passes.scalar.fold import fold
+from irnb.passes.ssa.conversion import convert
 from irnb.passes.ssa.promote import promote
 from irnb.passes.utils.derefs import split_derefs
 from irnb.support.diagnostics import Error

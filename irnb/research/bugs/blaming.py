@@ -9,10 +9,11 @@ from itertools import pairwise
 
 from irnb import api
 from irnb.codegen.target import default_targets, target_named
+from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.trace import Step, Trace
 from irnb.ir.module import Module
 from irnb.ir.types import Type
 from irnb.passes.base import FunctionPass, Pass
-from irnb.passes.manager import Pipeline, Step, Trace, resolve
 from irnb.passes.scalar.fold import fold
 from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
@@ -146,7 +147,7 @@ def _trace_until_crash(module: Module, passes: Sequence[Pass]) -> tuple[Trace, B
     trace = Trace(module, [])
     for each in passes:
         try:
-            trace.steps.extend(api.trace(trace.module, each).steps)
+            trace.passes.extend(api.trace(trace.module, each).passes)
         except Exception as error:  # noqa: BLE001
             return trace, Blame(each.name, f"{_FAILS}: {describe(error)}", None, trace.module, _trace=trace)
     raise failure
@@ -192,7 +193,7 @@ class _Search:
 
 
 def _guilty_rule(
-    before: Module, step: Step, passes: Sequence[Pass], complaint: Callable[[Module], str | None]
+    before: Module, step: Step[Module], passes: Sequence[Pass], complaint: Callable[[Module], str | None]
 ) -> str | None:
     """Bisect on the number of times that rules may fire, as with optimization fuel (Whalley, 1994)."""
     each = next((each for each in passes if each.name == step.name), None)

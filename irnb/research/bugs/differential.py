@@ -8,8 +8,8 @@ from functools import partial
 
 from irnb import api
 from irnb.codegen.target import TARGET_NAMES
+from irnb.driver.pipelines import Pipeline
 from irnb.ir.module import Module
-from irnb.passes.manager import Pipeline
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.reference import Reference
 from irnb.research.generator import ENTRY, Generated

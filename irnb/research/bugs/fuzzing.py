@@ -7,10 +7,11 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
+from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.table import PASSES
+from irnb.driver.trace import Trace
 from irnb.ir.module import Module
 from irnb.passes.base import Pass
-from irnb.passes.manager import Pipeline, Trace, resolve
-from irnb.passes.pipelines import PASSES
 from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.bugs.blaming import Blame, Experiment, investigate, target_names

@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import partial
 
 from irnb import api
+from irnb.driver.pipelines import Pipeline
 from irnb.ir.module import Module
-from irnb.passes.manager import Pipeline
 from irnb.research.behaviour.reference import Reference
 from irnb.research.bugs import shrinking
 from irnb.research.bugs.blaming import Blame, Experiment, investigate, plan

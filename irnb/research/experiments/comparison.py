@@ -14,8 +14,8 @@ from statistics import geometric_mean
 from typing import TYPE_CHECKING, Final
 
 from irnb.codegen.target import DEFAULT_TARGETS
+from irnb.driver.pipelines import MakesPass, Pipeline, resolve
 from irnb.passes.base import Pass
-from irnb.passes.manager import MakesPass, Pipeline, resolve
 from irnb.research.bugs.blaming import target_names
 from irnb.research.experiments.workloads import (
     Expected,

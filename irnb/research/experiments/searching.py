@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from random import Random
 from statistics import geometric_mean
 
+from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.table import PASSES
 from irnb.passes.base import Pass
-from irnb.passes.manager import Pipeline, resolve
-from irnb.passes.pipelines import PASSES
 from irnb.research.bugs.blaming import target_names
 from irnb.research.experiments.comparison import METRICS, Study, check_metric, cost
 from irnb.research.experiments.workloads import Programs, Row, workloads

@@ -29,6 +29,10 @@ class Functions:
     def __init__(self) -> None:
         self._instance: ref[Instance] | None = None
 
+    @property
+    def has_started(self) -> bool:
+        return self._instance is not None
+
     def get(
         self, module: Module, name: str, target: str, instantiate: Callable[[bool], Instance]
     ) -> Callable[..., object]:

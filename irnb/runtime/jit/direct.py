@@ -14,11 +14,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Final
 
-from irnb.codegen.driver import compile_function
 from irnb.codegen.emit.lines import LIBRARY
 from irnb.codegen.lower.library import call_library
 from irnb.codegen.object.linker import Image, reachable
 from irnb.codegen.target import Target
+from irnb.driver.back_end import compile_function
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
@@ -125,7 +125,7 @@ def _entry_image(func: Function, target: Target, flushes: bool) -> Image:
         at.ret(
             at.value(ops.ZEXT if _is_unsigned(func) else ops.SEXT, value, type=I64) if is_narrow else value
         )
-    return Image(module, [compile_function(entry, target)[0]], target.encoding)
+    return Image(module, [compile_function(entry, target).code], target.encoding)
 
 
 def _fast_path(

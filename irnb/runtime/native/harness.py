@@ -13,9 +13,9 @@ from functools import lru_cache
 from string import Template
 from typing import Final
 
-from irnb.codegen.driver import draft_function
 from irnb.codegen.object.linker import Image
 from irnb.codegen.target import target_named
+from irnb.driver.back_end import compile_module
 from irnb.frontend.linear import read_linear
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
@@ -239,5 +239,4 @@ def harness(target_name: str, signature: Signature) -> Image:
     if result is not None:
         at.effect(ops.STORE, place, result)
     at.ret()
-    drafts = [draft_function(func, target)[0] for func in module]
-    return Image(module, [draft.assemble() for draft in drafts], target.encoding)
+    return Image(module, [each.code for each in compile_module(module, target)], target.encoding)

@@ -19,7 +19,7 @@ from irnb.ir.signature import Signature
 from irnb.ir.types import I8, I32, I64, PTR, VOID, Type, array_of
 from irnb.ir.values import NULL, Symbol, Value, const, symbol
 from irnb.passes.base import SSA
-from irnb.passes.manager import convert
+from irnb.passes.ssa.conversion import convert
 from irnb.support.names import encode
 
 _OUTERMOST = -1  # a priority before that of every constructor, and so after that of every destructor

@@ -1,0 +1,44 @@
+"""Replace each instruction that a target lacks by some that it has."""
+
+from __future__ import annotations
+
+from irnb.codegen.lower.arithmetic import expand_arithmetic
+from irnb.codegen.lower.folding import FoldingCursor
+from irnb.codegen.lower.load_store import expand_memory
+from irnb.codegen.target import Target
+from irnb.ir import ops
+from irnb.ir.function import Function
+from irnb.ir.instructions import Instr
+from irnb.ir.types import int_type
+
+
+def drop_promises(func: Function) -> None:
+    """Selection has no use for assumptions, nor for the flags of computations other than wrapping ones."""
+    for instr in list(func.instructions()):
+        if instr.op is ops.ASSUME:
+            instr.erase()
+        elif instr.flags and instr.op.meaning and instr.op not in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
+            instr.set_flags(0)
+
+
+def expand(func: Function, target: Target) -> None:
+    for block in func.blocks:
+        instr = block.first
+        while instr is not None:
+            before = instr.prev
+            if _expand(instr, target):  # what took its place may need expanding too
+                instr = block.first if before is None else before.next
+            else:
+                instr = instr.next
+
+
+def _expand(instr: Instr, target: Target) -> bool:
+    if not instr.args or instr.op.operands is None or target.is_native(instr):
+        return False
+    word = int_type(8 * target.convention.word)
+    if instr.op.meaning is None:
+        return expand_memory(instr, word)
+    value = expand_arithmetic(FoldingCursor(instr), instr, word)
+    if value is not None:
+        instr.replace_with(value)
+    return value is not None

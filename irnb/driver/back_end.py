@@ -1,0 +1,154 @@
+"""Run the back end's rows on each function, or take its code from the memo."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Final, TypeVar
+
+from irnb.codegen.emit.assembler import Code, Draft, Encoding, with_counters
+from irnb.codegen.emit.lines import Item, Line
+from irnb.codegen.regalloc.checker import check_allocation
+from irnb.codegen.target import Target
+from irnb.driver.frozen import Locations, freeze
+from irnb.driver.manager import Progress
+from irnb.driver.memo import Memo, Surroundings
+from irnb.driver.rows import BackEndForm, BackEndPass, Unit
+from irnb.driver.table import BACK_END
+from irnb.ir.function import Function
+from irnb.ir.instructions import Instr
+from irnb.ir.module import Module
+
+_LINE_WEIGHT: Final = 4  # a line and the IR that it came from, against one frozen instruction
+_Slotted = TypeVar("_Slotted", Instr, Line)
+
+
+@dataclass(frozen=True, slots=True)
+class Compiled:
+    """A function's code, and how many of its values were spilled.
+
+    If a memo is in use, it has the function under `key`, and `locations` are those of its IR.
+    """
+
+    code: Code
+    spills: int
+    key: Hashable = None
+    locations: Locations = ()
+
+
+def compile_function(func: Function, target: Target, registers: int | None = None) -> Unit:
+    """Take a copy of the function through every row. `registers` limits the allocator."""
+    unit = Unit(func.copy(func.module), target, registers)
+    run_rows(unit, BACK_END)
+    return unit
+
+
+def run_rows(unit: Unit, rows: Iterable[BackEndPass]) -> None:
+    """Setting IRNB_CHECK in the environment has each allocation checked, as the tests do."""
+    for row in rows:
+        if row.applies(unit.target):
+            row.run(unit)
+            if row.allocates and os.environ.get("IRNB_CHECK"):
+                check_allocation(unit.machine, unit.target)
+
+
+def compile_module(
+    module: Module,
+    target: Target,
+    registers: int | None = None,
+    progress: Progress | None = None,
+    memo: Memo | None = None,
+    rows: Sequence[BackEndPass] = BACK_END,
+) -> list[Compiled]:
+    """Every function is emitted before any is assembled, since the encoder is quicker in one batch."""
+    early = [row for row in rows if BackEndForm.ASSEMBLY not in row.forms]
+    late = [row for row in rows if BackEndForm.ASSEMBLY in row.forms]
+    options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
+    surroundings, done, total = Surroundings(module), 0, module.size()
+    results: dict[str, Compiled] = {}
+    waiting: list[tuple[Unit, int, Hashable, Locations]] = []
+    for func in module:
+        if progress is not None:
+            progress(target.name, done / total)
+            done += func.size()
+        key: Hashable = None
+        locations: Locations = ()
+        if memo is not None:
+            frozen = freeze(func)
+            key, locations = (options, frozen.key, surroundings.of(frozen)), frozen.locations
+            if isinstance(known := memo.get(key), Compiled):
+                results[func.name] = _moved(known, locations)
+                continue
+        unit = Unit(func.copy(module), target, registers)
+        run_rows(unit, early)
+        waiting.append((unit, unit.allocation.spills, key, locations))
+        _release(unit)
+    for unit, spills, key, locations in waiting:
+        run_rows(unit, late)
+        results[unit.func.name] = _kept(Compiled(unit.code, spills, key, locations), memo)
+    return [results[func.name] for func in module]
+
+
+def counting_code(functions: Sequence[Compiled], encoding: Encoding, memo: Memo | None) -> list[Code]:
+    """The same functions, with the instructions that count what runs."""
+    results: dict[int, Compiled] = {}
+    drafts: dict[int, Draft] = {}
+    for n, plain in enumerate(functions):
+        if memo is not None and isinstance(known := memo.get(("counting", plain.key)), Compiled):
+            results[n] = _moved(known, plain.locations)
+        else:
+            drafts[n] = with_counters(plain.code, encoding)
+    for n, draft in drafts.items():
+        plain = functions[n]
+        results[n] = _kept(replace(plain, code=draft.assemble(), key=("counting", plain.key)), memo)
+    return [results[n].code for n in range(len(functions))]
+
+
+def _release(unit: Unit) -> None:
+    """Let go of what the assembler does not need. The lowered IR lives on, as the origin of the lines."""
+    unit.allocation.discard()
+    del unit.machine, unit.allocation
+    module = unit.func.module
+    unit.func.module, unit.func.imported = Module(module.abi, module.layout), None
+    unit.func.analyses.clear()
+
+
+def _kept(compiled: Compiled, memo: Memo | None) -> Compiled:
+    if memo is not None:
+        memo.put(compiled.key, compiled, _LINE_WEIGHT * len(compiled.code.items))
+    return compiled
+
+
+def _moved(known: Compiled, locations: Locations) -> Compiled:
+    """The same code, for a function that now stands at other locations."""
+    if known.locations == locations:
+        return known
+    new_location = dict(zip(known.locations, locations, strict=True))
+    origins: dict[Instr, Instr] = {}
+    items: list[Item] = []
+    for item in known.code.items:
+        if isinstance(item, Line) and (origin := item.origin) is not None:
+            if origin not in origins:
+                origins[origin] = _shallow_copy(origin)
+                origins[origin].location = new_location[origin.location]
+            items.append(line := _shallow_copy(item))
+            line.origin = origins[origin]
+        else:
+            items.append(item)
+    return replace(known, code=replace(known.code, items=items), locations=locations)
+
+
+def _shallow_copy(original: _Slotted) -> _Slotted:
+    """As `copy.copy`, which takes several times as long."""
+    class_: type = type(original)
+    twin: _Slotted = object.__new__(class_)
+    for name in _slots(class_):
+        setattr(twin, name, getattr(original, name))
+    return twin
+
+
+@cache
+def _slots(class_: type) -> tuple[str, ...]:
+    return tuple(name for each in class_.__mro__ for name in vars(each).get("__slots__", ()))
