@@ -3,6 +3,7 @@
 import pytest
 
 from irnb.driver import table
+from irnb.driver.memo import MEMO
 from irnb.ir import ops
 from tests.research.test_same_behaviour import HEADERS, seven_to_eight
 
@@ -117,6 +118,7 @@ def test_a_kernel_may_differ_only_where_the_order_of_atomics_shows(shell, monkey
         expand(func, target)
 
     monkeypatch.setattr(table, "expand", wrongly)
+    MEMO.clear()  # it has the right code
     assert "n[0] is 10 on the simulator, but 16 when compiled (x86_64)" in shell.error(
         kernel(tickets, "--target x86_64 --quiet")
     )
