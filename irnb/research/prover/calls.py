@@ -16,15 +16,14 @@ import z3
 
 from irnb.frontend.llvm.annotations import READ, WRITE, Attribute, Attributes, Prototype, find
 from irnb.ir.instructions import Call
-from irnb.ir.signature import Passing
 from irnb.ir.types import PTR, VOID, Type
 from irnb.research.prover.differences import byte_at, differs
 from irnb.research.prover.memory import POISON_CELL
-from irnb.research.prover.objects import NO_CALLS, Objects, is_among, moved, same_object
+from irnb.research.prover.objects import NO_CALLS, is_among, moved
+from irnb.research.prover.reach import CAPTURE, FREE, Reach, Request, arguments_differ, same_callee
 from irnb.research.prover.scopes import ANY, Effects, access_through, claims, is_uncaptured
 from irnb.research.prover.values import (
     FALSE,
-    LOCAL,
     TRUE,
     UNTRACED,
     Expr,
@@ -48,67 +47,7 @@ if TYPE_CHECKING:
 
 HANGS: Final = "never returns"
 UNWINDS: Final = "throws an exception"
-FREE: Final = 4  # beside READ and WRITE
-CAPTURE: Final = 8
 _MAX_BYVAL: Final = 256
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Reach:
-    """What a callee may do: through each pointer that it is given, to inaccessible memory, and to `other`.
-
-    Other memory is all that a caller can point to, the private globals, and the locals that are `captured`.
-    """
-
-    pointers: tuple[tuple[Scalar, Mapping[int, Expr]], ...]
-    inaccessible: int
-    other: int
-    captured: Mapping[int, Expr]
-
-    def allows(self, objects: Objects, kind: int, at: Scalar) -> Expr:
-        found = [all_of(may[kind], same_object(at, pointer)) for pointer, may in self.pointers]
-        if self.other & kind:
-            if min(at.candidates, default=LOCAL) < LOCAL:
-                found.append(TRUE if max(at.candidates) < LOCAL else z3.ULT(at.object, LOCAL))
-            calls_back = negate(objects.reading("lenient"))  # there may be no function for it to call
-            found += [all_of(is_among(at, objects.hidden), calls_back), is_among(at, self.captured)]
-        if (allowed := any_of(*found)) is FALSE:
-            return FALSE
-        return all_of(allowed, negate(objects.is_constant(at)))
-
-    @property
-    def writes(self) -> bool:
-        return bool((self.inaccessible | self.other) & WRITE) or any(
-            may[WRITE] is not FALSE for _, may in self.pointers
-        )
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Request:
-    """One call: `args` has the bytes of what is passed by value, and `now` counts the writes before it."""
-
-    instr: Call
-    guard: Expr
-    name: str
-    target: Scalar
-    args: tuple[Symbolic, ...]
-    passing: tuple[Passing, ...]
-    reach: Reach
-    claims: frozenset[str]
-    attributes: Attributes
-    now: int
-
-    def is_like(self, other: Request) -> bool:
-        shapes = [
-            (
-                each.instr.type,
-                [leaf.type for leaf in leaves(each.args)],
-                [replace(p, extend="") for p in each.passing],
-            )
-            for each in (self, other)
-        ]
-        is_used = self.instr.type is not VOID and other.instr.type is not VOID
-        return shapes[0][1:] == shapes[1][1:] and (not is_used or shapes[0][0] is shapes[1][0])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -155,7 +94,7 @@ class Calls:
         execution = self.execution
         request = self._request(guard, instr, name, args, prototype)
         if self.leader and self.leader.only_queries(name):
-            request = replace(request, reach=_without_writes(request.reach))
+            request = replace(request, reach=request.reach.without_writes())
         answer = self._event(request, prototype) if request.reach.writes else self._query(request)
         self._end(request, answer)
         result = answer.result
@@ -297,7 +236,7 @@ class Calls:
 
         def writes(at: Scalar) -> Expr:
             is_lent = is_among(at, {id_: negate(captured.get(id_, FALSE)) for id_ in objects.shared})
-            if not execution.subject.is_llvm or is_lent is FALSE:
+            if not execution.setting.is_llvm or is_lent is FALSE:
                 return allows(WRITE, at)
             # Alive2 holds that a callee cannot write a local that it does not capture. LLVM holds it can.
             return all_of(allows(WRITE, at), negate(all_of(is_lent, execution.reading("lenient"))))
@@ -390,7 +329,7 @@ class Calls:
         def flag(suffix: str) -> Expr:
             return z3.Function(f"{name}.{suffix}", *(i.sort() for i in indices), z3.BoolSort())(*indices)
 
-        unwinds = z3.And(flag("unwinds"), z3.Not(flag("hangs"))) if execution.has_exceptions else FALSE
+        unwinds = z3.And(flag("unwinds"), z3.Not(flag("hangs"))) if execution.setting.is_llvm else FALSE
         return Answer(() if type_ is VOID else build(type_, leaf), flag("undefined"), flag("hangs"), unwinds)
 
     def _end(self, request: Request, answer: Answer) -> None:
@@ -428,40 +367,3 @@ def discard(execution: Execution, guard: Expr, pointer: Scalar, attribute: Attri
     execution.memory.fill(all_of(guard, negate(is_outside)), at, size, lambda _: POISON_CELL)
     if not attribute.numbers:
         execution.doubt_before(guard, "dead_on_return does not say how many bytes it means")
-
-
-def _without_writes(reach: Reach) -> Reach:
-    pointers = tuple((pointer, {**may, WRITE: FALSE, FREE: FALSE}) for pointer, may in reach.pointers)
-    return Reach(pointers, reach.inaccessible & READ, reach.other & READ, reach.captured)
-
-
-def same_callee(execution: Execution, one: Request, other: Request) -> Expr:
-    if one.name and other.name:
-        return TRUE if one.name == other.name else FALSE
-    return settle(execution.universe.address(one.target) == execution.universe.address(other.target))
-
-
-def arguments_differ(old: Execution, before: Request, new: Execution, after: Request) -> Expr:
-    """An argument that is extended to 32 bits has more bits than its type shows."""
-    found = [differs(old, before.args, new, after.args)]
-    for arg, was, now in zip(before.args, before.passing, after.passing, strict=True):
-        if was.extend and was.extend != now.extend:
-            found.append(all_of(negate(scalar(arg).poison), scalar(arg).term < 0 if now.extend else TRUE))
-        elif now.extend and not was.extend:  # harmless to the machine, but not the same convention
-            found.append(negate(old.reading("lenient")) if old.subject.is_llvm else FALSE)
-    return any_of(*found)
-
-
-def promises_more(objects: Objects, before: Reach, after: Reach, probe: Scalar) -> Expr:
-    """Whether a callee can keep within the first reach, and not within the second."""
-    if before.inaccessible & ~after.inaccessible:
-        return TRUE
-    after, found = replace(after, captured=before.captured), []
-    for (_, was), (_, now) in zip(before.pointers, after.pointers, strict=True):
-        found += [all_of(was[kind], negate(now[kind])) for kind in was if not was[kind].eq(now[kind])]
-    if before.other & ~after.other:
-        for kind in (READ, WRITE, FREE):
-            found.append(
-                all_of(before.allows(objects, kind, probe), negate(after.allows(objects, kind, probe)))
-            )
-    return any_of(*found)

@@ -56,13 +56,15 @@ _MAX_FOLLOWED: Final = 31  # parameters, each of which has a bit in `Scalar.base
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """What holds for both sides. `stop` is the time at which to give up."""
+    """What holds for both sides. `stop` is the time at which to give up.
+
+    With `is_llvm`, both are LLVM text, so NaNs keep their payloads and callees may throw.
+    """
 
     objects: Objects
     unroll: int
     stop: float
-    keeps_nans: bool
-    has_exceptions: bool
+    is_llvm: bool
     loads_pointers: bool
 
 
@@ -101,11 +103,11 @@ class Execution:
     ) -> None:
         self.subject, self.module, self.setting = subject, subject.module, setting
         self.objects, self.universe = setting.objects, setting.objects.universe
-        self.is_before, self.has_exceptions = leader is None, setting.has_exceptions
-        self.side = Side(self.universe, "before" if self.is_before else "after", setting.keeps_nans)
+        self.is_before = leader is None
+        self.side = Side(self.universe, "before" if self.is_before else "after", setting.is_llvm)
         self.storage = Storage(self.side, self.objects, self.module.layout, escaping)
         self.memory, self.undefs = self.storage.memory, self.storage.undefs
-        self.memory.notes_all_puns = subject.is_llvm and setting.loads_pointers
+        self.memory.notes_all_puns = setting.is_llvm and setting.loads_pointers
         self.calls: Calls = Calls(self, leader.calls if leader else None)
         self.symbols: dict[str, int] = {}
         self.instr: Instr | None = None  # where the run has got to
@@ -225,7 +227,7 @@ class Execution:
         if not is_frozen:
             return lambda _: POISON_CELL
         cell = self.storage.unwritten(size, self.subject.is_llvm)
-        if not self.subject.is_llvm:
+        if not self.setting.is_llvm:
             return cell
         return lambda offset: replace(cell(offset), poison=spread(self.is_unwritten_poison(), 8))
 
@@ -290,7 +292,7 @@ class Execution:
         value = memory.load(at, type_)
         if is_punned := [condition for condition, _ in memory.punned[known:]]:
             self._expose_contents(all_of(guard, any_of(*is_punned)), at)
-            if self.subject.is_llvm:
+            if self.setting.is_llvm:
                 is_spoiled = all_of(any_of(*is_punned), self.reading("punning"))
                 self.doubt_before(
                     all_of(guard, any_of(*is_punned)),

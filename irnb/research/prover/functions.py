@@ -9,13 +9,12 @@ from typing import Final
 
 import z3
 
-from irnb.frontend.llvm import vocabulary
-from irnb.frontend.llvm.annotations import Prototype, find
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.types import PTR, FloatType
 from irnb.research.behaviour.nondeterminism import Chooser
 from irnb.research.behaviour.outcome import is_determined
+from irnb.research.prover.conventions import passed_otherwise, require_same_claims
 from irnb.research.prover.declared import as_declared
 from irnb.research.prover.explanation import explain, with_evidence
 from irnb.research.prover.library import is_library_name
@@ -31,7 +30,6 @@ from irnb.research.prover.values import FALSE, TRUE, Expr, Unsupported, all_of, 
 from irnb.research.prover.witnesses import WitnessReader
 from irnb.research.verdict import Counterexample, Verdict
 from irnb.runtime.libc.table import FUNCTIONS
-from irnb.support.names import spell
 
 _SAMPLES: Final = 60
 _HINTED_STEPS: Final = 20
@@ -48,16 +46,11 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
         old, new = subjects(before, after)
     except Unsupported as reason:
         return Verdict("unknown", f"since {reason}")
-    verdict = _compare_conventions(old, new)
-    if verdict is not None:
-        return verdict
+    if found := passed_otherwise(old, new):
+        return Verdict("refuted", "", found)
     with Z3_LOCK:
-        comparison = _Comparison(
-            old,
-            new,
-            unroll,
-            Solver(seconds, prefers_circuits=_has_float_arithmetic(new) or _has_float_arithmetic(old)),
-        )
+        has_floats = _has_floats(old) or _has_floats(new)
+        comparison = _Comparison(old, new, unroll, Solver(seconds, prefers_circuits=has_floats))
         verdict = comparison.decide(has_undef=False)
         if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm and may_be_undef(old):
             with_undef = comparison.decide(has_undef=True)
@@ -78,48 +71,8 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
 
 
-def _unmodelled(subject: Subject) -> set[str]:
-    """What a function says of itself that the formula does not check, so that the first must say it too."""
-    prototype = subject.prototype(subject.func)
-    written = subject.exact.prototypes.get(subject.func.name, Prototype()).function
-    found = {str(each) for each in written if each.name in ("speculatable", "allocsize")}
-    found |= {
-        f"a result that is {each}" for each in prototype.result if each.name not in vocabulary.ON_VALUES
-    }
-    for position, param in enumerate(prototype.params, start=1):
-        if each := find(param, "signext", "zeroext"):
-            found.add(f"parameter {position} as {each}")
-    return found
-
-
-def _has_float_arithmetic(subject: Subject) -> bool:
+def _has_floats(subject: Subject) -> bool:
     return any(isinstance(instr.type, FloatType) for instr in subject.func.instructions())
-
-
-def _compare_conventions(old: Subject, new: Subject) -> Verdict | None:
-    """The second function must be one that the first one's callers can call."""
-    for reg, was, now in zip(
-        old.func.params, old.func.signature.params, new.func.signature.params, strict=True
-    ):
-        is_unextended = replace(was.passing, extend="") == now.passing
-        if was.passing != now.passing and not is_unextended:
-            texts = (
-                f"%{spell(reg.name)} is passed {f'as {each.passing}' if str(each.passing) else 'plainly'}"
-                for each in (was, now)
-            )
-            return Verdict("refuted", "", Counterexample({}, *texts))
-    if old.func.signature.variadic != new.func.signature.variadic:
-        return Verdict("unknown", "since only one of the functions is variadic")
-    words = []
-    for subject in (old, new):
-        prototype = subject.prototype(subject.func)
-        parts = enumerate((prototype.function, prototype.result, *prototype.params))
-        words.append(
-            {(n, each.name) for n, part in parts if (each := find(part, "inreg", *vocabulary.CONVENTIONS))}
-        )
-    if old.is_llvm and new.is_llvm and (odd := words[0] ^ words[1]):
-        return Verdict("unknown", f"since only one of the functions has {min(odd)[1]}")
-    return None
 
 
 class _Comparison:
@@ -160,11 +113,7 @@ class _Comparison:
     def _proof(self, runs: Runs) -> Verdict:
         results = leaves((runs.result, runs.new_result))
         runs.symbols.check_contents(pointers_go_out=any(leaf.type is PTR for leaf in results))
-        was, now = _unmodelled(self.old), _unmodelled(self.new)
-        is_llvm = self.old.is_llvm and self.new.is_llvm
-        if odd := now - was | {word for word in was - now if is_llvm and word.endswith("ext")}:
-            if is_llvm or not all(word.endswith("ext") for word in odd):
-                raise Unsupported(f"only one of the functions has {min(odd)}")
+        require_same_claims(self.old, self.new)
         followed = runs.is_followed
         if not (runs.old.repeats or runs.new.repeats) and followed is TRUE:
             return Verdict("proved", "for all inputs")

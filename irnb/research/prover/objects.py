@@ -27,6 +27,7 @@ from irnb.research.prover.values import (
     UNBASED,
     Expr,
     Scalar,
+    Unsupported,
     all_of,
     any_of,
     either,
@@ -103,6 +104,8 @@ class Objects:
 
     def add(self, key: Hashable, size: int | None, align: int, is_visible: bool = False) -> int:
         """The number of the object with this key. The visible ones must be added before anything runs."""
+        if max(size or 0, align) >> self.universe.pointer_bits - 4:  # a few of them would not fit in memory
+            raise Unsupported("it has an object that is very large")
         if key not in self._ids:
             if is_visible:
                 self.named += 1

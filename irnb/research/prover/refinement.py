@@ -11,11 +11,12 @@ import z3
 from irnb.frontend.llvm.annotations import READ, WRITE, find
 from irnb.ir import ops
 from irnb.ir.types import PTR, Type
-from irnb.research.prover.calls import Event, arguments_differ, promises_more, same_callee
+from irnb.research.prover.calls import Event
 from irnb.research.prover.differences import byte_at, differs
 from irnb.research.prover.execution import Execution, Setting
 from irnb.research.prover.frame import run_function
 from irnb.research.prover.objects import Objects, is_among
+from irnb.research.prover.reach import arguments_differ, promises_more, same_callee
 from irnb.research.prover.scopes import ANY
 from irnb.research.prover.search import names_in
 from irnb.research.prover.subject import Subject
@@ -105,14 +106,7 @@ class Runs:
         instrs = (instr for side in (before, after) for instr in side.func.instructions())
         loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
         self.objects = Objects(self.universe, are_clean=before.exact.is_c)
-        setting = Setting(
-            self.objects,
-            unroll,
-            stop,
-            keeps_nans=is_llvm,
-            has_exceptions=is_llvm,
-            loads_pointers=loads_pointers,
-        )
+        setting = Setting(self.objects, unroll, stop, is_llvm, loads_pointers)
         self.old = Execution(before, setting, escaping[0], None)
         self.new = Execution(after, setting, escaping[1], self.old)
         self.sides = self.old, self.new
