@@ -264,6 +264,8 @@ class _Frame:
             if path.guard is FALSE:
                 return
         last = execution.instr = block.terminator
+        args = [self._get(path, arg) for arg in last.args]
+        execution.steps.append(Step(all_of(path.guard, execution.is_alive), last, args, ()))
         if last.op is ops.RET:
             self._returns.append((path.guard, self._get(path, last.args[0]) if last.args else ()))
         elif last.op is ops.TRAP:
@@ -300,6 +302,8 @@ class _Frame:
         for node in floating_behind(inputs.values(), set(computed)):
             self._step(node, onward)
         onward.values.update({reg: self._get(onward, value) for reg, value in inputs.items()})
+        is_reached = all_of(onward.guard, self.execution.is_alive) if succ.phis else FALSE
+        self.execution.steps += [Step(is_reached, phi, (), onward.values[phi.reg]) for phi in succ.phis]
         loops = self._around(pred)
         for loop in loops:
             self._rounds[loop].may_leave |= succ not in loop and not _is_dead_end(succ)
@@ -325,7 +329,7 @@ class _Frame:
         if max([instr.type.leaves, *(arg.type.leaves for arg in instr.args)]) > _MAX_LEAVES:
             raise Unsupported("it holds a very large aggregate in a register")
         execution.side.site, execution.instr = (self.func.name, instr.id), instr
-        args = [self._get(path, arg) for arg in instr.args]
+        args, is_reached = [self._get(path, arg) for arg in instr.args], all_of(guard, execution.is_alive)
         result = (
             self._call(instr, args, path)
             if isinstance(instr, Call)
@@ -333,7 +337,7 @@ class _Frame:
         )
         if instr.result is not None:
             path.values[instr.result] = result
-            execution.steps.append(Step(path.guard, instr, args, result))
+        execution.steps.append(Step(is_reached, instr, args, () if instr.result is None else result))
 
     def _call(self, call: Call, args: list[Symbolic], path: _Path) -> Symbolic:
         execution, guard = self.execution, path.guard
