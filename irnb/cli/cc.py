@@ -22,17 +22,18 @@ from irnb.codegen.target import target_named
 from irnb.driver.manager import run_passes
 from irnb.frontend import formats
 from irnb.frontend.c import FOR_READER, OLDER_C, UNOPTIMIZED, installed_clang, read_through
-from irnb.frontend.clang import TRIPLES, bundled_folder
-from irnb.frontend.llvm.abi import abi_of
+from irnb.frontend.clang import bundled_folder
 from irnb.frontend.project.flags import Command, Input, parse_command
+from irnb.frontend.toolchain import abi_of, toolchain_for
 from irnb.ir.module import Module
 from irnb.runtime.engines import host_target
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, Source
 from irnb.support.names import decode, encode
+from irnb.support.registry import PACKAGES
 from irnb.support.source import MAX_TEXT, make_source, read_source
 
-USAGE: Final = """usage: irnb cc [FLAGS] FILE...
+USAGE: Final = f"""usage: irnb cc [FLAGS] FILE...
 
 A C compiler for make, CMake and configure, as in: make CC="irnb cc"
 
@@ -40,7 +41,7 @@ A C compiler for make, CMake and configure, as in: make CC="irnb cc"
   -o FILE           the output; a.out by default
   -O0 ... -O3       the pipeline; -O0 by default
   --passes P        passes to run in place of it, such as O1,mine.py:name
-  --target T        x86_64, aarch64 or x86; this machine's by default
+  --target T        {", ".join(PACKAGES)}; this machine's by default
 
 It also takes the usual flags for headers, macros, warnings, dependencies and the linker.
 One that it does not know is an error."""
@@ -117,7 +118,7 @@ class _Driver:
             case "-dumpversion":
                 print(irnb.__version__)
             case "-dumpmachine":
-                print(TRIPLES[self.target])
+                print(toolchain_for(self.target).gnu_triple)
             case _:  # such as -print-search-dirs, which is about the linker
                 self._call([self._system_cc(), question])
 
@@ -203,10 +204,10 @@ class _Driver:
             else []
         )
         program = [str(root / "zig"), "clang"] if root else installed_clang()
-        return [*program, "-target", TRIPLES[self.target], *own, *OLDER_C, *_QUIET]
+        return [*program, "-target", toolchain_for(self.target).gnu_triple, *own, *OLDER_C, *_QUIET]
 
     def _system_cc(self) -> str:
-        return "cc" if self.target == host_target() else f"{TRIPLES[self.target]}-gcc"
+        return "cc" if self.target == host_target() else f"{toolchain_for(self.target).gnu_triple}-gcc"
 
     def _call(self, words: Sequence[str], text: bytes | None = None, output: int | None = None) -> bytes:
         if self.command.verbose:

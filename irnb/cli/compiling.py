@@ -15,6 +15,7 @@ from irnb.ir.module import Module
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, Source
 from irnb.support.names import encode
+from irnb.support.registry import DEFAULT_TARGET
 from irnb.support.source import MAX_TEXT, make_source, read_source
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _SOURCES = (".c", ".h", ".ir", ".ll", ".place", ".sea", ".bril")
 
 
 def opt(options: argparse.Namespace) -> int:
-    text = irnb.dump(optimized(options, options.target or "x86_64"), options.emit)
+    text = irnb.dump(optimized(options, options.target or DEFAULT_TARGET), options.emit)
     write(text if text.endswith("\n") else text + "\n")
     return 0
 
@@ -34,7 +35,7 @@ def opt(options: argparse.Namespace) -> int:
 def compile_(options: argparse.Namespace) -> int:
     from irnb.driver.objects import compile_assembly, compile_object
 
-    target, output = options.target or "x86_64", options.output or "-"
+    target, output = options.target or DEFAULT_TARGET, options.output or "-"
     check_output(output, options.files)
     module = optimized(options, target)
     with collector_paused(), _progress() as report:

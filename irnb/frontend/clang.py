@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 from typing import Final
 
-TRIPLES: Final = {"x86_64": "x86_64-linux-gnu", "aarch64": "aarch64-linux-gnu", "x86": "i686-linux-gnu"}
 INSTALL: Final = "pip install ziglang==0.17.1"  # which is all that the `c` extra holds
 NAMES: Final = ("clang", *(f"clang-{version}" for version in range(25, 14, -1)))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from enum import Enum
 from typing import Final
 
 from irnb.ir.instructions import Instr
@@ -12,36 +11,21 @@ from irnb.ir.instructions import Instr
 LIBRARY: Final = "\0"
 
 
-class Fix(Enum):
-    """How an address is put into code or data. The values are the names that ELF has for them."""
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """A kind of relocation: how an address is put into code or data. A target lists its own in `elf.py`."""
 
-    ABSOLUTE = "ABS64"
-    X86_RELATIVE = "R_X86_64_PC32"
-    X86_CALL = "R_X86_64_PLT32"
-    X86_GOT = "R_X86_64_REX_GOTPCRELX"  # which the linker may turn into a lea
-    X86_TLS = "R_X86_64_TLSGD"
-    I386_ABSOLUTE = "R_386_32"
-    I386_CALL = "R_386_PLT32"
-    I386_GOT = "R_386_GOT32X"
-    I386_GOT_OFFSET = "R_386_GOTOFF"
-    I386_GOT_BASE = "R_386_GOTPC"
-    I386_TLS = "R_386_TLS_GD"
-    ARM_CALL = "R_AARCH64_CALL26"
-    ARM_JUMP = "R_AARCH64_JUMP26"
-    ARM_PAGE = "R_AARCH64_ADR_PREL_PG_HI21"
-    ARM_LOW = "R_AARCH64_ADD_ABS_LO12_NC"
-    ARM_LOW32 = "R_AARCH64_LDST32_ABS_LO12_NC"
-    ARM_LOW64 = "R_AARCH64_LDST64_ABS_LO12_NC"
-    ARM_GOT_PAGE = "R_AARCH64_ADR_GOT_PAGE"
-    ARM_GOT_LOW = "R_AARCH64_LD64_GOT_LO12_NC"
-    ARM_TLS_PAGE = "R_AARCH64_TLSDESC_ADR_PAGE21"
-    ARM_TLS_LOAD = "R_AARCH64_TLSDESC_LD64_LO12"
-    ARM_TLS_ADD = "R_AARCH64_TLSDESC_ADD_LO12"
-    ARM_TLS_CALL = "R_AARCH64_TLSDESC_CALL"
+    name: str  # ELF's name for it
+    number: int  # and ELF's number
+    is_call: bool = False
+    uses_got: bool = False
+    # A linker finds the instruction by its exact bytes, or by a relocation that has no operand to stand in.
+    is_verbatim: bool = False
+    includes_next_call: bool = False  # the linker rewrites this instruction and the call after it as one
 
 
-CALLS: Final = (Fix.X86_CALL, Fix.I386_CALL, Fix.ARM_CALL, Fix.ARM_JUMP)
-THROUGH_GOT: Final = (Fix.X86_GOT, Fix.I386_GOT, Fix.ARM_GOT_PAGE, Fix.ARM_GOT_LOW)
+# A whole address in data, on any target.
+ABSOLUTE: Final = Fix("", 0)
 
 
 @dataclass(frozen=True, slots=True)

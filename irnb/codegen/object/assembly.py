@@ -10,12 +10,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from dataclasses import dataclass, replace
 from typing import Final
 
 from irnb.codegen.emit.assembler import Code
 from irnb.codegen.emit.emitter import spell_symbol, spell_target
-from irnb.codegen.emit.lines import CALLS, Fix, Frame, Label, Line
+from irnb.codegen.emit.lines import Frame, Label, Line
 from irnb.codegen.object.elf import (
     ALLOCATE,
     EXECUTE,
@@ -33,38 +32,6 @@ from irnb.codegen.object.objects import ObjectFile
 from irnb.support.diagnostics import Error
 from irnb.support.names import Namer, encode, spell
 
-
-@dataclass(frozen=True, slots=True)
-class _Dialect:
-    """`syntax` is the directive that our instructions need, and `plain_syntax` one that reserves no names."""
-
-    comment: str
-    address: str  # the directive that stores an address
-    absolute: str  # and its relocation
-    reserved: re.Pattern[str]
-    call_suffix: str = ""
-    syntax: tuple[str, ...] = ()
-    plain_syntax: tuple[str, ...] = ()
-    instruction_size: int = 0  # if all have the same
-
-
-_INTEL_WORDS = re.compile(
-    r"[re]?(?:[abcd]x|[sd]i|[bsi]p|iz)|[abcd](?:[lh]|xl)|(?:[sd]i|[bs]p)l|[cdefgs]s|r\d+[bwd]?|st"
-    r"|(?:[xyzt]?mm|k|[cdt]r|db|bnd)\d+|(?:[dfqo]|[xyz]?mm)?word|t?byte|ptr|bcst|near|far|short|flat"
-    r"|offset|and|or|xor|not|mod|sh[lr]|eq|ne|[lg][te]",
-    re.IGNORECASE,
-)
-_ARM_WORDS = re.compile(r"[xwbhsdqvzp]\d+|[xw]zr|w?sp|lr|fp|ip[01]", re.IGNORECASE)
-_INTEL: Final = _Dialect(
-    "#", ".quad", "R_X86_64_64", _INTEL_WORDS, "@PLT", (".intel_syntax noprefix",), (".att_syntax",)
-)
-_DIALECTS: Final = {
-    "x86_64": _INTEL,
-    "x86": replace(_INTEL, address=".long", absolute="R_386_32"),
-    "aarch64": _Dialect("//", ".xword", "R_AARCH64_ABS64", _ARM_WORDS, instruction_size=4),
-}
-# A linker finds these by their exact bytes, or by a relocation that has no operand to stand in.
-_VERBATIM: Final = (Fix.X86_TLS, Fix.I386_TLS, Fix.ARM_TLS_CALL)
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.]*")
 _ZEROS_OR_BYTES = re.compile(rb"\0{8,}|[\t\n -~]{4,72}\0?|(?s:.)")
 _FLAGS: Final = {ALLOCATE: "a", WRITE: "w", EXECUTE: "x", THREAD_LOCAL: "T"}
@@ -84,7 +51,7 @@ def write_assembly(file: ObjectFile) -> str:
 
 class _Writer:
     def __init__(self, file: ObjectFile) -> None:
-        self.file, self.dialect = file, _DIALECTS[file.encoding.name]
+        self.file, self.dialect = file, file.machine.dialect
         self.lines = [f"    {directive}" for directive in self.dialect.syntax]
         self.namer = Namer()
         self.names: dict[Symbol, str] = {}
@@ -94,7 +61,7 @@ class _Writer:
         for symbol in sorted(symbols, key=lambda symbol: symbol.binding is Binding.LOCAL):
             self._name(symbol)
         # A call of the module's own exported function goes to a local name, which nothing can replace.
-        called = {r.target for code in file.codes for r in code.relocations if r.fix in CALLS}
+        called = {r.target for code in file.codes for r in code.relocations if r.fix.is_call}
         self.local_aliases = {
             name: self.namer.claim(_plain(name) + ".localalias")
             for name, symbol in file.defined.items()
@@ -260,16 +227,12 @@ class _Writer:
                 continue
             start = symbol.value + item.offset
             reference = references[bisect_left(references, start, key=lambda each: each.offset)]
-            is_verbatim = item.relocation.fix in _VERBATIM
-            if (
-                is_verbatim
-                or (follows_verbatim and item.relocation.fix in CALLS)
-                or reference.target in self.odd
-            ):
+            fix = item.relocation.fix
+            if fix.is_verbatim or (follows_verbatim and fix.is_call) or reference.target in self.odd:
                 self._verbatim(item, reference, reference.offset - start)
             else:
                 self._symbolic(item, reference)
-            follows_verbatim = item.relocation.fix in (Fix.X86_TLS, Fix.I386_TLS)
+            follows_verbatim = fix.includes_next_call
         for table in code.tables:
             self._say(".balign 4")
             self._say(f"{labels[table.label]}:")
@@ -292,7 +255,7 @@ class _Writer:
         if isinstance(target, bytes):
             self._say(str(line))
             return
-        is_call = line.relocation.fix in CALLS
+        is_call = line.relocation.fix.is_call
         if isinstance(reference.target, Section):
             name = self.names[self.file.defined[target]]
             name = self.local_aliases.get(target, name) if is_call else name
@@ -307,7 +270,7 @@ class _Writer:
     def _verbatim(self, line: Line, reference: Reference, offset: int) -> None:
         assert line.relocation is not None
         assert isinstance(reference.target, Symbol)
-        in_field = self._relocation(offset, line.relocation.fix.value, reference.target, reference.addend)
+        in_field = self._relocation(offset, line.relocation.fix.name, reference.target, reference.addend)
         data = bytearray(line.code)
         if self.dialect.instruction_size:
             statement = f".inst {int.from_bytes(data, 'little'):#010x}"

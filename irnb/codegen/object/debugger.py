@@ -22,7 +22,7 @@ from irnb.codegen.object.elf import (
     write_relocatable,
 )
 from irnb.codegen.object.linker import PAGE, Image
-from irnb.codegen.object.machines import MACHINES
+from irnb.codegen.object.machines import machine_for
 
 NOTIFIER: Final = "__jit_debug_register_code"
 DESCRIPTOR: Final = "__jit_debug_descriptor"
@@ -32,7 +32,7 @@ _DT_HASH, _DT_STRTAB, _DT_SYMTAB, _DT_STRSZ, _DT_SYMENT = 4, 5, 6, 10, 11
 
 def symbol_file(image: Image, base: int) -> bytes:
     """Names, source lines and frames for an image at `base`. It holds no code: GDB reads that from memory."""
-    machine = MACHINES[image.encoding.name]
+    machine = machine_for(image.encoding.name)
     kinds = ((".text", ALLOCATE | EXECUTE), (".rodata", ALLOCATE), (".data", ALLOCATE | WRITE))
     homes = {
         id(part): Section(name, flags, Holds.ZEROS, size=part.size, address=base + part.start)
@@ -63,7 +63,7 @@ def symbol_file(image: Image, base: int) -> bytes:
 
 def hook_library(target: str) -> bytes:
     """A shared library for a 64-bit host, with the two symbols that GDB watches. Python has neither."""
-    machine = MACHINES[target]
+    machine = machine_for(target)
     text = Section(".text", ALLOCATE | EXECUTE, address=0x400)
     text.add(encoder_for(target).encode(["ret"])[0])
     names = strings(".dynstr", ALLOCATE)

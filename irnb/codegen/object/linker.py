@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from irnb.codegen.emit.assembler import Code, Encoding
-from irnb.codegen.emit.lines import CALLS, THROUGH_GOT, Fix, Line, Relocation
+from irnb.codegen.emit.lines import ABSOLUTE, Line, Relocation
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Error
@@ -110,7 +110,7 @@ class Image:
             offset = section.add(contents.data, layout.size(variable.type) or 1, align)
             self.symbols[variable.name] = (section, offset)
             section.relocations += [
-                Relocation(Fix.ABSOLUTE, to.name, to.offset, offset + at) for at, to in contents.addresses
+                Relocation(ABSOLUTE, to.name, to.offset, offset + at) for at, to in contents.addresses
             ]
 
     def link(self, base: int, resolve: Callable[[str], int]) -> list[bytes]:
@@ -132,11 +132,11 @@ class Image:
                 if isinstance(r.target, bytes) or r.target not in outside:
                     home, offset = self.symbols[r.target]
                     address = base + home.start + offset
-                elif r.fix in THROUGH_GOT:
+                elif r.fix.uses_got:
                     address = base + self.constants.start + self.externals[r.target][0]
                 else:
-                    address = base + self.externals[r.target][1] if r.fix in CALLS else outside[r.target]
-                if r.fix is Fix.ABSOLUTE:
+                    address = base + self.externals[r.target][1] if r.fix.is_call else outside[r.target]
+                if r.fix is ABSOLUTE:
                     size = self.encoding.address_size
                     data[r.offset : r.offset + size] = ((address + r.addend) % 256**size).to_bytes(
                         size, "little"

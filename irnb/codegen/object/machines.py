@@ -1,66 +1,50 @@
-"""What ELF and DWARF call each target, its relocations and its registers: facts of the psABIs."""
+"""What ELF, DWARF and GNU as must know of a target. Each has a `Machine` in its `elf.py`."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
-from typing import Final
 
-from irnb.codegen.emit.lines import Fix
-from irnb.codegen.mir.instructions import FIRST_FLOAT
+from irnb.codegen.emit.lines import ABSOLUTE, Fix
+from irnb.support import registry
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """How GNU as reads a target's assembly."""
+
+    comment: str
+    address: str  # the directive that stores an address
+    absolute: str  # and the name of its relocation
+    reserved: re.Pattern[str]  # the words that cannot name a symbol
+    call_suffix: str
+    syntax: tuple[str, ...]  # the directives that our instructions need
+    plain_syntax: tuple[str, ...]  # and those under which no word is reserved
+    instruction_size: int  # 0 unless all have the same
 
 
 @dataclass(frozen=True, slots=True)
 class Machine:
-    """`word` is the size of an address. The 32-bit format keeps addends in the fields that they fix.
+    """Facts of a target's psABI."""
 
-    `address`, `absolute32` and `relative32` are the relocations that data needs. The rest are
-    DWARF's numbers: `registers` translates the back end's.
-    """
-
-    number: int
-    word: int
+    number: int  # the ELF header's e_machine
+    word: int  # the size of an address; the 32-bit format keeps addends in the fields that they fix
+    # The numbers of the relocations that data needs.
     address: int
     absolute32: int
     relative32: int
+    # DWARF's numbers for registers. `registers` translates the back end's.
     registers: dict[int, int]
     stack_pointer: int
     return_address: int
     pushes_return: bool
+    has_mapping_symbols: bool  # "$x" marks where instructions start, and "$d" where data does
+    dialect: Dialect
 
     def relocation(self, fix: Fix) -> int:
-        return self.address if fix is Fix.ABSOLUTE else _RELOCATIONS[fix.value]
+        return self.address if fix is ABSOLUTE else fix.number
 
 
-MACHINES: Final = {
-    "x86_64": Machine(62, 8, 1, 10, 2, dict(enumerate((0, 2, 1, 3, 7, 6, 4, 5, *range(8, 16)))), 7, 16, True),
-    "x86": Machine(3, 4, 1, 1, 2, {n: n for n in range(8)}, 4, 8, True),
-    "aarch64": Machine(
-        183, 8, 257, 258, 261, {n: n for n in range(31)} | {FIRST_FLOAT + n: 64 + n for n in range(32)},
-        31, 30, False,
-    ),
-}  # fmt: skip
-
-_RELOCATIONS: Final = {
-    "R_X86_64_PC32": 2,
-    "R_X86_64_PLT32": 4,
-    "R_X86_64_TLSGD": 19,
-    "R_X86_64_REX_GOTPCRELX": 42,
-    "R_386_32": 1,
-    "R_386_PLT32": 4,
-    "R_386_GOTOFF": 9,
-    "R_386_GOTPC": 10,
-    "R_386_TLS_GD": 18,
-    "R_386_GOT32X": 43,
-    "R_AARCH64_ADR_PREL_PG_HI21": 275,
-    "R_AARCH64_ADD_ABS_LO12_NC": 277,
-    "R_AARCH64_JUMP26": 282,
-    "R_AARCH64_CALL26": 283,
-    "R_AARCH64_LDST32_ABS_LO12_NC": 285,
-    "R_AARCH64_LDST64_ABS_LO12_NC": 286,
-    "R_AARCH64_ADR_GOT_PAGE": 311,
-    "R_AARCH64_LD64_GOT_LO12_NC": 312,
-    "R_AARCH64_TLSDESC_ADR_PAGE21": 562,
-    "R_AARCH64_TLSDESC_LD64_LO12": 563,
-    "R_AARCH64_TLSDESC_ADD_LO12": 564,
-    "R_AARCH64_TLSDESC_CALL": 569,
-}
+def machine_for(target: str) -> Machine:
+    machine: Machine = registry.load(target, "elf").MACHINE
+    return machine

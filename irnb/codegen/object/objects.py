@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from irnb.codegen.emit.assembler import Code, Encoding
-from irnb.codegen.emit.lines import CALLS, LIBRARY, THROUGH_GOT, Fix, Relocation
+from irnb.codegen.emit.lines import LIBRARY, Fix, Relocation
 from irnb.codegen.object.dwarf import debug_sections
 from irnb.codegen.object.elf import (
     ALLOCATE,
@@ -22,7 +22,7 @@ from irnb.codegen.object.elf import (
     write_relocatable,
 )
 from irnb.codegen.object.linker import check_size, reachable
-from irnb.codegen.object.machines import MACHINES
+from irnb.codegen.object.machines import machine_for
 from irnb.codegen.object.sections import Sections
 from irnb.ir.function import Function
 from irnb.ir.linkage import DEFAULT_PRIORITY, Alias, Structor
@@ -36,7 +36,7 @@ class ObjectFile:
 
     def __init__(self, module: Module, encoding: Encoding, codes: Sequence[Code]) -> None:
         _check_symbols(module, codes)
-        self.module, self.encoding, self.machine = module, encoding, MACHINES[encoding.name]
+        self.module, self.encoding, self.machine = module, encoding, machine_for(encoding.name)
         self.sections = Sections()
         self.defined: dict[str, Symbol] = {}
         self.undefined: dict[str, Symbol] = {}
@@ -77,8 +77,8 @@ class ObjectFile:
         return write_relocatable(self.machine, sections, symbols)
 
     def _markers(self, codes: Sequence[Code]) -> Iterator[Symbol]:
-        """On AArch64, tools learn from these where instructions start, and where jump tables do."""
-        for code in codes if self.encoding.name == "aarch64" else ():
+        """On some targets, tools learn from these where instructions start, and where jump tables do."""
+        for code in codes if self.machine.has_mapping_symbols else ():
             text, start = self.defined[code.name].section, self.defined[code.name].value
             yield Symbol("$x", text, start, binding=Binding.LOCAL)
             if code.tables:
@@ -151,10 +151,10 @@ class ObjectFile:
         The passes have assumed so of every call, unless the callee is weak. A function's relative
         references to itself, as to its jump tables, run only if it is the definition that was chosen.
         """
-        if name == code.name and fix not in THROUGH_GOT:
+        if name == code.name and not fix.uses_got:
             return True
         is_own = name in self.module.functions and self.module.defines(name)
-        return fix in CALLS and is_own and self.defined[name].binding is not Binding.WEAK
+        return fix.is_call and is_own and self.defined[name].binding is not Binding.WEAK
 
     def _refer(self, holder: str, offset: int, kind: int, target: Symbol | Section, addend: int) -> None:
         home = self.defined[holder]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from irnb.codegen.emit.emitter import Emitter, spell_target
-from irnb.codegen.emit.lines import Fix, Label, Relocation
+from irnb.codegen.emit.lines import Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, Operand, R, Slot, SlotAddress, Where
 from irnb.codegen.mir.opcodes import Opcode
 from irnb.ir.layout import align_up
 from irnb.ir.values import Const, Symbol
-from irnb.targets.aarch64 import immediates
+from irnb.targets.aarch64 import elf, immediates
 from irnb.targets.aarch64 import opcodes as arm
 from irnb.targets.aarch64.opcodes import Cond
 from irnb.targets.aarch64.peephole import POST, PRE
@@ -106,8 +106,8 @@ class ArmEmitter(Emitter):
             self.line(f"fmov {result}, #{number.value}")
         else:
             data = number.bits.to_bytes(size, "little")
-            self.line("adrp x16, #0", f"adrp x16, {spell_target(data)}", Relocation(Fix.ARM_PAGE, data))
-            low = Relocation(Fix.ARM_LOW32 if size == 4 else Fix.ARM_LOW64, data)
+            self.line("adrp x16, #0", f"adrp x16, {spell_target(data)}", Relocation(elf.PAGE, data))
+            low = Relocation(elf.LOW32 if size == 4 else elf.LOW64, data)
             self.line(f"ldr {result}, [x16]", f"ldr {result}, [x16, :lo12:{spell_target(data)}]", low)
 
     def _load_address(self, result: str, address: Symbol) -> None:
@@ -115,31 +115,29 @@ class ArmEmitter(Emitter):
         if self.target.is_direct(self.module, name):
             near = offset if abs(offset) < 1 << 24 else 0
             shown, offset = spell_target(name, near), offset - near
-            self.line(f"adrp {result}, #0", f"adrp {result}, {shown}", Relocation(Fix.ARM_PAGE, name, near))
+            self.line(f"adrp {result}, #0", f"adrp {result}, {shown}", Relocation(elf.PAGE, name, near))
             self.line(
                 f"add {result}, {result}, #0",
                 f"add {result}, {result}, :lo12:{shown}",
-                Relocation(Fix.ARM_LOW, name, near),
+                Relocation(elf.LOW, name, near),
             )
         else:
             shown = spell_target(name)
-            self.line(
-                f"adrp {result}, #0", f"adrp {result}, :got:{shown}", Relocation(Fix.ARM_GOT_PAGE, name)
-            )
+            self.line(f"adrp {result}, #0", f"adrp {result}, :got:{shown}", Relocation(elf.GOT_PAGE, name))
             self.line(
                 f"ldr {result}, [{result}]",
                 f"ldr {result}, [{result}, :got_lo12:{shown}]",
-                Relocation(Fix.ARM_GOT_LOW, name),
+                Relocation(elf.GOT_LOW, name),
             )
         self._add(result, result, offset)
 
     def thread_local_address(self, name: str) -> None:
         """A TLS descriptor's function gives the distance from the thread pointer."""
         shown = spell_target(name)
-        self.line("adrp x0, #0", f"adrp x0, :tlsdesc:{shown}", Relocation(Fix.ARM_TLS_PAGE, name))
-        self.line("ldr x1, [x0]", f"ldr x1, [x0, :tlsdesc_lo12:{shown}]", Relocation(Fix.ARM_TLS_LOAD, name))
-        self.line("add x0, x0, #0", f"add x0, x0, :tlsdesc_lo12:{shown}", Relocation(Fix.ARM_TLS_ADD, name))
-        self.line("blr x1", relocation=Relocation(Fix.ARM_TLS_CALL, name), leaves=True)
+        self.line("adrp x0, #0", f"adrp x0, :tlsdesc:{shown}", Relocation(elf.TLS_PAGE, name))
+        self.line("ldr x1, [x0]", f"ldr x1, [x0, :tlsdesc_lo12:{shown}]", Relocation(elf.TLS_LOAD, name))
+        self.line("add x0, x0, #0", f"add x0, x0, :tlsdesc_lo12:{shown}", Relocation(elf.TLS_ADD, name))
+        self.line("blr x1", relocation=Relocation(elf.TLS_CALL, name), leaves=True)
         self.line("mrs x1, tpidr_el0")
         self.line("add x0, x0, x1")
 
@@ -208,7 +206,7 @@ class ArmEmitter(Emitter):
                 self._access(op, self._operand(operands[0]), memory)
             return
         if op.is_call and isinstance(callee := operands[0], Symbol):
-            name, fix = ("bl", Fix.ARM_CALL) if op is mir.CALL else ("b", Fix.ARM_JUMP)
+            name, fix = ("bl", elf.CALL) if op is mir.CALL else ("b", elf.JUMP)
             shown = f"{name} {spell_target(callee.name)}"
             self.line(f"{name} #0", shown, Relocation(fix, callee.name), leaves=True)
             return

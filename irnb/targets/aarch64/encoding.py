@@ -10,6 +10,7 @@ from irnb.codegen.emit.assembler import Encoding
 from irnb.codegen.emit.encoder import Syntax
 from irnb.codegen.emit.lines import Fix, Item, Label, Line, Relocation
 from irnb.support.diagnostics import Error
+from irnb.targets.aarch64 import elf
 from irnb.targets.aarch64.facts import ABI
 
 SYNTAX: Final = Syntax(
@@ -24,7 +25,7 @@ _PAIRS = ("eq ne", "hs lo", "mi pl", "vs vc", "hi ls", "ge lt", "gt le", "cbz cb
 OPPOSITE: Final = {a: b for pair in _PAIRS for a, b in (pair.split(), pair.split()[::-1])}
 
 _B, _ADRP_X16, _LDR_X16, _BR_X16 = 0x14000000, 0x90000010, 0xF9400210, 0xD61F0200
-_LOW_SHIFTS = {Fix.ARM_LOW: 0, Fix.ARM_LOW32: 2, Fix.ARM_LOW64: 3, Fix.ARM_GOT_LOW: 3}
+_LOW_SHIFTS = {elf.LOW: 0, elf.LOW32: 2, elf.LOW64: 3, elf.GOT_LOW: 3}
 
 
 def opposite_branch(name: str) -> str:
@@ -90,7 +91,7 @@ class ArmEncoding(Encoding):
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
         if fix in _LOW_SHIFTS:
             bits = (address & 0xFFF) >> _LOW_SHIFTS[fix] << 10
-        elif fix in (Fix.ARM_PAGE, Fix.ARM_GOT_PAGE):
+        elif fix in (elf.PAGE, elf.GOT_PAGE):
             bits = _split_immediate((address >> 12) - (place >> 12))
         else:
             bits = _field((address - place) >> 2, 26)
@@ -98,8 +99,8 @@ class ArmEncoding(Encoding):
 
     def far_jump(self, place: int, cell: int) -> bytes:
         memory = bytearray(_code(_ADRP_X16) + _code(_LDR_X16) + _code(_BR_X16))
-        self.patch(memory, 0, Fix.ARM_PAGE, place, cell)
-        self.patch(memory, 4, Fix.ARM_LOW64, place + 4, cell)
+        self.patch(memory, 0, elf.PAGE, place, cell)
+        self.patch(memory, 4, elf.LOW64, place + 4, cell)
         return bytes(memory)
 
     def count(self, amount: int, checks_budget: bool) -> list[str | bytes]:

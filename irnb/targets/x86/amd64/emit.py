@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from irnb.codegen.emit.emitter import spell_target
-from irnb.codegen.emit.lines import LIBRARY, Fix, Label, Relocation
+from irnb.codegen.emit.lines import LIBRARY, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.ir.values import Const, Symbol, to_signed
 from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.amd64 import elf
 from irnb.targets.x86.emit import X86Emitter, number, register_move
 from irnb.targets.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
 from irnb.targets.x86.registers import NAMES, R11
@@ -16,8 +17,8 @@ from irnb.targets.x86.registers import NAMES, R11
 class Amd64Emitter(X86Emitter):
     word = return_address_size = 8
     names = NAMES
-    call_fix = Fix.X86_CALL
-    data_fix = Fix.X86_RELATIVE
+    call_fix = elf.CALL
+    data_fix = elf.RELATIVE
     symbol_base = ("rip",)
 
     def move(self, destination: Where, source: Where) -> None:
@@ -52,7 +53,7 @@ class Amd64Emitter(X86Emitter):
             self.line(
                 f"mov {name}, qword ptr [rip + {PLACEHOLDER:#x}]",
                 shown,
-                Relocation(Fix.X86_GOT, address.name),
+                Relocation(elf.GOT, address.name),
             )
         else:
             near = offset if abs(offset) < 1 << 24 else 0
@@ -71,8 +72,8 @@ class Amd64Emitter(X86Emitter):
         """The linker recognizes these very bytes. The prefixes leave it room for what it puts there."""
         lea, call = b"\x66\x48\x8d\x3d" + PLACEHOLDER_BYTES, b"\x66\x66\x48\xe8" + bytes(4)
         argument = f"lea rdi, [rip + {spell_target(name)}@TLSGD]"
-        self.line(argument, relocation=Relocation(Fix.X86_TLS, name), code=lea)
-        lookup = Relocation(Fix.X86_CALL, LIBRARY + "__tls_get_addr")
+        self.line(argument, relocation=Relocation(elf.TLS, name), code=lea)
+        lookup = Relocation(elf.CALL, LIBRARY + "__tls_get_addr")
         self.line("call __tls_get_addr", relocation=lookup, leaves=True, code=call)
 
     def table_jump(self, instr: MInstr, table: Label) -> None:

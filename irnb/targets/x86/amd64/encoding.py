@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from irnb.codegen.emit.lines import Fix
+from irnb.targets.x86.amd64 import elf
 from irnb.targets.x86.amd64.facts import ABI
 from irnb.targets.x86.encoding import X86Encoding, intel_syntax
 
@@ -14,7 +15,7 @@ SYNTAX: Final = intel_syntax("KS_MODE_64")
 class Amd64Encoding(X86Encoding):
     name = ABI.name
     capstone = ("CS_ARCH_X86", "CS_MODE_64")
-    call = Fix.X86_CALL
+    call = elf.CALL
 
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
         memory[offset : offset + 4] = (address - place).to_bytes(4, "little", signed=True)

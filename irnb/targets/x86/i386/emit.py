@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Final
 
 from irnb.codegen.emit.emitter import spell_target
-from irnb.codegen.emit.lines import LIBRARY, Fix, Label, Relocation
+from irnb.codegen.emit.lines import LIBRARY, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
 from irnb.ir.types import F64, FloatType
@@ -18,6 +18,7 @@ from irnb.ir.values import Const, Symbol, symbol, to_signed
 from irnb.targets.x86 import opcodes as x86
 from irnb.targets.x86.emit import X86Emitter, register_move, sized
 from irnb.targets.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
+from irnb.targets.x86.i386 import elf
 from irnb.targets.x86.registers import NAMES, RAX, RBX, XMM
 
 SCRATCH: Final = XMM[7]
@@ -35,8 +36,8 @@ def _wrapped(number: int) -> int:
 class I386Emitter(X86Emitter):
     word = return_address_size = 4
     names = NAMES | {8: NAMES[4]}
-    call_fix = Fix.I386_CALL
-    data_fix = Fix.I386_ABSOLUTE
+    call_fix = elf.CALL
+    data_fix = elf.ABSOLUTE
     symbol_base: tuple[str, ...] = ()
     _last_move: tuple[Where, Where, int] | None = None  # and the number of items after it
 
@@ -90,7 +91,7 @@ class I386Emitter(X86Emitter):
     def _load_address(self, result: R, address: Symbol) -> bool:
         """False if the result would have to be a register."""
         start, offset = f"mov {self.operand(result)}, ", _wrapped(address.offset)
-        relocation = Relocation(Fix.I386_ABSOLUTE, address.name, offset)
+        relocation = Relocation(elf.ABSOLUTE, address.name, offset)
         self.line(
             f"{start}{PLACEHOLDER:#x}", f"{start}offset {spell_target(address.name, offset)}", relocation
         )
@@ -99,7 +100,7 @@ class I386Emitter(X86Emitter):
     def thread_local_address(self, name: str) -> None:
         """The linker recognizes these very bytes, with ebx as an index. The argument goes in eax."""
         argument, lea = f"lea eax, [ebx*1 + {spell_target(name)}@TLSGD]", b"\x8d\x04\x1d" + PLACEHOLDER_BYTES
-        self.line(argument, relocation=Relocation(Fix.I386_TLS, name), code=lea)
+        self.line(argument, relocation=Relocation(elf.TLS, name), code=lea)
         self._call("call", symbol(LIBRARY + "___tls_get_addr"))
 
     def table_jump(self, instr: MInstr, table: Label) -> None:
@@ -132,7 +133,7 @@ class I386Emitter(X86Emitter):
 class PicEmitter(I386Emitter):
     """ebx holds the address of the global offset table, in a function that names any symbol."""
 
-    data_fix = Fix.I386_GOT_OFFSET
+    data_fix = elf.GOT_OFFSET
     symbol_base = ("ebx",)
     symbol_suffix = "@GOTOFF"
 
@@ -173,7 +174,7 @@ class PicEmitter(I386Emitter):
             self.line(
                 f"add ebx, {PLACEHOLDER:#x}",
                 f"add ebx, offset {GOT}+1",
-                Relocation(Fix.I386_GOT_BASE, GOT, 3),
+                Relocation(elf.GOT_BASE, GOT, 3),
             )
 
     def _load_address(self, result: R, address: Symbol) -> bool:
@@ -185,7 +186,7 @@ class PicEmitter(I386Emitter):
             return True
         start = f"mov {self.operand(result)}, dword ptr [ebx + "
         shown = f"{start}{spell_target(address.name)}@GOT]"
-        self.line(f"{start}{PLACEHOLDER:#x}]", shown, Relocation(Fix.I386_GOT, address.name))
+        self.line(f"{start}{PLACEHOLDER:#x}]", shown, Relocation(elf.GOT, address.name))
         if offset:
             self.write(x86.LEA, result, Mem(result, offset))
         return True

@@ -8,6 +8,7 @@ from typing import Final
 from irnb.codegen.emit.lines import Fix, Line, Relocation
 from irnb.runtime.emulator.gate import FUEL
 from irnb.targets.x86.encoding import PLACEHOLDER_BYTES, X86Encoding, intel_syntax
+from irnb.targets.x86.i386 import elf
 from irnb.targets.x86.i386.facts import ABI
 
 SYNTAX: Final = intel_syntax("KS_MODE_32")
@@ -17,7 +18,7 @@ class I386Encoding(X86Encoding):
     name = ABI.name
     capstone = ("CS_ARCH_X86", "CS_MODE_32")
     address_size = 4
-    call = Fix.I386_CALL
+    call = elf.CALL
 
     def prepare(self, line: Line) -> bytes | None:
         if line.label is not None and line.text == "call":
@@ -36,7 +37,7 @@ class I386Encoding(X86Encoding):
         )
 
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
-        assert fix in (self.call, Fix.I386_ABSOLUTE), "only a system's linker makes a global offset table"
+        assert fix in (self.call, elf.ABSOLUTE), "only a system's linker makes a global offset table"
         value = address - place if fix is self.call else address
         memory[offset : offset + 4] = (value & 0xFFFF_FFFF).to_bytes(4, "little")
 
