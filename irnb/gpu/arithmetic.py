@@ -30,12 +30,12 @@ def _rounding(name: str, to_integer: Callable[[float], int]) -> Op:
     def compute(a: float) -> float:
         return math.copysign(to_integer(a), a) if math.isfinite(a) else a
 
-    return Op(name, "f32 -> f32", "A whole number.", meaning.exactly(compute), listed=False)
+    return Op(name, "f32 -> f32", "A whole number.", meaning.exactly(compute), table=None)
 
 
 def _periodic(name: str, exact: Callable[[float], float]) -> Op:
     compute = meaning.real(lambda a: exact(a) if math.isfinite(a) else math.nan)
-    return Op(name, "f32 -> f32", "Of an angle in radians.", compute, listed=False)
+    return Op(name, "f32 -> f32", "Of an angle in radians.", compute, table=None)
 
 
 def _fused(a: float, b: float, c: float) -> float:
@@ -54,13 +54,13 @@ def _fused(a: float, b: float, c: float) -> float:
 FLOOR, CEIL = _rounding("floorf", math.floor), _rounding("ceilf", math.ceil)
 ROUND, TRUNCATE = _rounding("rintf", round), _rounding("truncf", math.trunc)
 SIN, COS = _periodic("sinf", math.sin), _periodic("cosf", math.cos)
-FMA = Op("fmaf", "f32, f32, f32 -> f32", "a * b + c, rounded once.", meaning.real(_fused), listed=False)
+FMA = Op("fmaf", "f32, f32, f32 -> f32", "a * b + c, rounded once.", meaning.real(_fused), table=None)
 REVERSE = Op(
     "reverse",
     "i32 -> i32",
     "The bits backwards.",
     meaning.unary(lambda a, _: int(f"{a:032b}"[::-1], 2)),
-    listed=False,
+    table=None,
 )
 
 

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import Final
 
 from irnb.ir import flags as _flags
-from irnb.ir.semantics import floats
+from irnb.ir.semantics import floats, words
 from irnb.ir.semantics import meaning as m
 from irnb.ir.types import (
     SCALARS,
@@ -75,6 +75,11 @@ class Slot:
         return type_ is self.fixed if self.fixed else isinstance(type_, KINDS[self.kind])
 
 
+# The table has two parts: the opcodes that a program may use, and those that only lowering makes.
+TABLE: Final[dict[str, Op]] = {}
+BACK_END: Final[dict[str, Op]] = {}
+
+
 class Op:
     """One opcode. `operands` is None where the instruction's own class says what it takes."""
 
@@ -105,7 +110,7 @@ class Op:
         flags: int = 0,
         commutes: bool = False,
         lenient: bool = False,
-        listed: bool = True,
+        table: dict[str, Op] | None = TABLE,
     ) -> None:
         self.name, self.signature, self.help = name, signature, help_
         self.meaning, self.effect, self.flags, self.lenient = meaning, effect, flags, lenient
@@ -114,8 +119,8 @@ class Op:
         self.inverse: Op | None = None  # the comparison that holds exactly when this does not
         self.operands, self.result = _read_signature(signature)
         self.removable = self.result is not None and effect not in (Effect.WRITES, Effect.CONTROL)
-        if listed:
-            TABLE[name] = self
+        if table is not None:
+            table[name] = self
 
     def __repr__(self) -> str:
         return self.name
@@ -141,10 +146,8 @@ def _read_signature(signature: str) -> tuple[tuple[Slot, ...] | None, Slot | Non
 
 
 def _named(name: str) -> Op:
-    return TABLE[name]
+    return TABLE.get(name) or BACK_END[name]
 
-
-TABLE: Final[dict[str, Op]] = {}
 
 _INT1, _INT2, _INT_TEST = "T:int -> T", "T:int, T -> T", "T:int, T -> i1"
 _FLOAT1, _FLOAT2, _FLOAT_TEST = "T:float -> T", "T:float, T -> T", "T:float, T -> i1"
@@ -273,11 +276,27 @@ RET = Op("ret", "<value, unless void>", "Return to the caller.", None, _CONTROL)
 TRAP = Op("trap", '<"message", optional>', "Stop the program with an irnb.Trap, alike on every target.", None, _CONTROL)
 UNREACHABLE = Op("unreachable", "<nothing>", "Undefined if it is reached.", None, _CONTROL)
 
+_PAIRS, _PAIR_TEST, _TRIPLE = "T:int, T, T, T -> T", "T:int, T, T, T -> i1", "T:int, T, T -> T"
+PACK = Op("pack", "<scalars> -> R", "An aggregate or wide integer, made of its scalars or words, for a call or return.", words.pack, lenient=True, table=BACK_END)
+LEAF = Op("leaf", "T, i32, i32 -> R:scalar", "The scalar of this number in a parameter or a call's result. An integer of more bits than the last operand counts as two words.", words.leaf, lenient=True, table=BACK_END)
+ADD_HIGH = Op("add_high", _PAIRS, "The high word of a + b, given a.low, b.low, a.high and b.high.", words.on_pairs(_add), table=BACK_END)
+SUB_HIGH = Op("sub_high", _PAIRS, "The high word of a - b, given likewise.", words.on_pairs(_sub), table=BACK_END)
+PAIR_ULT = Op("pair_ult", _PAIR_TEST, "Unsigned a < b, given likewise.", words.on_pairs(operator.lt), table=BACK_END)
+PAIR_UGE = Op("pair_uge", _PAIR_TEST, "Unsigned a >= b, given likewise.", words.on_pairs(operator.ge), table=BACK_END)
+PAIR_SLT = Op("pair_slt", _PAIR_TEST, "Signed a < b, given likewise.", words.on_pairs(operator.lt, True), table=BACK_END)
+PAIR_SGE = Op("pair_sge", _PAIR_TEST, "Signed a >= b, given likewise.", words.on_pairs(operator.ge, True), table=BACK_END)
+FUNNEL_LEFT = Op("funnel_left", _TRIPLE, "Of high, low and a count, the high word after a left shift modulo the width.", words.funnel_left, table=BACK_END)
+FUNNEL_RIGHT = Op("funnel_right", _TRIPLE, "Of low, high and a count, the low word after a right shift modulo the width.", words.funnel_right, table=BACK_END)
+PAIR_DIVIDE = Op("pair_divide", _TRIPLE, "Of low, high and a divisor, the unsigned quotient. Undefined unless it fits a word.", words.pair_divide, _TRAPS, table=BACK_END)
+F64_TO_I64 = Op("f64_to_i64", "ptr", "Replace the f64 at an address by an i64, rounded towards zero.", None, _WRITES, table=BACK_END)
+I64_TO_F64 = Op("i64_to_f64", "ptr", "Replace the i64 at an address by the nearest f64.", None, _WRITES, table=BACK_END)
+I64_TO_F32 = Op("i64_to_f32", "ptr", "Replace the i64 at an address by the nearest f32.", None, _WRITES, table=BACK_END)
+
 for _a, _b in ((SLT, SGT), (SLE, SGE), (ULT, UGT), (ULE, UGE), (FOLT, FOGT), (FOLE, FOGE), (FULT, FUGT), (FULE, FUGE)):
     _a.swapped, _b.swapped = _b, _a
 # The opposite of an ordered float comparison is an unordered one.
 for _a, _b in (
-    (EQ, NE), (SLT, SGE), (SLE, SGT), (ULT, UGE), (ULE, UGT),
+    (EQ, NE), (SLT, SGE), (SLE, SGT), (ULT, UGE), (ULE, UGT), (PAIR_ULT, PAIR_UGE), (PAIR_SLT, PAIR_SGE),
     (FOEQ, FUNE), (FONE, FUEQ), (FOLT, FUGE), (FOLE, FUGT), (FOGT, FULE), (FOGE, FULT), (FORD, FUNO),
 ):
     _a.inverse, _b.inverse = _b, _a

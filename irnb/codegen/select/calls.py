@@ -14,7 +14,6 @@ from irnb.ir.instructions import Call
 from irnb.ir.signature import Passing
 from irnb.ir.types import IntType, int_type
 from irnb.ir.values import Const, Reg, Symbol, Value, const_bits
-from irnb.passes.utils.aggregates import PACK
 
 # What most targets do
 
@@ -81,7 +80,7 @@ def becomes_jump(sel: Selection, hooks: CallHooks, call: Call) -> bool:
 def _scalars(
     sel: Selection, hooks: CallHooks, value: Value, passing: Passing, clean: bool = False
 ) -> list[Value | int]:
-    if value.instr is not None and value.instr.op is PACK:
+    if value.instr is not None and value.instr.op is ops.PACK:
         return list(value.instr.args)
     if len(parts := sel.target.convention.parts(value.type, sel.layout)) > 1:
         return [sel.part(value, number, part) for number, part in enumerate(parts)]

@@ -18,7 +18,6 @@ from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import PTR, FloatType, Type
 from irnb.ir.values import Const, Local, Reg, Symbol, Value, const_bits
-from irnb.passes.utils.aggregates import LEAF
 
 _RENAMES = {ops.COPY, ops.TRUNC, ops.PTRTOINT, ops.INTTOPTR, ops.BITCAST}
 # Every target computes these, at 32 bits or fewer, with an instruction that clears the upper 32.
@@ -106,8 +105,8 @@ class Selection:
         value = unwrap(value)
         if not isinstance(value, Reg):
             return self._materialize(self.fixed(value), is_float(value))
-        if value.instr is not None and value.instr.op is LEAF:
-            whole, number = value.instr.args
+        if value.instr is not None and value.instr.op is ops.LEAF:
+            whole, number, _ = value.instr.args
             assert isinstance(number, Const)
             register = self.part(whole, number.bits, value.type)
             self.result.names[register] = value.name

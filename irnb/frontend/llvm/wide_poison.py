@@ -20,8 +20,6 @@ from irnb.ir.values import FALSE, TRUE, Const, Value, poison
 if TYPE_CHECKING:
     from irnb.frontend.llvm.emitter import Emitter
 
-# Each limb of their results depends on both operands.
-_STRICT: Final = ops.INT_COMPARISONS | {ops.AND, ops.OR, ops.XOR, ops.ADD, ops.SUB, ops.MUL}
 _SHIFTS: Final = (ops.SHL, ops.LSHR, ops.ASHR)
 
 
@@ -49,7 +47,7 @@ def operate(at: Emitter, op: ops.Op, args: Sequence[Value], flags: int) -> Value
     broken = [_breaks(at, op, flag, a, b, result) for flag in ops.FLAG_NAMES.values() if flags & flag]
     if op in _SHIFTS:
         broken.append(at.compute(ops.UGE, b, width(b.type)))
-    return spread(at, result, [] if op in _STRICT else [at.part(arg, 0) for arg in args], broken)
+    return spread(at, result, [at.part(arg, 0) for arg in args], broken)
 
 
 def _breaks(at: Emitter, op: ops.Op, flag: int, a: Value, b: Value, result: Value) -> Value:

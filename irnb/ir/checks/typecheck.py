@@ -87,7 +87,7 @@ def complaints(instr: Instr) -> Iterator[Complaint]:
         yield from _place(instr)
     elif isinstance(instr, Terminator):
         yield from _terminator(instr)
-    else:
+    elif op is not ops.PACK:
         yield f"{op} cannot be a plain Instr", "make it with a Cursor"
 
 

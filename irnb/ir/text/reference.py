@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from irnb.ir import ops
 from irnb.ir.flags import FLAG_HELP
 
@@ -28,15 +30,10 @@ _HEADINGS = {
 def reference_page() -> str:
     lines = [_INTRODUCTION]
     for effect, heading in _HEADINGS.items():
-        lines += [f"## {heading}", "", "| Opcode | Signature | Flags | Meaning |", "|---|---|---|---|"]
-        for op in ops.TABLE.values():
-            if op.effect is effect:
-                signature, flags = (
-                    op.signature.replace("|", "\\|"),
-                    ops.spell_flags(op.flags).replace(".", " "),
-                )
-                lines.append(f"| `{op}` | `{signature}` |{flags} | {op.help} |")
-        lines.append("")
+        lines += _section(heading, [op for op in ops.TABLE.values() if op.effect is effect])
+    lines += _section(
+        "Made by the back end: they show in traces, and no program may use them", ops.BACK_END.values()
+    )
     lines += [
         "## Flags",
         "",
@@ -47,6 +44,14 @@ def reference_page() -> str:
     ]
     lines += [f"| `{name}` | {help_} |" for name, help_ in FLAG_HELP.items()]
     return "\n".join([*lines, ""])
+
+
+def _section(heading: str, opcodes: Iterable[ops.Op]) -> list[str]:
+    lines = [f"## {heading}", "", "| Opcode | Signature | Flags | Meaning |", "|---|---|---|---|"]
+    for op in opcodes:
+        signature, flags = op.signature.replace("|", "\\|"), ops.spell_flags(op.flags).replace(".", " ")
+        lines.append(f"| `{op}` | `{signature}` |{flags} | {op.help} |")
+    return [*lines, ""]
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Split struct and array values into their scalars, for the back end and the sea writer.
 
-It is no pass of its own, since it leaves `pack` and `leaf` around calls, which the IR does not have.
+It is no pass of its own, since it leaves `pack` and `leaf` around calls, which only the back end takes.
 """
 
 from __future__ import annotations
@@ -13,13 +13,9 @@ from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Phi
-from irnb.ir.types import I32, I64, AggregateType, ArrayType, StructType, Type
-from irnb.ir.values import Const, Poison, Value, const, poison
+from irnb.ir.types import I64, MAX_BITS, AggregateType, ArrayType, StructType, Type
+from irnb.ir.values import Const, Poison, Value, poison
 
-PACK: Final = ops.Op("pack", "<scalars> -> T", "An aggregate argument or result.", listed=False)
-LEAF: Final = ops.Op(
-    "leaf", "<aggregate, number> -> R", "A scalar of a parameter or of a call's result.", listed=False
-)
 _BITS: Final = attrgetter("type.bits")
 
 
@@ -85,7 +81,7 @@ class _Splitter:
     def _take_apart(self, at: Cursor, whole: Value) -> None:
         if not whole.type.bits:
             leaves = enumerate(self._types(whole.type))
-            self.parts[whole] = [at.make(LEAF, [whole, const(I32, n)], leaf) for n, leaf in leaves]
+            self.parts[whole] = [at.value(ops.LEAF, whole, n, MAX_BITS, type=leaf) for n, leaf in leaves]
 
     def _load(self, at: Cursor, address: Value, type_: Type, flags: int = 0) -> list[Value]:
         leaves = self.layout.leaves(type_)
@@ -119,7 +115,7 @@ class _Splitter:
             case _:
                 for position, arg in enumerate(args):
                     if not arg.type.bits:
-                        instr.set_arg(position, at.make(PACK, self._leaves(arg)[:], arg.type))
+                        instr.set_arg(position, at.make(ops.PACK, self._leaves(arg)[:], arg.type))
                 if instr.result is not None and instr.next is not None:
                     self._take_apart(Cursor(instr.next), instr.result)
         return None

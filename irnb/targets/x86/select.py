@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from irnb.codegen.lower import words
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, EARLY, LATE, USE, Mem, Operand, R
 from irnb.codegen.mir.opcodes import COMMUTES, Opcode
@@ -42,7 +41,7 @@ _CONDITIONS = {
     ops.FONE: Cond.NE, ops.FORD: Cond.NP, ops.FUNO: Cond.P, ops.FOEQ: Cond.E_NP, ops.FUNE: Cond.NE_P,
 }
 _PAIR_CONDITIONS = {
-    words.PAIR_ULT: Cond.B, words.PAIR_UGE: Cond.AE, words.PAIR_SLT: Cond.L, words.PAIR_SGE: Cond.GE,
+    ops.PAIR_ULT: Cond.B, ops.PAIR_UGE: Cond.AE, ops.PAIR_SLT: Cond.L, ops.PAIR_SGE: Cond.GE,
 }
 # fmt: on
 _NEAR = 1 << 24  # an offset that is safe to add to any slot or symbol

@@ -7,7 +7,6 @@ from typing import Final
 
 from irnb.analysis.calls import calls_in
 from irnb.codegen.convention import Assignment
-from irnb.codegen.lower import pairs, words
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, FIRST_VIRTUAL, LATE, Mem, MFunction, Operand, R, Slot
 from irnb.codegen.mir.opcodes import Opcode
@@ -40,9 +39,9 @@ from irnb.targets.x86.select import (
 _HAVE_A_LOW_BYTE: Final = (RAX, RCX, RDX, RBX)
 _MAX_FRAMELESS: Final = 12  # instructions that three registers will do for
 _X87 = {  # how each is loaded and stored, and the size of its result
-    pairs.F64_TO_I64: (x86.FLD, x86.FISTTP, 8),
-    pairs.I64_TO_F64: (x86.FILD, x86.FSTP, 8),
-    pairs.I64_TO_F32: (x86.FILD, x86.FSTP, 4),
+    ops.F64_TO_I64: (x86.FLD, x86.FISTTP, 8),
+    ops.I64_TO_F64: (x86.FILD, x86.FSTP, 8),
+    ops.I64_TO_F32: (x86.FILD, x86.FSTP, 4),
 }
 
 
@@ -98,13 +97,13 @@ def _confine_bytes(func: MFunction) -> None:
 
 def _instruction(sel: Selection, instr: Instr) -> None:
     op, args = instr.op, instr.args
-    if op in (words.ADD_HIGH, words.SUB_HIGH):
-        _carry(sel, op is words.ADD_HIGH, *args)
+    if op in (ops.ADD_HIGH, ops.SUB_HIGH):
+        _carry(sel, op is ops.ADD_HIGH, *args)
     elif op in (ops.SMULH, ops.UMULH):
         _product(sel, op is ops.SMULH, *args)
-    elif op in (words.FUNNEL_LEFT, words.FUNNEL_RIGHT):
-        _funnel(sel, x86.SHLD if op is words.FUNNEL_LEFT else x86.SHRD, *args)
-    elif op is words.PAIR_DIVIDE:
+    elif op in (ops.FUNNEL_LEFT, ops.FUNNEL_RIGHT):
+        _funnel(sel, x86.SHLD if op is ops.FUNNEL_LEFT else x86.SHRD, *args)
+    elif op is ops.PAIR_DIVIDE:
         divisor = sel.use(args[2], role=LATE, flexible=True)
         sel.copy(RAX, args[0])
         sel.copy(RDX, args[1])
