@@ -120,7 +120,7 @@ class Pointers:
             if instr is None or not instr.args or (instr.op is not ops.PHI and instr.op is not ops.SELECT):
                 found.append(value)
                 continue
-            for arg in instr.args[instr.op is ops.SELECT :]:
+            for arg in instr.args[1:] if instr.op is ops.SELECT else instr.args:
                 if (source := self._start_of(arg)) not in seen:
                     if len(seen) > _MAX_CHOICES:
                         return (start,)

@@ -34,11 +34,11 @@ def solve(
     rank = {block: n for n, block in enumerate(order)}
     before, after = dict.fromkeys(order, bottom), dict.fromkeys(order, bottom)
     # Invariant: a block that is not queued agrees with its neighbours. The queue is worked off
-    # in rounds, so that a block in a loop waits for all that can change before it.
+    # in sweeps, so that a block in a loop waits for all that can change before it.
     queue = [(0, n) for n in range(len(order))]
     queued = set(order)
     while queue:
-        round_, n = heapq.heappop(queue)
+        sweep, n = heapq.heappop(queue)
         block = order[n]
         queued.remove(block)
         sources, sinks = block.succs, list(block.preds)
@@ -55,5 +55,5 @@ def solve(
             for sink in sinks:
                 if sink in rank and sink not in queued:
                     queued.add(sink)
-                    heapq.heappush(queue, (round_ + (rank[sink] <= n), rank[sink]))
+                    heapq.heappush(queue, (sweep + 1 if rank[sink] <= n else sweep, rank[sink]))
     return Solution(after, before) if backward else Solution(before, after)

@@ -86,5 +86,6 @@ def _weights(block: Block, loop: Loop | None, cold: set[Block]) -> dict[Block, f
     }
     test = last.args[0].instr if last.op is ops.BR else None
     if test is not None and test.op in (ops.EQ, ops.NE) and test.args[1] is NULL:
-        weights[last.targets[test.op is ops.NE]] *= _IS_NULL
+        if_true, if_false = last.targets
+        weights[if_true if test.op is ops.EQ else if_false] *= _IS_NULL
     return weights

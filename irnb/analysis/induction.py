@@ -1,4 +1,4 @@
-"""Basic induction variables: phis that gain the same amount in each round of a loop."""
+"""Basic induction variables: phis that gain the same amount in each iteration of a loop."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def inductions(loop: Loop) -> list[Induction]:
     for phi in loop.header.phis:
         update = phi.input(latch).instr
         if update is not None and update.op is ops.ADD and phi.reg in update.args:
-            step = update.args[update.args[0] is phi.reg]
+            step = update.other_arg(phi.reg)
             if is_invariant(step, loop):
                 found.append(Induction(phi, entry, latch, phi.input(entry), step, update))
     return found

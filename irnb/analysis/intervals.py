@@ -106,13 +106,13 @@ def orders(a: Range, b: Range) -> int:
     """The orders in which a value from `a` may stand to one from `b`."""
     found = ANY_ORDER
     if a.smax <= b.smin:
-        found &= _SLT | (a.smax == b.smin)
+        found &= _SLT | _EQUAL if a.smax == b.smin else _SLT
     if a.smin >= b.smax:
-        found &= _SGT | (a.smin == b.smax)
+        found &= _SGT | _EQUAL if a.smin == b.smax else _SGT
     if a.umax <= b.umin:
-        found &= _ULT | (a.umax == b.umin)
+        found &= _ULT | _EQUAL if a.umax == b.umin else _ULT
     if a.umin >= b.umax:
-        found &= _UGT | (a.umin == b.umax)
+        found &= _UGT | _EQUAL if a.umin == b.umax else _UGT
     if not (a.smin < 0 <= b.smax):  # the two readings disagree only between unlike signs
         found &= ~_LESS_MORE
     if not (b.smin < 0 <= a.smax):
@@ -133,9 +133,14 @@ def constrained(a: Range, order: int, b: Range) -> Range:
     if not order & _ULT:
         umin = b.umin + gap
     if gap and b.umin == b.umax:
-        smin, smax = smin + (smin == b.smin), smax - (smax == b.smin)
-        umin, umax = umin + (umin == b.umin), umax - (umax == b.umin)
+        smin, smax = _without(smin, smax, b.smin)
+        umin, umax = _without(umin, umax, b.umin)
     return _within(a, smin, smax, umin, umax)
+
+
+def _without(low: int, high: int, excluded: int) -> tuple[int, int]:
+    """An interval can lose a number only at one of its ends."""
+    return low + 1 if low == excluded else low, high - 1 if high == excluded else high
 
 
 def of_unary(op: ops.Op, a: Range, bits: int) -> Range:

@@ -6,7 +6,7 @@
 
 A question visits only the definitions that lead to its value, and each of those once. Phis are
 solved optimistically, as in Wegman and Zadeck's sparse constant propagation, with widening and
-one round of narrowing (Cousot and Cousot, 1977).
+one step of narrowing (Cousot and Cousot, 1977).
 
 A fact follows from definitions alone, never from a branch or an `assume`. It therefore holds
 wherever its value can be read, which is what a floating node needs.
@@ -110,7 +110,7 @@ class KnownBitsAnalysis:
             ]
 
     def _widen(self, phi: Instr, old: KnownBits, new: KnownBits) -> KnownBits:
-        """A counter would lose one bit a round. Drop all above the lowest lost one, except the sign."""
+        """A counter would lose one bit at a time. Drop all above the lowest lost one, except the sign."""
         self._widenings[phi] += 1
         if self._widenings[phi] == 1:  # many a phi has only two values
             return new

@@ -3,7 +3,7 @@
 One sweep gives each register the range that it has where it is defined. A question about another
 block narrows that by the branches above the block, on demand, as in Bodík, Gupta and Sarkar,
 "ABCD: Eliminating Array Bounds Checks on Demand". A loop's phi is not iterated to a fixed point:
-a range is guessed from the loop's test, and kept if one more round stays inside it.
+a range is guessed from the loop's test, and kept if one more iteration stays inside it.
 
 A floating node has no block, so no branch says anything of it.
 """
@@ -42,7 +42,7 @@ _CHEAP: Final = frozenset({ops.ADD, ops.SUB, ops.SEXT, ops.ZEXT, ops.TRUNC, ops.
 # Of an unknown value and a constant, these give next to nothing.
 _KEEPING_IGNORANCE: Final = ops.INT_COMPARISONS | {ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.XOR, ops.TRUNC}
 _DEPTH: Final = 2  # of the other values that one question may lead to
-_MAX_AHEAD: Final = 12  # instructions followed round a loop, for one guess
+_MAX_AHEAD: Final = 12  # instructions followed around a loop, for one guess
 _MAX_INPUTS: Final = 8
 _EQUAL: Final = ORDERS[ops.EQ]
 
@@ -203,7 +203,7 @@ class Ranges:
             found = self._narrow(found, [fact], block, _DEPTH)
         if start == full(bits):
             return found
-        found = meet(found, join(start, self._next_round(phi, latches, found)))
+        found = meet(found, join(start, self._next_iteration(phi, latches, found)))
         # Guess that it never goes below its start, or never above.
         for low, high in (
             (start.smin, found.smax),
@@ -213,12 +213,12 @@ class Ranges:
         ):
             guess = meet(found, wrapped(bits, low, high))
             if guess != found and guess.covers(start):
-                following = meet(found, self._next_round(phi, latches, guess))
+                following = meet(found, self._next_iteration(phi, latches, guess))
                 if guess.covers(following):
                     return meet(guess, join(start, following))
         return found
 
-    def _next_round(self, phi: Phi, latches: list[Block], assumed: Range) -> Range:
+    def _next_iteration(self, phi: Phi, latches: list[Block], assumed: Range) -> Range:
         self._known[phi.reg], self._fuel = assumed, _MAX_AHEAD
         found = self._incoming(phi, latches)
         del self._known[phi.reg]
@@ -226,7 +226,7 @@ class Ranges:
         return found
 
     def _invariant(self, phi: Phi, entry: Block, latch: Block) -> Fact | None:
-        """How a phi stands to the loop's limit, if that holds on the way in and on the way round."""
+        """How a phi stands to the loop's limit, if that holds on entry and on each back edge."""
         header, start, following = phi.parent, phi.input(entry), phi.input(latch)
         update, step = following.instr, 0
         if (

@@ -137,6 +137,10 @@ class Instr:
         self.flags = flags
         self.func.version += 1
 
+    def other_arg(self, value: Value) -> Value:
+        """Of two operands, the one beside `value`."""
+        return self.args[1] if self.args[0] is value else self.args[0]
+
     def positions_of(self, value: Value) -> list[int]:
         args, position, found = self.args, -1, []
         for _ in range(args.count(value) if value.uses is None else value.uses.get(self, 0)):
@@ -418,6 +422,10 @@ class Terminator(Instr):
         for _ in range(self.targets.count(old) if self.block is None else old.preds[self.block]):
             position = self.targets.index(old, position + 1)
             self.set_target(position, new)
+
+    def other_target(self, block: Block) -> Block:
+        """Where a `br` goes when it does not go to `block`."""
+        return self.targets[1] if self.targets[0] is block else self.targets[0]
 
     def target_for(self, bits: int) -> Block:
         """Where a `br` or `switch` goes when its operand has this value."""

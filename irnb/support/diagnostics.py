@@ -142,6 +142,11 @@ def did_you_mean(word: object, choices: Iterable[str], prefix: str = "") -> str:
     return f"did you mean {prefix}{max(close, key=closeness)}?" if close else ""
 
 
+def plural(count: int, noun: str) -> str:
+    """As in "1 byte" and "2 bytes"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def in_source_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     """Sorted by place, with a message that was given twice at one place kept once."""
     unique = {(d.message, str(d.location or number)): d for number, d in enumerate(diagnostics)}

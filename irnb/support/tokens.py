@@ -76,12 +76,14 @@ class Tokens:
 
     def take(self) -> Token:
         token = self.tokens[self.position]
-        self.position += token.kind != END
+        if token.kind != END:
+            self.position += 1
         return token
 
     def accept(self, text: str) -> bool:
         found = self.tokens[self.position].text == text
-        self.position += found
+        if found:
+            self.position += 1
         return found
 
     def expect(self, text: str) -> Token:

@@ -91,9 +91,8 @@ def _sites(func: Function) -> list[_Site]:
         if (callee := call.callee) is not None:
             given, block = call.args[1:], call.parent
             known = sum(not isinstance(arg, Reg) for arg in given)
-            sites.append(
-                _Site(call, callee, len(given), known, depth[block.id] + is_recursive, block in cold)
-            )
+            loops = depth[block.id] + 1 if is_recursive else depth[block.id]
+            sites.append(_Site(call, callee, len(given), known, loops, block in cold))
     return sites
 
 
@@ -129,10 +128,10 @@ def _reason(site: _Site, callee: Function, caller_size: int, is_last_use: bool) 
     if is_last_use and growth <= _CALLED_ONCE:
         return "the callee is used nowhere else"
     small = _SMALL_LEAF if all(each.is_cold for each in _sites(callee)) else _SMALL
-    allowed = max(small, _IN_LOOP * bool(site.loops), _HINTED * ("inline" in callee.attributes))
+    allowed = max(small, _IN_LOOP if site.loops else 0, _HINTED if "inline" in callee.attributes else 0)
     if site.is_cold or growth > allowed + _PER_KNOWN_ARGUMENT * site.known:
         return ""
-    return "the callee is small" + ", for a call in a loop" * bool(site.loops)
+    return "the callee is small, for a call in a loop" if site.loops else "the callee is small"
 
 
 def inline_call(call: Call, callee: Function) -> None:

@@ -5,7 +5,7 @@
     %y = add %x, 1;  %z = select %c, %y, %x
 
 Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data Dependence".
-A branch stays where a select would make each round of a loop wait for a slow test in the last.
+A branch stays where a select would make each iteration of a loop wait for a slow test in the one before.
 """
 
 from __future__ import annotations

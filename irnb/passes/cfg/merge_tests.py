@@ -4,7 +4,7 @@
     =>
     br (ule (sub %c, 48), 9), yes, no
 
-A value below the range wraps round to above it. Warren, "Hacker's Delight", §4-1.
+A value below the range wraps around to above it. Warren, "Hacker's Delight", §4-1.
 """
 
 from __future__ import annotations
@@ -50,8 +50,8 @@ def merge_tests(func: Function, log: Log) -> None:
 
 def _merge(first: Terminator, second: Terminator, log: Log) -> None:
     block = second.parent
-    outside = first.targets[first.targets[0] is block]
-    inside = second.targets[second.targets[0] is outside]
+    outside = first.other_target(block)
+    inside = second.other_target(outside)
     if outside is block or outside not in second.targets or inside is outside:
         return
     if block.first not in (second, second.args[0].instr):

@@ -86,7 +86,8 @@ class _Hoister:
                     self.log.note(instr, reason)
                     self._move_out([instr.reg])
                     self._make_address_safe(instr)
-                    self.room -= op is not ops.ADDRESS_OF
+                    if op is not ops.ADDRESS_OF:
+                        self.room -= 1
         self._keep_in_registers()
 
     def _are_invariant(self, values: list[Value]) -> bool:
@@ -97,7 +98,7 @@ class _Hoister:
         return True
 
     def _certain_to_run(self) -> set[Instr]:
-        """What the first round is sure to reach, before it can leave, stop, repeat or be seen."""
+        """What the first iteration is sure to reach, before it can leave, stop, repeat or be seen."""
         stops = {access.instr for access in self.accesses if not self.aliases.always_continues(access)}
         certain, passed, ahead = set(), set(), {self.loop.header}
         for block in self.loop.blocks:
@@ -125,10 +126,10 @@ class _Hoister:
         elif op in ops.DIVISIONS:
             divisor = instr.args[1]
             if instr in self.certain or (isinstance(divisor, Const) and divisor.signed not in (0, -1)):
-                return "gives the same in each round"
+                return "gives the same in each iteration"
         elif op is ops.ADDRESS_OF and not has_deref(instr):
             if instr in self.certain or not aliases.span_of(instr).terms:
-                return "gives the same in each round"
+                return "gives the same in each iteration"
         elif isinstance(instr, Call) and instr in self.certain:
             effects = aliases.effects.of(instr)
             reads = effects.reads

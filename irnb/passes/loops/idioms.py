@@ -56,7 +56,7 @@ def _fill(loop: Loop, variable: Induction, store: Instr, log: Log) -> None:
         return
     log.note(store, "the loop fills an array")
     at, counter = Cursor(branch, store.location), variable.phi.reg
-    # The first round always runs, and then each while the next count is below the bound.
+    # The first iteration always runs, and then one more while the next count is below the bound.
     end = at.value(ops.SMAX, bound, variable.update.reg)
     length = at.value(ops.MUL, at.value(ops.SUB, end, counter), size)
     at.effect(ops.MEMSET, address, const_bits(I8, value.bits), length)

@@ -29,7 +29,7 @@ def improve_inductions(func: Function, log: Log) -> None:
     wide = func.module.layout.intptr
     for loop in loop_forest(func).loops:
         for variable in inductions(loop):
-            _follow_laggard(variable, log)
+            _eliminate_redundant(variable, log)
         for variable in inductions(loop):
             if variable.phi.type.bits < wide.bits and variable.update.flags & ops.NSW:
                 _widen(variable, loop, wide, log)
@@ -41,7 +41,7 @@ def improve_inductions(func: Function, log: Log) -> None:
                 _reduce(variable, product, log)
 
 
-def _follow_laggard(variable: Induction, log: Log) -> None:
+def _eliminate_redundant(variable: Induction, log: Log) -> None:
     """Rotating `for (; i + 1 < n; i++)` leaves a counter, and a second phi that is one step behind it."""
     phi, start, step = variable.phi, variable.start, variable.step
     if not isinstance(start, Const) or not isinstance(step, Const):
@@ -66,8 +66,8 @@ def _new_variable(like: Induction, start: Value, step: Value, name: str, flags: 
 
 def _widen(variable: Induction, loop: Loop, wide: Type, log: Log) -> None:
     phi, update = variable.phi, variable.update
-    is_natural = all(isinstance(v, Const) and v.signed >= 0 for v in (variable.start, variable.step))
-    chains = _extensions(phi.reg, loop, wide, is_natural, [])
+    is_nonneg = all(isinstance(v, Const) and v.signed >= 0 for v in (variable.start, variable.step))
+    chains = _extensions(phi.reg, loop, wide, is_nonneg, [])
     if not chains:
         return
     log.note(phi, f"counts in {wide}, which saves extending it")
@@ -97,36 +97,36 @@ def _widen(variable: Induction, loop: Loop, wide: Type, log: Log) -> None:
     phi.replace_with(Cursor(phi.parent.after_phis).resize(counter, phi.type))
 
 
-def _extensions(reg: Reg, loop: Loop, wide: Type, is_natural: bool, path: list[Instr]) -> list[list[Instr]]:
+def _extensions(reg: Reg, loop: Loop, wide: Type, is_nonneg: bool, path: list[Instr]) -> list[list[Instr]]:
     """Each way from the variable, through arithmetic that cannot overflow, to an extension."""
     chains = []
     for user, count in reg.uses.items():
         if user.block not in loop:
             continue
         if user.type is wide and (
-            user.op is ops.SEXT or (user.op is ops.ZEXT and (is_natural or user.flags & ops.NNEG))
+            user.op is ops.SEXT or (user.op is ops.ZEXT and (is_nonneg or user.flags & ops.NNEG))
         ):
             chains.append([*path, user])
         elif user.op in _LINEAR and user.flags & ops.NSW and count == 1 and len(path) < _MAX_DEPTH:
-            other = user.args[user.args[0] is reg]
+            other = user.other_arg(reg)
             if is_invariant(other, loop) and (user.op is not ops.SHL or isinstance(user.args[1], Const)):
-                stays_natural = (
-                    is_natural and user.op is not ops.SUB and isinstance(other, Const) and other.signed >= 0
+                stays_nonneg = (
+                    is_nonneg and user.op is not ops.SUB and isinstance(other, Const) and other.signed >= 0
                 )
-                chains += _extensions(user.reg, loop, wide, stays_natural, [*path, user])
+                chains += _extensions(user.reg, loop, wide, stays_nonneg, [*path, user])
     return chains
 
 
 def _is_product(user: Instr, variable: Induction, loop: Loop) -> bool:
     if user.op is not ops.MUL or user.block not in loop:
         return False
-    factor = user.args[user.args[0] is variable.phi.reg]
+    factor = user.other_arg(variable.phi.reg)
     return is_invariant(factor, loop) and not (isinstance(factor, Const) and factor.bits in (3, 5, 9))
 
 
 def _reduce(variable: Induction, product: Instr, log: Log) -> None:
-    log.note(product, "grows by the same amount in each round")
-    factor = product.args[product.args[0] is variable.phi.reg]
+    log.note(product, "grows by the same amount in each iteration")
+    factor = product.other_arg(variable.phi.reg)
     before = Cursor(variable.entry.terminator)
     start, step = (before.value(ops.MUL, value, factor) for value in (variable.start, variable.step))
     product.replace_with(_new_variable(variable, start, step, product.reg.name)[0])

@@ -4,7 +4,7 @@
     =>
     guard: br %more.0, body, done    body: ...; br %more.1, body, done
 
-That saves a jump in each round, and makes the body certain to run once the loop is entered,
+That saves a jump in each iteration, and makes the body certain to run once the loop is entered,
 which is what hoisting a load needs. Muchnick, "Advanced Compiler Design", §18.5.
 """
 

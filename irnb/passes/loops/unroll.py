@@ -1,10 +1,10 @@
-"""Unroll a small loop completely, if the number of its rounds is a small constant.
+"""Unroll a small loop completely, if its trip count (the number of its iterations) is a small constant.
 
     loop: %i = phi [entry: 0], [loop: %next];  ...;  br (slt %next, 3), loop, done
     =>
     ... with %i = 0;  ... with %i = 1;  ... with %i = 2
 
-The rounds are counted by evaluating the latch's test. Each is peeled off in turn, and folding
+The iterations are counted by evaluating the latch's test. Each is peeled off in turn, and folding
 then finds their branches decided. Muchnick, "Advanced Compiler Design", §17.4.3.
 """
 
@@ -36,12 +36,12 @@ def unroll_loops(func: Function, log: Log) -> None:
     touched: set[Block] = set()
     for loop in loop_forest(func).loops:
         edges = None if loop.children else entry_and_latch(loop)
-        if edges is None or edges[0] in touched or not (rounds := _rounds(loop, *edges)):
+        if edges is None or edges[0] in touched or not (iterations := _trip_count(loop, *edges)):
             continue
-        log.note(loop.header, f"unrolled: it has at most {rounds} rounds")
+        log.note(loop.header, f"unrolled: it has at most {iterations} iterations")
         entry, latch = edges
         touched.update(loop.blocks)
-        for _ in range(rounds - 1):
+        for _ in range(iterations - 1):
             entry = _peel(loop, entry, latch, twins)
         jump_instead(latch, next(succ for succ in latch.succs if succ is not loop.header))
     for reg, copies in twins.items():
@@ -49,8 +49,8 @@ def unroll_loops(func: Function, log: Log) -> None:
     remove_unreachable(func)
 
 
-def _rounds(loop: Loop, entry: Block, latch: Block) -> int:
-    """After how many rounds the latch leaves the loop, or 0 if that is unknown or too many."""
+def _trip_count(loop: Loop, entry: Block, latch: Block) -> int:
+    """After how many iterations the latch leaves the loop, or 0 if that is unknown or too many."""
     last, phis = latch.terminator, loop.header.phis
     instrs = [instr for block in loop.blocks for instr in block.instrs]
     most = min(_MAX_TRIP_COUNT, _MAX_INSTRUCTIONS // len(instrs))
@@ -61,20 +61,20 @@ def _rounds(loop: Loop, entry: Block, latch: Block) -> int:
     wanted = [last.args[0], *(phi.input(latch) for phi in phis)]
     computed = operands_first(wanted, lambda instr: instr.op.pure and instr.block in loop, set())
     known: dict[Value, Value] = {phi.reg: phi.input(entry) for phi in phis}
-    for rounds in range(1, most + 1):
+    for iterations in range(1, most + 1):
         for instr in computed:
             known[instr.reg] = result_given(instr, [known.get(arg, arg) for arg in instr.args])
         test, *carried = (known.get(value, value) for value in wanted)
         if not isinstance(test, Const):
             break
         if last.target_for(test.bits) is not loop.header:
-            return rounds
+            return iterations
         known = {phi.reg: value for phi, value in zip(phis, carried, strict=True)}
     return 0
 
 
 def _peel(loop: Loop, entry: Block, latch: Block, twins: dict[Reg, dict[Block, Value]]) -> Block:
-    """Put a copy of the first round before the loop, and give its latch: the loop's new entry."""
+    """Put a copy of the first iteration before the loop, and give its latch: the loop's new entry."""
     header, func = loop.header, entry.func
     start = func.new_block(header.name, header.location)
     at = Cursor(start, header.location)

@@ -34,7 +34,7 @@ _MAX_TRACKED: Final = 4096  # bytes of a write that several others may cover bet
 class _Fate(Enum):
     DEAD = auto()
     LIVE = auto()
-    ROUND_THE_LOOP = auto()  # the address's registers change before its fate is settled
+    LOOP_CARRIED = auto()  # the address's registers change before its fate is settled
 
 
 def remove_dead_stores(aliases: Aliases, log: Log) -> None:
@@ -92,7 +92,7 @@ class _Sweeper:
 
     def _is_dead(self, span: Span, block: Block, position: int, in_frame: bool) -> bool:
         fate = self._search(span, block, position, in_frame, is_exact=True)
-        if fate is _Fate.ROUND_THE_LOOP and in_frame:
+        if fate is _Fate.LOOP_CARRIED and in_frame:
             fate = self._search(span, block, position, in_frame, is_exact=False)
         return fate is _Fate.DEAD
 
@@ -131,7 +131,7 @@ class _Sweeper:
                     return _Fate.LIVE
                 for succ in block.succs:
                     if succ in homes:
-                        return _Fate.ROUND_THE_LOOP
+                        return _Fate.LOOP_CARRIED
                     if new := alive & ~searched.get(succ, 0):
                         searched[succ] = searched.get(succ, 0) | new
                         pending.append((succ, 0, new))

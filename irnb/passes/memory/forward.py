@@ -8,7 +8,7 @@ Each load searches backwards for what memory holds, along every path, until some
 overwritten it. If only one edge into a join lacks the value, the load moves to that edge: the
 partial redundancy elimination of Bodík, Gupta and Soffa, "Load-Reuse Analysis", as in LLVM's GVN.
 An address that phis choose is searched for as each edge gives it, so a loop can reuse what its
-last round read or wrote.
+last iteration read or wrote.
 """
 
 from __future__ import annotations

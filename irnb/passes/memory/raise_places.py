@@ -198,7 +198,8 @@ class _Raiser:
                     return None
                 return [*steps, Subslice(first, first + accessed.length)], indices
             if terms and terms[0].stride == stride and first + terms[0].bound <= type_.length:
-                steps += [Subslice(first, type_.length)] * (first > 0)
+                if first > 0:
+                    steps.append(Subslice(first, type_.length))
                 indices.append(terms.pop(0).index)
             else:
                 indices.append(const(I64, first))
