@@ -33,7 +33,7 @@ def page(name):
 @pytest.fixture
 def reader(tmp_path, monkeypatch):
     """A notebook as the README leaves it, in a folder with the files that the examples name."""
-    for folder in ("tests/programs", "benchmarks/programs"):
+    for folder in ("tests/programs", "benchmarks/programs", "notebooks/words"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "prog.c").write_text(PROGRAM)
     (tmp_path / "prog.ll").write_text("define i32 @main(i32 %argc, ptr %argv) { ret i32 0 }")

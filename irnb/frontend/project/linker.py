@@ -107,6 +107,7 @@ def link(units: Sequence[Unit], abi: str | None) -> Module:
     for name, rivals in claims.items():
         _merge_attributes(linked, name, rivals, chosen[name])
     _bind_calls(linked)
+    linked.ignored = tuple(word for unit in units for word in unit.module.ignored)
     linked.prototypes = _renamed_table(names, lambda module: module.prototypes)
     linked.global_types = _renamed_table(names, lambda module: module.global_types)
     verifier.check(linked)
