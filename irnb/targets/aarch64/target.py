@@ -4,7 +4,7 @@ from typing import Final
 
 from irnb.codegen.mir.instructions import FIRST_FLOAT
 from irnb.codegen.target import Target
-from irnb.targets.aarch64.abi import Aapcs64
+from irnb.targets.aarch64.convention import Aapcs64
 from irnb.targets.aarch64.emit import ArmEmitter
 from irnb.targets.aarch64.encoding import ArmEncoding
 from irnb.targets.aarch64.facts import ABI

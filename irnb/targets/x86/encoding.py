@@ -9,26 +9,8 @@ from typing import Final
 from irnb.codegen.emit.assembler import CACHE_LINE, Encoding
 from irnb.codegen.emit.encoder import Syntax
 from irnb.codegen.emit.lines import Fix, Item, Line, Relocation
+from irnb.targets.x86.opcodes import Cond
 
-# In the order of their numbers; flipping the last bit gives the opposite.
-CONDITION_CODES: Final = (
-    "o",
-    "no",
-    "b",
-    "ae",
-    "e",
-    "ne",
-    "be",
-    "a",
-    "s",
-    "ns",
-    "p",
-    "np",
-    "l",
-    "ge",
-    "le",
-    "g",
-)
 # Stands for an address or a distance, so that its place in the encoding can be found.
 PLACEHOLDER: Final = 0x5A3C7E19
 PLACEHOLDER_BYTES: Final = PLACEHOLDER.to_bytes(4, "little")
@@ -56,7 +38,7 @@ class X86Encoding(Encoding):
         if line.relocation is not None and line.relocation.fix is self.call:
             return (b"\xe8" if line.text == "call" else b"\xe9") + bytes(4)
         if line.label is not None and line.leaves:
-            return bytes([0xEB if line.text == "jmp" else 0x70 + CONDITION_CODES.index(line.text[1:]), 0])
+            return bytes([0xEB if line.text == "jmp" else 0x70 + Cond[line.text[1:].upper()].value, 0])
         return None
 
     def padding(self, offset: int, length: int) -> list[bytes]:

@@ -5,7 +5,7 @@ from typing import Final
 from irnb.codegen.target import Target
 from irnb.targets.x86 import CPU_FEATURES
 from irnb.targets.x86 import registers as r
-from irnb.targets.x86.amd64.abi import SystemV
+from irnb.targets.x86.amd64.convention import SystemV
 from irnb.targets.x86.amd64.emit import Amd64Emitter
 from irnb.targets.x86.amd64.encoding import Amd64Encoding
 from irnb.targets.x86.amd64.facts import ABI

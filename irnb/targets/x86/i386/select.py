@@ -21,7 +21,7 @@ from irnb.ir.instructions import Call, Instr
 from irnb.ir.types import FloatType, Type
 from irnb.ir.values import Const, Local, Symbol, Value
 from irnb.targets.x86 import opcodes as x86
-from irnb.targets.x86.i386.abi import ST0, popped_by_callee
+from irnb.targets.x86.i386.convention import ST0, popped_by_callee
 from irnb.targets.x86.registers import RAX, RBX, RCX, RDX
 from irnb.targets.x86.select import (
     address_of,

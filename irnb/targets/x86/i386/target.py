@@ -10,7 +10,7 @@ from typing import Final
 from irnb.codegen.target import Target
 from irnb.targets.x86 import CPU_FEATURES
 from irnb.targets.x86 import registers as r
-from irnb.targets.x86.i386.abi import Cdecl
+from irnb.targets.x86.i386.convention import Cdecl
 from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
 from irnb.targets.x86.i386.encoding import I386Encoding
 from irnb.targets.x86.i386.facts import ABI
