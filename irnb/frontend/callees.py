@@ -22,5 +22,6 @@ def pointed_to(module: Module) -> list[Function]:
     names = {to.name for each in module.globals.values() for _, to in each.contents(module.layout).addresses}
     for func in module:
         for instr in func.instructions():
-            names.update(arg.name for arg in instr.args[isinstance(instr, Call) :] if isinstance(arg, Symbol))
+            args = instr.args[1:] if isinstance(instr, Call) else instr.args
+            names.update(arg.name for arg in args if isinstance(arg, Symbol))
     return [func for func in module.functions.values() if func.name in names]

@@ -82,7 +82,9 @@ def _cfg(func: Function, prefix: str) -> list[str]:
         lines.append(f'{prefix}{block.id} [shape=box, label="{label}"]')
     for block in func.blocks:
         for arm, target in zip(_arms(block.terminator), block.terminator.targets, strict=True):
-            style = ", style=dashed" * (arm == "false") + ", penwidth=2" * _is_back(block, target)
+            style = ", style=dashed" if arm == "false" else ""
+            if _is_back(block, target):
+                style += ", penwidth=2"
             lines.append(f'{prefix}{block.id} -> {prefix}{target.id} [label="{arm}"{style}]')
     return lines
 
@@ -96,7 +98,7 @@ def _sea(func: Function, prefix: str) -> list[str]:
     for edge in edges:
         # A back edge is laid out the other way round, so that loops read down.
         upper, lower = (edge.target, edge.source) if edge.is_back else (edge.source, edge.target)
-        style = _EDGE_STYLES[edge.kind] + ", dir=back" * edge.is_back
+        style = _EDGE_STYLES[edge.kind] + (", dir=back" if edge.is_back else "")
         lines.append(f"{prefix}{upper} -> {prefix}{lower} [{style}]")
     return lines
 

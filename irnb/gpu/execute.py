@@ -65,7 +65,7 @@ def run(
     elif target in CPU_TARGETS:
         args: list[object] = []
         for buffer, data in launch.data.items():
-            args += [data, len(data)][: 1 + (buffer.count is None)]
+            args += [data, len(data)] if buffer.count is None else [data]
         module = api.optimize(lower_tree(tree))
         limits = {"max_instructions": max_instructions, "max_memory": max_memory}
         count = api.run(module, "kernel", *args, *launch.groups, target=target, **limits).instructions  # type: ignore[arg-type]
@@ -111,7 +111,7 @@ def _most_trips(body: Body) -> int:
     """A bound on how often one thread comes to the test of a loop."""
     total = 0
     for node in body.nodes:
-        inner = sum(map(_most_trips, node.bodies)) + (node.detail is AtomicOp.COMPARE_EXCHANGE)
+        inner = sum(map(_most_trips, node.bodies)) + (1 if node.detail is AtomicOp.COMPARE_EXCHANGE else 0)
         if node.kind is Kind.FOR_LOOP:
             trips = trip_count(node)
             inner = (inner + 1) * (1 + (1 << 32 if trips is None else trips))

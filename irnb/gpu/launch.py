@@ -61,7 +61,8 @@ class Launch:
             self.reserve(array.nbytes)
         elif buffer.count and buffer.writable:
             self.reserve(buffer.words * WORD)
-            array = np.zeros((buffer.count, buffer.width)[: 1 + (buffer.width > 1)], DTYPES[buffer.scalar])
+            shape = (buffer.count, buffer.width) if buffer.width > 1 else (buffer.count,)
+            array = np.zeros(shape, DTYPES[buffer.scalar])
         else:
             raise Error(f"nothing is given for {buffer.name}", buffer.binding.location)
         self.data[buffer], self._shapes[buffer] = array.reshape(-1), array.shape

@@ -80,7 +80,9 @@ class _Function:
     def __init__(self, module: Module, name: str, tree: Tree, more: dict[str, Type], result: Type) -> None:
         params: list[tuple[str, Type]] = []
         for buffer in tree.bound:
-            params += [(buffer.name, PTR), (f"{buffer.name}.length", I32)][: 1 + (buffer.count is None)]
+            params.append((buffer.name, PTR))
+            if buffer.count is None:
+                params.append((f"{buffer.name}.length", I32))
         names, types = zip(*params, *more.items(), strict=True)
         self.tree, self.module = tree, module
         self.func: Function = module.add_function(name, Signature(tuple(map(Param, types)), result), names)
@@ -209,8 +211,10 @@ class _Thread(_Function):
         match node.kind:
             case _ if node.primitive is not None:
                 return self._compute(node.primitive, args, IR_TYPES[node.type], node.name)
-            case Kind.LOCAL_INVOCATION_ID | Kind.WORKGROUP_ID:
-                return self.more[node.number + 3 * (node.kind is Kind.WORKGROUP_ID)]
+            case Kind.LOCAL_INVOCATION_ID:
+                return self.more[node.number]
+            case Kind.WORKGROUP_ID:
+                return self.more[3 + node.number]
             case Kind.BUFFER_LENGTH:
                 return self.lengths[node.buffer]
             case Kind.LOOP_INDEX | Kind.LOOP_CARRIER:
@@ -280,8 +284,8 @@ class _Dispatch(_Function):
             )
         for name, length in cleared.items():
             self.at.effect(ops.MEMSET, symbol(name), 0, length)
-        self.at.jump(round_ := self.func.new_block("round"))
-        self.enter(round_)
+        self.at.jump(phase := self.func.new_block("phase"))
+        self.enter(phase)
         waiting = self.variable("waiting", FALSE)
         state = self.variable("state", symbol("kernel.state") if size else NULL)
 
@@ -291,5 +295,5 @@ class _Dispatch(_Function):
             self.assign(state, self.at.offset(state, size))
 
         self._nest("local", [const(I32, count) for count in tree.size], run_thread)
-        self.at.branch(waiting, round_, done := self.func.new_block("workgroup.done"))
+        self.at.branch(waiting, phase, done := self.func.new_block("workgroup.done"))
         self.enter(done)

@@ -25,7 +25,7 @@ from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.shapes import ACCESSES, IDS, LOADS, SHAPES, STORES, operand_roles
 from irnb.gpu.tree import Body, Buffer, Node, Tree
 from irnb.gpu.typecheck import Misfit, check_access, type_of
-from irnb.support.diagnostics import Diagnostic, Error, Location
+from irnb.support.diagnostics import Diagnostic, Error, Location, plural
 from irnb.support.source import MAX_NESTING
 
 MAX_THREADS: Final = 1 << 16
@@ -244,7 +244,7 @@ class _Resolver:
         if given == len(roles) or (not given and op.kind in IDS):
             return True
         kind = "too_many_operands" if given > len(roles) else "too_few_operands"
-        message = f"{op.kind.name} takes {len(roles)} operand{'s' * (len(roles) != 1)}, not {given}"
+        message = f"{op.kind.name} takes {plural(len(roles), 'operand')}, not {given}"
         self._report(
             at, "literal_without_operand" if op.kind is Kind.LITERAL and not given else kind, message
         )

@@ -68,7 +68,7 @@ def pattern_of(row: Array) -> Pattern:
     if (active == active[0]).all():
         return Pattern("broadcast", 0)
     steps, counts = np.unique(np.diff(active), return_counts=True)
-    moves = counts * (steps != 0)
+    moves = np.where(steps == 0, 0, counts)
     step = int(steps[moves.argmax()])
     if abs(step) > 1 and 2 * moves.max() >= moves.sum() and (moves.max() > 1 or moves.sum() == 1):
         return Pattern("strided", step)
@@ -83,8 +83,8 @@ def lane_list(row: Array) -> list[int | None]:
 
 
 def spell_traffic(pattern: str, stride: int | None, sectors_per_warp: float) -> str:
-    by = f" by {stride or 'a run-time value'}" * (pattern == "strided")
-    count = f"{sectors_per_warp:.3g} sector{'s' * (sectors_per_warp != 1)}"
+    by = f" by {stride or 'a run-time value'}" if pattern == "strided" else ""
+    count = f"{sectors_per_warp:.3g} sector{'s' if sectors_per_warp != 1 else ''}"
     return f"{pattern.replace('_', ' ')}{by}, {count} a warp"
 
 

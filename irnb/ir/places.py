@@ -85,6 +85,7 @@ class Place:
         """Each step, the type that it starts from, and for an `Index` the operand's position."""
         type_, position = self.root, 0
         for step in self.steps:
-            position += isinstance(step, Index)
+            if isinstance(step, Index):
+                position += 1
             yield step, type_, position
             type_ = project(type_, step)

@@ -6,7 +6,7 @@ import math
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def heat(count: int, most: int) -> float:
@@ -25,4 +25,4 @@ def near_power(number: int) -> str:
     rest = size - (1 << power) if number > 0 else (1 << power) - size
     if power < 24 or abs(rest) > 16:
         return str(number)
-    return f"{'-' * (number < 0)}2^{power}" + f"{rest:+}" * bool(rest)
+    return f"{'-' if number < 0 else ''}2^{power}" + (f"{rest:+}" if rest else "")

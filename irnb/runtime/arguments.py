@@ -35,7 +35,7 @@ from irnb.ir.semantics.meaning import HIGH, POISON, Datum
 from irnb.ir.types import I64
 from irnb.runtime.buffers import Buffers
 from irnb.runtime.pointees import Misfit, Pointees, is_memory
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, plural
 from irnb.support.names import spell
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class TypedCall:
         elif result.address is not None:
             data[result.address] = self._result_room = self._room(result.type)
         if len(args) != len(slots):
-            wanted = f"{len(slots)} argument{'' if len(slots) == 1 else 's'}"
+            wanted = plural(len(slots), "argument")
             raise Error(f"@{spell(self._func.name)} takes {wanted}, not {len(args)}")
         for position, (arg, slot) in enumerate(zip(args, slots, strict=True), start=1):
             self._subject = f"argument {position} of @{spell(self._func.name)} is {slot.type}"

@@ -18,7 +18,7 @@ from irnb.ir.values import fits, to_signed
 from irnb.runtime.arguments import TypedCall, briefly
 from irnb.runtime.buffers import Buffers
 from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
-from irnb.support.diagnostics import Error, Trap
+from irnb.support.diagnostics import Error, Trap, plural
 from irnb.support.names import encode, spell
 
 
@@ -130,7 +130,7 @@ class PythonCall:
             self._result_room = self._buffers.place(bytes(self.process.layout.size(params.pop(0).pointee)))
             data.append(self._result_room)
         if len(args) != len(params):
-            wanted = f"{len(params)} argument{'s' * (len(params) != 1)}"
+            wanted = plural(len(params), "argument")
             raise Error(f"@{spell(self.func.name)} takes {wanted}, not {len(args)}")
         return [
             *data,

@@ -12,6 +12,7 @@ from irnb.ir.semantics.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.types import AggregateType, Type
 from irnb.runtime.heap import Heap
 from irnb.runtime.process import Fault, Limits, Process, World
+from irnb.support.diagnostics import plural
 
 # As mmap and unicorn number them.
 READ: Final = 1
@@ -53,7 +54,7 @@ class AddressSpace(Process, ABC):
                 return region.data, pointer - region.start
         verb = "write" if permission == WRITE else "read"
         where = "through a null pointer" if pointer < 4096 else f"at {pointer:#x}"
-        raise Fault(f"the C library cannot {verb} {size} byte{'s' * (size != 1)} {where}")
+        raise Fault(f"the C library cannot {verb} {plural(size, 'byte')} {where}")
 
     def read(self, pointer: int, size: int) -> bytes:
         if not size:

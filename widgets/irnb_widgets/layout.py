@@ -97,7 +97,7 @@ def graph(
     return (
         spec
         | _geometry(placed, nodes, edges, [str(path[-1]) for path in groups])
-        | {"focus": "focus" * is_cut}
+        | {"focus": "focus" if is_cut else ""}
     )
 
 
@@ -124,7 +124,9 @@ def _neighbourhood(network: Network, focus: Sequence[str]) -> list[Hashable]:
 
 def text_width(text: str) -> int:
     """In letters of a monospaced font."""
-    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def _shorten(text: str, most: int = _MAX_LINE_LENGTH) -> str:
@@ -138,7 +140,7 @@ def _node(name: Hashable, data: Spec) -> Spec:
         lines = [*lines[: _MAX_LINES - 2], more, lines[-1]]
     lines = [line | {"text": _shorten(line["text"])} for line in lines]
     label, aside = _shorten(str(data.get("label", name))), _shorten(str(data.get("note", "")))
-    heading = text_width(label) * _LETTER + 10 * bool(aside) + text_width(aside) * _SMALL_LETTER
+    heading = text_width(label) * _LETTER + (10 if aside else 0) + text_width(aside) * _SMALL_LETTER
     return {
         **{field: data[field] for field in _PASSED_ON if data.get(field)},
         "key": data.get("key", str(name)),
@@ -195,9 +197,11 @@ def _dot_text(nodes: Sequence[tuple[int, int, int]], edges: Sequence[_Edge], par
             lines.append(f"{opening}n{n}; {'}' * len(chain)}")
     for n, edge in enumerate(edges):
         ends = f"n{edge.head} -> n{edge.tail}" if edge.is_back else f"n{edge.tail} -> n{edge.head}"
-        options = [f"id=e{n}", f"weight={edge.weight}", *["dir=back"] * edge.is_back]
-        options += ["constraint=false"] * (not edge.weight)
-        options += [f"label=<{_BLANK.format(6 * edge.letters + 8)}>"] * bool(edge.letters)
+        options = [f"id=e{n}", f"weight={edge.weight}", *(["dir=back"] if edge.is_back else [])]
+        if not edge.weight:
+            options.append("constraint=false")
+        if edge.letters:
+            options.append(f"label=<{_BLANK.format(6 * edge.letters + 8)}>")
         lines.append(f"{ends} [{', '.join(options)}];")
     if len(nodes) <= MAX_NODES:
         below = _below_loops([chains[group] for _, _, group in nodes], edges)

@@ -153,7 +153,8 @@ def _svg_element(shape: Shape) -> str:
         case Polygon(points, fill):
             return f'<polygon points="{_pairs(points)}" fill="{fill}"/>'
         case Text(x, y, text, colour, size, anchor, bold):
-            style = f' text-anchor="{anchor}"' * (anchor != "start") + ' font-weight="bold"' * bold
+            style = "" if anchor == "start" else f' text-anchor="{anchor}"'
+            style += ' font-weight="bold"' if bold else ""
             words = escape(_printable(text), quote=False)
             return f'<text x="{x:g}" y="{y:g}" fill="{colour}" font-size="{size:g}"{style}>{words}</text>'
 

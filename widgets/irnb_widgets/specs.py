@@ -90,7 +90,7 @@ def diff(
         for i, j in zip_longest(olds, news):
             left: Cell = "" if i is None else before[i] if is_equal else cell(before[i], "removed")
             right: Cell = "" if j is None else after[j] if is_equal else cell(after[j], "added")
-            marks = ("", "") if is_equal else ("−" * (i is not None), "+" * (j is not None))
+            marks = ("", "") if is_equal else ("−" if i is not None else "", "+" if j is not None else "")
             rows.append(row([marks[0], left, marks[1], right], str(len(rows) + 1)))
     first = next((n for n, each in enumerate(rows) if each["cells"][0] or each["cells"][2]), 0)
     columns = [each for title in titles for each in (column("", "number"), column(title, style, least=36))]

@@ -79,7 +79,7 @@ def text_of(spec: Spec) -> str:
         case "heatmap":
             rows = zip(chain(spec["rows"], repeat("")), spec["cells"], strict=False)
             cells = [[name, *(cell["text"] for cell in cells)] for name, cells in rows]
-            return _grid([["", *spec["columns"]]] * bool(spec["columns"]) + cells)
+            return _grid(([["", *spec["columns"]]] if spec["columns"] else []) + cells)
         case "timeline":
             steps = [step for step in spec["steps"] if not step.get("idle")]
             stops = [f"{_MARKS.get(s.get('verdict'), '')}{s['name']} ({s.get('size', 0)})" for s in steps]
@@ -112,7 +112,7 @@ def _cell_text(cell: Cell) -> str:
 
 def _table_text(spec: Spec) -> str:
     names = [spec["columns"][n]["name"] for n in spec["shown"]]
-    lines = [[" ", *names]] * any(names)
+    lines = [[" ", *names]] if any(names) else []
     for row in spec["rows"][:_MAX_ROWS]:
         mark = "".join(_MARKS.get(kind, "") for kind in row.get("kind", "").split()) or " "
         cells = row["cells"]
@@ -128,12 +128,12 @@ def _table_text(spec: Spec) -> str:
 def _graph_text(spec: Spec) -> str:
     after: list[list[str]] = [[] for _ in spec["nodes"]]
     for edge in spec["edges"]:
-        words = edge["label"] or "dotted" * ("aside" in edge["kind"].split())
+        words = edge["label"] or ("dotted" if "aside" in edge["kind"].split() else "")
         label = f" ({words})" if words else ""
         after[edge["from"]].append(spec["nodes"][edge["to"]]["label"] + label)
     pairs = zip(spec["nodes"], after, strict=True)
     lines = [[" ", node["label"], "-> " + ", ".join(succs) if succs else ""] for node, succs in pairs]
-    return _grid(lines + [[f"   {spec.get('caption')}"]] * bool(spec.get("caption")))
+    return _grid(lines + ([[f"   {spec.get('caption')}"]] if spec.get("caption") else []))
 
 
 def _grid(lines: list[list[str]], gap: int = 2) -> str:
@@ -178,7 +178,8 @@ def graph_picture(spec: Spec) -> Picture:
         fill, stroke = ("#f8eee6", RED) if "control" in kinds else (heat_colour(node.get("heat", 0)), FAINT)
         shapes.append(Box(x, y, node["w"], node["h"], fill, stroke, 11 if "round" in kinds else 4))
         shapes.append(Text(x + 8, y + 15.5, node["label"], bold="code" not in kinds))
-        shapes += [Text(x + node["w"] - 7, y + 15, node["note"], FAINT, 10, "end")] * bool(node["note"])
+        if node["note"]:
+            shapes.append(Text(x + node["w"] - 7, y + 15, node["note"], FAINT, 10, "end"))
         shapes += [Text(x + 8, y + 37 + 16 * n, line["text"]) for n, line in enumerate(node["lines"])]
     return Picture(spec["width"] + 2 * _MARGIN, spec["height"] + 2 * _MARGIN, shapes)
 
@@ -197,7 +198,7 @@ def _heatmap_picture(spec: Spec) -> Picture:
     wide = 12 + 6.7 * max(map(text_width, [*texts, "00"]))
     width, height, size = (11.0, 11, 9) if spec.get("dense") else (wide, 24, 11)
     left = 2 * _MARGIN + 6.7 * max(map(text_width, [*spec["rows"], ""]))
-    top = _MARGIN + 22 * bool(spec["columns"])
+    top = _MARGIN + (22 if spec["columns"] else 0)
     middle = top + height / 2 + size / 3 - 1  # the first row's baseline
     shapes: list[Shape] = [
         *(

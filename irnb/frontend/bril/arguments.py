@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from irnb.frontend.bril.support import CHAR, ir_type
 from irnb.frontend.bril.syntax import NUMBER, parse_text
 from irnb.ir.types import F64, I1, I64, Type
-from irnb.support.diagnostics import Error, Location, Source
+from irnb.support.diagnostics import Error, Location, Source, plural
 from irnb.support.source import plain_spaces
 
 
 def main_arguments(words: Sequence[str], types: Sequence[Type], at: Location | None = None) -> list[object]:
     if len(words) != len(types):
-        raise Error(
-            f"@main takes {len(types)} argument{'' if len(types) == 1 else 's'}, not {len(words)}", at
-        )
+        raise Error(f"@main takes {plural(len(types), 'argument')}, not {len(words)}", at)
     return [_argument(word, type_, at) for word, type_ in zip(words, types, strict=True)]
 
 

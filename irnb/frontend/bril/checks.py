@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from irnb.frontend.bril.syntax import Instruction, Procedure, pointee
 from irnb.ir import ops
-from irnb.support.diagnostics import Diagnostic, did_you_mean
+from irnb.support.diagnostics import Diagnostic, did_you_mean, plural
 
 
 class Binary(NamedTuple):
@@ -83,7 +83,7 @@ def _shape(instr: Instruction, within: Procedure, named: dict[str, Procedure]) -
         ("function", instr.funcs, {"call": 1}.get(op, 0)),
     ):
         if len(given) != wanted:
-            return f"{op} takes {_count(wanted, what)}, not {len(given)}"
+            return f"{op} takes {plural(wanted, what)}, not {len(given)}"
     if op == "call":
         if instr.funcs[0] not in named:
             return f"there is no function @{instr.funcs[0]}"
@@ -91,7 +91,7 @@ def _shape(instr: Instruction, within: Procedure, named: dict[str, Procedure]) -
     elif op == "ret" and (instr.args or not within.result):
         op, arity = f"ret in @{within.name}", 1 if within.result else 0
     if arity is not None and len(instr.args) != arity:
-        return f"{op} takes {_count(arity, 'argument')}, not {len(instr.args)}"
+        return f"{op} takes {plural(arity, 'argument')}, not {len(instr.args)}"
     return ""
 
 
@@ -119,7 +119,3 @@ def _is_literal(value: object, type_: str) -> bool:
         case int() | float():
             return type_ == "float" or (type_ == "int" and -(2**63) <= value < 2**63)
     return False
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -286,7 +286,7 @@ class Builder:
 
         def advance() -> None:
             stepped = counter + step
-            if abs(step) > 1:  # a step past the end might wrap round
+            if abs(step) > 1:  # a step past the end might wrap around
                 wraps = apply(flow, ops.SADDO, [counter, step])
                 assert wraps is not None
                 chosen = apply(flow, ops.SELECT, [Expr(flow, wraps), end, stepped])
@@ -312,7 +312,7 @@ class Builder:
         flow = self._flow
         name, result = flow.func.name, flow.func.signature.result
         if (value is None) != (result is VOID):
-            hint = 'give b.function a returns="..."' * (result is VOID)
+            hint = 'give b.function a returns="..."' if result is VOID else ""
             raise self._error(
                 f"{name} returns {result}, but this ret gives {'none' if value is None else 'a value'}", hint
             )

@@ -218,7 +218,7 @@ class _ModuleReader(Syntax):
         listed = self.separated(lambda: self._param(names, external), ")")
         variadic = bool(listed) and listed[-1] is None
         params = [param for param in listed if param is not None]
-        if len(params) + variadic != len(listed):
+        if None in listed[:-1]:
             raise self.error(token, "... must come after the last parameter")
         result, passing = VOID, PLAIN
         if self.accept("->"):

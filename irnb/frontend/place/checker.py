@@ -26,7 +26,7 @@ from irnb.frontend.place.types import (
     settle,
     unify,
 )
-from irnb.support.diagnostics import did_you_mean
+from irnb.support.diagnostics import did_you_mean, plural
 
 
 def check_function(function: s.Function, declarations: Declarations) -> None:
@@ -209,7 +209,7 @@ class _Checker(Rules):
         if node.callee is not None:
             if len(params) != len(arguments):
                 heading = ", ".join(f"{p.mode} {p.name}: {p.type}".lstrip() for p in params[:12])
-                count = f"{len(params)} argument{'s' * (len(params) != 1)}"
+                count = plural(len(params), "argument")
                 self.report(
                     node.at, f"{name} takes {count}, not {len(arguments)}", f"it is {name}({heading})"
                 )
@@ -264,8 +264,9 @@ class _Checker(Rules):
             return struct if struct is UNKNOWN else self.report(node.name.at, f"{struct} is not a struct")
         if given < struct.members.keys():
             absent = [name for name in struct.members if name not in given]
-            listed = ", ".join(absent[:8]) + ", ..." * (len(absent) > 8)
-            self.report(node.name.at, f"this {struct} lacks the field{'s' * (len(absent) > 1)} {listed}")
+            listed = ", ".join(absent[:8]) + (", ..." if len(absent) > 8 else "")
+            noun = "fields" if len(absent) > 1 else "field"
+            self.report(node.name.at, f"this {struct} lacks the {noun} {listed}")
         return struct
 
     def _elements(self, node: s.Expr, elements: list[s.Expr], length: int, expected: Type | None) -> Type:

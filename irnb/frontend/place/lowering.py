@@ -90,7 +90,8 @@ class _Lowering:
 
     def run(self) -> None:
         function = self.function
-        for param, reg in zip(function.params, self.func.params[function.result.is_large :], strict=True):
+        registers = self.func.params[1:] if function.result.is_large else self.func.params
+        for param, reg in zip(function.params, registers, strict=True):
             self.at.location = param.at
             if param.mode or param.type.is_large:
                 self._homes[param] = Path.at(reg, param.type)
@@ -264,10 +265,11 @@ class _Lowering:
             else:
                 self.memory.write(room.element(index), element)
 
+        start = 1 if built else 0
         if node.type.is_large:
-            self._count(const(I64, int(built)), const(I64, node.length), False, "n", put)
+            self._count(const(I64, start), const(I64, node.length), False, "n", put)
         else:
-            for number in range(built, node.length):
+            for number in range(start, node.length):
                 put(const(I64, number))
 
     # Places

@@ -164,7 +164,7 @@ class _Parser(Words):
             if self.position > start and self.position >= failed and not depth and self.next.text == "let":
                 break
             text = self.take().text
-            depth += (text == "{") - (text == "}")
+            depth += {"{": 1, "}": -1}.get(text, 0)
             if self.position > failed and not depth:
                 if text == ";" and self.peek(1).text != "]":
                     break

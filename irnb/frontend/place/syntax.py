@@ -15,7 +15,7 @@ def text_at(location: Location, most: int = 40) -> str:
     """The source text, for a message."""
     start = location.column - 1
     text = location.source.lines[location.line - 1][start : start + min(location.length, most)]
-    return text + "..." * (location.length > most)
+    return f"{text}..." if location.length > most else text
 
 
 @dataclass(slots=True, eq=False)

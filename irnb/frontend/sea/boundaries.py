@@ -46,7 +46,7 @@ def _is_aggregate(type_: Type) -> bool:
 def _needs_the_abi(call: Call, callee: Function) -> bool:
     """Whether the callee would look for an aggregate where the ABI puts it, whatever we rewrite."""
     signature = callee.signature
-    types = [arg.type for arg in call.args[1 + len(signature.params) :]] * signature.variadic
+    types = [arg.type for arg in call.args[1 + len(signature.params) :]] if signature.variadic else []
     if callee.is_external:
         is_sret_plain = callee.module.abi is not None and abi_named(callee.module.abi).is_sret_plain
         if not is_sret_plain and any(param.passing.sret for param in signature.params):

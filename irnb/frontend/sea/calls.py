@@ -15,6 +15,7 @@ from irnb.ir.function import Function
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.types import F32, F64, I8, I32, PTR, VOID, Type
 from irnb.ir.values import Value, const_bits
+from irnb.support.diagnostics import plural
 
 
 def is_builtin(node: Node) -> bool:
@@ -69,7 +70,7 @@ def _call(
     if callee is not None and not callee.is_external:
         count = len(prototype.params)
         if len(given) < count:
-            message = f"{callee.name} takes {count} argument{'s' * (count != 1)}, not {len(given)}"
+            message = f"{callee.name} takes {plural(count, 'argument')}, not {len(given)}"
             raise made.syntax.error(node.token, message)
         given, returned = given if prototype.variadic else given[:count], prototype.result
     elif prototype.result and (wanted is None or not (wanted.is_float or prototype.result.is_float)):

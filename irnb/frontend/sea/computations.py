@@ -160,7 +160,7 @@ class Computations:
         if op in ("PI", "PROTO", "ARGVAL", "VADDR"):
             return self._address_of_variable(node) if op == "VADDR" else self.operand(node, first, type_.ours)
         if op in ("COPY", "COND"):
-            arms = node.inputs[op == "COND" :]
+            arms = node.inputs[1:] if op == "COND" else node.inputs
             to = type_.ours if any(self.values[arm].type is PTR for arm in arms) else own
             args = [self.operand(node, arm, to) for arm in arms]
             if op == "COPY":
@@ -229,7 +229,7 @@ class Computations:
 
     def _moved_pointer(self, node: Node) -> Value | None:
         """A ptradd, if one operand is a pointer and the other cannot lead to another object."""
-        for base, other in (node.inputs, node.inputs[::-1])[: 1 + (node.op == "ADD")]:
+        for base, other in [node.inputs, node.inputs[::-1]] if node.op == "ADD" else [node.inputs]:
             pointer, distance = self.values[base], self.values[other]
             is_number = isinstance(distance, Const) or distance.type is not PTR
             if pointer.type is PTR and not isinstance(pointer, Const):

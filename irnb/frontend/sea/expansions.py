@@ -218,10 +218,10 @@ class Expansions:
     def _to_integer(self, real: Ref, type_: SeaType) -> Ref:
         if self.careful:
             assert isinstance(real.type.ours, FloatType)
-            beyond = 1 << (type_.ours.bits - type_.signed)
+            beyond = 1 << (type_.ours.bits - 1 if type_.signed else type_.ours.bits)
             least, limit = (
                 self.script.constant(real.type, const(real.type.ours, n).bits)
-                for n in (-beyond * type_.signed, beyond)
+                for n in (-beyond if type_.signed else 0, beyond)
             )
             for test, bound in (("GE", least), ("LT", limit)):
                 real = self.apply("COND", self.apply(test, real, bound, to=BOOL), real, least, to=real.type)

@@ -216,7 +216,7 @@ class _Graph:
                 self._exit("UNREACHABLE", None)
 
     def _exit(self, op: str, value: Ref | None) -> None:
-        operands = [value or "null", self._exits[-1]] if self._exits else [value] * (value is not None)
+        operands = [value or "null", self._exits[-1]] if self._exits else [value] if value is not None else []
         self._exits.append(self.script.effect(op, *operands))
 
     # Instructions

@@ -68,9 +68,8 @@ class Skeleton:
     def _next(self, node: Node) -> Node:
         after = self._after[node]
         if not after:
-            hint = "end the block with END, IF, SWITCH, RETURN or UNREACHABLE" * (
-                node.shape.role is not Role.TAIL
-            )
+            is_tail = node.shape.role is Role.TAIL
+            hint = "" if is_tail else "end the block with END, IF, SWITCH, RETURN or UNREACHABLE"
             raise self.syntax.error(node.names[-1], f"nothing comes after {node.label}", hint)
         if len(after) > 1:
             message = f"both {after[0].label} and {after[1].label} come after {node.label}"

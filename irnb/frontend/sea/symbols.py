@@ -92,8 +92,10 @@ class Symbols:
             elif isinstance(value := self.constant(part), Const):
                 run += value.bits.to_bytes(8, "little")[: layout.stored_size(value.type)]
             else:
-                types += [array_of(I8, len(run))] * bool(run) + [PTR]
-                members += [bytes(run)] * bool(run)
+                if run:
+                    types.append(array_of(I8, len(run)))
+                    members.append(bytes(run))
+                types.append(PTR)
                 members.append(value)
                 run, used = bytearray(), used + len(run) + layout.pointer_size
         if used + len(run) > size:
@@ -102,7 +104,9 @@ class Symbols:
         init: Initializer = bytes(run) or None
         if members:
             rest = size > used
-            type_, init = struct_of(types + [type_] * rest, packed=True), (*members, *[init] * rest)
+            if rest:
+                types, members = [*types, type_], [*members, init]
+            type_, init = struct_of(types, packed=True), tuple(members)
         location = self.syntax.location(data.token)
         return Global(data.name, type_, init, data.constant, False, data.static, data_align(size), location)
 

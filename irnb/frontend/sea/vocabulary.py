@@ -62,8 +62,8 @@ class Prototype:
     builtin: bool = False
 
     def __str__(self) -> str:
-        params = ", ".join([*map(str, self.params), *["..."] * self.variadic]) or "void"
-        return f"({params}): {self.result or 'void'}{' __builtin' * self.builtin}"
+        params = ", ".join([*map(str, self.params), *(["..."] if self.variadic else [])]) or "void"
+        return f"({params}): {self.result or 'void'}{' __builtin' if self.builtin else ''}"
 
 
 # The library functions that are instructions of ours.
@@ -112,7 +112,7 @@ class Shape:
     def __str__(self) -> str:
         words = [OPERAND_KINDS.get(kind, OPERAND_KINDS["c"]) for kind in self.operands]
         optional = [f"perhaps {word}" for word in words[self.least :]]
-        return ", ".join(words[: self.least] + optional + ["..."] * self.variable)
+        return ", ".join(words[: self.least] + optional + (["..."] if self.variable else []))
 
 
 def _shapes(role: Role, typed: bool, table: dict[str, str]) -> dict[str, Shape]:

@@ -43,7 +43,7 @@ def write_sea(module: Module) -> str:
         lines.append("// irnb: pointers of 4 bytes")
     headers = {}
     for func in module.functions.values():
-        linkage = "extern " if func.is_external else "static " * ("internal" in func.attributes)
+        linkage = "extern " if func.is_external else "static " if "internal" in func.attributes else ""
         headers[func] = f"{linkage}func {names[func.name]}{prototype_of(func.signature)}"
     lines += [header + ";" for header in headers.values()]
     lines += [_data(variable, module, names) for variable in module.globals.values()]
@@ -91,14 +91,15 @@ def _data(variable: Global, module: Module, names: dict[str, str]) -> str:
     size, contents = module.layout.size(variable.type), variable.contents(module.layout)
     if variable.align > 8:
         size = align_up(max(size, 1), variable.align)  # data is aligned by its size
-    head = f"{'static ' * variable.internal}{head}[{size}]"
+    head = f"{'static ' if variable.internal else ''}{head}[{size}]"
     if not contents.addresses:
         return f"{head} = {quote(contents.data)};" if any(contents.data) else head + ";"
     members, done = [], 0
     for offset, target in contents.addresses:
         members += _numbers(contents.data[done:offset])
         kind = "func" if target.name in module.functions and not target.offset else "sym"
-        members.append(f"uintptr_t {kind}({names[target.name]})" + f"+{target.offset}" * bool(target.offset))
+        addend = f"+{target.offset}" if target.offset else ""
+        members.append(f"uintptr_t {kind}({names[target.name]}){addend}")
         done = offset + module.layout.pointer_size
     members += _numbers(contents.data[done:])
     return "\n".join([head + " = {", *(f"\t{member}," for member in members), "};"])

@@ -169,7 +169,8 @@ def _runs(facts: Facts, body: Body) -> Iterator[list[Node]]:
             base, offset = facts.affine.split(node)
             groups[node.buffer, writes[node.buffer], writes[None], base].setdefault(offset, node)
         for each in (node, *node.inside()):
-            writes[each.memory] += each.kind in WRITES or each.kind is Kind.BARRIER
+            if each.kind in WRITES or each.kind is Kind.BARRIER:
+                writes[each.memory] += 1
     for loads in groups.values():
         for first in sorted(loads):
             if first - 1 not in loads:

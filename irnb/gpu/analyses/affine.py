@@ -227,7 +227,7 @@ class Affine:
         if node.kind in (Kind.COPY, Kind.CAST):
             return a
         if op in (UnOp.NEGATE, UnOp.BIT_NOT):
-            return _sum(_product(a, _constant(-1)), _constant(-(op is UnOp.BIT_NOT)))
+            return _sum(_product(a, _constant(-1)), _constant(-1 if op is UnOp.BIT_NOT else 0))
         if op in _SUMS:
             return _sum(a, _product(b, _constant(_SUMS[op])))
         if op is BinOp.MUL:

@@ -265,7 +265,7 @@ class _Writer:
         space, type_ = "shared" if node.buffer.shared else "global", _TYPES[node.type]
         address = f"[{self._make('mad.wide.u32', None, word, str(WORD), self.registers[node.buffer])}]"
         if node.kind in LOADS:
-            cached = ".nc" * (not node.buffer.writable and not node.buffer.shared)
+            cached = ".nc" if not node.buffer.writable and not node.buffer.shared else ""
             return self._make(f"ld.{space}{cached}.{type_}", node.type, address)
         if node.kind in STORES:
             self._do(f"st.{space}.{type_}", address, *values)

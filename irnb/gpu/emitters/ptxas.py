@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 import subprocess
-import sys
 import sysconfig
 import tempfile
 from dataclasses import dataclass
@@ -24,10 +24,8 @@ class Usage:
 
 def find() -> str | None:
     """On PATH, or from one of NVIDIA's wheels."""
-    wheels = sorted(
-        Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas" + ".exe" * (sys.platform == "win32"))
-    )
-    return shutil.which("ptxas") or next(map(str, wheels), None)
+    wheels = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin"))
+    return shutil.which("ptxas") or shutil.which("ptxas", path=os.pathsep.join(map(str, wheels)))
 
 
 def assemble(text: str) -> Usage:

@@ -334,7 +334,7 @@ class _Writer:
         if node.detail is AtomicOp.COMPARE_EXCHANGE:
             return self._value("AtomicCompareExchange", type_, pointer, *how, how[1], *values[::-1])
         name = str(node.detail).removeprefix("atomic_").title()
-        sign = "I" if name == "Add" else "US"[node.type is I32] if name in ("Min", "Max") else ""
+        sign = "I" if name == "Add" else ("S" if node.type is I32 else "U") if name in ("Min", "Max") else ""
         return self._value(f"Atomic{sign}{name}", type_, pointer, *how, *values)
 
 

@@ -139,4 +139,6 @@ def listing(sections: list[Section]) -> str:
 def _spell(operand: Operand) -> str:
     if isinstance(operand, IntEnum):
         return operand.name
-    return f'"{operand}"' if isinstance(operand, str) else "%" * isinstance(operand, Id) + str(operand)
+    if isinstance(operand, str):
+        return f'"{operand}"'
+    return f"%{operand}" if isinstance(operand, Id) else str(operand)

@@ -265,7 +265,7 @@ class _Writer:
             case Kind.BARRIER if node.args:
                 return self._let(node, f"anyone({self._operand(node.args[0])}, local_id)")
             case Kind.BARRIER:
-                return ["storageBarrier();"] * self.writes_storage + ["workgroupBarrier();"]
+                return (["storageBarrier();"] if self.writes_storage else []) + ["workgroupBarrier();"]
             case Kind.RETURN:
                 return ["break;" if node.link else "return;"]
             case _:

@@ -13,6 +13,7 @@ from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.rewrites.edit import Edit
 from irnb.gpu.shapes import BLOCKS, IFS, LOADS, PURE
 from irnb.gpu.tree import Body, Node, literal_node
+from irnb.support.diagnostics import plural
 
 MAX_TRIPS: Final = 4
 MAX_UNROLLED: Final = 4096  # ops; without a limit, nested loops would grow exponentially
@@ -50,7 +51,7 @@ def loop_unroll(edit: Edit) -> None:
         inner = list(loop.inside())
         if trips > 1 and trips * len(inner) > MAX_UNROLLED:
             return False
-        edit.note(loop, f"it runs {trips} time{'s' * (trips != 1)}")
+        edit.note(loop, f"it runs {plural(trips, 'time')}")
         for trip in range(trips):
             index = literal_node(loop.type, (loop.args[0].number + trip) & 0xFFFFFFFF, loop.location)
             copies = {node: index for node in inner if node.link is loop}

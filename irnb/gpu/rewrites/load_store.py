@@ -112,7 +112,9 @@ def _stored_value(store: Node, load: Node, body: Body) -> Node:
     )
     zero = literal_node(value.type, 0, where)
     chosen = Node(Kind.SELECT, [inside, value, zero], value.type, location=where)
-    body.nodes += [*[unsigned] * (index.type is not U32), length, inside, zero, chosen]
+    if index.type is not U32:
+        body.nodes.append(unsigned)
+    body.nodes += [length, inside, zero, chosen]
     return chosen
 
 

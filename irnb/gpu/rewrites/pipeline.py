@@ -45,9 +45,9 @@ PASSES: Final = {run.__name__: run for run, _ in PIPELINE}
 
 @dataclass(frozen=True, slots=True)
 class OptimizationStats(Record):
-    """Counts are over all bodies. `iterations` includes the round that changed nothing.
+    """Counts are over all bodies. `iterations` includes the iteration that changed nothing.
 
-    An unsound descriptor gets no round, and one that is malformed as data has counts of 0.
+    An unsound descriptor gets no iteration, and one that is malformed as data has counts of 0.
     """
 
     ops_before: int
@@ -81,15 +81,15 @@ def run_all_with_stats(descriptor: KernelDescriptor) -> tuple[KernelDescriptor, 
     if tree is None:
         size, slots, pooled = (0, 0, 0) if malformations(descriptor) else _counts(descriptor)
         return descriptor, OptimizationStats(size, size, slots, slots, pooled, pooled, 0, False)
-    edit, rounds, converged = Edit(tree), 0, False
-    while not converged and rounds < MOST_ROUNDS:
+    edit, iterations, converged = Edit(tree), 0, False
+    while not converged and iterations < MOST_ROUNDS:
         before = edit.count
         for run, _ in PIPELINE:
             _exhaust(run, edit)
-        rounds, converged = rounds + 1, edit.count == before
+        iterations, converged = iterations + 1, edit.count == before
     result = KernelDescriptor(*tree.fields()) if edit.count else descriptor
     ops, bindings, literals = zip(_counts(descriptor), _counts(result), strict=True)
-    return result, OptimizationStats(*ops, *bindings, *literals, rounds, converged)
+    return result, OptimizationStats(*ops, *bindings, *literals, iterations, converged)
 
 
 def single(name: str) -> Callable[[KernelDescriptor], KernelDescriptor]:
@@ -110,7 +110,7 @@ def trace(descriptor: KernelDescriptor, passes: str | Iterable[str] | None = Non
     """As `run_all`, or the named passes once each, keeping and verifying the kernel after every step."""
     tree = resolve(descriptor)
     record = KernelTrace(cast("Module", descriptor), [])
-    for run in _rounds(record) if passes is None else _named(passes):
+    for run in _until_unchanged(record) if passes is None else _named(passes):
         edit, start = Edit(tree, tracing=True), time.perf_counter()
         _exhaust(run, edit)
         seconds, after = time.perf_counter() - start, record.module
@@ -122,7 +122,7 @@ def trace(descriptor: KernelDescriptor, passes: str | Iterable[str] | None = Non
     return record
 
 
-def _rounds(record: Trace) -> Iterator[KernelPass]:
+def _until_unchanged(record: Trace) -> Iterator[KernelPass]:
     for _ in range(MOST_ROUNDS):
         before = record.module
         yield from (run for run, _ in PIPELINE)

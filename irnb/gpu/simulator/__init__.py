@@ -56,7 +56,7 @@ def simulate(
 
 
 def measured_cost(access: MeasuredAccess) -> str:
-    dropped = f"; {access.out_of_range:,} out of range" * bool(access.out_of_range)
+    dropped = f"; {access.out_of_range:,} out of range" if access.out_of_range else ""
     if access.pattern is None:
         return "reached no memory" + dropped
     if access.way_count is not None:

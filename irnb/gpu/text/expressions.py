@@ -15,7 +15,7 @@ from irnb.gpu.text import words
 from irnb.gpu.tree import Body, Buffer, Node, Tree, literal_node
 from irnb.gpu.typecheck import COMPARISONS, INTEGERS, SHIFTS, Misfit, check_access, type_of
 from irnb.ir.semantics.floats import from_decimal
-from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.diagnostics import Error, Source, did_you_mean, plural
 from irnb.support.names import decode
 from irnb.support.tokens import STRING, Lexer, Token, Tokens
 
@@ -277,7 +277,7 @@ class Expressions(Tokens):
     def _atomic(self) -> Node:
         op = words.ATOMICS[self.next.text]
         at, values = self.element(*self._buffer_argument()), []
-        for _ in range(1 + (op is AtomicOp.COMPARE_EXCHANGE)):
+        for _ in range(2 if op is AtomicOp.COMPARE_EXCHANGE else 1):
             self.expect(",")
             self.skip_newlines()
             values.append(self.expression())
@@ -291,7 +291,7 @@ class Expressions(Tokens):
             raise self.error(token, f"unknown function {name}", did_you_mean(name, [*_CALLS, "barrier"]))
         wanted = 3 if name in ("fma", "select") else 2 if isinstance(op, BinOp) else 1
         if len(args) != wanted:
-            raise self.error(token, f"{name} takes {wanted} argument{'s' * (wanted != 1)}, not {len(args)}")
+            raise self.error(token, f"{name} takes {plural(wanted, 'argument')}, not {len(args)}")
         if name == "fma":
             return Expr(self.make(token, Kind.FMA, [self.settle(arg, F32) for arg in args]))
         if name == "select":

@@ -94,7 +94,7 @@ class _Phrases:
             least = (
                 _TIGHTEST if words.PRECEDENCE[BinOp.BIT_OR] <= rank <= words.PRECEDENCE[BinOp.SHL] else rank
             )
-            left = self.operand(a, least + (op in COMPARISONS and least < _TIGHTEST))
+            left = self.operand(a, min(least + 1, _TIGHTEST) if op in COMPARISONS else least)
             right = self.operand(b, min(least + 1, _TIGHTEST), typed=op not in SHIFTS)
             return f"{left} {words.MARKS[op]} {right}", rank
         return self._atom(node, typed), _TIGHTEST
@@ -178,7 +178,8 @@ class _Printer(_Phrases):
         effects, count = {}, 0
         for node in body.nodes:
             effects[node] = count
-            count += node.kind not in REMOVABLE
+            if node.kind not in REMOVABLE:
+                count += 1
         inlined: set[Node] = set()
         places: dict[Node, tuple[int, int]] = {}  # the effects before, and the depth of, a value's use
         for node in reversed(body.nodes):

@@ -11,7 +11,7 @@ from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.places import Index
 from irnb.ir.types import I1, PTR, VOID, ByteType, FloatType, IntType, Type
 from irnb.ir.values import Symbol, Value
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, plural
 from irnb.support.names import spell
 
 MAX_LEAVES: Final = 1 << 16
@@ -126,7 +126,7 @@ def _kind_hint(op: ops.Op, given: Type) -> str:
 def _regular(instr: Instr, slots: tuple[ops.Slot, ...]) -> Iterator[Complaint]:
     op = instr.op
     if len(instr.args) != len(slots):
-        count = f"{len(slots)} operand{'s' * (len(slots) != 1)}"
+        count = plural(len(slots), "operand")
         yield f"{op} takes {count}, not {len(instr.args)}", f"{op} {op.signature}"
         return
     bound: dict[str, Value] = {}
@@ -196,7 +196,7 @@ def _call(call: Call) -> Iterator[Complaint]:
     signature, name = callee.signature, "@" + spell(callee.name)
     params = signature.params
     if len(given) < len(params) or (len(given) > len(params) and not signature.variadic):
-        count = f"{'at least ' * signature.variadic}{len(params)} argument{'s' * (len(params) != 1)}"
+        count = ("at least " if signature.variadic else "") + plural(len(params), "argument")
         yield f"{name} takes {count}, not {len(given)}", ""
     for position, (arg, param) in enumerate(zip(given, params, strict=False)):
         yield from _expect(arg, param.type, f"argument {position + 1} of {name}")
@@ -213,7 +213,7 @@ def _place(instr: PlaceInstr) -> Iterator[Complaint]:
     except Error as error:
         yield error.diagnostics[0].message, ""
         return
-    if len(instr.args) != place.operand_count + (instr.op is ops.PLACE_WRITE):
+    if len(instr.args) != place.operand_count + (1 if instr.op is ops.PLACE_WRITE else 0):
         yield f"{instr.op} has the wrong number of operands for its place", ""
         return
     yield from _expect(instr.args[0], PTR, "the base of a place")

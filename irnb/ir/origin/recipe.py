@@ -1,4 +1,4 @@
-"""How a module came from C, so that it can be made again for another ABI."""
+"""How a module came from C, so that it can be compiled again for another ABI."""
 
 from __future__ import annotations
 

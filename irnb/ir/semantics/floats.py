@@ -41,7 +41,7 @@ def from_integer(value: int, width: int) -> float:
     excess = abs(value).bit_length() - 53
     if width == 32 and excess > 0:
         magnitude = abs(value)
-        sticky = bool(magnitude & ((1 << excess) - 1))
+        sticky = 1 if magnitude & ((1 << excess) - 1) else 0
         magnitude = (magnitude >> excess | sticky) << excess
         value = magnitude if value > 0 else -magnitude
     try:

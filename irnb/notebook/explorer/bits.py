@@ -48,7 +48,7 @@ def bits_pane(session: Session) -> Pane:
         _build,
         Follows.FUNCTION,
         ["bits run"],
-        [runs] * (len(session.runs) > 1),
+        [runs] if len(session.runs) > 1 else [],
         wide=True,
         uses=["bits"],
     )
@@ -69,7 +69,7 @@ def _build(scene: Scene) -> Spec:
     if not seen:
         return specs.note(f"The run {run.text} reaches no byte value of this function.")
     items = [_item(instr, seen[instr.id], scene.module.layout) for instr in shown if instr.id in seen]
-    note = f"The first {_MOST_SHOWN} of {len(shown)} are shown." * (len(shown) > _MOST_SHOWN)
+    note = f"The first {_MOST_SHOWN} of {len(shown)} are shown." if len(shown) > _MOST_SHOWN else ""
     return {"type": "bits", "items": items, "note": note, "text": "\n\n".join(map(_text, items))}
 
 
@@ -143,7 +143,7 @@ def _item(instr: Instr, data: list[Datum], layout: Layout) -> Spec:
 def _text(item: Spec) -> str:
     """The field is the second row, and stands under the bits that it belongs to."""
     rows = [*item["inputs"], item["results"][item["offset"]]]
-    lines = [row["bits"] + " " * (item["offset"] * (n == 1)) for n, row in enumerate(rows)]
+    lines = [row["bits"] + " " * (item["offset"] if n == 1 else 0) for n, row in enumerate(rows)]
     label, width = max(len(row["label"]) for row in rows), max(map(len, lines))
     table = [
         f"  {row['label']:<{label}}  {line:>{width}}  {row['value']}"

@@ -20,10 +20,9 @@ from irnb.notebook.explorer.machine_code import Origins, listed_items
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.results import call_of
 from irnb.notebook.explorer.session import Scene, Session
-from irnb.notebook.figures import plural
 from irnb.runtime.debugger import Debugger, Moment, Point, Slot
 from irnb.runtime.executable import Executable
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, plural
 from irnb.support.names import spell
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
@@ -67,7 +66,7 @@ def debugger_pane(session: Session) -> Pane:
 def _calls(session: Session) -> list[tuple[str, str, Sequence[object]]]:
     """The label, function and arguments of each run line, or else of `main`."""
     calls = [(call_of(run), run.name, run.args) for run in session.runs]
-    return [*calls] or [("main()", "main", ())] * ("main" in session.functions)
+    return [*calls] or ([("main()", "main", ())] if "main" in session.functions else [])
 
 
 def _build(scene: Scene) -> Spec:
@@ -152,7 +151,7 @@ def _ir_rows(func: Function) -> list[Spec]:
     def row(instr: Instr) -> Spec:
         return specs.row(["", f"  {instr}"], keys.of_instr(instr), keys.links(instr)) | {"place": instr.id}
 
-    rows = [specs.row(["", "float:"], kind="heading")] * bool(func.floating)
+    rows = [specs.row(["", "float:"], kind="heading")] if func.floating else []
     rows += map(row, floating_behind([instr.reg for instr in func.floating], set()))
     for block in func.blocks:
         rows += [specs.row(["", f"{block}:"], kind="heading"), *map(row, block.instrs)]
@@ -182,8 +181,8 @@ def _values(now: Moment, before: Moment) -> list[Spec]:
     tables = [_slots("registers", now.registers, before.registers), _slots("stack", now.stack, before.stack)]
     if now.flags:
         pairs = zip(now.flags, before.flags, strict=True)
-        cells = [specs.cell(new.value + "*" * (new != old), "strong" * (new != old)) for new, old in pairs]
-        row = specs.row(cells, kind="changed" * (now.flags != before.flags))
+        cells = [specs.cell(f"{a.value}*", "strong") if a != b else specs.cell(a.value) for a, b in pairs]
+        row = specs.row(cells, kind="changed" if now.flags != before.flags else "")
         tables.insert(1, specs.table([flag.name for flag in now.flags], [row], label="flags"))
     return tables
 
@@ -193,12 +192,12 @@ def _slots(title: str, now: Sequence[Slot], before: Sequence[Slot]) -> Spec:
     for slot in now:
         is_changed = old.get(slot.name) != slot.value and slot.name not in ("pc", "rip")
         was = f"was {old[slot.name]}" if is_changed and slot.name in old else ""
-        value = specs.cell(slot.value, "strong" * is_changed, title=was)
+        value = specs.cell(slot.value, "strong" if is_changed else "", title=was)
         rows.append(
             specs.row(
                 [slot.name, value, slot.note],
-                slot.name * slot.name.startswith("%"),
-                kind="changed" * is_changed,
+                slot.name if slot.name.startswith("%") else "",
+                kind="changed" if is_changed else "",
                 title=was,
             )
         )
@@ -214,6 +213,6 @@ def _output(now: Moment, before: Moment) -> Spec | None:
     for line in now.output.splitlines(keepends=True):
         end += len(line)
         text = line.rstrip(b"\r\n").decode("utf-8", "replace").expandtabs()
-        rows.append(specs.row([text], kind="added" * (end > before.printed)))
+        rows.append(specs.row([text], kind="added" if end > before.printed else ""))
     rows = rows[-_LINES_SHOWN:]
     return specs.table(["output"], rows, label="output", subject="output", reveal=len(rows) - 1)

@@ -88,7 +88,7 @@ def instruction_table(scene: Scene) -> Spec:
         type_ = uses = ""
         if isinstance(subject, Instr) and subject.result is not None:
             type_, uses = str(subject.type), "" if kind == "removed" else str(len(users(subject)))
-            kind = kind or "dim" * (uses == "0" and subject.removable)
+            kind = kind or ("dim" if uses == "0" and subject.removable else "")
         if (
             counts
             and kind != "removed"
@@ -193,14 +193,15 @@ def source_table(scene: Scene) -> Spec:
     most = max(runs.values(), default=0)
     rows = []
     for number, text in source_lines(source):
-        cells = [str(number), text, *[f"{runs[number]:,}" if number in runs else ""] * bool(runs)]
+        cells = [str(number), text, *([f"{runs[number]:,}" if number in runs else ""] if runs else [])]
         sets = {"function": owners[number]} if owners.get(number, scene.name) != scene.name else None
         rows.append(specs.row(cells, keys.of_line(number), heat=heat(runs.get(number, 0), most), sets=sets))
     first = session.function(scene.name, 0)
     start = keys.of_line(first.location.line) if first and first.location else ""
     style = "ir" if formats.detect(source) in ("ir", "llvm") else "source"
     columns = [specs.column("", "number"), specs.column("", style, least=34)]
-    columns += [specs.column("runs", "number")] * bool(runs)
+    if runs:
+        columns.append(specs.column("runs", "number"))
     reveal = min(len(rows) - 1, next((n + 12 for n, each in enumerate(rows) if each["key"] == start), 0))
     return specs.table(columns, rows, label="source", subject=source.name, reveal=reveal)
 

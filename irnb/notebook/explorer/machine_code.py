@@ -16,8 +16,8 @@ from irnb.ir.instructions import Instr
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.profiles import line_counts
 from irnb.notebook.explorer.session import Scene
-from irnb.notebook.figures import heat, plural
-from irnb.support.diagnostics import Error, Location
+from irnb.notebook.figures import heat
+from irnb.support.diagnostics import Error, Location, plural
 from irnb.support.names import spell, spell_label
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
@@ -87,7 +87,7 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
             key, links = (
                 (keys.of_instr(origin), keys.links(origin)) if origin else (f"{target} {item.offset}", [])
             )
-            text = specs.cell(f"  {item}", note=f"; {item.rule}" * (item.rule in ("spill", "reload")))
+            text = specs.cell(f"  {item}", note=f"; {item.rule}" if item.rule in ("spill", "reload") else "")
             cells: list[specs.Cell] = [f"{found.address:x}", found.code.hex(" "), text, found.text, item.rule]
             cells += [f"{counts[item]:,}"] if counts else []
             rows.append(specs.row(cells, key, links, title=item.rule, heat=heat(counts.get(item, 0), most)))
@@ -99,7 +99,7 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         specs.column("", "asm", least=24),
         specs.column("capstone reads", "aside", least=17, when="capstone"),
         specs.column("rule", "aside", least=12, when="rules"),
-        *[specs.column("runs", "number")] * bool(counts),
+        *([specs.column("runs", "number")] if counts else []),
     ]
     table = specs.table(columns, rows, label=f"{target} assembly", subject=scene.name)
     return specs.pane(
@@ -122,7 +122,7 @@ def _interval_table(scene: Scene, target_name: str) -> Spec:
     for bundle in sorted(allocation.bundles, key=lambda bundle: bundle.firsts[0]):
         names = ["%" + spell(allocation.names[n]) for n in sorted(bundle.members) if n in allocation.names]
         names = list(dict.fromkeys(names))
-        label = " ".join(names[:3]) + " …" * (len(names) > 3) or str(bundle.constant or "temporary")
+        label = " ".join(names[:3]) + (" …" if len(names) > 3 else "") or str(bundle.constant or "temporary")
         key = names[0] if names else f"{target_name} v{bundle.members[0]}"
         rows.append(specs.row([label, list(_bars(bundle, target, lifetimes, length))], key, names[1:]))
     splits = sum(len(bundle.pieces) - 1 for bundle in allocation.bundles)
@@ -143,13 +143,14 @@ def _bars(bundle: Bundle, target: Target, lifetimes: Lifetimes, length: int) -> 
         if isinstance(where, int):
             text, kind = target.register_names[where], ""
         else:
-            text, kind = ("stack", "hatched") if isinstance(where, Slot) else ("remade", "hollow")
+            text, kind = ("stack", "hatched") if isinstance(where, Slot) else ("remat", "hollow")
         for start, end in zip(piece.starts, piece.ends, strict=True):
             is_cut = index > 0 and start == piece.starts[0]
             first, last = lifetimes.block_at(start), lifetimes.block_at(end - 1)
-            title = f"{'split, then ' * is_cut}{text} from {first} to {last}"
+            title = f"{'split, then ' if is_cut else ''}{text} from {first} to {last}"
             label = text if start == piece.starts[0] else ""
-            yield _bar(start, end, length, label, f"{kind} {'cut' * is_cut}".strip()) | {"title": title}
+            kind = f"{kind} cut".strip() if is_cut else kind
+            yield _bar(start, end, length, label, kind) | {"title": title}
 
 
 def _bar(start: int, end: int, length: int, text: str, kind: str) -> Spec:

@@ -10,10 +10,9 @@ from irnb.ir.module import Module
 from irnb.ir.origin.prototype import result_type
 from irnb.ir.origin.source_values import format_result, format_value
 from irnb.notebook.explorer.session import Session
-from irnb.notebook.figures import plural
 from irnb.research.behaviour.run_lines import INTERPRETER, CheckedRun, Engine, check_run
 from irnb.runtime.process import Result
-from irnb.support.diagnostics import Diagnostic, Error, Trap
+from irnb.support.diagnostics import Diagnostic, Error, Trap, plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
@@ -177,5 +176,5 @@ def _files(checked: CheckedRun) -> list[Spec]:
 
 
 def output_pane(text: str, aside: str) -> Spec:
-    cut = f"\n… and {len(text) - _MAX_OUTPUT:,} more characters" * (len(text) > _MAX_OUTPUT)
+    cut = f"\n… and {len(text) - _MAX_OUTPUT:,} more characters" if len(text) > _MAX_OUTPUT else ""
     return specs.pane("Output", specs.note(text[:_MAX_OUTPUT].rstrip("\n") + cut, "code"), aside=aside)

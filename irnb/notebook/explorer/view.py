@@ -9,9 +9,9 @@ from irnb.driver.table import PASSES
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.panes import VIEW_NAMES, panes_of
 from irnb.notebook.explorer.session import Scene, Session
-from irnb.notebook.figures import duration, plural
+from irnb.notebook.figures import duration
 from irnb.support.collector import collector_paused
-from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.diagnostics import Error, did_you_mean, plural
 from irnb.support.names import listed, spell
 from irnb_widgets import lifetime, specs
 from irnb_widgets.specs import Spec
@@ -49,7 +49,7 @@ def explore(
     if not session.functions:
         return View(specs.note(str(session.trace.module).strip() or "The module is empty.", "code"))
     pages = Pages(session)
-    opened = chosen_panes(view, [*pages.panes, *["profile"] * bool(session.runs)])
+    opened = chosen_panes(view, [*pages.panes, *(["profile"] if session.runs else [])])
     state: Spec = {
         "function": function or first_function(session),
         "step": session.last if step is None else step,
@@ -128,7 +128,7 @@ def timeline(session: Session, name: str, state: str = "step") -> Spec:
         changes = len(session.changes(name, index + 1))
         facts = [
             "no change" if is_idle else f"{size[index]:,} → {plural(size[index + 1], 'instruction')}",
-            *[plural(changes, "change")] * bool(changes),
+            *([plural(changes, "change")] if changes else []),
             duration(step.seconds),
             *([verdict.text] if verdict else []),
         ]
@@ -145,7 +145,9 @@ def timeline(session: Session, name: str, state: str = "step") -> Spec:
     total = duration(sum(step.seconds for step in session.trace.steps))
     busy = f"{len(sizes) - 1} of {len(session.trace.steps)} passes changed it"
     caption = f"{size[0]:,} → {plural(size[-1], 'instruction')} · {busy} · {total}"
-    return specs.timeline([*stops, *[specs.step("result", size[-1], caption)] * bool(session.last)], state)
+    if session.last:
+        stops.append(specs.step("result", size[-1], caption))
+    return specs.timeline(stops, state)
 
 
 class Pages:
@@ -160,7 +162,7 @@ class Pages:
         return specs.pane(pane.title, self.lazy(pane), pane.controls)
 
     def lazy(self, pane: Pane) -> Spec:
-        stepped = ["step"] * (pane.follows is not Follows.NOTHING)
+        stepped = ["step"] if pane.follows is not Follows.NOTHING else []
         return specs.lazy({"pane": pane.id}, ["function", *stepped, *pane.depends])
 
     def answer(self, request: Spec) -> Spec:

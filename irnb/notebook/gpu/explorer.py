@@ -16,10 +16,9 @@ from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.listing import source_lines
-from irnb.notebook.figures import plural
 from irnb.notebook.gpu import results
 from irnb.notebook.gpu.traffic import memory_pane
-from irnb.support.diagnostics import Error, Source
+from irnb.support.diagnostics import Error, Source, plural
 from irnb.support.registry import DEFAULT_TARGET
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
@@ -71,7 +70,9 @@ def explore(
     cpu: str = DEFAULT_TARGET,
 ) -> View:
     pages = _Pages(record, source, measure, cpu)
-    parts = {id_: specs.lazy({"pane": id_}, ["step", "access"][: 1 + (id_ == "memory")]) for id_ in PANES}
+    parts = {
+        id_: specs.lazy({"pane": id_}, ["step", "access"] if id_ == "memory" else ["step"]) for id_ in PANES
+    }
     tabs = [
         specs.tab(id_, title, specs.pane(title, parts[id_]), wide=id_ not in _NARROW, about=about)
         for id_, (title, about) in PANES.items()
@@ -194,7 +195,7 @@ def _listing(text: str, style: str) -> Spec:
 
 def _emitted(text: str, style: str, report: EmitterAuditReport) -> Spec:
     registers = "" if report.registers is None else f"; ptxas assembles it in {report.registers} registers"
-    advice = [_advice(report.recommendations)] * bool(report.recommendations)
+    advice = [_advice(report.recommendations)] if report.recommendations else []
     return specs.group(
         [
             specs.note(f"At most {plural(report.live_values, 'value')} live{registers}."),
@@ -215,12 +216,12 @@ def _advice(advice: list[Recommendation]) -> Spec:
             [
                 str(each.priority),
                 str(each.line or ""),
-                specs.cell(each.message, note=f"×{1 + len(more)}" * bool(more)),
+                specs.cell(each.message, note=f"×{1 + len(more)}" if more else ""),
                 each.category,
             ],
             f"advice {n}",
             [keys.of_line(each.line)] if each.line else [],
-            "bad" * (each.priority < 2),
+            "bad" if each.priority < 2 else "",
             title=f"{each.message}\n{each.site or ''}",
         )
         for n, (each, *more) in enumerate(alike.values())

@@ -53,7 +53,7 @@ def kernel_magic(cell: Cell, options: argparse.Namespace) -> None:
         options,
         lambda: explore(
             record,
-            opened or ["kernel", "audit", *["memory"] * bool(runs)],
+            opened or ["kernel", "audit", *(["memory"] if runs else [])],
             source=cell.source,
             above=results.result_table(outcomes, targets) if runs else None,
             measure=measure if runs else None,

@@ -14,8 +14,7 @@ from irnb.gpu.simulator import Simulation, simulate
 from irnb.gpu.simulator.unspecified import unspecified_buffers
 from irnb.gpu.text.runs import KernelRun, mismatch
 from irnb.gpu.verifier import resolve
-from irnb.notebook.figures import plural
-from irnb.support.diagnostics import Diagnostic, Error
+from irnb.support.diagnostics import Diagnostic, Error, plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
@@ -121,8 +120,8 @@ def result_table(outcomes: list[Outcome], targets: list[str]) -> Spec:
 
 def faults_of(simulation: Simulation) -> list[Spec]:
     texts = [str(fault) for fault in simulation.faults]
-    more = [f"… and {len(texts) - _MAX_FAULTS} more"] * (len(texts) > _MAX_FAULTS)
-    return [specs.pane("Faults", specs.note("\n".join(texts[:_MAX_FAULTS] + more), "code"))] * bool(texts)
+    more = [f"… and {len(texts) - _MAX_FAULTS} more"] if len(texts) > _MAX_FAULTS else []
+    return [specs.pane("Faults", specs.note("\n".join(texts[:_MAX_FAULTS] + more), "code"))] if texts else []
 
 
 def outputs_of(simulation: Simulation) -> str:
@@ -137,7 +136,7 @@ def _spelled(array: Array) -> str:
         f"{number:.6g}" if isinstance(number, float) else str(number)
         for number in array.flat[:_MAX_NUMBERS].tolist()
     ]
-    return "[" + ", ".join(shown + ["…"] * (array.size > _MAX_NUMBERS)) + "]"
+    return "[" + ", ".join(shown + (["…"] if array.size > _MAX_NUMBERS else [])) + "]"
 
 
 def _cell(outcome: Outcome, engine: str) -> Spec:

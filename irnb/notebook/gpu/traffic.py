@@ -42,15 +42,17 @@ def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: 
     rows = []
     for key, count in copies.items():
         site, access = sites[key], measured.get(key)
-        name = specs.cell(f"{site.kind} {site.buffer}", note=f"×{count}" * (count > 1))
+        name = specs.cell(f"{site.kind} {site.buffer}", note=f"×{count}" if count > 1 else "")
         cells: list[specs.Cell] = [str(site.line or ""), name, site.text.partition(" = ")[0]]
-        cells.append(specs.cell(_predicted_cost(site), "bad" * (_waste(site, None)[0] >= 2)))
+        cells.append(specs.cell(_predicted_cost(site), "bad" if _waste(site, None)[0] >= 2 else ""))
         if access is not None:
-            cells.append(specs.cell(measured_cost(access), "bad" * (_waste(site, access)[0] >= 2)))
+            cells.append(specs.cell(measured_cost(access), "bad" if _waste(site, access)[0] >= 2 else ""))
         links = [keys.of_line(site.line)] if site.line else []
-        rows.append(specs.row(cells, key, links, "current" * (key == shown), sets={"access": key}))
+        rows.append(specs.row(cells, key, links, "current" if key == shown else "", sets={"access": key}))
     columns = [specs.column("line", "number"), specs.column("access"), specs.column("", "source", least=16)]
-    columns += [specs.column(name, least=24) for name in ("predicted", "measured")[: 1 + bool(measured)]]
+    columns.append(specs.column("predicted", least=24))
+    if measured:
+        columns.append(specs.column("measured", least=24))
     site, access = sites[shown], measured.get(shown)
     shared, what = isinstance(site, BankSite), f"{site.kind} {site.buffer}"
     maps = [
@@ -108,14 +110,14 @@ def _heat_map(addresses: list[int | None], shared: bool, otherwise: str) -> Spec
         values.append(
             [hit and 0.25 + 0.75 * waste[column] for hit, column in zip(hits, columns, strict=True)]
         )
-        labels.append(["•" * hit for hit in hits])
+        labels.append(["•" if hit else "" for hit in hits])
         titles.append(
             [
-                f"thread {lane}: word {word}, {'bank' if shared else 'sector'} {c}" * hit
+                f"thread {lane}: word {word}, {'bank' if shared else 'sector'} {c}" if hit else ""
                 for hit, c in zip(hits, columns, strict=True)
             ]
         )
-    names = [str(n) * (n % 4 == 0) for n in range(len(addresses))]
+    names = [str(n) if n % 4 == 0 else "" for n in range(len(addresses))]
     grid = specs.heatmap(values, names, names[: len(columns)], labels, titles, most=1) | {"dense": True}
     if shared:
         legend = "Threads down, banks across. Different words in one column take turns."

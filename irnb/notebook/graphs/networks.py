@@ -17,8 +17,8 @@ from irnb.ir.instructions import Call, Terminator
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol, const
 from irnb.notebook.explorer import keys
-from irnb.notebook.figures import heat, plural
-from irnb.support.diagnostics import Error
+from irnb.notebook.figures import heat
+from irnb.support.diagnostics import Error, plural
 
 if TYPE_CHECKING:
     from irnb_widgets.layout import Network
@@ -94,14 +94,15 @@ def control_flow(
             heat=heat(count, most),
             kind="" if tree.reaches(block) else "dim",
             groups=[
-                f"{'irreducible ' * each.irreducible}loop at {each.header}" for each in loops_around(block)
+                f"{'irreducible ' if each.irreducible else ''}loop at {each.header}"
+                for each in loops_around(block)
             ],
         )
     for block in func.blocks:
         for succ, label in labelled_edges(block).items():
-            kinds = [label] * (label in ("true", "false")) + ["unlikely"] * (
-                succ in cold and block not in cold
-            )
+            kinds = [label] if label in ("true", "false") else []
+            if succ in cold and block not in cold:
+                kinds.append("unlikely")
             if is_back(block, succ):
                 kinds, label = [*kinds, "back"], f"{label} back".strip()
             graph.add_edge(block.name, succ.name, label=label, kind=" ".join(kinds))
@@ -119,7 +120,7 @@ def dominators(func: Function) -> Network:
     tree, frontier = dominator_tree(func), frontiers(func)
     for block in tree.preorder:
         names = ", ".join(map(str, frontier[block.id]))
-        lines = [{"text": f"frontier: {names}", "kind": "dim"}] * bool(names)
+        lines = [{"text": f"frontier: {names}", "kind": "dim"}] if names else []
         graph.add_node(block.name, **_block_node(block), lines=lines)
     for block in tree.preorder:
         graph.add_edges_from((block.name, child.name) for child in tree.children[block.id])
@@ -138,7 +139,7 @@ def calls(module: Module) -> Network:
     for func in module:
         sites: dict[str, int] = {}
         for name, is_call, is_known in _references(func):
-            sites[name] = sites.get(name, 0) + is_call
+            sites[name] = sites.get(name, 0) + (1 if is_call else 0)
             if name not in graph:
                 graph.add_node(name, kind="round dim", title="external" if is_known else "a call by pointer")
         for name, count in sites.items():

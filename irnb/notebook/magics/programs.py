@@ -127,9 +127,9 @@ def _read(cell: Cell, files: list[File], target: str) -> tuple[Module, list[RunL
 def _view(
     session: Session, options: argparse.Namespace, outcomes: list[CheckedRun], format_: str | None
 ) -> View:
-    panes = "source,ir" if format_ else "ir,cfg" + ",bits" * bool(outcomes and has_bytes(session))
+    panes = "source,ir" if format_ else "ir,cfg" + (",bits" if outcomes and has_bytes(session) else "")
     table = results.result_table(outcomes, list(session.targets)) if outcomes else None
-    view = options.view or (panes + ",cfg" * options.static + ",asm" * bool(session.targets))
+    view = options.view or (panes + (",cfg" if options.static else "") + (",asm" if session.targets else ""))
     return explore(session, view, registers=options.registers, results=table, resumes=not options.static)
 
 

@@ -11,10 +11,9 @@ from irnb.ir.text.printer import format_header, format_local
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.results import output_pane
 from irnb.notebook.explorer.view import function_choice
-from irnb.notebook.figures import plural
 from irnb.research.experiments.lowerings import MAX_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb.runtime.process import Result
-from irnb.support.diagnostics import Trap
+from irnb.support.diagnostics import Trap, plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Cell, Spec
 from irnb_widgets.view import View

@@ -19,14 +19,13 @@ from irnb.ir.text.printer import format_place
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.pane import Pane
 from irnb.notebook.explorer.session import Scene, Session
-from irnb.notebook.figures import plural
 from irnb.notebook.places.shapes import Memory, Shape, Spot
 from irnb.passes.base import SSA, Log
 from irnb.passes.scalar.fold import fold
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.ssa.promote import promote
 from irnb.passes.utils.derefs import split_derefs
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
@@ -70,14 +69,14 @@ def _amount(bits: int) -> str:
 
 
 def _position(bits: int) -> str:
-    return f"{bits // 8}" + f", bit {bits % 8}" * bool(bits % 8)
+    return f"{bits // 8}" + (f", bit {bits % 8}" if bits % 8 else "")
 
 
 def _formula(spot: Spot) -> str:
     fixed = sum(step.offset for step in spot.steps if not step.index)
     terms = [f"{step.offset // 8} × {_factor(step.index)}" for step in spot.steps if step.index]
-    whole = " + ".join(terms + [str(fixed // 8)] * (fixed >= 8 or not terms))
-    return whole + f", bit {fixed % 8}" * bool(fixed % 8)
+    whole = " + ".join(terms + ([str(fixed // 8)] if fixed >= 8 or not terms else []))
+    return whole + (f", bit {fixed % 8}" if fixed % 8 else "")
 
 
 def _factor(index: str) -> str:
@@ -90,8 +89,10 @@ def _fields(shape: Shape) -> list[str]:
         return []
     lines, end = [f"{shape.name}, aligned to {shape.align}"], 0
     for name, offset, bits in [*((p.name, p.offset, p.bits) for p in shape.fields), ("", shape.bits, 0)]:
-        lines += [f"  at {_position(end)}: padding, {_amount(offset - end)}"] * (offset > end)
-        lines += [f"  at {_position(offset)}: {name}, {_amount(bits)}"] * bool(name)
+        if offset > end:
+            lines.append(f"  at {_position(end)}: padding, {_amount(offset - end)}")
+        if name:
+            lines.append(f"  at {_position(offset)}: {name}, {_amount(bits)}")
         end = offset + bits
     return lines
 
@@ -128,7 +129,8 @@ def _alias_matrix(scene: Scene) -> Spec:
     for number, name in enumerate(names):  # a line of the source lights up its places on the diagonal
         lines = {keys.line_of(instr.location, func): None for instr in mentions[name]}
         matrix["cells"][number][number]["links"] = [keys.of_line(line) for line in lines if line]
-    cut = f" These are the first {len(names)} of {len(mentions):,} places." * (len(mentions) > len(names))
+    is_cut = len(mentions) > len(names)
+    cut = f" These are the first {len(names)} of {len(mentions):,} places." if is_cut else ""
     prompt = {
         "type": "reason",
         "prompt": "Can two places share a byte? Choose a cell for the reason." + cut,
@@ -158,4 +160,4 @@ def memory_panes(session: Session) -> list[Pane]:
     layout = Pane("layout", "Layout", about, _layout, wide=True, uses=["memory"])
     about = "Which of the function's places may share a byte, and why"
     alias = Pane("alias", "Alias", about, _alias_matrix, wide=True, uses=["group", "heatmap", "reason"])
-    return [layout] * has_places + [alias] * has_accesses
+    return ([layout] if has_places else []) + ([alias] if has_accesses else [])

@@ -5,9 +5,9 @@ from __future__ import annotations
 from irnb.ir.function import Block
 from irnb.ir.instructions import Instr
 from irnb.notebook.explorer import keys
-from irnb.notebook.figures import plural
 from irnb.notebook.graphs import networks
 from irnb.research.user_analysis import Facts, format_fact
+from irnb.support.diagnostics import plural
 from irnb_widgets import layout, specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
@@ -65,7 +65,7 @@ class _Pages:
             return [
                 specs.cell(
                     self.text(number, subject, after),
-                    "added" * bool(number and self.is_new(number, subject, after)),
+                    "added" if number and self.is_new(number, subject, after) else "",
                 )
                 for after in (False, True)
             ]
@@ -93,5 +93,5 @@ class _Pages:
             node = network.nodes[block.name]
             lines = node["lines"] if len(node["lines"]) <= 12 else [*node["lines"][:11], "..."]
             node["lines"] = [start, *lines, end]
-            node["heat"] = 0.35 * bool(number and self.has_changed(number, block))
+            node["heat"] = 0.35 if number and self.has_changed(number, block) else 0.0
         return layout.graph(network, label="control flow", subject=self.facts.function.name, language="ir")

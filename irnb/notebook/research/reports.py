@@ -56,7 +56,7 @@ def fuzzing_view(report: Fuzzing) -> View:
 
 def comparison_view(report: Comparison) -> View:
     heading, *lines = report._lines()
-    columns = [specs.column(name, "number" * (n > 2)) for n, name in enumerate(heading)]
+    columns = [specs.column(name, "number" if n > 2 else "") for n, name in enumerate(heading)]
     rows: list[Spec] = []
     for line, row in zip(lines, report.rows, strict=False):
         if row.error is None:

@@ -208,7 +208,7 @@ def _row(
 
 def cost(row: Row, metric: str) -> float:
     """What ratios are taken of. Spills are often zero, so it is one more than their count."""
-    return float(getattr(row, metric) + (metric == "spills"))
+    return float(getattr(row, metric)) + (1 if metric == "spills" else 0)
 
 
 def check_metric(metric: str) -> None:

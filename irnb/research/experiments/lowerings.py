@@ -84,7 +84,9 @@ def element_loads(subject: Module | Function | Instr) -> int:
     count, holder = 0, subject.place.root
     for step in subject.place.steps:
         if isinstance(step, Deref):
-            count, holder = count + isinstance(holder, AggregateType), step.pointee
+            if isinstance(holder, AggregateType):
+                count += 1
+            holder = step.pointee
     reads = subject.op is ops.PLACE_READ and isinstance(holder, AggregateType)
     return count + (subject.type.leaves if reads else 0)
 

@@ -46,7 +46,7 @@ class Search:
     def __repr__(self) -> str:
         names = ",".join(each if isinstance(each, str) else each.name for each in self.passes)
         failed = sum(trial.error is not None for trial in self.trials)
-        tried = f"{len(self.trials)} orders tried" + f", of which {failed} failed" * bool(failed)
+        tried = f"{len(self.trials)} orders tried" + (f", of which {failed} failed" if failed else "")
         return f"{self.score:.3f}× the {METRICS[self.metric]} of the start; {tried}\n{names or 'O0'}"
 
 
@@ -128,7 +128,7 @@ def _mutated(order: Sequence[Pass], pool: Sequence[Pass], random: Random) -> lis
     changed = list(order)
     for _ in range(random.choice((1, 1, 2, 3))):
         kind = random.choice(("insert", "insert", "remove", "move", "repeat")) if changed else "insert"
-        at = random.randrange(len(changed) + (kind == "insert"))
+        at = random.randrange(len(changed) + 1 if kind == "insert" else len(changed))
         if kind == "insert":
             changed.insert(at, random.choice(pool))
             continue

@@ -213,7 +213,7 @@ def measure(
     native: bool,
 ) -> Row:
     module, calls = workload.load(target)
-    # The first round pays for imports and fills the encoder's table, whichever pipeline comes first.
+    # The first compilation pays for imports and fills the encoder's table, whichever pipeline comes first.
     for _ in range(2):
         start = time.thread_time()
         executable = Executable(api.optimize(module, passes), target)

@@ -51,7 +51,7 @@ class Memory(Expressions):
 
     def local(self, type_: Type) -> Operand:
         place = Operand(self.fresh("$s"), type_)
-        self.declarations.append(f"  local {place}: {type_}{' frozen' * self.chance(0.3)}")
+        self.declarations.append(f"  local {place}: {type_}{' frozen' if self.chance(0.3) else ''}")
         return place
 
     def new_object(self, type_: Type) -> Operand:
@@ -164,8 +164,8 @@ class Memory(Expressions):
 
     def _access_object(self) -> Operand | None:
         reads = self.chance(0.5)
-        place = self.part(self.pick(self.objects + self.constants * reads))
-        flag = ".volatile" * self.chance(0.05)
+        place = self.part(self.pick(self.objects + self.constants if reads else self.objects))
+        flag = ".volatile" if self.chance(0.05) else ""
         address = self.compute(PTR, "address_of", place) if self.chance(0.25) else None
         if reads:
             return self.compute(place.type, ("load" if address else "place_read") + flag, address or place)

@@ -117,7 +117,9 @@ class Expressions(Writer):
             case 0 | 1:
                 return self.compute(type_, self.pick(_RARER), *self.pair(type_, depth))
             case 2:
-                opcodes = ["abs", "ctlz", "cttz", "ctpop", "freeze"] + ["bswap"] * 2 * (type_.bits % 8 == 0)
+                opcodes = ["abs", "ctlz", "cttz", "ctpop", "freeze"]
+                if type_.bits % 8 == 0:
+                    opcodes += ["bswap", "bswap"]
                 return self.compute(type_, self.pick(opcodes), self.value(type_, depth))
             case 3 | 4 | 5:
                 return self._shift(type_, depth)
@@ -211,7 +213,7 @@ class Expressions(Writer):
 
     def _rounded(self, type_: Type, depth: int) -> Operand:
         real, signed = self.value(self.pick((F32, F64)), depth), self.chance(0.5)
-        limit = 2.0 ** (type_.bits - signed)
+        limit = 2.0 ** (type_.bits - 1 if signed else type_.bits)
         low = self.compute(
             I1, "foge" if signed else "fogt", real, literal(real.type, -limit if signed else -1)
         )

@@ -53,7 +53,7 @@ class Generated:
 def generate(seed: int, size: int = 100, pointer_size: int = 8) -> Generated:
     """The program of this seed. `size` is about half the number of its instructions."""
     program = _Program(seed).write(size)
-    layout = f"layout pointer {pointer_size}, align 8\n" * (pointer_size != 8)
+    layout = f"layout pointer {pointer_size}, align 8\n" if pointer_size != 8 else ""
     return replace(program, text=layout + program.text)
 
 
@@ -123,7 +123,8 @@ class _Program:
         random = self.random
         recurses, many = random.random() < 0.2, random.random() < 0.25
         types = self.scalars + [F32, F64] * random.choice((0, 6) if many else (0,))
-        types += [PTR, PTR, *self.aggregates] * self.uses_memory
+        if self.uses_memory:
+            types += [PTR, PTR, *self.aggregates]
         params = [Param(I32 if recurses else random.choice(self.integers))]
         params += [
             self._param(random.choice(types)) for _ in range(random.randint(*(7, 14) if many else (0, 3)))
@@ -149,7 +150,7 @@ class _Program:
         body = Statements(random, random.random() < 0.4, self.integers)
         body.callees, body.uses_memory = self.callees[:], self.uses_memory
         body.objects, body.constants = self.objects[:], self.constants
-        body.buffers = [Operand("@buffer", PTR)] * self.uses_memory
+        body.buffers = [Operand("@buffer", PTR)] if self.uses_memory else []
         params = self._prologue(body, callee)
         body.statements(room // 2)
         if self.callees:
@@ -195,7 +196,9 @@ class _Program:
                 body.objects.append(body.new_object(random.choice(self.aggregates * 3 + self.scalars)))
             if body.chance(0.5):
                 body.new_buffer()
-        types = self.scalars + [I1] + [PTR, *(t for t in self.aggregates if t.leaves < 5)] * self.uses_memory
+        types = [*self.scalars, I1]
+        if self.uses_memory:
+            types += [PTR, *(t for t in self.aggregates if t.leaves < 5)]
         count = random.randint(2, 4) if callee.name == ENTRY else random.randint(1, 2)
         body.variables = [body.declare(body.anything(type_)) for type_ in random.choices(types, k=count)]
         if callee.name == ENTRY and body.chance(0.12):  # more than any target has registers for
@@ -225,7 +228,7 @@ class _Program:
                 body.enter(again)
                 inner = body.call(callee, body.compute(I32, "sub", "%a0", 1))
                 if body.chance(0.5):
-                    body.effect("ret", *[inner] * (inner is not None))
+                    body.effect("ret", *([inner] if inner is not None else []))
                 else:
                     body.keep(inner)
                     body.jump(done)

@@ -261,7 +261,7 @@ class Statements(Memory):
         bound = self.compute(type_, "add", self.compute(type_, "mul", trips, literal(type_, step)), start)
         at_top = self.chance(0.5)
         test = "ne" if at_top and self.chance(0.3) else sign + ("lt" if step > 0 else "gt")
-        flag = self.pick(("", ".nsw" if sign == "s" else ".nuw" * (step > 0)))
+        flag = self.pick(("", ".nsw" if sign == "s" else ".nuw" if step > 0 else ""))
         head, body, latch, done = (self.label(stem) for stem in ("loop", "body", "next", "done"))
         with self.scope(most):
             counter = self.declare(start)

@@ -104,7 +104,8 @@ class Interpreted(Subject):
             elif found:
                 leaves = islice(self.machine.layout.leaves(local.content), _MEMBERS_SHOWN)
                 shown = ", ".join(self._shown(self._peek(found, *leaf), leaf[1]) for leaf in leaves)
-                shown += ", …" * (local.content.leaves > _MEMBERS_SHOWN)
+                if local.content.leaves > _MEMBERS_SHOWN:
+                    shown += ", …"
                 is_aggregate = isinstance(local.content, AggregateType)
                 yield Slot(f"#{depth} {name}", f"({shown})" if is_aggregate else shown, str(local.content))
 
@@ -145,7 +146,7 @@ class Interpreted(Subject):
             members = [
                 self._shown(member, type_.member(n)) for n, member in enumerate(datum[:_MEMBERS_SHOWN])
             ]
-            return "(" + ", ".join(members) + ", …" * (len(datum) > _MEMBERS_SHOWN) + ")"
+            return "(" + ", ".join(members) + (", …" if len(datum) > _MEMBERS_SHOWN else "") + ")"
         if isinstance(datum, float):
             return floats.shortest(datum, type_.bits)
         if not isinstance(datum, int):
@@ -153,7 +154,7 @@ class Interpreted(Subject):
         if type_ is PTR:
             found = self.machine.objects.get(datum >> HIGH)
             if found is None:
-                return f"{datum & LOW_MASK:#x}{', dead' * bool(datum >> HIGH)}" if datum else "null"
+                return f"{datum & LOW_MASK:#x}{', dead' if datum >> HIGH else ''}" if datum else "null"
             offset = to_signed(datum - found.pointer & LOW_MASK, 64)
             name = f"heap {found.base:#x}" if found.is_heap else found.name
             return f"{name} {offset:+}" if offset else name

@@ -13,7 +13,9 @@ from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw, to_raw
 from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type
+from irnb.ir.values import to_signed
 from irnb.runtime.process import STACK_SIZE, Fault, Limits, Process, World
+from irnb.support.diagnostics import plural
 
 _FIRST_ADDRESS: Final = 0x10000
 _GAP: Final = 16  # between objects, so that one past the end of one is not the start of the next
@@ -142,12 +144,12 @@ class Memory(Process, ABC):
             offset = pointer - found.pointer
             if 0 <= offset <= len(found.data) - size and (found.writable or not writes):
                 return found, offset
-        action = f"{'a write' if writes else 'a read'} of {size} byte{'s' * (size != 1)}"
+        action = f"{'a write' if writes else 'a read'} of {plural(size, 'byte')}"
         found = self.object_of(pointer, action)
         assert isinstance(pointer, int)
         offset = (pointer & LOW_MASK) - found.base
         if not 0 <= offset <= len(found.data) - size:
-            offset -= (offset >> 63 == 1) << 64
+            offset = to_signed(offset, 64) if offset >= 0 else offset
             raise Fault(
                 f"{action} at offset {offset} is outside {found.name}, which has {len(found.data)} bytes"
             )
@@ -402,7 +404,8 @@ class Memory(Process, ABC):
             self.read(pointer, (end + 1 if end >= 0 else stop) - offset)
         if end < 0 and stop - offset != limit:
             what = "a search" if byte else "a string"
-            raise Fault(f"{what} runs past the end of {found.name}" + ", with no zero to end it" * (not byte))
+            reason = "" if byte else ", with no zero to end it"
+            raise Fault(f"{what} runs past the end of {found.name}{reason}")
         return end - offset if end >= 0 else -1
 
     def copy(self, destination: int, source: int, size: int) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import calendar
 import datetime
 import re
 from typing import Final, NamedTuple
@@ -131,4 +132,4 @@ def _words(t: BrokenDown) -> dict[str, str]:
 
 
 def _days_in(year: int) -> int:
-    return 365 + (year % 4 == 0 and (year % 100 != 0 or year % 400 == 0))
+    return 366 if calendar.isleap(year) else 365

@@ -11,7 +11,6 @@ from irnb.runtime.libc.table import Outcome, export
 from irnb.runtime.process import Process
 
 ENOENT: Final = 2
-ESRCH: Final = 3
 EBADF: Final = 9
 ENOMEM: Final = 12
 EACCES: Final = 13

@@ -133,7 +133,7 @@ def _classifiers(suffix: str, word: str, least_normal: float) -> None:
 
     export(f"__fpclassify{suffix}", word)(classify)
     export(f"isnan{suffix} __isnan{suffix}", word)(lambda _, x: int(x != x))
-    export(f"isinf{suffix} __isinf{suffix}", word)(lambda _, x: (x == math.inf) - (x == -math.inf))
+    export(f"isinf{suffix} __isinf{suffix}", word)(lambda _, x: {math.inf: 1, -math.inf: -1}.get(x, 0))
     export(f"finite{suffix} __finite{suffix}", word)(lambda _, x: int(math.isfinite(x)))
     export(f"__signbit{suffix}", word)(lambda _, x: int(math.copysign(1, x) < 0))
     export(f"nan{suffix}", "")(lambda _: math.nan)

@@ -32,7 +32,9 @@ REAL = re.compile(
 @cache
 def integer_pattern(base: int, takes_binary: bool = False) -> re.Pattern[bytes]:
     """Spaces, and then perhaps a sign and the digits with their prefix."""
-    forms = [rb"0x[\da-f]+"] * (base in (0, 16)) + [rb"0b[01]+"] * (takes_binary and base in (0, 2))
+    forms = [rb"0x[\da-f]+"] if base in (0, 16) else []
+    if takes_binary and base in (0, 2):
+        forms.append(rb"0b[01]+")
     forms += [rb"[%s]+" % _ALPHABET[:base]] if base else [rb"0[0-7]*", rb"\d+"]
     return re.compile(rb"\s*(?:([-+]?)(%s))?" % b"|".join(forms), re.IGNORECASE)
 
@@ -45,7 +47,8 @@ def integer_value(process: Process, match: re.Match[bytes], base: int, bits: int
             digits, base = digits[2:], meant
     value = int(digits.lstrip(b"0")[:_MAX_DIGITS] or b"0", base or (8 if digits.startswith(b"0") else 10))
     is_negative = match[1] == b"-"
-    most = (1 << bits - 1) - (not is_negative) if is_signed else (1 << bits) - 1
+    half = 1 << (bits - 1)
+    most = (half if is_negative else half - 1) if is_signed else 2 * half - 1
     if value > most:
         return failure(process, ERANGE, -most if is_signed and is_negative else most)
     return -value if is_negative else value

@@ -115,7 +115,8 @@ class _Call:
         text = self.process.c_string(start, 2)
         letter, rest = text[:1], start + 1 if text[1:] else 0
         self.progress.letters = rest
-        self.index += not rest
+        if not rest:
+            self.index += 1
         code = int.from_bytes(letter, signed=headers_for(self.process.abi).char_max < 128)
         _, is_known, after = self.known.partition(letter or b"\0")
         if not is_known or letter in b":;":

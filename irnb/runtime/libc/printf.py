@@ -135,7 +135,7 @@ def _convert(
     kind, flags, width, precision = conversion.kind, conversion.flags, conversion.width, conversion.precision
     if isinstance(width, _Argument):
         width = to_signed(int(values[width.number]), 32)
-        flags, width = flags + "-" * (width < 0), abs(width)
+        flags, width = flags + ("-" if width < 0 else ""), abs(width)
     if isinstance(precision, _Argument):
         precision = to_signed(int(values[precision.number]), 32)
         precision = None if precision < 0 else precision
@@ -187,21 +187,22 @@ def _real(value: float, kind: str, flags: str, precision: int | None) -> tuple[s
     elif kind in "aA":
         prefix, digits = prefix + "0x", _hexadecimal(abs(value), precision, "#" in flags)
     else:
-        digits = format(abs(value), f"{'#' * ('#' in flags)}.{6 if precision is None else precision}{kind}")
+        alternate = "#" if "#" in flags else ""
+        digits = format(abs(value), f"{alternate}.{6 if precision is None else precision}{kind}")
     return (prefix.upper(), digits.upper()) if kind.isupper() else (prefix, digits)
 
 
 def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
     biased, fraction = divmod(floats.to_bits(value, 64), 1 << 52)
     exponent = max(biased, 1) - 1023 if value else 0
-    mantissa, places = (biased > 0) << 52 | fraction, 13
+    mantissa, places = (1 << 52) | fraction if biased else fraction, 13
     if precision is not None and precision < places:
         unit, places = 1 << 4 * (places - precision), precision
         mantissa, rest = divmod(mantissa, unit)
         mantissa += 2 * rest > unit or (2 * rest == unit and mantissa & 1)
     digits = f"{mantissa:0{places + 1}x}"
     after = digits[1:].rstrip("0") if precision is None else digits[1:].ljust(precision, "0")
-    return f"{digits[0]}{'.' * bool(after or keeps_point)}{after}p{exponent:+}"
+    return f"{digits[0]}{'.' if after or keeps_point else ''}{after}p{exponent:+}"
 
 
 def _text(process: Process, conversion: _Conversion, value: int, precision: int | None, is_wide: bool) -> str:

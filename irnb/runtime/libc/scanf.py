@@ -154,7 +154,8 @@ def scan(process: Process, stream: Stream, template: bytes, arguments: Arguments
                 process.write(arguments.integer(PTR), stored)
         else:
             raise Fault(f"scanf has no conversion {quote_bytes(directive[0])}")
-        assigned += not skips
+        if not skips:
+            assigned += 1
     return assigned
 
 

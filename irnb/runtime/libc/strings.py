@@ -197,7 +197,7 @@ def _search(process: Process, string: int, needle: bytes, folds: bool = False) -
     while True:
         text = process.c_string(string, size)
         is_whole = len(text) < size
-        index = ((text.lower() if folds else text) + b"\0" * is_whole).find(needle)
+        index = ((text.lower() if folds else text) + (b"\0" if is_whole else b"")).find(needle)
         if index >= 0 or is_whole:
             return _found(string, index)
         size *= 4

@@ -345,7 +345,8 @@ class NativeProcess(AddressSpace):
         elif address < 4096 and not report.is_general_fault:
             fault = Fault("an access through a null pointer")
         else:
-            fault = Fault("an access " + f"at {address:#x}, " * bool(address) + "where there is no memory")
+            at = f"at {address:#x}, " if address else ""
+            fault = Fault(f"an access {at}where there is no memory")
         return trap_at(culprit, fault)
 
 

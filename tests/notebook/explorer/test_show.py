@@ -250,7 +250,7 @@ def test_intervals_never_share_a_register():
         for row in table["rows"]:
             bars += [(bar["title"].split()[-5], bar["from"], bar["to"]) for bar in row["cells"][1]]
             names |= {row["key"], *row.get("links", ())}
-        held = sorted(bar for bar in bars if bar[0] not in ("stack", "remade"))
+        held = sorted(bar for bar in bars if bar[0] not in ("stack", "remat"))
         assert len(held) < len(bars)
         assert len({bar[0] for bar in held}) == 5
         assert all(a[0] != b[0] or a[2] <= b[1] for a, b in zip(held, held[1:], strict=False))  # noqa: RUF007

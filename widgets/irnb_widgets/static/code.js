@@ -15,11 +15,11 @@ const PATTERNS = {
 const TYPE = /^(?:[ibuf]\d+|ptr|void|bool|char|short|int|long|float|double|signed|unsigned)$/;
 const KEYWORD = /^(?:if|else|for|while|do|switch|case|break|continue|goto|return|struct|static|const|fn|let|mut|in|inout)$/;
 const ASSIGNED = new RegExp(`^\\s*%(?:[\\w.]+|${QUOTED})[^=]*=`);
-const LONGEST = 400;
+const MAX_LENGTH = 400;
 
 // `make` creates a token's element, and `isKey` says whether the view knows a key.
 export function tokens(text, language, make, isKey = () => false) {
-  if (!PATTERNS[language] || text.length > LONGEST) return [text];
+  if (!PATTERNS[language] || text.length > MAX_LENGTH) return [text];
   const parts = [];
   let end = 0;
   const assigned = (language === "ir" && text.match(ASSIGNED)?.[0].length) || 0;
