@@ -149,8 +149,8 @@ def _bars(bundle: Bundle, target: Target, lifetimes: Lifetimes, length: int) -> 
             first, last = lifetimes.block_at(start), lifetimes.block_at(end - 1)
             title = f"{'split, then ' if is_cut else ''}{text} from {first} to {last}"
             label = text if start == piece.starts[0] else ""
-            kind = f"{kind} cut".strip() if is_cut else kind
-            yield _bar(start, end, length, label, kind) | {"title": title}
+            kinds = f"{kind} cut".strip() if is_cut else kind
+            yield _bar(start, end, length, label, kinds) | {"title": title}
 
 
 def _bar(start: int, end: int, length: int, text: str, kind: str) -> Spec:
