@@ -20,6 +20,7 @@ from irnb.ir.flags import (
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.module import Module
+from irnb.ir.text import printer  # noqa: F401 - it teaches `str` the IR
 from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, int_type
 from irnb.ir.values import Const, Reg, Value, const, poison
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from enum import Enum
 from functools import wraps
 from itertools import chain
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING, Final, TypeVar, cast
 
 from irnb.ir import ops
 from irnb.ir.imported import Imported
-from irnb.ir.instructions import Instr, Phi, Terminator
+from irnb.ir.instructions import Instr, Phi, Terminator, copy_instr
 from irnb.ir.linkage import LINKAGE
+from irnb.ir.showing import text_of
 from irnb.ir.signature import Signature
 from irnb.ir.types import Type
-from irnb.ir.values import Local, Reg, Symbol, poison
+from irnb.ir.values import Local, Reg, Symbol, Value, poison
 from irnb.support.diagnostics import Error, Location, did_you_mean
 from irnb.support.names import Namer, spell, spell_label
 
@@ -224,9 +226,7 @@ class Function:
         return f"<function @{spell(self.name)}>"
 
     def __str__(self) -> str:
-        from irnb.ir.text.printer import format_function
-
-        return format_function(self)
+        return text_of(self)
 
     def __getitem__(self, name: str) -> Block:
         for block in self.blocks:
@@ -261,9 +261,33 @@ class Function:
 
     def copy(self, module: Module) -> Function:
         """A twin that belongs to `module` but is not entered in it."""
-        from irnb.ir.edit.clone import copy_function
-
-        return copy_function(self, module)
+        names = [param.name for param in self.params]
+        twin = Function(module, self.name, self.signature, names, self.attributes, self.location)
+        twin.form, twin.align, twin.section = self.form, self.align, self.section
+        twin.reg_names, twin.block_names = self.reg_names.copy(), self.block_names.copy()
+        twin.local_names = self.local_names.copy()
+        values: dict[Value, Value] = dict(zip(self.params, twin.params, strict=True))
+        for local in self.locals:
+            values[local] = slot = Local(local.name, local.content, local.align, local.frozen)
+            twin.locals[slot] = None
+        blocks = {}
+        for block in self.blocks:
+            blocks[block] = Block(twin, block.name, block.location)
+            twin.blocks.append(blocks[block])
+        instrs = list(self.instructions())
+        for instr in instrs:
+            if (reg := instr.result) is not None and reg not in values:
+                values[reg] = Reg(reg.type, reg.name)
+        for block, made in blocks.items():
+            made.fill(_copies(block.instrs, twin, values, blocks))
+        for node in _copies(self.floating, twin, values, blocks):
+            twin.add_floating(node)
+        twin.next_id, twin.version = self.next_id, 0
+        if self.imported is not None:
+            twin.imported = replace(self.imported, version=twin.version if self.is_as_imported else -1)
+        if self.verified_version == self.version:
+            twin.verified_version = twin.version
+        return twin
 
     def new_reg(self, type_: Type, hint: str = "") -> Reg:
         return Reg(type_, self.reg_names.claim(hint))
@@ -325,6 +349,17 @@ class Function:
         target = call.args[0]
         callee = self.module.functions.get(target.name) if isinstance(target, Symbol) else None
         return callee is not None and "returns_twice" in callee.attributes
+
+
+def _copies(
+    instrs: Iterable[Instr], func: Function, values: dict[Value, Value], blocks: dict[Block, Block]
+) -> list[Instr]:
+    """Copies that keep their ids."""
+    found = []
+    for instr in instrs:
+        found.append(copy := copy_instr(instr, func, values, blocks))
+        copy.id = instr.id
+    return found
 
 
 _Fact = TypeVar("_Fact")

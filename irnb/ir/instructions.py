@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from irnb.ir import ops
 from irnb.ir.places import Place
+from irnb.ir.showing import text_of
 from irnb.ir.signature import Passing, Signature
 from irnb.ir.types import VOID, Type
 from irnb.ir.values import Reg, Symbol, Value
@@ -56,9 +57,7 @@ class Instr:
                 uses[self] = uses.get(self, 0) + 1
 
     def __repr__(self) -> str:
-        from irnb.ir.text.printer import format_instr
-
-        return format_instr(self)
+        return text_of(self)
 
     @property
     def opcode(self) -> str:
@@ -199,7 +198,7 @@ class Instr:
         self.erase()
 
     def copy(self, func: Function, args: list[Value], result: Reg | None) -> Instr:
-        """The same operation on other registers. `clone.copy_instr` also copies phis."""
+        """The same operation on other registers. `copy_instr` also copies phis."""
         return Instr(func, self.op, args, result, self.flags, self.location)
 
 
@@ -437,3 +436,22 @@ class Terminator(Instr):
         return Terminator(
             func, self.op, args, self.targets, self.location, cases=self.cases, message=self.message
         )
+
+
+def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks: dict[Block, Block]) -> Instr:
+    """A detached copy for `func`. Whatever the maps leave out stays as it is."""
+    result = None if instr.result is None else values[instr.result]
+    assert result is None or isinstance(result, Reg)
+    args = list(map(values.get, instr.args, instr.args))
+    if instr.__class__ is Instr:
+        return Instr(func, instr.op, args, result, instr.flags, instr.location)
+    if isinstance(instr, Phi):
+        assert result is not None
+        phi = Phi(func, result, instr.location)
+        for pred, value in zip(instr.blocks, args, strict=True):
+            phi.add_input(blocks.get(pred, pred), value)
+        return phi
+    twin = instr.copy(func, args, result)
+    if isinstance(twin, Terminator):
+        twin.targets = [blocks.get(target, target) for target in twin.targets]
+    return twin

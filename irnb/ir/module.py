@@ -11,8 +11,9 @@ from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.linkage import GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.origin.prototype import Prototype
-from irnb.ir.origin.recipe import Recipe
+from irnb.ir.origin.recipe import Recipe, certify, intact_recipe
 from irnb.ir.origin.source_types import SourceType
+from irnb.ir.showing import text_of
 from irnb.ir.signature import Signature
 from irnb.ir.types import AggregateType, StructType, Type
 from irnb.ir.values import Const, Symbol
@@ -117,9 +118,7 @@ class Module:
         return f"<module {names if len(names) < 200 else names[:200] + '...'}>"
 
     def __str__(self) -> str:
-        from irnb.ir.text.printer import format_module
-
-        return format_module(self)
+        return text_of(self)
 
     def __getitem__(self, name: str) -> Function:
         name = name if isinstance(name, str) and name in self.functions else str(name).removeprefix("@")
@@ -187,9 +186,14 @@ class Module:
 
     def copy(self) -> Module:
         """A module that shares nothing mutable with this one. Names and ids stay the same."""
-        from irnb.ir.edit.clone import copy_module
-
-        return copy_module(self)
+        twin = Module(self.abi, self.layout)
+        twin.structs, twin.globals = dict(self.structs), dict(self.globals)
+        twin.aliases, twin.ignored = dict(self.aliases), self.ignored
+        twin.constructors, twin.destructors = list(self.constructors), list(self.destructors)
+        twin.functions = {name: func.copy(twin) for name, func in self.functions.items()}
+        twin.prototypes, twin.global_types, twin.recipe = self.prototypes, self.global_types, self.recipe
+        certify(twin, intact_recipe(self))
+        return twin
 
     def __deepcopy__(self, memo: object) -> Module:
         return self.copy()

@@ -11,6 +11,7 @@ from irnb.ir.layout import Layout
 from irnb.ir.linkage import ALIAS_ATTRIBUTES, DEFAULT_PRIORITY, GLOBAL_ATTRIBUTES, Alias, Structor
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.places import Deref, Field, Index, Subslice
+from irnb.ir.showing import text_of
 from irnb.ir.signature import PLAIN, Param
 from irnb.ir.text.source_printer import format_source_types
 from irnb.ir.types import I8, I64, VOID, AggregateType, ArrayType, StructType, Type, array_of
@@ -18,6 +19,7 @@ from irnb.ir.values import Const, Local, Poison, Reg, Value, const
 from irnb.support.names import quote_bytes, quote_text, spell, spell_field
 
 
+@text_of.register(Module)
 def format_module(module: Module) -> str:
     header = []
     if module.abi:
@@ -123,6 +125,7 @@ def format_local(local: Local) -> str:
     return f"local {local}: {local.content}{align}{' frozen' if local.frozen else ''}"
 
 
+@text_of.register(Function)
 def format_function(func: Function) -> str:
     if func.is_external:
         return format_header(func)
@@ -137,6 +140,7 @@ def format_function(func: Function) -> str:
     return "\n".join([*lines, "}"])
 
 
+@text_of.register(Instr)
 def format_instr(instr: Instr) -> str:
     text = f"{format_opcode(instr)} {format_operands(instr)}".rstrip()
     if instr.result is None:

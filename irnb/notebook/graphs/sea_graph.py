@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import networkx as nx
 
 from irnb.ir import ops
-from irnb.ir.edit.clone import copy_function
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 def sea_of_nodes(func: Function) -> Network:
     """A function in another form is shown as it would be in the sea form."""
     if func.form is not Form.SEA:
-        func = copy_function(func, func.module)
+        func = func.copy(func.module)
         convert(func, (Form.SEA,))
     graph: Network = nx.MultiDiGraph()
     for block in func.blocks:

@@ -17,11 +17,11 @@ from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, s
 from irnb.analysis.frequency import cold_blocks
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
-from irnb.ir.edit.clone import copy_blocks, copy_instr
+from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable, split_block
 from irnb.ir.function import Block, Function, analysis
-from irnb.ir.instructions import Call
+from irnb.ir.instructions import Call, copy_instr
 from irnb.ir.module import Module
 from irnb.ir.types import I8, array_of
 from irnb.ir.values import Reg, Value

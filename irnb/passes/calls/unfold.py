@@ -11,7 +11,6 @@ Transformation System for Developing Recursive Programs".
 from __future__ import annotations
 
 from irnb.analysis.calls import calls_in
-from irnb.ir.edit.clone import copy_function
 from irnb.ir.function import Function
 from irnb.passes.base import Log
 from irnb.passes.calls.inline import can_be_copied, inline_call
@@ -27,7 +26,7 @@ def unfold_recursion(func: Function, log: Log) -> None:
         return
     if not can_be_copied(func):
         return
-    model = copy_function(func, func.module)
+    model = func.copy(func.module)
     for _ in range(_MAX_LEVELS):
         calls = [call for call in calls_in(func) if call.callee is func]
         if func.size() + size * len(calls) > _MAX_RESULT_SIZE:

@@ -6,11 +6,10 @@ from collections import defaultdict
 from typing import Final
 
 from irnb.ir import ops
-from irnb.ir.edit.clone import copy_instr
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Phi
+from irnb.ir.instructions import Phi, copy_instr
 from irnb.ir.values import Reg, Value
 from irnb.passes.utils.ssa_updater import repair
 

@@ -83,7 +83,9 @@ def check_run(
     call = Invocation(written[line.name].name, line.args, folder=folder)
     first = Reference.interpreted(written, call, budget)
     checked = CheckedRun(
-        line, {INTERPRETER: EngineRun(written[line.name], first.seen, first.seen)}, folder and folder.path
+        line,
+        {INTERPRETER: EngineRun(written[line.name], first.seen, first.seen)},
+        folder.path if folder else None,
     )
     if isinstance(first.seen.result, Trap) and not first.seen.is_too_long:
         return checked
