@@ -22,6 +22,7 @@ from irnb.codegen.target import target_named
 from irnb.driver.manager import run_passes
 from irnb.frontend import formats
 from irnb.frontend.c import FOR_READER, OLDER_C, UNOPTIMIZED, installed_clang, read_through
+from irnb.frontend.causes import reading
 from irnb.frontend.clang import bundled_folder
 from irnb.frontend.project.flags import Command, Input, parse_command
 from irnb.frontend.toolchain import abi_of, toolchain_for
@@ -183,7 +184,7 @@ class _Driver:
             words = [*self._clang(), *flags, "-x", _language(file), file.path, "-o", "-"]
             return decode(self._call(words, text, subprocess.PIPE))
 
-        with formats.reading(source, "c"):
+        with reading(source, "c"):
             return read_through(clang, source)
 
     def _dependency_flags(self, goal: str) -> list[str]:

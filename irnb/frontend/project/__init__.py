@@ -37,7 +37,7 @@ class File:
 
 def read_sources(paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> list[Source]:
     if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable):
-        return [read_source(paths)]  # type: ignore[arg-type]
+        return [read_source(paths)]
     return [read_source(path) for path in paths]
 
 

@@ -55,8 +55,13 @@ _LINKER: Final = _any_of(r"""
 """)
 _PREPROCESSOR: Final = _any_of(r"-MM?D -MP -MG -P -C -CC -d[MDN] -H")
 _STAGES: Final = ("-M", "-MM", "-E", "-fsyntax-only", "-S", "-c")  # the earliest wins
-_LEVELS: Final = {"-O0": "O0", "-O": "O1", "-O1": "O1", "-Og": "O1"}
-_LEVELS |= dict.fromkeys(("-O2", "-O3", "-Os", "-Oz", "-Ofast"), "O2")
+_LEVELS: Final = {
+    "-O0": "O0",
+    "-O": "O1",
+    "-O1": "O1",
+    "-Og": "O1",
+    **dict.fromkeys(("-O2", "-O3", "-Os", "-Oz", "-Ofast"), "O2"),
+}
 _IN_C_LIBRARY: Final = ("m", "c", "dl", "rt", "pthread")
 _COMMON: Final = (
     "-include",
