@@ -6,7 +6,7 @@ from irnb.codegen import regalloc
 from irnb.codegen.emit.assembler import Draft
 from irnb.codegen.mir.block_layout import arrange
 from irnb.codegen.mir.shrinkwrap import choose_frameless, confirm_frameless
-from irnb.codegen.object.linker import MOST_BYTES
+from irnb.codegen.object.linker import MAX_BYTES
 from irnb.driver.rows import Unit
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell
@@ -17,7 +17,7 @@ def select(unit: Unit) -> None:
     unit.machine = machine = unit.target.select(unit.target, func)
     # An offset from the stack pointer has 32 bits, and must reach the caller's arguments too.
     incoming = sum(param.passing.byval or 0 for param in func.signature.params)
-    if incoming + machine.outgoing_size + sum(slot.size + slot.align for slot in machine.slots) > MOST_BYTES:
+    if incoming + machine.outgoing_size + sum(slot.size + slot.align for slot in machine.slots) > MAX_BYTES:
         raise Error(
             f"the locals and stack arguments of @{spell(func.name)} do not fit in 2 GB", func.location
         )

@@ -65,9 +65,15 @@ def draw(subject: Function | Module, ax: Axes | None = None, *, view: str | None
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext irnb` calls."""
-    from irnb.notebook import editor, interrupts
+    from IPython.display import display
+
+    from irnb.notebook import editor, interrupts, registry
     from irnb.notebook.magics import table
 
-    table.load_ipython_extension(shell)
+    assert shell.display_formatter is not None
+    formatter = shell.display_formatter.ipython_display_formatter
+    for name in registry.REPORTS:
+        formatter.for_type_by_name(*name.rsplit(".", 1), lambda report: display(show(report)))
+    table.install(shell)
     editor.install(shell)
     interrupts.repeat_dropped_interrupts()

@@ -25,7 +25,7 @@ from irnb_widgets import layout, stills
 from irnb_widgets.picture import Picture
 from irnb_widgets.view import View
 
-_MOST_DRAWN = 1_200  # nodes
+_MAX_DRAWN = 1_200  # nodes
 
 
 def view_of(
@@ -91,9 +91,9 @@ def picture_of(subject: Function | Module, view: str | None) -> Picture:
     else:
         known = [*makers, "calls"]
         raise Error(f"cannot draw {view}", hint=did_you_mean(view, known) or f"there are {', '.join(known)}")
-    if len(network) > _MOST_DRAWN:
+    if len(network) > _MAX_DRAWN:
         raise Error(
-            f"this graph has {len(network):,} nodes, and a picture holds at most {_MOST_DRAWN:,}",
+            f"this graph has {len(network):,} nodes, and a picture holds at most {_MAX_DRAWN:,}",
             hint="irnb.show draws the neighbourhood of a node",
         )
     return stills.graph_picture(layout.graph(network, whole=True))

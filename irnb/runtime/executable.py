@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
 from irnb.codegen.object.linker import Image
-from irnb.codegen.regalloc import LEAST_REGISTERS
+from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.codegen.target import target_named
 from irnb.driver.back_end import compile_module, counting_code
 from irnb.driver.frozen import fingerprint
@@ -44,8 +44,8 @@ class Executable:
             from irnb.frontend.llvm.abi import check_abi
 
             check_abi(module, self.target)
-        if registers is not None and (not isinstance(registers, int) or registers < LEAST_REGISTERS):
-            raise Error(f"the allocator needs at least {LEAST_REGISTERS} registers, not {registers!r}")
+        if registers is not None and (not isinstance(registers, int) or registers < MIN_REGISTERS):
+            raise Error(f"the allocator needs at least {MIN_REGISTERS} registers, not {registers!r}")
         self._compiled = compile_module(module, self._target, registers, progress, memo)
         self._codes = [each.code for each in self._compiled]
         self._spills = sum(each.spills for each in self._compiled)

@@ -235,9 +235,7 @@ class Process(ABC):
 
     def finish(self, is_complete: bool = False) -> dict[str, bytes]:
         """Write out what the C library still holds, and give the files. Call it before reading `stdout`."""
-        from irnb.runtime.libc.ending import finish
-
-        return finish(self, is_complete)
+        return {}
 
     def result(self, value: object) -> Result:
         files = self.finish(is_complete=True)

@@ -14,11 +14,11 @@ from irnb.ir.module import Module
 from irnb.support.diagnostics import Error
 
 PAGE: Final = 1 << 16  # the largest page of any host
-MOST_BYTES: Final = (1 << 31) - (1 << 28)  # what a relative address still spans
+MAX_BYTES: Final = (1 << 31) - (1 << 28)  # what a relative address still spans
 
 
 def check_size(size: int) -> None:
-    if size > MOST_BYTES:
+    if size > MAX_BYTES:
         raise Error("this module's code and globals do not fit in 2 GB")
 
 

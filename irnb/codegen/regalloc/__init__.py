@@ -20,7 +20,7 @@ from irnb.codegen.regalloc.resolve import resolve
 from irnb.codegen.regalloc.scan import scan
 from irnb.codegen.target import Target
 
-LEAST_REGISTERS: Final = 5
+MIN_REGISTERS: Final = 5
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,12 +44,12 @@ TYPES: Final = {
 }
 
 ALLOCA_ALIGN: Final = 16
-MOST_ALIGN: Final = 4096
+MAX_ALIGN: Final = 4096
 
 
 def data_align(size: int) -> int:
     """The text gives data no alignment, so it gets the most that its size is a multiple of."""
-    return min(max(size & -size, 8), MOST_ALIGN)
+    return min(max(size & -size, 8), MAX_ALIGN)
 
 
 @dataclass(frozen=True, slots=True)

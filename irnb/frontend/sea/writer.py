@@ -9,7 +9,7 @@ from irnb.frontend.sea.expansions import library_name
 from irnb.frontend.sea.graph import prototype_of, write_graph
 from irnb.frontend.sea.loader import do_without_loader
 from irnb.frontend.sea.script import quote
-from irnb.frontend.sea.vocabulary import BUILTINS, MOST_ALIGN
+from irnb.frontend.sea.vocabulary import BUILTINS, MAX_ALIGN
 from irnb.ir import ops
 from irnb.ir.checks.verifier import check
 from irnb.ir.edit.edges import remove_unreachable
@@ -24,7 +24,7 @@ from irnb.support.diagnostics import Error
 from irnb.support.names import Namer, spell
 
 _NAME = re.compile(r"[A-Za-z_$][A-Za-z_$.0-9]*")
-_LONGEST_NAME = 240  # the format allows 255 characters, and a suffix may be added
+_MAX_NAME_LENGTH = 240  # the format allows 255 characters, and a suffix may be added
 
 
 def write_sea(module: Module) -> str:
@@ -76,7 +76,7 @@ def _symbol_names(module: Module) -> dict[str, str]:
     for name in filter(module.defines, needed):
         namer.claim(name)
     for name in sorted([*module.functions, *module.globals], key=lambda name: not _NAME.fullmatch(name)):
-        plain = re.sub(r"[^A-Za-z_$.0-9]", "_", name[:_LONGEST_NAME])
+        plain = re.sub(r"[^A-Za-z_$.0-9]", "_", name[:_MAX_NAME_LENGTH])
         names[name] = "@" + namer.claim(plain if _NAME.fullmatch(plain) else "_" + plain)
     return names
 
@@ -85,8 +85,8 @@ def _data(variable: Global, module: Module, names: dict[str, str]) -> str:
     head = f"{'const' if variable.constant else 'var'} {names[variable.name]}"
     if variable.external:
         return f"extern {head};"
-    if variable.align > MOST_ALIGN:
-        message = f"the sea text cannot align @{spell(variable.name)} to more than {MOST_ALIGN} bytes"
+    if variable.align > MAX_ALIGN:
+        message = f"the sea text cannot align @{spell(variable.name)} to more than {MAX_ALIGN} bytes"
         raise Error(message, variable.location)
     size, contents = module.layout.size(variable.type), variable.contents(module.layout)
     if variable.align > 8:

@@ -21,7 +21,7 @@ from irnb.support.names import listed
 if TYPE_CHECKING:
     from irnb.ir.module import Module
 
-MOST_ROUNDS: Final = 4
+MAX_ITERATIONS: Final = 4
 
 PIPELINE: Final[tuple[tuple[KernelPass, str], ...]] = (
     (algebra.strength_reduce, "Turn *, / and % by a power of two into shifts and masks."),
@@ -82,7 +82,7 @@ def run_all_with_stats(descriptor: KernelDescriptor) -> tuple[KernelDescriptor, 
         size, slots, pooled = (0, 0, 0) if malformations(descriptor) else _counts(descriptor)
         return descriptor, OptimizationStats(size, size, slots, slots, pooled, pooled, 0, False)
     edit, iterations, converged = Edit(tree), 0, False
-    while not converged and iterations < MOST_ROUNDS:
+    while not converged and iterations < MAX_ITERATIONS:
         before = edit.count
         for run, _ in PIPELINE:
             _exhaust(run, edit)
@@ -123,7 +123,7 @@ def trace(descriptor: KernelDescriptor, passes: str | Iterable[str] | None = Non
 
 
 def _until_unchanged(record: Trace) -> Iterator[KernelPass]:
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ITERATIONS):
         before = record.module
         yield from (run for run, _ in PIPELINE)
         if record.module is before:

@@ -107,8 +107,10 @@ def format_header(func: Function) -> str:
     signature = func.signature
     names = [None if func.is_external else reg for reg in func.params]
     params = [_param(param, reg) for param, reg in zip(signature.params, names, strict=True)]
-    words = ["extern"] * func.is_external + [name for name in ATTRIBUTES if name in func.attributes]
-    words.append(f"func @{spell(func.name)}({', '.join(params + ['...'] * signature.variadic)})")
+    words = (["extern"] if func.is_external else []) + [
+        name for name in ATTRIBUTES if name in func.attributes
+    ]
+    words.append(f"func @{spell(func.name)}({', '.join(params + (['...'] if signature.variadic else []))})")
     if signature.result is not VOID:
         words.append(f"-> {signature.result} {signature.result_passing}".rstrip())
     return " ".join(words) + _placement(func)

@@ -31,7 +31,7 @@ from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
 _FIELD_OPS = (ops.BITEXTRACT, ops.BITINSERT)
-_MOST_SHOWN = 40
+_MAX_SHOWN = 40
 
 
 def has_bytes(session: Session) -> bool:
@@ -65,11 +65,11 @@ def _build(scene: Scene) -> Spec:
     if not scene.session.runs:
         return specs.note("Add a run: line, to see the bits that it computes.")
     run = scene.session.runs[scene.options.get("bits run", 0)]
-    seen = _observe(scene.func, shown[:_MOST_SHOWN], run, Limits(scene.session.max_instructions))
+    seen = _observe(scene.func, shown[:_MAX_SHOWN], run, Limits(scene.session.max_instructions))
     if not seen:
         return specs.note(f"The run {run.text} reaches no byte value of this function.")
     items = [_item(instr, seen[instr.id], scene.module.layout) for instr in shown if instr.id in seen]
-    note = f"The first {_MOST_SHOWN} of {len(shown)} are shown." if len(shown) > _MOST_SHOWN else ""
+    note = f"The first {_MAX_SHOWN} of {len(shown)} are shown." if len(shown) > _MAX_SHOWN else ""
     return {"type": "bits", "items": items, "note": note, "text": "\n\n".join(map(_text, items))}
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from irnb.codegen.regalloc import LEAST_REGISTERS
+from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.ir.function import Block
 from irnb.notebook.explorer import listing, machine_code
 from irnb.notebook.explorer.bits import bits_pane, has_bytes
@@ -76,7 +76,7 @@ def panes_of(session: Session) -> list[Pane]:
     own = [specs.toggle(f"column {name}", name) for name in session.columns]
     optional = [specs.toggle("live", "live in and out"), specs.toggle("ranges", "known ranges"), *own]
     own_names = [toggle["name"] for toggle in own]
-    limits = [(None, "all"), *((n, str(n)) for n in range(LEAST_REGISTERS, 33))]
+    limits = [(None, "all"), *((n, str(n)) for n in range(MIN_REGISTERS, 33))]
     registers = specs.choice("registers", "registers", limits)
     details = [specs.toggle(*pair) for pair in _DETAILS.items()]
     blocks = specs.choice("detail", "blocks", [("", "auto"), ("code", "with code"), ("names", "names only")])

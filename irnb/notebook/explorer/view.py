@@ -17,7 +17,7 @@ from irnb_widgets import lifetime, specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
 
-_MOST_CACHED = 48
+_MAX_CACHED = 48
 _SAVED_INSTRUCTIONS = 1_200  # over all the versions that are saved with the notebook unasked
 _OTHER_NAMES = {"table": "ir", "graph": "cfg", "dominators": "dom", "assembly": "asm", "timeline": "changes"}
 
@@ -179,7 +179,7 @@ class Pages:
         scene = Scene(session, name, session.last if pane.follows is Follows.NOTHING else step, request)
         key = repr(request | {"step": self._stage(pane, scene)})
         if key not in self._cache:
-            if len(self._cache) >= _MOST_CACHED:
+            if len(self._cache) >= _MAX_CACHED:
                 del self._cache[next(iter(self._cache))]
             try:
                 with collector_paused():

@@ -1,4 +1,4 @@
-"""The sea of nodes: pinned instructions strung on control edges, and the rest afloat on data edges."""
+"""The sea of nodes: pinned instructions strung on control edges, and the rest floating on data edges."""
 
 from __future__ import annotations
 

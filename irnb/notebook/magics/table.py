@@ -8,12 +8,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from IPython.core.magic import no_var_expand
-from IPython.display import display
 
 from irnb.frontend.languages import LANGUAGES, languages_shown
-from irnb.notebook import show
 from irnb.notebook.magics.cells import Cell, Options, find_magic, read_cell
-from irnb.notebook.registry import REPORTS
 from irnb.support.registry import DEFAULT_TARGETS, PACKAGES
 from irnb.support.source import plain_spaces
 
@@ -77,7 +74,7 @@ MAGICS: Final = {
 }
 
 
-def load_ipython_extension(shell: InteractiveShell) -> None:
+def install(shell: InteractiveShell) -> None:
     typed = [""]
 
     def remember(info: ExecutionInfo) -> None:
@@ -101,9 +98,6 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
         shell.events.register("post_run_cell", _suggest_magic)
     for name in MAGICS:
         shell.register_magic_function(magic_for(name), "cell", name)
-    assert shell.display_formatter is not None
-    for name in REPORTS:
-        shell.display_formatter.ipython_display_formatter.for_type_by_name(*name.rsplit(".", 1), _display)
 
 
 def _tidy(lines: list[str]) -> list[str]:
@@ -118,7 +112,3 @@ def _suggest_magic(result: ExecutionResult | None) -> None:
         if shown := next(languages_shown(result.info.raw_cell or ""), None):
             title, magic, *_ = LANGUAGES[shown]
             print(f"If this cell is {title}, its first line must be {magic}", file=sys.stderr)
-
-
-def _display(report: object) -> None:
-    display(show(report))

@@ -29,7 +29,7 @@ from irnb.support.diagnostics import Error, plural
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
-_MOST_COMPARED = 48
+_MAX_COMPARED = 48
 _HEAT: Final = {"no": 0, "may": 0.4, "must": 1}
 
 
@@ -110,7 +110,7 @@ def _alias_matrix(scene: Scene) -> Spec:
             mentions.setdefault(name, []).append(instr)
     if not mentions:
         raise Error("This function reads and writes no memory, once its scalars are in registers.")
-    names, found = list(mentions)[:_MOST_COMPARED], aliases(func)
+    names, found = list(mentions)[:_MAX_COMPARED], aliases(func)
     answers = [[found.query(mentions[a][0], mentions[b][0]) for b in names] for a in names]
     matrix = specs.heatmap(
         [[_HEAT[answer.verdict] for answer in row] for row in answers],

@@ -19,7 +19,7 @@ from irnb.research.generator import ENTRY, generate
 from irnb.research.workers import Failure, Workers
 from irnb.support.diagnostics import Error
 
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class Fuzzing:
         return f"none of {self.count} programs went wrong; the passes changed {self.changed} of them"
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary, *(f"  {each}" for each in self.failures[:_MOST_SHOWN])])
+        return "\n".join([self.summary, *(f"  {each}" for each in self.failures[:_MAX_SHOWN])])
 
 
 def fuzz(

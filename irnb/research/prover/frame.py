@@ -46,7 +46,7 @@ from irnb.research.prover.values import (
 )
 from irnb.runtime.process import stop_message
 
-_MAX_ROUNDS: Final = 256  # of a loop that constants decide
+_MAX_ITERATIONS: Final = 256  # of a loop that constants decide
 _MAX_DEPTH: Final = 24
 _MAX_RECURSION: Final = 4
 _MAX_LEAVES: Final = 1024
@@ -95,8 +95,8 @@ class _Path:
 
 
 @dataclass(slots=True)
-class _Rounds:
-    """`open` counts the rounds of a loop that might have been the last."""
+class _Iterations:
+    """`open` counts the iterations of a loop that might have been the last."""
 
     total: int = 0
     open: int = 0
@@ -116,7 +116,7 @@ class _Frame:
         self._fixed: dict[Value, Symbolic] = {}
         self._returns: list[tuple[Expr, Symbolic]] = []
         self._rank = {block: n for n, block in enumerate(reverse_postorder(func))}
-        self._rounds = {loop: _Rounds() for loop in self.forest.loops}
+        self._iterations = {loop: _Iterations() for loop in self.forest.loops}
         self._arrived: dict[Block, list[_Path]] = {}
         self._queue: list[tuple[int, ...]] = []
         self._queued: dict[tuple[int, ...], Block | Loop] = {}
@@ -228,16 +228,18 @@ class _Frame:
         self._enqueue(block)
 
     def _next_round(self, loop: Loop) -> None:
-        rounds = self._rounds[loop]
-        paths, rounds.waiting = rounds.waiting, []
-        rounds.total, rounds.open, rounds.may_leave = rounds.total + 1, rounds.open + rounds.may_leave, False
-        if rounds.open > self.execution.setting.unroll or rounds.total > max(
-            _MAX_ROUNDS, self.execution.setting.unroll
+        iterations = self._iterations[loop]
+        paths, iterations.waiting = iterations.waiting, []
+        if iterations.may_leave:
+            iterations.open += 1
+        iterations.total, iterations.may_leave = iterations.total + 1, False
+        if iterations.open > self.execution.setting.unroll or iterations.total > max(
+            _MAX_ITERATIONS, self.execution.setting.unroll
         ):
             self.execution.give_up(any_of(*(path.guard for path in paths)))
             return
         for inner in loop.children:
-            self._rounds[inner].total = self._rounds[inner].open = 0
+            self._iterations[inner].total = self._iterations[inner].open = 0
         for path in paths:
             self._arrive(loop.header, path)
 
@@ -306,12 +308,12 @@ class _Frame:
         self.execution.steps += [Step(is_reached, phi, (), onward.values[phi.reg]) for phi in succ.phis]
         loops = self._around(pred)
         for loop in loops:
-            self._rounds[loop].may_leave |= succ not in loop and not _is_dead_end(succ)
+            self._iterations[loop].may_leave |= succ not in loop and not _is_dead_end(succ)
         again = next((loop for loop in loops if loop.header is succ), None)
         if again is None:
             self._arrive(succ, onward)
         else:
-            self._rounds[again].waiting.append(onward)
+            self._iterations[again].waiting.append(onward)
             self._enqueue(again)
 
     # Instructions
@@ -424,5 +426,5 @@ def _matches(call: Call, callee: Function) -> bool:
 
 
 def _is_dead_end(block: Block) -> bool:
-    """A failed check does not make a loop's number of rounds any less known."""
+    """A failed check does not make a loop's number of iterations any less known."""
     return block.terminator.op in (ops.TRAP, ops.UNREACHABLE)

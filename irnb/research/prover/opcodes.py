@@ -285,7 +285,7 @@ def _divide(universe: Universe, op: ops.Op, a: Expr, b: Expr) -> Expr:
 
 
 def _to_integer(a: Expr, width: int, signed: bool) -> tuple[Expr, Expr]:
-    whole, limit = z3.fpRoundToIntegral(_TOWARDS_ZERO, a), 2.0 ** (width - signed)
+    whole, limit = z3.fpRoundToIntegral(_TOWARDS_ZERO, a), 2.0 ** (width - 1 if signed else width)
     least, beyond = (z3.FPVal(bound, a.sort()) for bound in (-limit if signed else 0.0, limit))
     in_range = z3.And(z3.fpGEQ(whole, least), z3.fpLT(whole, beyond))
     term = resize(z3.fpToSBV(_TOWARDS_ZERO, a, z3.BitVecSort(width + 1)), width)

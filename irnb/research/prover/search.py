@@ -23,8 +23,8 @@ from irnb.research.prover.values import TRUE, Expr, zero
 
 Guess: TypeAlias = list[Expr]  # a term for each of the first side's choices
 
-_MAX_ROUNDS: Final = 16
-_MAX_ABSTRACT_ROUNDS: Final = 8
+_MAX_ITERATIONS: Final = 16
+_MAX_ABSTRACT_ITERATIONS: Final = 8
 _MAX_COPIED: Final = 4  # of the second side's copies of an undef, those that are tried
 _MAX_HINTS: Final = 40
 _MAX_CANDIDATES: Final = 12
@@ -67,7 +67,7 @@ class Search:
         """It gives up at the time `stop`."""
         if definitions := [pair for pair in self.universe.definitions.values() if pair[1] is not None]:
             try:
-                if self._solve(TRUE, clock() + (stop - clock()) / 3, _MAX_ABSTRACT_ROUNDS) is None:
+                if self._solve(TRUE, clock() + (stop - clock()) / 3, _MAX_ABSTRACT_ITERATIONS) is None:
                     return None
             except GaveUp:
                 pass
@@ -76,7 +76,7 @@ class Search:
             )
             self._definitions = definitions
         try:
-            return self._solve(TRUE, stop, _MAX_ROUNDS)
+            return self._solve(TRUE, stop, _MAX_ITERATIONS)
         except _TooManyRounds:
             wrong = z3.Exists(self.probes, self.wrong) if self.probes else self.wrong
             for_all = z3.ForAll(self.variables, z3.Implies(self.axioms, wrong))
@@ -121,8 +121,8 @@ class Search:
                 z3.Z3_add_func_interp(function.ctx_ref(), witness.model.model, function.ast, meaning.as_ast())
         return witness
 
-    def _solve(self, extra: Expr, stop: float, rounds: int) -> Witness | None:
-        for _ in range(rounds):
+    def _solve(self, extra: Expr, stop: float, iterations: int) -> Witness | None:
+        for _ in range(iterations):
             witness = self._satisfy(extra, stop)
             if witness is None or not self.variables or (guess := self._answer(witness, stop)) is None:
                 return witness

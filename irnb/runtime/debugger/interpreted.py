@@ -22,7 +22,7 @@ from irnb.runtime.interpreter.objects import Object
 from irnb.runtime.process import Limits, World
 from irnb.support.names import spell
 
-_FRAMES_SHOWN, _MEMBERS_SHOWN, _MOST_ROWS = 12, 12, 400
+_FRAMES_SHOWN, _MEMBERS_SHOWN, _MAX_ROWS = 12, 12, 400
 
 
 def _variables(frame: Frame) -> Mapping[str, Variable]:
@@ -89,7 +89,7 @@ class Interpreted(Subject):
         frames = self.machine.frames
         depths = range(len(frames), max(0, len(frames) - _FRAMES_SHOWN), -1)
         slots = (slot for depth in depths for slot in self._frame_slots(frames[depth - 1], depth))
-        return tuple(islice(slots, _MOST_ROWS))
+        return tuple(islice(slots, _MAX_ROWS))
 
     def _frame_slots(self, frame: Frame, depth: int) -> Iterator[Slot]:
         waits_at = frame.waiting.last if frame.waiting and frame is not self._frame else None

@@ -19,6 +19,7 @@ from irnb.ir.values import to_signed
 from irnb.runtime.emulator.cpus import Cpu
 from irnb.runtime.emulator.gate import CALLED, FLOATS, INTS, LINK, PC, SP, WORDS, stub_address
 from irnb.runtime.flat import AddressSpace
+from irnb.runtime.libc import ending
 from irnb.runtime.libc.stdlib import run_exit_handlers
 from irnb.runtime.libc.table import (
     LibraryFunction,
@@ -66,6 +67,9 @@ class Guest(AddressSpace, ABC):
     @abstractmethod
     def caller(self) -> Instr | None:
         """The call that the library is serving."""
+
+    def finish(self, is_complete: bool = False) -> dict[str, bytes]:
+        return ending.finish(self, is_complete)
 
 
 def host_for(emulator: Guest, mailbox: memoryview) -> Host:

@@ -20,6 +20,7 @@ from irnb.runtime.interpreter import varargs
 from irnb.runtime.interpreter.objects import Object
 from irnb.runtime.interpreter.steps import Machine, Program, Run, Step, Values
 from irnb.runtime.interpreter.varargs import Argument
+from irnb.runtime.libc.ending import finish
 from irnb.runtime.libc.stdlib import run_exit_handlers
 from irnb.runtime.libc.table import VARIABLES, Callback, LongJump, Outcome, Returned, Routine, SetJump, bind
 from irnb.runtime.libc.varargs import next_address
@@ -155,6 +156,9 @@ class Interpreter(Machine):
         next(ending)
         self.frames[-1].caller = ending, None
         return entry
+
+    def finish(self, is_complete: bool = False) -> dict[str, bytes]:
+        return finish(self, is_complete)
 
     def _ending(self) -> Routine:
         yield Callback(0)  # stands for the outermost call

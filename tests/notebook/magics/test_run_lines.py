@@ -5,7 +5,7 @@ import pytest
 from irnb.driver import table
 from irnb.driver.memo import MEMO
 from irnb.ir import ops
-from tests.research.test_same_behaviour import HEADERS, seven_to_eight
+from tests.research.behaviour.test_same_behaviour import HEADERS, seven_to_eight
 
 
 @pytest.fixture
