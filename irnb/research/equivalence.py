@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise, zip_longest
-from typing import overload
+from typing import Final, overload
 
 from irnb.driver.trace import Trace
 from irnb.ir.checks import verifier
@@ -14,9 +14,12 @@ from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global, format_header
 from irnb.ir.values import Symbol
 from irnb.research.behaviour.outcome import symbols_reached
-from irnb.research.verdict import Counterexample, Verdict, severity
+from irnb.research.counterexample import Counterexample
+from irnb.research.verdict import Verdict, severity
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell
+
+_MAX_SECONDS: Final = 1_000_000  # Z3 counts milliseconds in 32 bits
 
 
 class StepVerdicts(list[Verdict]):
@@ -51,6 +54,8 @@ def equivalent(
     """
     if not isinstance(unroll, int) or unroll < 0:
         raise Error(f"unroll must be a whole number that is not negative, not {unroll!r}")
+    if not isinstance(timeout, int | float) or not 0 <= timeout <= _MAX_SECONDS:
+        raise Error(f"timeout must be a number of seconds from 0 to {_MAX_SECONDS}, not {timeout!r}")
     if isinstance(before, Trace) and after is None:
         stages = [before.original, *(step.module for step in before.passes)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])
@@ -71,6 +76,15 @@ def equivalent(
     if not verdict.counterexample and (callbacks := _callbacks(old, new)):
         return max(verdict, _worst(callbacks, unroll, timeout), key=severity)
     return verdict
+
+
+def source_and_target(module: Module) -> tuple[Function, Function]:
+    """The functions `src` and `tgt`, which is how a pair is written in one text."""
+    for name in ("src", "tgt"):
+        if not module.defines(name):
+            hint = "name the original function src, and its replacement tgt; in C, neither may be static"
+            raise Error(f"there is no function named {name}", hint=hint)
+    return module["src"], module["tgt"]
 
 
 def _lost_exports(before: Module, after: Module) -> list[Function]:

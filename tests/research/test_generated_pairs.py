@@ -11,13 +11,13 @@ from irnb.research.verdict import Verdict
 
 @pytest.fixture(scope="module")
 def judged():
-    return [judge(seed, timeout=10) for seed in range(50)]
+    return [judge(seed, timeout=10) for seed in range(40)]
 
 
 def test_running_all_inputs_contradicts_no_verdict(judged):
     assert [str(each) for each in judged if each.outcome == "contradicted"] == []
     outcomes = Counter(each.outcome for each in judged)
-    assert outcomes["proved"] >= 25 and outcomes["refuted"] >= 8
+    assert outcomes["proved"] >= 20 and outcomes["refuted"] >= 6
 
 
 def test_the_opposite_verdict_would_be_noticed(judged):

@@ -361,7 +361,10 @@ def test_counterexamples_can_be_run():
     text = "struct s { unsigned char c; float f; };\nunsigned f(struct s s, unsigned x) { return %s; }"
     before = irnb.parse(text % "s.c == 200 && s.f == 0.1f && x == 4000000000 ? -1 : 0", "c")
     found = irnb.equivalent(before, irnb.parse(text % "0", "c")).counterexample
-    assert str(found) == "with s = (200, 0.1), x = 4000000000, before: 4294967295, after: 0"
+    assert str(found) == (
+        "with s = (200, 0.1) (signed (-56, 0.1)), x = 4000000000 (signed -294967296), "
+        "before: 4294967295 (signed -1), after: 0"
+    )
     assert irnb.run(before, "f", *found.inputs.values()).value == found.before
 
 

@@ -47,6 +47,16 @@ _USUAL_LAYOUT = re.compile(
 _TYPE_SUFFIX = re.compile(r"(\.(p\d\w*|v\d\w*|[if]\d+))+$")
 
 
+@dataclass(frozen=True, slots=True)
+class Written:
+    """One instruction of the text, which may have become many of ours. `value` is what it gives."""
+
+    text: str
+    value: Value | None
+    operands: tuple[Value, ...]
+    ids: range  # of our instructions
+
+
 @dataclass(slots=True)
 class Exact:
     """`marks` says what each `copy` stands for, and `calls` has the attributes of each call.
@@ -64,6 +74,8 @@ class Exact:
     alignments: dict[Local | Instr | str, int] = field(default_factory=dict)
     scoped: set[Local] = field(default_factory=set)  # the locals that are dead until a lifetime.start
     unknown: dict[str, Attribute] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)  # the first line of each function
+    written: dict[Instr, Written] = field(default_factory=dict)  # by the instruction that ends each; not of C
 
 
 def read_exactly(text: ImportedText) -> Exact:
@@ -184,6 +196,7 @@ class _ExactReader(ModuleReader):
             self.source.lines[self.line_of(start) - 1].rpartition("{")[0]
             or self.source.lines[self.line_of(start) - 1]
         )
+        self.exact.headers[self._symbol] = line
         for each in attachments(line, self.metadata, self._where):
             if each.name not in vocabulary.METADATA_HINTS:
                 self._note_unknown(each)
@@ -313,7 +326,7 @@ class _ExactReader(ModuleReader):
 
     def _instruction(self, word: str) -> Value | None:
         at, start, first = self.at, self.position, self.at.block.last
-        block, self._opcode, self._where = at.block, word, at.location
+        block, self._opcode, self._where, first_id = at.block, word, at.location, at.func.next_id
         self._arguments_seen, self._operands_seen, self._accessed = [], [], None
         value = self._plain_opcodes[word](word)
         end = self.position
@@ -339,7 +352,16 @@ class _ExactReader(ModuleReader):
             self._note_unknown(promises[0])
         elif promises and value is not None:
             value = self._mark(value, *promises)
+        if not self.exact.is_c:
+            self._note_written(value, range(first_id, at.func.next_id))
         return value
+
+    def _note_written(self, value: Value | None, ids: range) -> None:
+        made = (value and value.instr, self.at.block.last)
+        if (last := next((each for each in made if each and each.id in ids), None)) is not None:
+            place = self.statement_location(self._start)
+            text = self.source.lines[place.line - 1][place.column - 1 :].partition(";")[0].strip()
+            self.exact.written[last] = Written(text, value, tuple(self._operands_seen), ids)
 
     def _after_alloca(self, start: int, value: Value, align: int) -> None:
         with self.looking_at(start):

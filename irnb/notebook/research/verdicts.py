@@ -10,9 +10,10 @@ from irnb.notebook.explorer.view import explore
 from irnb.notebook.figures import plural
 from irnb.notebook.magics.cells import Cell, Options
 from irnb.notebook.magics.pass_names import remember_labels
+from irnb.research.counterexample import Counterexample, Executed
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
-from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Counterexample, Verdict
+from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Verdict
 from irnb.support.diagnostics import Error
 from irnb.support.names import listed
 from irnb_widgets import specs
@@ -56,7 +57,16 @@ def rules_view(rules: Rules) -> View:
 
 
 def verdict_view(verdict: Verdict) -> View:
-    return View(_verdict(verdict), title="irnb: a verdict")
+    return View(verdict_spec(verdict), title="irnb: a verdict")
+
+
+def verdict_spec(verdict: Verdict) -> Spec:
+    """With the run of each side, where that is known."""
+    found = verdict.counterexample
+    if found is None or not any(found.steps):
+        return _verdict(verdict)
+    runs = [_run(title, found.shown_steps(side)) for side, title in enumerate(("before", "after"))]
+    return specs.group([_verdict(verdict), specs.group(runs, across=True)])
 
 
 def _verdict(verdict: Verdict) -> Spec:
@@ -68,13 +78,28 @@ def _verdict(verdict: Verdict) -> Spec:
 
 
 def _counterexample(found: Counterexample) -> Spec:
-    rows: list[list[specs.Cell]] = [[name, text, ""] for name, text in found.shown_inputs().items()]
+    rows: list[list[specs.Cell]] = [[name, text, ""] for name, text in found.shown_arguments().items()]
+    for region in found.memory:
+        rows += [["" if n else region.title, line, ""] for n, line in enumerate(region.lines() or [""])]
     before, after = found.shown_results()
-    rows.append([specs.cell("before", "strong"), before, "on the interpreter"])
-    rows.append([specs.cell("after", "strong"), specs.cell(after, "bad"), found.note])
+    rows.append([specs.cell("before", "strong"), before, ""])
+    rows.append([specs.cell("after", "strong"), specs.cell(after, "bad"), found.remark])
     return specs.table(
         ["counterexample", "", specs.column("", "aside", grows=True)], rows, label="counterexample"
     )
+
+
+def _run(title: str, steps: list[Executed]) -> Spec:
+    rows = [
+        specs.row(
+            [str(step.location.line) if step.location else "", step.text, step.shown],
+            kind="bad" if step.is_to_blame else "",
+            title=step.text,
+        )
+        for step in steps
+    ]
+    columns = [specs.column("line", "number"), specs.column(title, "ir", least=24), specs.column("value")]
+    return specs.table(columns, rows, label=f"the run {title}")
 
 
 def steps_view(verdicts: StepVerdicts) -> View:

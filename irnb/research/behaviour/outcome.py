@@ -26,7 +26,7 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import POISON
 from irnb.ir.values import Symbol
 from irnb.research.behaviour.nondeterminism import variations
-from irnb.research.verdict import show
+from irnb.research.counterexample import show
 from irnb.runtime.process import stop_message
 from irnb.support.diagnostics import Trap
 

@@ -16,7 +16,7 @@ from irnb.research.behaviour.nondeterminism import VARIATIONS, variation
 from irnb.research.behaviour.observation import Observation
 from irnb.research.behaviour.outcome import Contrast, Outcome
 from irnb.research.behaviour.placement import start_elsewhere
-from irnb.research.verdict import show
+from irnb.research.counterexample import show
 from irnb.runtime import engines
 from irnb.runtime.executable import Executable
 from irnb.runtime.process import STACK_OVERFLOW

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Final
 
 from irnb.ir.function import Function
 from irnb.ir.origin.prototype import Slot, bind, result_type
-from irnb.ir.origin.source_types import Pointer, SourceType, plain
-from irnb.ir.origin.source_values import value_in_bytes, value_in_registers
+from irnb.ir.origin.source_types import Array, Pointer, SourceType, plain
+from irnb.ir.origin.source_values import format_value, value_in_bytes, value_in_registers
 from irnb.ir.semantics.meaning import HIGH, POISON, Datum, all_poison
 from irnb.ir.types import AggregateType, Type
 from irnb.research.behaviour.outcome import Bits
-from irnb.research.verdict import Counterexample
+from irnb.research.counterexample import Counterexample, Region
+
+_MAX_ELEMENTS: Final = 16
 
 
 def as_declared(found: Counterexample, func: Function) -> Counterexample:
@@ -19,7 +22,9 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
     layout, binding = func.module.layout, bind(func)
     if binding is None:
         types = {reg.name: plain(reg.type, layout) for reg in func.params}
-        return replace(found, _types=types, _result_type=result_type(func))
+        return replace(
+            found, _types=types | found._types, _result_type=found._result_type or result_type(func)
+        )
     inputs: dict[str, object] = {}
     declared: dict[str, SourceType] = {}
     if binding.result.address is not None:
@@ -33,6 +38,7 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
         name = slot.name or (regs[0].name if regs else f"argument {len(inputs) + 1}")
         if (value := _value(slot, given, func)) is None:
             inputs |= {reg.name: found.inputs[reg.name] for reg in regs}
+            declared |= {reg.name: slot.type for reg in regs if isinstance(slot.type, Pointer)}
         else:
             inputs[name], declared[name] = value, slot.type
     params = {reg.name for reg in func.params}
@@ -44,9 +50,27 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
         )
         endings.append(ending if value is None else value)
     before, after = endings if repr(endings[0]) != repr(endings[1]) else (found.before, found.after)
+    memory = tuple(_with_reading(region, declared.get(region.name), func) for region in found.memory)
     return replace(
-        found, inputs=inputs, before=before, after=after, _types=declared, _result_type=binding.result.type
+        found,
+        inputs=inputs,
+        before=before,
+        after=after,
+        memory=memory,
+        _types=declared,
+        _result_type=binding.result.type,
     )
+
+
+def _with_reading(region: Region, pointer: SourceType | None, func: Function) -> Region:
+    """What a pointer parameter points to is also shown as an array of its pointee."""
+    data = bytes(cell for cell in region.cells if isinstance(cell, int))
+    if not isinstance(pointer, Pointer) or not 0 < pointer.pointee.size <= len(data) == len(region.cells):
+        return region
+    element = pointer.pointee
+    array = Array("", len(data), element, min(len(data) // element.size, _MAX_ELEMENTS))
+    values = format_value(value_in_bytes(array, data, func.module.layout), array)
+    return replace(region, reading=f"as {element}: {values}")
 
 
 def _value(slot: Slot, given: list[tuple[object, Type]], func: Function) -> object:
@@ -59,17 +83,18 @@ def _value(slot: Slot, given: list[tuple[object, Type]], func: Function) -> obje
     if isinstance(slot.type, Pointer):
         return None
     try:
-        data = [(_datum(value, type_), type_) for value, type_ in given]
+        data = [(as_datum(value, type_), type_) for value, type_ in given]
     except TypeError:
         return None
     return value_in_registers(slot, data, func.module.layout)
 
 
-def _datum(value: object, type_: Type) -> Datum:
+def as_datum(value: object, type_: Type) -> Datum:
+    """Raises TypeError for a pointer into an object, and for words."""
     if value is POISON:
         return all_poison(type_)
     if isinstance(value, tuple) and isinstance(type_, AggregateType):
-        return tuple(_datum(member, type_.member(n)) for n, member in enumerate(value))
+        return tuple(as_datum(member, type_.member(n)) for n, member in enumerate(value))
     if isinstance(value, Bits):
         return value.bits | value.poison << HIGH
     if isinstance(value, int | float):

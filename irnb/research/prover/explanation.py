@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
-from irnb.ir import ops
-from irnb.ir.instructions import Instr
+import z3
+
+from irnb.ir.instructions import Call, Instr
 from irnb.ir.semantics.meaning import POISON
 from irnb.ir.types import PTR
+from irnb.research.counterexample import BrokenPromise, Counterexample, show
 from irnb.research.prover.calls import HANGS, UNWINDS, Event
 from irnb.research.prover.differences import byte_at
+from irnb.research.prover.evidence import with_evidence
 from irnb.research.prover.execution import Breach, Execution
 from irnb.research.prover.refinement import Difference, Runs
+from irnb.research.prover.tracing import NO_RETURN, UNDEFINED, Ran
 from irnb.research.prover.values import Expr, Symbolic, is_poison, leaves
 from irnb.research.prover.witnesses import WitnessReader
-from irnb.research.verdict import BrokenPromise, Counterexample, Executed, show
 
 
 def explain(runs: Runs, reader: WitnessReader) -> Counterexample:
@@ -35,49 +39,65 @@ def explain(runs: Runs, reader: WitnessReader) -> Counterexample:
         after = f"{show(after)}, but {_unseen_difference(runs, reader)}"
     elif any(witness.holds(each.variable != 0) for each in runs.new.side.choices if each.kind == "failure"):
         notes.append("where an allocation fails")
-    if broken := broken_promise(runs.new, reader):
-        notes.append(str(broken))
-    return with_evidence(Counterexample(inputs, before, after, "; ".join(notes)), runs, reader)
+    found = Counterexample(inputs, before, after, "; ".join(notes))
+    traces = _trace(runs.old, reader), _trace(runs.new, reader)
+    found = with_evidence(found, (runs.old.subject, runs.new.subject), reader.scenarios[-1], traces)
+    return replace(found, broken=_broken_promise(runs, reader, found.broken))
 
 
-def with_evidence(found: Counterexample, runs: Runs, reader: WitnessReader) -> Counterexample:
-    steps = [tuple(_executed(side, reader)) for side in runs.sides]
-    return replace(found, broken=broken_promise(runs.new, reader), steps=(steps[0], steps[1]))
+def _broken_promise(runs: Runs, reader: WitnessReader, flag: BrokenPromise | None) -> BrokenPromise | None:
+    """The attribute that makes the run undefined; or else the attribute or `flag` that gives poison.
 
-
-def broken_promise(side: Execution, reader: WitnessReader) -> BrokenPromise | None:
-    """The attribute that makes the run undefined; or else the first attribute or flag that gives poison."""
+    One that the first side breaks too is not to blame.
+    """
     holds = reader.witness.holds
-    breach = _first(side.breaches, reader)
-    if breach is not None and breach.promise is not None and breach.promise.name != "noundef":
-        return BrokenPromise(str(breach.promise), breach.location)
-    if (poisoning := _first(side.poisonings, reader)) is not None:
-        return BrokenPromise(str(poisoning.promise), poisoning.location)
-    for step in side.steps:
-        if step.instr.flags & step.instr.op.flags and step.instr.op.meaning is not None and holds(step.guard):
-            if _has_poison(step.result, reader) and not _has_poison(tuple(step.args), reader):
-                return BrokenPromise(
-                    ops.spell_flags(step.instr.flags)[1:].replace(".", " "), step.instr.location
-                )
-    return BrokenPromise(str(breach.promise), breach.location) if breach and breach.promise else None
-
-
-def _has_poison(value: Symbolic, reader: WitnessReader) -> bool:
-    return any(reader.witness.holds(is_poison(leaf)) for leaf in leaves(value))
+    breach = _first(runs.new.breaches, reader)
+    undefined = BrokenPromise(str(breach.promise), breach.location) if breach and breach.promise else None
+    if breach and breach.promise and breach.promise.name != "noundef":
+        return undefined
+    shared = Counter(str(each.promise) for each in runs.old.poisonings if holds(each.condition))
+    for each in runs.new.poisonings:
+        if holds(each.condition):
+            shared[str(each.promise)] -= 1
+            if shared[str(each.promise)] < 0:
+                return BrokenPromise(str(each.promise), each.location)
+    return flag or undefined
 
 
 def _first(breaches: list[Breach], reader: WitnessReader) -> Breach | None:
     return next((each for each in breaches if reader.witness.holds(each.condition)), None)
 
 
-def _executed(side: Execution, reader: WitnessReader) -> list[Executed]:
-    """The copies that only mark a use are left out, and so is all after something undefined."""
-    breach, found = _first(side.breaches, reader), []
+def _trace(side: Execution, reader: WitnessReader) -> list[Ran]:
+    """It ends where something is undefined, or at a call that does not return."""
+    holds, breach, found = reader.witness.holds, _first(side.breaches, reader), []
     for step in side.steps[: breach.steps if breach else None]:
-        is_mark = step.instr in side.subject.exact.marks and step.instr.reg.name.isdigit()
-        if not is_mark and reader.witness.holds(step.guard):
-            found.append(Executed(step.instr, reader.value(step.result)))
+        if holds(step.guard):
+            args, result = tuple(map(reader.value, step.args)), reader.value(step.result)
+            found.append(Ran(step.instr, args, result, is_undef=_varies(side, step.result, reader)))
+    if breach and breach.instr:
+        ending = found.pop() if found and found[-1].instr is breach.instr else Ran(breach.instr, (), ())
+        found.append(replace(ending, result=UNDEFINED))
+    elif not holds(side.is_alive):
+        innermost = next((n for n in reversed(range(len(found))) if _is_unknown_call(found[n].instr)), None)
+        if innermost is not None:
+            found[innermost:] = [replace(found[innermost], result=NO_RETURN, is_undef=False)]
     return found
+
+
+def _is_unknown_call(instr: Instr) -> bool:
+    return isinstance(instr, Call) and (instr.callee is None or instr.callee.is_external)
+
+
+def _varies(side: Execution, value: Symbolic, reader: WitnessReader) -> bool:
+    """Whether some other choice for the `undef` in a value would change it."""
+    variables = [choice.variable for choice in side.undefs.are_in(value)]
+    fills = [[(each, z3.BitVecVal(n, each.size())) for each in variables] for n in (0, 1, -1) if variables]
+    return any(
+        reader.witness.holds(z3.And(z3.Not(is_poison(leaf)), z3.substitute(leaf.term, *fill) != leaf.term))
+        for leaf in leaves(value)
+        for fill in fills
+    )
 
 
 def _contrast(runs: Runs, reader: WitnessReader, difference: Difference) -> tuple[object, object]:

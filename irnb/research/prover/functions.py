@@ -14,9 +14,11 @@ from irnb.ir.function import Function
 from irnb.ir.types import PTR, FloatType
 from irnb.research.behaviour.nondeterminism import Chooser
 from irnb.research.behaviour.outcome import is_determined
+from irnb.research.counterexample import Counterexample
 from irnb.research.prover.conventions import passed_otherwise, require_same_claims
 from irnb.research.prover.declared import as_declared
-from irnb.research.prover.explanation import explain, with_evidence
+from irnb.research.prover.evidence import replayed, with_evidence
+from irnb.research.prover.explanation import explain
 from irnb.research.prover.library import is_library_name
 from irnb.research.prover.objects import moved
 from irnb.research.prover.refinement import Runs, may_be_undef, run_both
@@ -28,7 +30,7 @@ from irnb.research.prover.subject import Subject, subjects
 from irnb.research.prover.universe import Choice
 from irnb.research.prover.values import FALSE, TRUE, Expr, Unsupported, all_of, any_of, leaves, negate, zero
 from irnb.research.prover.witnesses import WitnessReader
-from irnb.research.verdict import Counterexample, Verdict
+from irnb.research.verdict import Verdict
 from irnb.runtime.libc.table import FUNCTIONS
 
 _SAMPLES: Final = 60
@@ -101,7 +103,7 @@ class _Comparison:
 
     def _search(self, runs: Runs, wrong: Expr, choices: list[Choice]) -> Search:
         values = [runs.new_result, *(event.request.args for event in runs.new.calls.events), tuple(runs.args)]
-        values += [step.result for step in reversed(runs.new.steps[-_HINTED_STEPS:])]
+        values += [step.result for step in reversed(runs.new.steps) if step.instr.result][:_HINTED_STEPS]
         terms = [
             (leaf.nan, leaf.term, leaf.object if leaf.type is PTR else None) for leaf in leaves(tuple(values))
         ]
@@ -140,12 +142,7 @@ class _Comparison:
             choose = reader.witness.chooser(runs.new.side.choices)
             for scenario in reader.scenarios:
                 if shown := self._replay(scenario, choose, cautious=found is None):
-                    is_same_run = (
-                        found is not None and scenario == reader.scenarios[-1] and not runs.old.calls.events
-                    )
-                    return Verdict(
-                        "refuted", "", with_evidence(shown, runs, reader) if is_same_run else shown
-                    )
+                    return Verdict("refuted", "", shown)
         if found is None:
             if runs.objects.hidden and (runs.old.calls.events or runs.old.calls.queries):
                 doubts.append((TRUE, "an unknown function reaches a private global only if it calls back"))
@@ -197,7 +194,11 @@ class _Comparison:
                 return None
         except OutOfResources:
             return None
-        return found
+        if found is None:
+            return None
+        was = replayed(self.old, scenario, labels[0])
+        now = replayed(self.new, scenario, labels[1], choose if found.note else None)
+        return with_evidence(found, (self.old, self.new), scenario, (was, now))
 
 
 def _is_beyond_the_interpreter(runs: Runs, witness: Witness) -> bool:

@@ -13,6 +13,7 @@ from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
+from irnb.ir.origin.source_types import plain
 from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.semantics.meaning import Datum, all_poison, constant_of, datum_of
 from irnb.ir.signature import Param, Signature
@@ -20,9 +21,9 @@ from irnb.ir.types import F32, F64, I1, I32, PTR, ByteType, Type, byte_type, int
 from irnb.ir.values import TRUE, Value, const_bits, poison
 from irnb.research.behaviour.nondeterminism import Chooser
 from irnb.research.behaviour.outcome import Outcome, is_determined, stopped
+from irnb.research.counterexample import Counterexample
 from irnb.research.generator.numbers import interesting
 from irnb.research.prover.replay import confirm, visible
-from irnb.research.verdict import Counterexample
 from irnb.rules.facts import Computation
 from irnb.rules.matcher import RuleSet
 from irnb.rules.terms import (
@@ -232,7 +233,12 @@ class Replayer:
 
         inputs = {name: visible(data[name], instance.type_of(term)) for name, term in names.items()}
         found = confirm(inputs, (before, after), (observe, observe), choose)
-        return None if found and cautious and not is_determined(before, observe(before), observe) else found
+        if found is None or (cautious and not is_determined(before, observe(before), observe)):
+            return None
+        types = {name: plain(instance.type_of(term), before.layout) for name, term in names.items()}
+        return replace(
+            found, _types=types, _result_type=plain(before[FUNCTION].signature.result, before.layout)
+        )
 
     def sample(self, instance: Instance, count: int) -> Counterexample | None:
         """Try boundary values, for where Z3 has no answer."""

@@ -3,28 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.research.behaviour.nondeterminism import Chooser, with_frozen_bits
 from irnb.research.behaviour.outcome import Bits, Outcome
-from irnb.research.verdict import Counterexample
+from irnb.research.counterexample import Counterexample
 from irnb.runtime.calling import to_python
 
 UNCONFIRMED = "Z3 sees a difference that the interpreter could not be made to show"
-
-
-@dataclass(frozen=True, slots=True)
-class Pointer:
-    """A pointer, shown by its object."""
-
-    object: str
-    offset: int
-
-    def __repr__(self) -> str:
-        return f"{self.object}{self.offset:+}".removesuffix("+0")
 
 
 def _by_number(pointer: int) -> object:

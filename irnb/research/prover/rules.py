@@ -12,6 +12,7 @@ import z3
 from irnb.ir import ops
 from irnb.ir.types import PTR, ByteType, Type
 from irnb.ir.values import Const, Poison
+from irnb.research.counterexample import Counterexample
 from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
 from irnb.research.prover.opcodes import encode
 from irnb.research.prover.replay import UNCONFIRMED
@@ -30,7 +31,7 @@ from irnb.research.prover.values import (
     settle,
     spread,
 )
-from irnb.research.verdict import WIDTHS, Counterexample, Proof, Verdict
+from irnb.research.verdict import WIDTHS, Proof, Verdict
 from irnb.rules.terms import Apply, Helper, Junction, Literal, Name, Rule, Term, UseTest
 from irnb.support.diagnostics import Error
 

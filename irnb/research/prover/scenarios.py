@@ -14,8 +14,10 @@ from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, 
 from irnb.ir.types import PTR, AggregateType, Type, byte_type
 from irnb.ir.values import const, symbol, to_signed
 from irnb.research.behaviour.outcome import Outcome, stopped
+from irnb.research.counterexample import Pointer, Region
 from irnb.research.generator.numbers import interesting
-from irnb.research.prover.replay import Pointer, visible
+from irnb.research.prover.replay import visible
+from irnb.research.prover.tracing import Ran, Tracer
 from irnb.runtime.externs import takes_scalars
 from irnb.runtime.interpreter import Interpreter
 from irnb.runtime.libc.table import FUNCTIONS
@@ -62,11 +64,40 @@ class Scenario:
                 inputs[reg.name] = visible(_datum(arg, {}), reg.type)
         return inputs | data | extra
 
-    def run(self, name: str, names: Mapping[str, str], module: Module, patient: bool = False) -> Outcome:
-        """`names` has what to call each private symbol that can be seen, so that it may be renamed."""
+    def regions(self, module: Module) -> tuple[Region, ...]:
+        """The buffers, and the globals that do not hold their initial values."""
+        cells: dict[str, list[object]] = {label: [0] * size for label, size in self.buffers.items()}
+        for at, content in self.contents.items():
+            if at.object not in cells:
+                variable = module.globals[at.object.removeprefix("@")]
+                data = b"" if variable.external else variable.contents(module.layout).data
+                size = min(LARGEST, module.layout.size(variable.type))
+                cells[at.object] = list(data[:size].ljust(size, b"\0"))
+            held = (
+                [visible(content, _BYTE) if content >> HIGH else content] if isinstance(content, int) else []
+            )
+            held = held or [content] * module.layout.pointer_size
+            if at.offset + len(held) <= len(cells[at.object]):
+                cells[at.object][at.offset : at.offset + len(held)] = held
+        return tuple(Region(label, tuple(each), label in self.constants) for label, each in cells.items())
+
+    def run(
+        self,
+        name: str,
+        names: Mapping[str, str],
+        module: Module,
+        patient: bool = False,
+        trace: list[Ran] | None = None,
+    ) -> Outcome:
+        """`names` has what to call each private symbol that can be seen, so that it may be renamed.
+
+        Each instruction that runs is added to `trace`.
+        """
         calls: list[str] = []
         limits = Limits(_BUDGET * (_PATIENCE if patient else 1), output=1 << 16)
-        machine = Interpreter(module, limits, World(externs=_stand_ins(module, calls)))
+        machine = (Interpreter if trace is None else Tracer)(
+            module, limits, World(externs=_stand_ins(module, calls))
+        )
         starts = {label: machine.allocate(size) for label, size in self.buffers.items()}
         sizes = dict(self.buffers)
         for each in (*module.globals, *module.functions):
@@ -88,6 +119,8 @@ class Scenario:
         def cells(label: str) -> list[object]:
             return [visible(machine.load(starts[label] + n, _BYTE), _BYTE) for n in range(sizes[label])]
 
+        if isinstance(machine, Tracer) and trace is not None:
+            machine.trace, machine.show = trace, partial(visible, describe=describe)
         try:
             for at, content in self.contents.items():
                 if at.object in starts:

@@ -9,15 +9,16 @@ import z3
 from irnb.ir.semantics.meaning import HIGH
 from irnb.ir.types import PTR
 from irnb.ir.values import to_signed
+from irnb.research.counterexample import Pointer
 from irnb.research.prover.refinement import Runs
-from irnb.research.prover.replay import Pointer, visible
+from irnb.research.prover.replay import visible
 from irnb.research.prover.scenarios import LARGEST, Scenario
 from irnb.research.prover.solver import Witness
 from irnb.research.prover.values import LOCAL, Expr, Scalar, Symbolic
 
 
 class WitnessReader:
-    """An object without a name is called after the first argument that points into it."""
+    """An object without a name is called after the first argument that points to its start."""
 
     def __init__(self, witness: Witness, runs: Runs) -> None:
         self.witness, self.runs, self.objects, self.universe = witness, runs, runs.objects, runs.universe
@@ -49,6 +50,7 @@ class WitnessReader:
         if id_ not in self._labels:
             hint = hint if id_ < LOCAL else "allocation" if id_ in self.objects.heap else "local"
             taken = set(self._labels.values())
+            taken |= {reg.name for reg in self.runs.old.subject.func.params if hint == "block"}
             self._labels[id_] = next(
                 each for n in range(len(taken) + 1) if (each := f"{hint}{n or ''}") not in taken
             )
@@ -60,7 +62,8 @@ class WitnessReader:
         if not isinstance(value, Scalar):
             return tuple(self._argument(member, name + "_") for member in value)
         if value.type is PTR and not self.witness.holds(value.poison):
-            return self.pointer(value.object, value.term, name)
+            lends_name = not name.isdigit() and not self.witness.integer(value.term)
+            return self.pointer(value.object, value.term, name if lends_name else "block")
         return self.witness.datum(value, self.universe)
 
     def _scenarios(self) -> list[Scenario]:
