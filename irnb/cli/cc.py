@@ -22,8 +22,8 @@ from irnb.codegen.target import target_named
 from irnb.driver.manager import run_passes
 from irnb.frontend import formats
 from irnb.frontend.c import FOR_READER, OLDER_C, UNOPTIMIZED, installed_clang, read_through
-from irnb.frontend.causes import reading
 from irnb.frontend.clang import bundled_folder
+from irnb.frontend.hints import reading
 from irnb.frontend.project.flags import Command, Input, parse_command
 from irnb.frontend.toolchain import abi_of, toolchain_for
 from irnb.ir.module import Module

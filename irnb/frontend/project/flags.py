@@ -142,7 +142,7 @@ def check_reads_only(command: Command) -> None:
         raise Error(f"{command.inputs[0].path} is not a flag", hint="each flag is a word of its own")
     others = [command.stage, *command.preprocessor]
     others += [each for each in command.link if isinstance(each, str) and each[:2] not in ("-l", "-L")]
-    given = {"-o": command.output, "--passes": command.passes, "--target": command.target}
+    given = {"-o": command.output, "--passes": command.passes, "--target, -m32 or -m64": command.target}
     others += [flag for flag, value in given.items() if value is not None]
     if unwanted := next((flag for flag in others if flag not in ("", "-pthread")), None):
         raise Error(f"{unwanted} has no meaning here", hint="irnb cc takes it")
