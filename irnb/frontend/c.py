@@ -16,8 +16,8 @@ from typing import Final
 
 from irnb.frontend.clang import INSTALL, bundled_folder, clang_on_path
 from irnb.frontend.llvm import read_llvm
-from irnb.frontend.llvm.origins import locate
-from irnb.frontend.llvm.scanner import unquote
+from irnb.frontend.llvm.reader.origins import locate
+from irnb.frontend.llvm.reader.scanner import unquote
 from irnb.frontend.toolchain import toolchain_for
 from irnb.ir.module import Module
 from irnb.ir.origin.recipe import Recipe, certify

@@ -1,11 +1,6 @@
-"""LLVM text, read and written.
+"""LLVM text: `reader` makes a module of it, `writer` spells one, and `exact` reads it for the prover."""
 
-The reader is one object, built up in layers that each add a part of the grammar: `scanner`,
-`types`, `constants`, `prototypes`, `operands`, `computations`, `calls`, `body` and `module`.
-The writer is `writer`, with `lowering`, `statements`, `spelling` and `routines`.
-"""
-
-from irnb.frontend.llvm.module import read_llvm
+from irnb.frontend.llvm.reader.module import read_llvm
 from irnb.frontend.llvm.writer import write_llvm
 
 __all__ = ["read_llvm", "write_llvm"]

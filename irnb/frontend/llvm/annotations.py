@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final, TypeAlias
 
-from irnb.frontend.llvm.scanner import END, Scanner, name_of
+from irnb.frontend.llvm.reader.scanner import END, Scanner, name_of
 from irnb.support.diagnostics import Location
 
 READ: Final = 1

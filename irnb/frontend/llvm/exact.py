@@ -14,17 +14,21 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Final
 
 from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import Attribute, Attributes, Prototype, attachments, read_attribute
-from irnb.frontend.llvm.body import Definition
-from irnb.frontend.llvm.expansion import find_intrinsic
-from irnb.frontend.llvm.module import ModuleReader
-from irnb.frontend.llvm.prototypes import Argument
-from irnb.frontend.llvm.scanner import END, name_of
-from irnb.frontend.llvm.types import Kind, LlvmType, starts_type, width
+from irnb.frontend.llvm.reader.attributes import Argument
+from irnb.frontend.llvm.reader.expand.intrinsic_calls import find_intrinsic
+from irnb.frontend.llvm.reader.module import read_module
+from irnb.frontend.llvm.reader.operands import Body
+from irnb.frontend.llvm.reader.scanner import END, name_of
+from irnb.frontend.llvm.reader.state import Reader
+from irnb.frontend.llvm.reader.type_reader import starts_type
+from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir import ops
+from irnb.ir.function import Block
 from irnb.ir.imported import ImportedText
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.module import Module
@@ -44,6 +48,7 @@ _USUAL_LAYOUT = re.compile(
     r"e|m:\w|n[\d:]+|S\d+|F[in]\d+|p27\d:.*|p[1-9]\d*:.*|ni:.*|[as]0?:0(:\d+)?|f80:.*|f128:.*|f16:.*|i1:8(:8)?"
     r"|p0?:(32|64)(:\3)*|[ifv](8|16|32|64|128)(:\5)(:\d+)?|i(8|16):\d+:32|i64:32(:64)?|f64:32:64|"
 )
+_TRUE_OF_INTRINSICS: Final = "nounwind willreturn nofree nosync nocallback norecurse mustprogress".split()
 _TYPE_SUFFIX = re.compile(r"(\.(p\d\w*|v\d\w*|[if]\d+))+$")
 
 
@@ -80,31 +85,34 @@ class Exact:
 
 def read_exactly(text: ImportedText) -> Exact:
     if Exact not in text.readings:
-        reader = _ExactReader(text)
-        reader.exact.module = reader.read()
-        text.readings[Exact] = reader.exact
+        reader = Reader(text.llvm, text.c)
+        reader.recorder = recorder = _Recorder(reader)
+        reader.types.follows_abi = False  # so that poison stays in its lane
+        read_module(reader)
+        text.readings[Exact] = recorder.exact
     found = text.readings[Exact]
     assert isinstance(found, Exact)
     return found
 
 
-class _ExactReader(ModuleReader):
-    """Each method lets the usual reader go first, and then looks over the same words."""
+class _Recorder:
+    """The reader calls this after each thing that it reads, and this looks over the same words."""
 
-    def __init__(self, text: ImportedText) -> None:
-        super().__init__(text.llvm, text.c)
-        self.exact = Exact(self.module, text.c is not None)
+    _body: Body
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader, self.text, self.types, self.module = reader, reader.text, reader.types, reader.module
+        self.exact = Exact(reader.module, reader.is_c)
         self._symbol = ""  # whose text is being read
         self._where: Location | None = None
         self._aligns_i64 = True  # to 8 bytes, as LLVM does not without a data layout
         self._opcode, self._start = "", 0
         self._arguments_seen: list[Attributes] = []
         self._operands_seen: list[Value] = []
-        self._pending: Attributes = ()  # of the argument whose value comes next
+        # A type may name another twice at each of many levels, so each is looked at only once.
+        self._natural_align, self._is_laid_out_otherwise = cache(self._align_of), cache(self._differs)
         self._address: Instr | None = None  # the mark on the pointer of a load or store
-        self._accessed: LlvmType | None = None
-        self._plain_opcodes = self.opcodes
-        self.opcodes = dict.fromkeys(self.opcodes, self._instruction)
+        self._previous: tuple[Block, Instr | None, int]  # the block, its last instruction and the next id
 
     # Attributes
 
@@ -119,37 +127,39 @@ class _ExactReader(ModuleReader):
         return tuple(each for each in found if each.name in modelled)
 
     def _attributes(self, goes_on: Callable[[], bool]) -> list[Attribute]:
+        text = self.text
         found = []
-        while self.next != END and goes_on():
-            if self.next[0] != "#":
-                location = self._where if self.exact.is_c else self.location(self.position)
-                found.append(read_attribute(self, location))
-            elif (group := self.attribute_groups.get(self.take())) is not None:
-                with self.looking_at(group + 1):
-                    found += self._attributes(lambda: self.next != "}")
+        while text.next != END and goes_on():
+            if text.next[0] != "#":
+                location = self._where if self.exact.is_c else text.location(text.position)
+                found.append(read_attribute(self.text, location))
+            elif (group := self.reader.attributes.group_starts.get(text.take())) is not None:
+                with text.looking_at(group + 1):
+                    found += self._attributes(lambda: text.next != "}")
         return found
 
     def _leading(self) -> tuple[Attributes, list[Attribute]]:
         """Before a type come the attributes of the result, and some of the function."""
-        found = self._attributes(lambda: not starts_type(self.next))
+        found = self._attributes(lambda: not starts_type(self.text.next))
         found = [each for each in found if each.name not in ops.FLAG_NAMES]
         of_result = tuple(each for each in found if each.name in vocabulary.ON_RESULTS)
         return of_result, [each for each in found if each not in of_result]
 
     def _metadata(self, start: int, end: int) -> Attributes:
         """The scanner drops it, so it is taken from the lines of the text."""
-        first, last = self.line_of(start), self.line_of(end - 1)
-        stop = max(last, self.line_of(end) - 1)
-        lines = [line for line in self.source.lines[first - 1 : stop] if not line.lstrip().startswith("!")]
+        text = self.text
+        first, last = text.line_of(start), text.line_of(end - 1)
+        stop = max(last, text.line_of(end) - 1)
+        lines = [line for line in text.source.lines[first - 1 : stop] if not line.lstrip().startswith("!")]
         found = [
             each
             for each in attachments(
-                " ".join(line.partition(";")[0] for line in lines), self.metadata, self._where
+                " ".join(line.partition(";")[0] for line in lines), text.metadata, self._where
             )
             if each.name not in vocabulary.METADATA_HINTS
         ]
-        is_alone = (self.line_starts[first - 1] == start and self.words[end] in ("}", END)) or (
-            self.line_starts[first - 1] == start and self.line_of(end) > last
+        is_alone = (text.line_starts[first - 1] == start and text.words[end] in ("}", END)) or (
+            text.line_starts[first - 1] == start and text.line_of(end) > last
         )
         for each in found:
             if each.name not in vocabulary.METADATA or not is_alone:
@@ -158,67 +168,61 @@ class _ExactReader(ModuleReader):
 
     # The top level
 
-    def _choose_layout(self) -> None:
-        super()._choose_layout()
-        parts = self._data_layout.split("-")
+    def layout(self, triple: str, data_layout: str) -> None:
+        parts = data_layout.split("-")
         self._aligns_i64 = (
             any(part.startswith("i64:64") for part in parts) or self.module.layout.max_align < 8
         )
-        self._aligns_i64 |= bool(self._triple) and not self._data_layout
+        self._aligns_i64 |= bool(triple) and not data_layout
         for part in parts:
             if not _USUAL_LAYOUT.fullmatch(part):
                 self._note_unknown(f"{part} in the data layout")
 
-    def _header(self) -> None:
-        start = self.position
-        super()._header()
-        end = self.position - 1 if self.words[start] == "define" else self.position
-        at_name = next(n for n in range(start, end) if self.words[n][0] == "@")
-        self._symbol, self._where = name_of(self.words[at_name]), self._origin_of(start)
+    def header(self, start: int) -> None:
+        text = self.text
+        end = text.position - 1 if text.words[start] == "define" else text.position
+        at_name = next(n for n in range(start, end) if text.words[n][0] == "@")
+        self._symbol, self._where = name_of(text.words[at_name]), self.reader.origin_of(start)
         if self._symbol.startswith("llvm."):  # LLVM knows their attributes, whatever the text says
             return
-        with self.looking_at(start + 1):
+        with text.looking_at(start + 1):
             result, function = self._leading()
-            self.position, params = at_name + 2, []
-            for _ in self.listed(")"):
-                if not self.accept("..."):
-                    self.type()
-                    found = self._attributes(lambda: self.next[0] not in "%,)")
+            text.position, params = at_name + 2, []
+            for _ in text.listed(")"):
+                if not text.accept("..."):
+                    self.types.type()
+                    found = self._attributes(lambda: text.next[0] not in "%,)")
                     params.append(self._known(found, vocabulary.ON_PARAMETERS))
-                    if self.next[0] == "%":
-                        self.take()
-            trailing = self._attributes(lambda: self.position < end)
+                    if text.next[0] == "%":
+                        text.take()
+            trailing = self._attributes(lambda: text.position < end)
         function += [each for each in trailing if each.name != "align"]
         self.exact.prototypes[self._symbol] = Prototype(
             tuple(params), result, self._known(function, vocabulary.ON_FUNCTIONS)
         )
-        line = (
-            self.source.lines[self.line_of(start) - 1].rpartition("{")[0]
-            or self.source.lines[self.line_of(start) - 1]
-        )
+        line = text.line(start).rpartition("{")[0] or text.line(start)
         self.exact.headers[self._symbol] = line
-        for each in attachments(line, self.metadata, self._where):
+        for each in attachments(line, text.metadata, self._where):
             if each.name not in vocabulary.METADATA_HINTS:
                 self._note_unknown(each)
 
-    def _global(self) -> None:
-        start = self.position
-        super()._global()
-        end = self.position
-        self._symbol, self._where = name_of(self.words[start]), self._origin_of(start)
+    def variable(self, start: int) -> None:
+        text = self.text
+        end = text.position
+        self._symbol, self._where = name_of(text.words[start]), self.reader.origin_of(start)
         variable = self.module.globals.get(self._symbol)
         if variable is None:
             return
-        with self.looking_at(start + 2):
-            found = self._attributes(lambda: self.next not in ("global", "constant"))
-            is_constant = self.take() == "constant"
-            type_ = self.type()
-            first = self.position
-            while self.position < end and self.next != "," and self.next[0] != "#":
-                self.skip_group()
-            initializer = set(self.words[first : self.position])
-            while self.position < end and (self.accept(",") or self.next[0] == "#"):
-                found += self._attributes(lambda: self.position < end and self.next != ",")
+        with text.looking_at(start + 2):
+            found = self._attributes(lambda: text.next not in ("global", "constant"))
+            is_constant = text.take() == "constant"
+            type_ = self.types.type()
+            first = text.position
+            while text.position < end and text.next != "," and text.next[0] != "#":
+                text.skip_group()
+            initializer = set(text.words[first : text.position])
+            while text.position < end and (text.accept(",") or text.next[0] == "#"):
+                found += self._attributes(lambda: text.position < end and text.next != ",")
         attributes = self._known(found, vocabulary.ON_VARIABLES)
         self.exact.variables[self._symbol] = (
             (*attributes, Attribute("constant")) if is_constant else attributes
@@ -231,22 +235,27 @@ class _ExactReader(ModuleReader):
         rough = initializer & vocabulary.ROUGH_WORDS
         if not self.exact.is_c and (variable.constant or variable.internal):
             rough |= initializer & {"undef", "poison", "inbounds", "nusw", "nuw", "nsw"}
-        if rough or self._symbol in self.relative_tables:
+        if rough or self._symbol in self.reader.constants.relative_tables:
             self._note_unknown(f"{min(rough, default='a relative address')} in an initializer")
 
-    def type(self) -> LlvmType:
-        type_ = super().type()
-        if not self._aligns_i64 and self._symbol and self._is_laid_out_otherwise(type_):
+    def _type_at(self, position: int) -> LlvmType:
+        """The type that an alloca, an access or a getelementptr lays out in memory."""
+        text = self.text
+        with text.looking_at(position):
+            while not starts_type(text.next):
+                text.take()
+            type_ = self.types.type()
+        if not self._aligns_i64 and self._is_laid_out_otherwise(type_):
             self._note_unknown(f"{type_.text}, which has other offsets without a data layout")
         return type_
 
-    def _natural_align(self, type_: LlvmType) -> int:
+    def _align_of(self, type_: LlvmType) -> int:
         if type_.kind in (Kind.STRUCT, Kind.ARRAY):
             return min(type_.align, max(map(self._natural_align, type_.members), default=1))
         return min(type_.align, 4) if type_.is_integer and not self._aligns_i64 else type_.align
 
-    def _is_laid_out_otherwise(self, type_: LlvmType) -> bool:
-        if type_.kind is not Kind.STRUCT or self._opcode not in ("getelementptr", "load", "store", "alloca"):
+    def _differs(self, type_: LlvmType) -> bool:
+        if type_.kind is not Kind.STRUCT:
             return type_.kind is Kind.ARRAY and self._is_laid_out_otherwise(type_.members[0])
         end, align = 0, self._natural_align(type_)
         for member, offset in zip(type_.members, type_.offsets, strict=True):
@@ -255,97 +264,67 @@ class _ExactReader(ModuleReader):
             end = offset + member.size
         return type_.size - end >= align
 
-    def vector(self, element: LlvmType, length: int) -> LlvmType:
-        type_ = super().vector(element, length)
-        type_.passed = type_.value  # whatever the ABI says, so that poison stays in its lane
-        return type_
-
-    def arranged(self, arguments: Sequence[Argument]) -> Sequence[int | None]:
-        return range(len(arguments))
-
     # Values
 
     def _mark(self, value: Value, *attributes: Attribute) -> Value:
-        marked = self.at.make(ops.COPY, [value], value.type)
+        marked = self._body.at.make(ops.COPY, [value], value.type)
         assert marked.instr is not None
         self.exact.marks[marked.instr] = attributes
         return marked
 
-    def argument(self, type_: LlvmType) -> Argument:
-        start = self.position
-        argument = super().argument(type_)
-        if self._opcode in _CALLS:
-            end = self.position
-            with self.looking_at(start):
-                found = self._known(self._attributes(lambda: self.position < end), vocabulary.ON_PARAMETERS)
-            self._arguments_seen.append(
-                tuple(each for each in found if each.name not in vocabulary.ON_VALUES)
-            )
-            self._pending = tuple(each for each in found if each.name in vocabulary.ON_VALUES)
-            if argument.passing.byval is not None:  # its alignment is that of the copy
-                self._pending = tuple(each for each in self._pending if each.name != "align")
-        return argument
-
-    def operand(self, type_: LlvmType) -> Value:
-        word, promises, self._pending = self.next, self._pending, ()
-        if word == "undef" and not self.exact.is_c:
-            self.position += 1
-            value = self._mark(poison(type_.value), UNDEF)
-        else:
-            value = super().operand(type_)
-        if word[0] == "@" and name_of(word) in self.aliases:
-            self._note_unknown(f"the alias {word}")
-        self._operands_seen.append(value)
-        if word[0] == "%" and not self.exact.is_c:
-            promises = (USE, *promises)
+    def argument(self, argument: Argument, start: int, end: int, value: Value) -> Value:
+        with self.text.looking_at(start):
+            found = self._known(self._attributes(lambda: self.text.position < end), vocabulary.ON_PARAMETERS)
+        self._arguments_seen.append(tuple(each for each in found if each.name not in vocabulary.ON_VALUES))
+        promises = [each for each in found if each.name in vocabulary.ON_VALUES]
+        if argument.passing.byval is not None:  # its alignment is that of the copy
+            promises = [each for each in promises if each.name != "align"]
         return self._mark(value, *promises) if promises else value
 
-    def pointer(self) -> Value:
-        value = self.typed()
+    def operand(self, word: str, value: Value) -> Value:
+        if word == "undef" and not self.exact.is_c:
+            assert value.instr is not None
+            value.instr.erase()  # the reader's `freeze poison`
+            value = self._mark(poison(value.type), UNDEF)
+        if word[0] == "@" and name_of(word) in self.reader.constants.aliases:
+            self._note_unknown(f"the alias {word}")
+        self._operands_seen.append(value)
+        return self._mark(value, USE) if word[0] == "%" and not self.exact.is_c else value
+
+    def pointer(self, value: Value) -> Value:
         if self._opcode in ("load", "store"):
             value = self._mark(value)
             self._address = value.instr
         return value
 
-    def value_type(self) -> LlvmType:
-        type_ = super().value_type()
-        self._accessed = self._accessed or type_
-        return type_
-
     # Instructions
 
-    def read_body(self, definition: Definition) -> None:
-        self._symbol = definition.func.name
-        super().read_body(definition)
-        self._opcode = ""
+    def before_instruction(self, body: Body, opcode: str) -> None:
+        self._body, self._symbol, self._where = body, body.at.func.name, body.at.location
+        self._opcode, self._start = opcode, self.text.position
+        self._previous = body.at.block, body.at.block.last, body.at.func.next_id
+        self._arguments_seen, self._operands_seen = [], []
 
-    def _statement(self) -> None:
-        self._start = self.position
-        super()._statement()
-        self._opcode = ""
-
-    def _instruction(self, word: str) -> Value | None:
-        at, start, first = self.at, self.position, self.at.block.last
-        block, self._opcode, self._where, first_id = at.block, word, at.location, at.func.next_id
-        self._arguments_seen, self._operands_seen, self._accessed = [], [], None
-        value = self._plain_opcodes[word](word)
-        end = self.position
-        while self.next == ",":
-            self._trailer()
-        words = self.words[start : self.position]
+    def after_instruction(self, statement: int, end: int, value: Value | None) -> Value | None:
+        text = self.text
+        word, start, (block, first, first_id) = self._opcode, self._start, self._previous
+        words = text.words[start : text.position]
         if word not in vocabulary.OPCODES:
             self._note_unknown(word)
         for rough in sorted(vocabulary.ROUGH_WORDS.intersection(words)):
             self._note_unknown(rough)
-        promises = self._metadata(self._start, self.position)
+        for position in range(start - 1, end):
+            if text.words[position] == "getelementptr":
+                self._type_at(position)
+        promises = self._metadata(statement, text.position)
         align = int(words[words.index("align") + 1]) if word not in _CALLS and "align" in words else 0
         if word in _CALLS:
             made = _instructions_after(first or block.first, include=first is None)
             promises = self._after_call(start if word == "call" else start + 1, end, list(made), promises)
         elif word == "alloca" and value is not None:
-            self._after_alloca(start, value, align)
+            self._after_alloca(self._type_at(start), value, align)
         elif word in ("load", "store"):
-            self._after_access(word, align)
+            self._after_access(word, self._type_at(start), align)
         elif word == "shufflevector" and value is not None and not self.exact.is_c:
             value = self._mark(value, LANES)
         if promises and (value is None or word not in ("load", "inttoptr", *_CALLS)):
@@ -353,19 +332,17 @@ class _ExactReader(ModuleReader):
         elif promises and value is not None:
             value = self._mark(value, *promises)
         if not self.exact.is_c:
-            self._note_written(value, range(first_id, at.func.next_id))
+            self._note_written(statement, value, range(first_id, self._body.at.func.next_id))
         return value
 
-    def _note_written(self, value: Value | None, ids: range) -> None:
-        made = (value and value.instr, self.at.block.last)
+    def _note_written(self, statement: int, value: Value | None, ids: range) -> None:
+        made = (value and value.instr, self._body.at.block.last)
         if (last := next((each for each in made if each and each.id in ids), None)) is not None:
-            place = self.statement_location(self._start)
-            text = self.source.lines[place.line - 1][place.column - 1 :].partition(";")[0].strip()
+            column = self.text.statement_location(statement).column
+            text = self.text.line(statement)[column - 1 :].partition(";")[0].strip()
             self.exact.written[last] = Written(text, value, tuple(self._operands_seen), ids)
 
-    def _after_alloca(self, start: int, value: Value, align: int) -> None:
-        with self.looking_at(start):
-            type_ = self.type()
+    def _after_alloca(self, type_: LlvmType, value: Value, align: int) -> None:
         preferred = max(type_.align, 8) if type_.kind is Kind.STRUCT else type_.align
         if isinstance(value, Local):
             self.exact.alignments[value] = align or preferred
@@ -374,35 +351,38 @@ class _ExactReader(ModuleReader):
         else:
             self._note_unknown("an alloca of a computed size with this alignment")
 
-    def _after_access(self, word: str, align: int) -> None:
-        type_, address = self._accessed, self._address
-        assert type_ is not None and address is not None
+    def _after_access(self, word: str, type_: LlvmType, align: int) -> None:
+        address = self._address
+        assert address is not None
         if type_.is_bit_packed and width(type_.value) % 8:
             self._note_unknown(f"{type_.text} in memory")
         align = align or self._natural_align(type_)
         self.exact.marks[address] = (Attribute("align", (align,), f"align {align}", self._where),)
         if word == "store" and not self.exact.is_c:
             for offset in _padding(type_, 0):
-                self.at.effect(
-                    ops.STORE, self.at.offset(address.reg, offset), self._mark(poison(I8), UNDEF, PADDING)
+                self._body.at.effect(
+                    ops.STORE,
+                    self._body.at.offset(address.reg, offset),
+                    self._mark(poison(I8), UNDEF, PADDING),
                 )
 
     def _after_call(self, start: int, end: int, made: list[Instr], metadata: Attributes) -> Attributes:
         """Gives what is promised of the result."""
-        with self.looking_at(start):
+        text = self.text
+        with text.looking_at(start):
             result, function = self._leading()
-            self.type()
+            self.types.type()
             is_variadic = None
-            if self.next == "(":
-                self.skip_group()
-                is_variadic = self.words[self.position - 2] == "..."
-            name = name_of(self.next) if self.next[0] == "@" else ""
-            while self.take() != "(":
+            if text.next == "(":
+                text.skip_group()
+                is_variadic = text.words[text.position - 2] == "..."
+            name = name_of(text.next) if text.next[0] == "@" else ""
+            while text.take() != "(":
                 pass
-            opening = self.position = self.position - 1
-            self.skip_group()
-            function += self._attributes(lambda: self.position < end and self.next != "[")
-            if self.position < end:
+            opening = text.position = text.position - 1
+            text.skip_group()
+            function += self._attributes(lambda: text.position < end and text.next != "[")
+            if text.position < end:
                 self._bundles(name)
         known = self._known(function, vocabulary.ON_FUNCTIONS)
         callees = tuple(each for each in metadata if each.name == "callees")
@@ -412,7 +392,7 @@ class _ExactReader(ModuleReader):
             callee = self.module.functions.get(name)
             if callee is not None and callee.signature.variadic != bool(is_variadic):
                 self._note_unknown(f"a call of @{name} with another type than its own")
-            if flags := (ops.FLAG_NAMES.keys() & self.words[start:opening]) - {"nnan", "ninf"}:
+            if flags := (ops.FLAG_NAMES.keys() & text.words[start:opening]) - {"nnan", "ninf"}:
                 self._note_unknown(f"{min(flags)} on a call")
             if self._opcode == "tail":
                 known += (Attribute("tail", location=self._where),)
@@ -430,23 +410,14 @@ class _ExactReader(ModuleReader):
         intrinsic = find_intrinsic(name)
         if stem not in vocabulary.MODELLED_INTRINSICS and (intrinsic is None or not intrinsic.is_exact):
             self._note_unknown("@" + name)
-        always_true = {
-            "nounwind",
-            "willreturn",
-            "nofree",
-            "nosync",
-            "nocallback",
-            "norecurse",
-            "mustprogress",
-        }
         for each in function:
-            if each.name not in always_true and (stem, each.name) != ("trap", "noreturn"):
+            if each.name not in _TRUE_OF_INTRINSICS and (stem, each.name) != ("trap", "noreturn"):
                 self._note_unknown(each)
         for position, attributes in enumerate(self._arguments_seen):
             for each in attributes:
                 if each.name not in ("captures", "nocapture", "writeonly" if position == 0 else "readonly"):
                     self._note_unknown(each)
-        if stem.startswith("mem") and self._opcode == "tail" and self.at.func.locals:
+        if stem.startswith("mem") and self._opcode == "tail" and self._body.at.func.locals:
             if any(not isinstance(each, Const | Symbol) for each in self._operands_seen):
                 self._note_unknown(f"a tail call of @{name} in a function with locals")
         if stem.startswith("lifetime."):
@@ -455,10 +426,11 @@ class _ExactReader(ModuleReader):
 
     def _lifetime(self, stem: str, opening: int) -> None:
         """Older texts also give a size, which must be that of the whole local."""
-        with self.looking_at(opening):
-            self.skip_group()
-            inside = self.words[opening + 1 : self.position - 1]
-        local = self.values.get(name_of(inside[-1])) if inside[-1][0] == "%" else None
+        text = self.text
+        with text.looking_at(opening):
+            text.skip_group()
+            inside = text.words[opening + 1 : text.position - 1]
+        local = self._body.values.get(name_of(inside[-1])) if inside[-1][0] == "%" else None
         if not isinstance(local, Local) or (
             "," in inside
             and inside[inside.index(",") - 1] not in ("-1", str(self.module.layout.size(local.content)))
@@ -471,11 +443,12 @@ class _ExactReader(ModuleReader):
 
     def _bundles(self, callee: str) -> None:
         """Those of llvm.assume promise what the attributes of the same names do."""
-        self.expect("[")
-        for _ in self.listed("]"):
-            tag = self.string()
-            self.expect("(")
-            values = [self.typed() for _ in self.listed(")")]
+        text = self.text
+        text.expect("[")
+        for _ in text.listed("]"):
+            tag = text.string()
+            text.expect("(")
+            values = [self._body.typed() for _ in text.listed(")")]
             numbers = [value.bits for value in values[1:] if isinstance(value, Const)]
             if tag in ("cold", "ignore") and callee == "llvm.assume":
                 continue
@@ -489,7 +462,7 @@ class _ExactReader(ModuleReader):
             ):
                 self._note_unknown(f'this operand bundle "{tag}"')
                 continue
-            subject = self.at.offset(values[0], -numbers.pop()) if len(numbers) == 2 else values[0]
+            subject = self._body.at.offset(values[0], -numbers.pop()) if len(numbers) == 2 else values[0]
             promise = Attribute(tag, tuple(numbers), f'the assumed "{tag}"', self._where)
             self._mark(subject, promise, replace(promise, name="noundef"))
 

@@ -16,7 +16,7 @@ from irnb.ir.values import Value, const, symbol
 from irnb.passes.utils.multiword import Multiword
 
 if TYPE_CHECKING:
-    from irnb.frontend.llvm.emitter import Emitter
+    from irnb.frontend.llvm.reader.expand.emitter import Emitter
 
 _EXTREMES: Final = {ops.SMIN: ops.SLT, ops.SMAX: ops.SGT, ops.UMIN: ops.ULT, ops.UMAX: ops.UGT}
 _OVERFLOWS: Final = {

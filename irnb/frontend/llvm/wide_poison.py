@@ -18,7 +18,7 @@ from irnb.ir.types import I1, I64, FloatType, Type
 from irnb.ir.values import FALSE, TRUE, Const, Value, poison
 
 if TYPE_CHECKING:
-    from irnb.frontend.llvm.emitter import Emitter
+    from irnb.frontend.llvm.reader.expand.emitter import Emitter
 
 _SHIFTS: Final = (ops.SHL, ops.LSHR, ops.ASHR)
 

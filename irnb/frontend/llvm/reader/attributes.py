@@ -1,20 +1,21 @@
-"""Attributes of functions and parameters. `attributes` lists those that there are."""
+"""The part of the reader that reads attributes. `vocabulary` lists those that there are."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
 from irnb.frontend.llvm.abi import arrange
-from irnb.frontend.llvm.attributes import known_attributes, refusal, refusal_of_value
-from irnb.frontend.llvm.constants import ConstantReader
-from irnb.frontend.llvm.scanner import END
-from irnb.frontend.llvm.types import Kind, LlvmType, starts_type
+from irnb.frontend.llvm.reader.scanner import END, Scanner
+from irnb.frontend.llvm.reader.type_reader import TypeReader, starts_type
+from irnb.frontend.llvm.types import Kind, LlvmType
+from irnb.frontend.llvm.vocabulary import ACCEPTED, refusal, refusal_of_value
+from irnb.ir.abi import abi_named
 from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.signature import PLAIN, Passing
-from irnb.support.diagnostics import Source, did_you_mean
+from irnb.support.diagnostics import did_you_mean
 
 _START_VALUES: Final = frozenset(
     """null true false undef poison zeroinitializer none splat blockaddress dso_local_equivalent no_cfi
@@ -33,89 +34,93 @@ class Argument:
     passing: Passing
 
 
-class PrototypeReader(ConstantReader):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self.attribute_groups: dict[str, int] = {}  # where the text of each starts
+class AttributeReader:
+    def __init__(self, text: Scanner, types: TypeReader) -> None:
+        self.text, self.types, self.module = text, types, types.module
+        self.group_starts: dict[str, int] = {}  # where the text of each starts
         self._groups: dict[str, set[str]] = {}
 
-    def attribute(self) -> str:
+    def one(self) -> str:
         """One attribute, as `name` or as `name(value)`, however the text attaches the value."""
-        word, start = self.next, self.position
+        text = self.text
+        word, start = text.next, text.position
         if word == "addrspace":
-            self.address_space()
+            self.types.address_space()
             return word
         if not (word[0].isalpha() or word[0] in '"!') or word == '"':
-            raise self.expected("an attribute")
+            raise text.expected("an attribute")
         if word[0] != "!" and (what := refusal(word)):  # metadata may always be dropped
-            raise self.unsupported(what, did_you_mean(word, known_attributes()))
-        if word == "inreg" and self.module.abi == "x86":  # the other targets pass in registers anyway
-            raise self.unsupported("arguments in registers (regparm)")
-        self.position += 1
-        if self.next == "(":
-            self.skip_group()
-            value = " ".join(self.words[start + 2 : self.position - 1])
+            raise text.unsupported(what, did_you_mean(word, ACCEPTED))
+        if word == "inreg" and self.module.abi and not abi_named(self.module.abi).int_registers:
+            raise text.unsupported("arguments in registers (regparm)")
+        text.position += 1
+        if text.next == "(":
+            text.skip_group()
+            value = " ".join(text.words[start + 2 : text.position - 1])
         elif word == "section":
-            value = self.string()
-        elif self.accept("=") or word in ("align", "code_model"):
-            value = self.take()
+            value = text.string()
+        elif text.accept("=") or word in ("align", "code_model"):
+            value = text.take()
         else:
             return word
         if what := refusal_of_value(word, value):
-            raise self.unsupported(what, back=self.position - start)
+            raise text.unsupported(what, back=text.position - start)
         return f"{word}({value})"
 
-    def attributes(self) -> set[str]:
+    def one_or_group(self) -> set[str]:
         """One attribute, or those of a group such as #0."""
-        return self.group(self.take()) if self.next[0] == "#" else {self.attribute()}
+        return self._group(self.text.take()) if self.text.next[0] == "#" else {self.one()}
 
-    def leading_attributes(self) -> set[str]:
+    def leading(self) -> set[str]:
         """Linkage, convention and the attributes of a result: all that comes before a type."""
+        text = self.text
         found = set()
-        while (self.next[0].isalpha() or self.next[0] == '"') and not starts_type(self.next):
-            if self.words[self.position + 1][0] == "@":
+        while (text.next[0].isalpha() or text.next[0] == '"') and not starts_type(text.next):
+            if text.words[text.position + 1][0] == "@":
                 break  # a misspelt type
-            found.add(self.attribute())
+            found.add(self.one())
         return found
 
-    def group(self, name: str) -> set[str]:
+    def _group(self, name: str) -> set[str]:
+        text = self.text
         if name not in self._groups:
             found: set[str] = set()
-            if name in self.attribute_groups:  # a pasted function often comes without them
-                with self.looking_at(self.attribute_groups[name]):
-                    self.expect("{")
-                    while not self.accept("}"):
-                        if self.next == END:
-                            raise self.expected("'}'")
-                        found.add(self.attribute())
+            if name in self.group_starts:  # a pasted function often comes without them
+                with text.looking_at(self.group_starts[name]):
+                    text.expect("{")
+                    while not text.accept("}"):
+                        if text.next == END:
+                            raise text.expected("'}'")
+                        found.add(self.one())
             self._groups[name] = found
         return self._groups[name]
 
     def argument(self, type_: LlvmType) -> Argument:
         """The attributes between the type of a parameter or argument and its name or value."""
-        words = self.words
+        text = self.text
+        words = text.words
         extend: Literal["", "signext", "zeroext"] = ""
         copied, align, stack_align, sret = None, 0, 0, False
-        while (word := words[self.position])[0].isalpha() or word[0] == '"':
+        while (word := words[text.position])[0].isalpha() or word[0] == '"':
             if word == "noundef":
-                self.position += 1
+                text.position += 1
             elif word in _START_VALUES or word.startswith(('c"', "u0x", "s0x", "f0x")):
                 break
-            elif self.accept("byval"):
-                self.expect("(")
-                copied = self.type()
-                self.expect(")")
-            elif self.accept("alignstack"):
-                self.expect("(")
-                stack_align = self.alignment()
-                self.expect(")")
-            elif self.accept("align"):
-                bracketed = self.accept("(")
-                align = min(self.alignment(is_hint=True), MAX_ALIGN)
+            elif text.accept("byval"):
+                text.expect("(")
+                copied = self.types.type()
+                text.expect(")")
+            elif text.accept("alignstack"):
+                text.expect("(")
+                stack_align = text.alignment()
+                text.expect(")")
+            elif text.accept("align"):
+                bracketed = text.accept("(")
+                align = min(text.alignment(is_hint=True), MAX_ALIGN)
                 if bracketed:
-                    self.expect(")")
+                    text.expect(")")
             else:
-                self.attribute()
+                self.one()
                 sret |= word == "sret"
                 extend = extension({word}, type_) or extend
         if copied is not None:
@@ -130,7 +135,7 @@ class PrototypeReader(ConstantReader):
     def arranged(self, arguments: Sequence[Argument]) -> Sequence[int | None]:
         """The arguments' numbers in the order that we pass them, with None for padding."""
         pairs = [argument.type.kind is Kind.WIDE and argument.type.length == 2 for argument in arguments]
-        if not any(pairs):
+        if not any(pairs) or not self.types.follows_abi:
             return range(len(arguments))
         return arrange([(a.type.passed, a.passing) for a in arguments], pairs, self.module)
 
@@ -157,3 +162,9 @@ def function_attributes(found: set[str], is_defined: bool) -> set[str]:
         elif "readonly" in found or any(_READS_ONLY.fullmatch(word) for word in found):
             ours.add("readonly")
     return ours
+
+
+def value_of(found: Collection[str], name: str) -> str:
+    """The value of one of the attributes that were found, each of which is `name` or `name(value)`."""
+    values = sorted(word[len(name) + 1 : -1] for word in found if word.startswith(name + "("))
+    return values[0] if values else ""

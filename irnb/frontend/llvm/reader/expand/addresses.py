@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from irnb.frontend.llvm.emitter import Emitter
+from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.types import width
 from irnb.ir import ops
 from irnb.ir.semantics.evaluate import evaluate

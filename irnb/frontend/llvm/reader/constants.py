@@ -7,17 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.frontend.llvm.scanner import name_of, unquote
-from irnb.frontend.llvm.types import Kind, LlvmType, TypeReader, width
+from irnb.frontend.llvm.reader.scanner import Scanner, name_of, unquote
+from irnb.frontend.llvm.reader.type_reader import TypeReader
+from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir.module import Initializer
 from irnb.ir.semantics import floats
 from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import Const, Symbol, const_bits, fits, symbol, to_signed
-from irnb.support.diagnostics import Source, did_you_mean
+from irnb.support.diagnostics import did_you_mean
 
 BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
 # The flags of instructions, which `ops` has under the same names.
-HINTS: Final = frozenset(
+FLAGS: Final = frozenset(
     "nsw nuw exact disjoint nneg samesign inbounds nusw fast nnan ninf nsz arcp contract afn reassoc".split()
 )
 _CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc")
@@ -36,10 +37,10 @@ class _Sum:
     minus: str | None = None
 
 
-class ConstantReader(TypeReader):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self.symbols: set[str] = set()
+class ConstantReader:
+    def __init__(self, text: Scanner, types: TypeReader) -> None:
+        self.text, self.types = text, types
+        self.symbols: dict[str, int] = {}  # where the text of each starts
         self.aliases: dict[str, int] = {}  # where the text of each one's target starts
         self.relative_tables: set[str] = set()
         self.label_numbers: dict[str, dict[str, int]] = {}
@@ -47,68 +48,72 @@ class ConstantReader(TypeReader):
 
     def literal(self, type_: LlvmType) -> int:
         """The bits of a number, `true`, `false` or `null`."""
-        word, value = self.next, type_.value
+        text = self.text
+        word, value = text.next, type_.value
         if isinstance(value, FloatType):
             return self._float(value.bits)
         if value is PTR or type_.kind not in (Kind.SCALAR, Kind.WIDE):
-            if value is PTR and self.accept("null"):
+            if value is PTR and text.accept("null"):
                 return 0
-            raise self.expected(f"a value of type {type_.text}")
+            raise text.expected(f"a value of type {type_.text}")
         if value is I1 and word in ("true", "false"):
-            return self.take() == "true"
+            return 1 if text.take() == "true" else 0
         if word[0] in "us" and _HEXADECIMAL.fullmatch(word):
-            number = int(self.take()[1:], 16)
+            number = int(text.take()[1:], 16)
             number = to_signed(number, number.bit_length()) if word[0] == "s" and number else number
         elif word[-1].isdigit():
-            number = self.integer()
+            number = text.integer()
         else:
-            raise self.expected(f"a value of type {type_.text}")
+            raise text.expected(f"a value of type {type_.text}")
         bits = int(type_.text[1:])
         if not fits(number, bits):
-            raise self.error(f"{word} does not fit in {type_.text}", back=1)
+            raise text.error(f"{word} does not fit in {type_.text}", back=1)
         return number & (1 << bits) - 1
 
     def _float(self, bits: int) -> int:
-        word = self.next
+        text = self.text
+        word = text.next
         if _DECIMAL.fullmatch(word):
-            return floats.to_bits(float(self.take()), bits)
+            return floats.to_bits(float(text.take()), bits)
         if _HEXADECIMAL.fullmatch(word) and word[0] == "f" and len(word) <= 3 + bits // 4:
-            return int(self.take()[1:], 16)
+            return int(text.take()[1:], 16)
         if _HEXADECIMAL.fullmatch(word) and word[0] == "0" and len(word) <= 18:
-            double = floats.from_bits(int(self.take(), 16), 64)  # a float too has 16 digits
+            double = floats.from_bits(int(text.take(), 16), 64)  # a float too has 16 digits
             return floats.to_bits(double, bits)
         if _NAN.fullmatch(word):
             return self._nan(bits)
-        raise self.expected("a floating-point number")
+        raise text.expected("a floating-point number")
 
     def _nan(self, bits: int) -> int:
         """`+qnan`, `+nan(0x1)` or `+snan(0x1)`. The payload leaves out the quiet bit."""
-        word, quiet, payload = self.take(), 1 << (22 if bits == 32 else 51), 0
+        text = self.text
+        word, quiet, payload = text.take(), 1 << (22 if bits == 32 else 51), 0
         signals = word[1] == "s"
         if word[1] != "q":
-            self.expect("(")
-            payload = int(self.next, 16) if self.next[0] == "0" and _HEXADECIMAL.fullmatch(self.next) else -1
-            if not signals <= payload < quiet:
-                raise self.expected("the payload of a NaN")
-            self.position += 1
-            self.expect(")")
+            text.expect("(")
+            payload = int(text.next, 16) if text.next[0] == "0" and _HEXADECIMAL.fullmatch(text.next) else -1
+            if not (1 if signals else 0) <= payload < quiet:
+                raise text.expected("the payload of a NaN")
+            text.position += 1
+            text.expect(")")
         return floats.to_bits(float(word[0] + "inf"), bits) | (0 if signals else quiet) | payload
 
     def address(self) -> Symbol:
         """A name with an @."""
-        name = name_of(self.next)
+        text = self.text
+        name = name_of(text.next)
         if name in self.aliases:
-            self.position += 1
-            with self.nested(), self.looking_at(self.aliases[name]):
+            text.position += 1
+            with text.nested(), text.looking_at(self.aliases[name]):
                 target = self._sum(
-                    self.simple("ptr") if self.words[self.position + 1] == "(" else self.type()
+                    self.types.simple("ptr") if text.words[text.position + 1] == "(" else self.types.type()
                 )
                 if target.plus is None or target.minus:
-                    raise self.error(f"the alias @{name} must stand for an address")
+                    raise text.error(f"the alias @{name} must stand for an address")
             return symbol(target.plus, target.number)
         if name not in self.symbols:
-            raise self.error(f"{self.next} is not declared", did_you_mean(name, self.symbols, "@"))
-        self.position += 1
+            raise text.error(f"{text.next} is not declared", did_you_mean(name, self.symbols, "@"))
+        text.position += 1
         return symbol(name)
 
     def label_number(self, function: str, label: str) -> int:
@@ -117,72 +122,75 @@ class ConstantReader(TypeReader):
         return numbers.setdefault(label, len(numbers) + 1)
 
     def block_address(self) -> int:
-        self.expect("blockaddress")
-        self.expect("(")
-        if self.next[0] != "@" or name_of(self.next) not in self.symbols:
-            raise self.expected("a function")
-        function = name_of(self.take())
-        self.expect(",")
-        if self.next[0] != "%":
-            raise self.expected("a label")
-        number = self.label_number(function, name_of(self.take()))
-        self.expect(")")
+        text = self.text
+        text.expect("blockaddress")
+        text.expect("(")
+        if text.next[0] != "@" or name_of(text.next) not in self.symbols:
+            raise text.expected("a function")
+        function = name_of(text.take())
+        text.expect(",")
+        if text.next[0] != "%":
+            raise text.expected("a label")
+        number = self.label_number(function, name_of(text.take()))
+        text.expect(")")
         return number
 
-    def skip_hints(self) -> None:
-        while self.next in HINTS or self.next == "inrange":
-            if self.take() == "inrange" and self.next == "(":
-                self.skip_group()
+    def skip_flags(self) -> None:
+        text = self.text
+        while text.next in FLAGS or text.next == "inrange":
+            if text.take() == "inrange" and text.next == "(":
+                text.skip_group()
 
     def members(self, type_: LlvmType) -> Iterator[LlvmType]:
         """Stop at the value of each member of an aggregate constant."""
-        start = self.position
-        packed = self.next == "<" and self.words[start + 1] == "{"
-        self.position += packed
-        if self.next != {Kind.ARRAY: "[", Kind.VECTOR: "<"}.get(type_.kind, "{"):
-            raise self.expected(f"a value of type {type_.text}")
+        text = self.text
+        packed = text.words[text.position + 1] == "{" and text.accept("<")
+        if text.next != {Kind.ARRAY: "[", Kind.VECTOR: "<"}.get(type_.kind, "{"):
+            raise text.expected(f"a value of type {type_.text}")
         count = 0
-        for index in self.listed(_BRACKETS[self.take()]):
+        for index in text.listed(_BRACKETS[text.take()]):
             if index >= type_.length:
-                raise self.error(f"{type_.text} has only {type_.length} members")
-            member, at = type_.member(index), self.position
-            if self.type().storage is not member.storage:
-                raise self.error(f"this member must be {member.text}", back=self.position - at)
+                raise text.error(f"{type_.text} has only {type_.length} members")
+            member, at = type_.member(index), text.position
+            if self.types.type().storage is not member.storage:
+                raise text.error(f"this member must be {member.text}", back=text.position - at)
             yield member
             count += 1
         if packed:
-            self.expect(">")
+            text.expect(">")
         if count < type_.length:
-            raise self.error(f"{type_.text} has {type_.length} members, not {count}", back=1)
+            raise text.error(f"{type_.text} has {type_.length} members, not {count}", back=1)
 
     def byte_string(self, type_: LlvmType) -> bytes:
-        data = unquote(self.next)
+        text = self.text
+        data = unquote(text.next)
         if type_.text != f"[{len(data)} x i8]":
-            raise self.error(f"this string is [{len(data)} x i8], not {type_.text}")
-        self.position += 1
+            raise text.error(f"this string is [{len(data)} x i8], not {type_.text}")
+        text.position += 1
         return data
 
     def initializer(self, type_: LlvmType) -> Initializer:
         """A constant, shaped as `type_.storage`."""
-        word = self.next
+        text = self.text
+        word = text.next
         if word in BLANKS:
-            self.position += 1
+            text.position += 1
             return None
         if word.startswith('c"'):
             return self.byte_string(type_)
         if type_.kind is Kind.WIDE:
             return self.literal(type_).to_bytes(type_.size, "little")
         if type_.kind is Kind.SCALAR:
-            self.require_value(type_, self.position)
+            self.types.require_value(type_, text.position)
             return self._scalar(type_)
         if type_.is_bit_packed:
             return self._packed_lanes(type_)
         parts: list[Initializer] = []
-        with self.nested():
-            if self.accept("splat"):
-                self.expect("(")
-                parts = [self.initializer(self.value_type())] * type_.length
-                self.expect(")")
+        with text.nested():
+            if text.accept("splat"):
+                text.expect("(")
+                parts = [self.initializer(self.types.value_type())] * type_.length
+                text.expect(")")
                 return tuple(parts)
             padded = type_.kind is Kind.STRUCT and type_.value is not type_.storage
             for member in self.members(type_):
@@ -191,19 +199,20 @@ class ConstantReader(TypeReader):
 
     def lane_numbers(self, type_: LlvmType) -> list[int | None]:
         """The lanes of a constant vector of integers, with None for `undef` and `poison`."""
+        text = self.text
 
         def number(lane: LlvmType) -> int | None:
-            if self.next in BLANKS:
-                return 0 if self.take() == "zeroinitializer" else None
+            if text.next in BLANKS:
+                return 0 if text.take() == "zeroinitializer" else None
             return self.literal(lane)
 
-        if self.next in BLANKS:
+        if text.next in BLANKS:
             return [number(type_)] * type_.length
-        if self.accept("splat"):
-            self.expect("(")
-            self.value_type()
+        if text.accept("splat"):
+            text.expect("(")
+            self.types.value_type()
             lanes = [number(type_.lane)] * type_.length
-            self.expect(")")
+            text.expect(")")
             return lanes
         return [number(lane) for lane in self.members(type_)]
 
@@ -213,76 +222,78 @@ class ConstantReader(TypeReader):
         return whole.to_bytes(type_.size, "little")
 
     def _scalar(self, type_: LlvmType) -> Const | Symbol:
-        start = self.position
+        start = self.text.position
         found = self._sum(type_)
         if found.plus is None and found.minus is None:
             return const_bits(type_.value, found.number)
         if found.plus is not None and found.minus == self.owner and type_.text == "i32":
             self.relative_tables.add(self.owner)  # which the caller turns into a table of pointers
         elif found.plus is None or found.minus or not self._holds_address(type_.value):
-            raise self.unsupported(
-                "this arithmetic on addresses in an initializer", back=self.position - start
+            raise self.text.unsupported(
+                "this arithmetic on addresses in an initializer", back=self.text.position - start
             )
         return symbol(found.plus, to_signed(found.number & (1 << 64) - 1, 64))
 
     def _holds_address(self, type_: Type) -> bool:
-        return type_ is PTR or type_ is self.module.layout.intptr
+        return type_ is PTR or type_ is self.types.module.layout.intptr
 
     def _sum(self, type_: LlvmType) -> _Sum:
-        word = self.next
+        text = self.text
+        word = text.next
         if word[0] == "@" and type_.value is PTR:
             target = self.address()
             return _Sum(target.offset, target.name)
         if word == "blockaddress":
             return _Sum(self.block_address())
         if word in ("dso_local_equivalent", "no_cfi"):
-            self.position += 1
-            return self._sum(type_) if self.next[0] == "@" else _Sum(self.literal(type_))
+            text.position += 1
+            return self._sum(type_) if text.next[0] == "@" else _Sum(self.literal(type_))
         if word in BLANKS:
-            self.position += 1
+            text.position += 1
             return _Sum(0)
         if word not in ("getelementptr", "add", "sub", *_CASTS):
-            if word.isalpha() and self.words[self.position + 1] == "(":
-                raise self.unsupported(f"{word} in an initializer")
+            if word.isalpha() and text.words[text.position + 1] == "(":
+                raise text.unsupported(f"{word} in an initializer")
             return _Sum(self.literal(type_))
-        self.position += 1
-        self.skip_hints()
-        self.expect("(")
-        with self.nested():
+        text.position += 1
+        self.skip_flags()
+        text.expect("(")
+        with text.nested():
             found = self._element_sum() if word == "getelementptr" else self._operation(word)
-        self.expect(")")
+        text.expect(")")
         return found
 
     def _operation(self, word: str) -> _Sum:
-        source = self.value_type()
+        text = self.text
+        source = self.types.value_type()
         left = self._sum(source)
         if word in _CASTS:
-            self.expect("to")
-            result = self.value_type().value
+            text.expect("to")
+            result = self.types.value_type().value
             if not source.value.bits or not result.bits:
-                raise self.unsupported(f"this {word} in an initializer", back=1)
+                raise text.unsupported(f"this {word} in an initializer", back=1)
             if left.plus is None and left.minus is None:
                 return _Sum(left.number & source.value.mask & result.mask)
             if left.minus is None and not self._holds_address(result):
-                raise self.unsupported("a part of an address in an initializer", back=1)
+                raise text.unsupported("a part of an address in an initializer", back=1)
             return left
-        self.expect(",")
-        right = self._sum(self.value_type())
+        text.expect(",")
+        right = self._sum(self.types.value_type())
         if word == "sub":
             right = _Sum(-right.number, right.minus, right.plus)
         if (left.plus and right.plus) or (left.minus and right.minus):
-            raise self.unsupported("this arithmetic on addresses in an initializer", back=1)
+            raise text.unsupported("this arithmetic on addresses in an initializer", back=1)
         plus, minus = left.plus or right.plus, left.minus or right.minus
         return _Sum(left.number + right.number, *(() if plus == minus else (plus, minus)))
 
     def _element_sum(self) -> _Sum:
-        type_ = self.type()
-        self.expect(",")
-        base = self._sum(self.value_type())
+        type_ = self.types.type()
+        self.text.expect(",")
+        base = self._sum(self.types.value_type())
         offset, first = 0, True
-        while self.accept(","):
-            self.skip_hints()
-            index_type = self.value_type()
+        while self.text.accept(","):
+            self.skip_flags()
+            index_type = self.types.value_type()
             index = to_signed(self.literal(index_type), index_type.value.bits or 128)
             if first:
                 offset, first = index * type_.size, False
@@ -293,9 +304,10 @@ class ConstantReader(TypeReader):
 
     def check_index(self, type_: LlvmType, index: int | None) -> None:
         """An index of `getelementptr`, which is None if it is not a constant."""
+        text = self.text
         if type_.kind is Kind.STRUCT:
             if index is None or not 0 <= index < type_.length:
-                raise self.error(f"{type_.text} has no such field", back=1)
+                raise text.error(f"{type_.text} has no such field", back=1)
         elif type_.kind not in (Kind.ARRAY, Kind.VECTOR):
-            self.require_value(type_, self.position - 1)
-            raise self.error(f"{type_.text} has no members to index", back=1)
+            self.types.require_value(type_, text.position - 1)
+            raise text.error(f"{type_.text} has no members to index", back=1)

@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Final
 
-from irnb.frontend.llvm.spelling import BINARY, CASTS, Spelling, quoted, spell, spell_passing
+from irnb.frontend.llvm.vocabulary import BINARY, CASTS
+from irnb.frontend.llvm.writer.spelling import Spelling, quoted, spell, spell_passing
 from irnb.ir import ops
 from irnb.ir.abi import abi_named
 from irnb.ir.function import Block, Function

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Final
 
-from irnb.frontend.llvm.scanner import name_of, unquote
+from irnb.frontend.llvm.reader.scanner import name_of, unquote
 from irnb.ir.module import Module
 from irnb.ir.origin.prototype import Lazy, Prototype, Variable
 from irnb.ir.origin.source_types import (

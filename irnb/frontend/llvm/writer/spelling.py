@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Final
 
-from irnb.frontend.llvm.routines import ROUTINES
+from irnb.frontend.llvm.writer.routines import ROUTINES
 from irnb.ir.abi import abi_named
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.semantics import floats
@@ -17,10 +17,6 @@ from irnb.ir.types import F32, F64, I1, PTR, VOID, ArrayType, ByteType, IntType,
 from irnb.ir.values import Const, Poison, Symbol, Value
 from irnb.support.diagnostics import Error, Location
 from irnb.support.names import encode
-
-# The opcodes that LLVM names as we do.
-BINARY: Final = "add sub mul sdiv udiv srem urem and or xor shl lshr ashr fadd fsub fmul fdiv frem".split()
-CASTS: Final = "trunc zext sext fptrunc fpext fptosi fptoui sitofp uitofp ptrtoint inttoptr".split()
 
 _BARE = re.compile(r"[-A-Za-z$._][-A-Za-z$._0-9]*")
 _BYTES: Final = [chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in range(256)]

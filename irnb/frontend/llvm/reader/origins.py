@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from irnb.frontend.llvm.scanner import unquote
+from irnb.frontend.llvm.reader.scanner import unquote
 from irnb.support.diagnostics import Location, Source
 from irnb.support.names import decode, encode
 

@@ -1,4 +1,4 @@
-"""What LLVM text tells the linker and the loader, in our terms and back again."""
+"""What LLVM text tells the linker and the loader, in our terms."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Final
 
-from irnb.frontend.llvm.spelling import Spelling, spell_linkage, spell_symbol
+from irnb.frontend.llvm.reader.scanner import name_of
+from irnb.frontend.llvm.reader.state import Reader
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
-from irnb.ir.linkage import DEFAULT_PRIORITY, Structor
+from irnb.ir.linkage import DEFAULT_PRIORITY, Alias, Structor
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import Signature
 from irnb.ir.types import I8
@@ -19,6 +20,7 @@ from irnb.ir.values import Const, Symbol, const, symbol
 
 # Sections whose contents the loader runs, or calls.
 RUN_BY_LOADER: Final = re.compile(r"\.(?:init|fini)|\.(?:(?:preinit|init|fini)_array|[cd]tors)(?:\..*)?")
+_REPLACEABLE: Final = frozenset({"weak", "linkonce"})
 _LINKAGES: Final = {
     "private": {"internal"},
     "internal": {"internal"},
@@ -31,15 +33,45 @@ _LINKAGES: Final = {
 }
 
 
-# Reading
-
-
 def read_linkage(found: Collection[str], is_deduplicated: bool = False) -> set[str]:
     """Our attributes for LLVM's. A weak symbol stands for a comdat that `is_deduplicated`."""
     binding = next((ours for word, ours in _LINKAGES.items() if word in found), None)
     if binding is None:
         binding = {"odr"} if is_deduplicated else set()
     return binding | {word for word in ("hidden", "protected") if word in found}
+
+
+def read_aliases(reader: Reader) -> list[Alias]:
+    """Uses of an alias become uses of its target, except of those that this gives.
+
+    If a linker may replace a function or its alias, the two may part, and so uses must keep the name.
+    """
+    words, starts = reader.text.words, reader.constants.symbols
+    for name in reader.constants.aliases:
+        reader.attempt(starts[name], _read_alias)
+    called_by_name = [
+        alias
+        for alias in reader.module.aliases.values()
+        if alias.target.name in reader.defined and not alias.target.offset
+        if _REPLACEABLE & {words[starts[alias.name] + 2], words[starts[alias.target.name] + 1]}
+    ]
+    for alias in called_by_name:
+        del reader.constants.aliases[alias.name]
+    return called_by_name
+
+
+def _read_alias(reader: Reader) -> None:
+    """Only an exported one is kept."""
+    text, start, word = reader.text, reader.text.position, reader.text.next
+    name, target, found = name_of(word), reader.constants.address(), set()
+    text.expect("=")
+    while not text.accept("alias"):
+        found.add(reader.attributes.one())
+    attributes = {"weak" if each == "odr" else each for each in read_linkage(found)}
+    if found & _REPLACEABLE and target.name not in reader.defined and text.words.count(word) > 1:
+        attributes.remove("weak")  # our uses could not follow a rival, so let the linker refuse one
+    if "internal" not in attributes:
+        reader.module.aliases[name] = Alias(name, target, frozenset(attributes), reader.origin_of(start))
 
 
 def apply_lists(module: Module, lists: Mapping[str, Initializer]) -> None:
@@ -93,30 +125,3 @@ def _add_caller(callee: Function, guard: str) -> str:
     at.call(symbol(callee.name), [])
     at.ret()
     return func.name
-
-
-# Writing
-
-
-def write_aliases_and_lists(module: Module, spelling: Spelling) -> list[str]:
-    lines = []
-    for alias in module.aliases.values():
-        target, attributes = alias.target, alias.attributes
-        attributes |= module.attributes_of(target.name) & {"thread_local"}
-        type_ = "void ()" if target.name in module.functions else "i8"
-        start = f"{spell_symbol(alias.name)} = {spell_linkage(attributes)}alias"
-        lines.append(f"{start} {type_}, {'' if target.offset else 'ptr '}{spelling.constant(target)}")
-    for name, structors in (("ctors", module.constructors), ("dtors", module.destructors)):
-        entries = [
-            f"{{ i32 {each.priority}, ptr {spell_symbol(each.function)}, ptr null }}" for each in structors
-        ]
-        lines += _list(f"global_{name}", "{ i32, ptr, ptr }", entries, "")
-    kept = [name for name in (*module.functions, *module.globals) if "keep" in module.attributes_of(name)]
-    return lines + _list("used", "ptr", [spell_symbol(name) for name in kept], ', section "llvm.metadata"')
-
-
-def _list(name: str, type_: str, entries: list[str], suffix: str) -> list[str]:
-    if not entries:
-        return []
-    members = ", ".join(f"{type_} {entry}" for entry in entries)
-    return [f"@llvm.{name} = appending global [{len(entries)} x {type_}] [{members}]{suffix}"]

@@ -12,7 +12,7 @@ from functools import partial, reduce
 from typing import Final, TypeAlias
 
 from irnb.frontend.llvm import wide, wide_poison
-from irnb.frontend.llvm.emitter import Emitter
+from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.types import LlvmType, integer_type, width
 from irnb.ir import ops
 from irnb.ir.semantics import floats

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from irnb.frontend.llvm.linkage import write_aliases_and_lists
-from irnb.frontend.llvm.lowering import lower_for_llvm
-from irnb.frontend.llvm.spelling import Spelling, quoted, spell_linkage, spell_passing, spell_symbol
-from irnb.frontend.llvm.statements import BodyWriter
+from irnb.frontend.llvm.writer.lowering import lower_for_llvm
+from irnb.frontend.llvm.writer.spelling import Spelling, quoted, spell_linkage, spell_passing, spell_symbol
+from irnb.frontend.llvm.writer.statements import BodyWriter
 from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
 from irnb.ir.abi import abi_or_default
@@ -41,7 +40,7 @@ def write_llvm(module: Module, byte_type: bool = False) -> str:
     functions = [
         _function(func, spelling) for func in module.functions.values() if func.name not in module.aliases
     ]
-    variables += write_aliases_and_lists(module, spelling)
+    variables += _aliases_and_lists(module, spelling)
     sections = [
         target,
         "\n".join(f"{name} = type {body}" for name, body in spelling.structs.items()),
@@ -98,3 +97,27 @@ def _function(func: Function, spelling: Spelling) -> str:
     result = spell_passing(signature.result_passing, signature.result) + " " + spelling.type(signature.result)
     listed = ", ".join(params + ["..."] * signature.variadic)
     return " ".join([f"{start}{result} {spell_symbol(func.name)}({listed})", *words]) + body
+
+
+def _aliases_and_lists(module: Module, spelling: Spelling) -> list[str]:
+    lines = []
+    for alias in module.aliases.values():
+        target, attributes = alias.target, alias.attributes
+        attributes |= module.attributes_of(target.name) & {"thread_local"}
+        type_ = "void ()" if target.name in module.functions else "i8"
+        start = f"{spell_symbol(alias.name)} = {spell_linkage(attributes)}alias"
+        lines.append(f"{start} {type_}, {'' if target.offset else 'ptr '}{spelling.constant(target)}")
+    for name, structors in (("ctors", module.constructors), ("dtors", module.destructors)):
+        entries = [
+            f"{{ i32 {each.priority}, ptr {spell_symbol(each.function)}, ptr null }}" for each in structors
+        ]
+        lines += _list(f"global_{name}", "{ i32, ptr, ptr }", entries, "")
+    kept = [name for name in (*module.functions, *module.globals) if "keep" in module.attributes_of(name)]
+    return lines + _list("used", "ptr", [spell_symbol(name) for name in kept], ', section "llvm.metadata"')
+
+
+def _list(name: str, type_: str, entries: list[str], suffix: str) -> list[str]:
+    if not entries:
+        return []
+    members = ", ".join(f"{type_} {entry}" for entry in entries)
+    return [f"@llvm.{name} = appending global [{len(entries)} x {type_}] [{members}]{suffix}"]

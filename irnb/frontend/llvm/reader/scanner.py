@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from irnb.ir.layout import MAX_ALIGN
-from irnb.support.diagnostics import Diagnostic, Error, Location, Source
+from irnb.support.diagnostics import Error, Location, Source
 from irnb.support.names import decode, encode
 from irnb.support.source import MAX_NESTING
 
@@ -26,7 +26,7 @@ _WORD = re.compile(
 # Most lines that LLVM prints are only words and commas, which `str.split` takes apart far faster.
 _PLAIN_LINE = re.compile(r"  ((?:[%@]?+[-\w.]++(?:, | = | |$))++)(?:![a-z][\w.]*+ !\d++(?:, |$))*+")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
-_OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
+_NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 _ALIGNMENTS = {str(1 << n): 1 << n for n in range(33)}
 _MAX_DIGITS = 400
 
@@ -51,7 +51,7 @@ def name_of(word: str) -> str:
 
 
 class Scanner:
-    """A position among the words, and the mistakes found so far."""
+    """A position among the words."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -59,7 +59,6 @@ class Scanner:
         self.line_starts: list[int] = []  # for each line, the number of words before it
         self.metadata: dict[str, str] = {}
         self.position = 0
-        self.mistakes: list[Diagnostic] = []
         self._depth = 0
         self._columns: tuple[int, list[int]] = (0, [])
         words, unclosed = self.words, False
@@ -89,7 +88,8 @@ class Scanner:
 
     def take(self) -> str:
         word = self.words[self.position]
-        self.position += word != END
+        if word != END:
+            self.position += 1
         return word
 
     def accept(self, word: str) -> bool:
@@ -146,7 +146,7 @@ class Scanner:
             if self.next == END:
                 raise self.expected("a closing bracket")
             word = self.take()
-            depth += (word in _OPENERS) - (word in _CLOSERS)
+            depth += _NESTING.get(word, 0)
             if depth <= 0:
                 return
 
@@ -188,6 +188,12 @@ class Scanner:
         if self._columns[0] != line:
             self._columns = (line, [match.start(1) + 1 for match in _WORD.finditer(text)])
         return Location(self.source, line, self._columns[1][index], len(self.words[position]))
+
+    def line(self, position: int) -> str:
+        return self.source.lines[self.line_of(position) - 1]
+
+    def first_symbol(self, start: int, end: int) -> str:
+        return next((self.words[n] for n in range(start, end) if self.words[n][0] == "@"), "@")
 
     def error(self, message: str, hint: str = "", back: int = 0) -> Error:
         return Error(message, self.location(self.position - back), hint)

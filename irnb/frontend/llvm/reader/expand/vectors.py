@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Final
 
-from irnb.frontend.llvm.emitter import Emitter
-from irnb.frontend.llvm.intrinsics import SCALAR_INTRINSICS, expand_scalar
+from irnb.frontend.llvm.reader.expand.emitter import Emitter
+from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, expand_scalar
 from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
 from irnb.ir import ops
 from irnb.ir.types import I1, PTR, VOID, FloatType, Type, struct_of

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from irnb.frontend.llvm.emitter import Emitter
-from irnb.frontend.llvm.intrinsics import SCALAR_INTRINSICS, Intrinsic, expand_scalar
+from irnb.frontend.llvm.reader.expand.emitter import Emitter
+from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, Intrinsic, expand_scalar
+from irnb.frontend.llvm.reader.expand.vectors import VECTOR_INTRINSICS, Misuse, VectorIntrinsic
 from irnb.frontend.llvm.types import Kind, LlvmType
-from irnb.frontend.llvm.vectors import VECTOR_INTRINSICS, Misuse, VectorIntrinsic
 from irnb.ir.types import VOID, struct_of
 from irnb.ir.values import Value
 

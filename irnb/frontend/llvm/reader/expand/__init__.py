@@ -1,0 +1,1 @@
+"""What LLVM has and our IR lacks, built from our own instructions. Nothing here reads text."""
