@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from irnb.ir.module import Module
@@ -80,13 +81,29 @@ def optimize(module: Module, passes: Pipeline = "O2") -> Module:
         return result
 
 
-def trace(module: Module, passes: Pipeline = "O2") -> Trace:
-    """As `optimize`, but keeping the module after each pass, and what that pass changed."""
+def trace(
+    module: Module, passes: Pipeline = "O2", *, target: str | None = None, registers: int | None = None
+) -> Trace:
+    """As `optimize`, but keeping the module after each pass, and what that pass changed.
+
+    With a `target`, it goes on through that back end's steps. `registers` is as for `compile`.
+    """
     from irnb.driver.memo import active_memo
     from irnb.driver.tracing import trace_passes
 
     with collector_paused():
-        return trace_passes(_sound(module), passes, active_memo())
+        if target is None:
+            if registers is not None:
+                raise Error("registers limits a back end, so it needs a target")
+            return trace_passes(_sound(module), passes, active_memo())
+        from irnb.codegen.target import target_named
+        from irnb.driver.back_end_trace import trace_back_end
+        from irnb.runtime.retarget import before_passes
+
+        chosen = target_named(target)
+        done = trace_passes(before_passes(_sound(module), chosen.name), passes, active_memo())
+        steps = trace_back_end(done.module, chosen, registers)
+        return replace(done, target=chosen.name, registers=registers, back_end=steps)
 
 
 def compile(module: Module, target: str = DEFAULT_TARGET, *, registers: int | None = None) -> Executable:  # noqa: A001

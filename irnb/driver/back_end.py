@@ -10,16 +10,19 @@ from typing import Final, TypeVar
 
 from irnb.codegen.emit.assembler import Code, Draft, Encoding, with_counters
 from irnb.codegen.emit.lines import Item, Line
+from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.codegen.regalloc.checker import check_allocation
 from irnb.codegen.target import Target
-from irnb.driver.frozen import Locations, freeze
+from irnb.driver.frozen import Locations, freeze, with_line, without_line
 from irnb.driver.manager import Progress
 from irnb.driver.memo import Memo, Surroundings
 from irnb.driver.rows import BackEndForm, BackEndPass, Unit
 from irnb.driver.table import BACK_END
 from irnb.ir.function import Function
-from irnb.ir.instructions import Instr
+from irnb.ir.instructions import Instr, Terminator
 from irnb.ir.module import Module
+from irnb.ir.types import AggregateType
+from irnb.support.diagnostics import Error, Location
 
 _LINE_WEIGHT: Final = 4  # a line and the IR that it came from, against one frozen instruction
 _Slotted = TypeVar("_Slotted", Instr, Line)
@@ -36,6 +39,23 @@ class Compiled:
     spills: int
     key: Hashable = None
     locations: Locations = ()
+
+
+def check_options(module: Module, target: Target, registers: int | None) -> None:
+    """Refuse a module that is tied to another ABI, and too few registers."""
+    if module.abi is not None or module.layout.pointer_size != 8 or _shares_aggregates(module):
+        from irnb.frontend.llvm.abi import check_abi
+
+        check_abi(module, target.name)
+    if registers is not None and (not isinstance(registers, int) or registers < MIN_REGISTERS):
+        raise Error(f"the allocator needs at least {MIN_REGISTERS} registers, not {registers!r}")
+
+
+def _shares_aggregates(module: Module) -> bool:
+    """Whether an external function takes or gives one. It might be a vector, which has an ABI of its own."""
+    signatures = [func.signature for func in module.functions.values() if func.is_external]
+    types = [type_ for each in signatures for type_ in (each.result, *(param.type for param in each.params))]
+    return any(isinstance(type_, AggregateType) for type_ in types)
 
 
 def compile_function(func: Function, target: Target, registers: int | None = None) -> Unit:
@@ -131,13 +151,20 @@ def _moved(known: Compiled, locations: Locations) -> Compiled:
     for item in known.code.items:
         if isinstance(item, Line) and (origin := item.origin) is not None:
             if origin not in origins:
-                origins[origin] = _shallow_copy(origin)
-                origins[origin].location = new_location[origin.location]
+                origins[origin] = _moved_instr(origin, new_location[origin.location])
             items.append(line := _shallow_copy(item))
             line.origin = origins[origin]
         else:
             items.append(item)
     return replace(known, code=replace(known.code, items=items), locations=locations)
+
+
+def _moved_instr(instr: Instr, location: Location | None) -> Instr:
+    twin = _shallow_copy(instr)
+    twin.location = location
+    if isinstance(twin, Terminator):
+        twin.message = with_line(without_line(twin.message, instr.location), location)
+    return twin
 
 
 def _shallow_copy(original: _Slotted) -> _Slotted:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Final, Generic, NamedTuple, TypeAlias, TypeVar
 
 from irnb.ir import ops
 from irnb.ir.function import Block, Form, Function
@@ -24,6 +24,7 @@ from irnb.support.diagnostics import Location
 from irnb.support.names import Namer, NamerState
 
 Locations: TypeAlias = tuple[Location | None, ...]
+ON_LINE: Final = " on line "  # as in the place language's "index out of bounds on line 7"
 _T = TypeVar("_T", bound=Hashable)
 
 
@@ -50,10 +51,26 @@ class _Passing(NamedTuple):
     arguments: tuple[Passing, ...]
 
 
+class Message(NamedTuple):
+    """A trap's message. One that ends by citing the trap's own line moves with its location."""
+
+    text: str
+    cites_line: bool
+
+
+def without_line(message: str, location: Location | None) -> Message:
+    text = message.removesuffix(f"{ON_LINE}{location.line}") if message and location else message
+    return Message(text, text != message)
+
+
+def with_line(message: Message, location: Location | None) -> str:
+    return f"{message.text}{ON_LINE}{location.line}" if message.cites_line and location else message.text
+
+
 class _Exits(NamedTuple):
     targets: tuple[int, ...]
     cases: tuple[int, ...]
-    message: str
+    message: Message
 
 
 # Variables, instructions, blocks and locations are referred to by number, and constants stand for
@@ -170,7 +187,8 @@ def freeze(func: Function) -> Frozen:
 
 def _extra(instr: Instr) -> _Extra:
     if isinstance(instr, Terminator):
-        return _Exits(tuple([target.id for target in instr.targets]), instr.cases, instr.message)
+        targets = tuple([target.id for target in instr.targets])
+        return _Exits(targets, instr.cases, without_line(instr.message, instr.location))
     if isinstance(instr, Phi):
         return _Inputs(tuple([pred.id for pred in instr.blocks]))
     if isinstance(instr, Call):
@@ -198,6 +216,8 @@ def thaw(frozen: Frozen, func: Function) -> None:
         result = None if defined is None else registers[defined - len(locals_)]
         instr = Instr(func, op, args, result) if extra is None else _special(func, op, args, result, extra)
         instr.flags, instr.id, instr.location = flags, id_, locations[location]
+        if isinstance(instr, Terminator) and isinstance(extra, _Exits):
+            instr.message = with_line(extra.message, instr.location)
         instrs.append(instr)
     start = 0
     for block, (_, _, length, _) in zip(func.blocks, content.blocks, strict=True):
@@ -221,7 +241,7 @@ def thaw(frozen: Frozen, func: Function) -> None:
 def _special(func: Function, op: ops.Op, args: list[Value], result: Reg | None, extra: _Extra) -> Instr:
     if isinstance(extra, _Exits):
         targets = [func.blocks[n] for n in extra.targets]
-        return Terminator(func, op, args, targets, cases=extra.cases, message=extra.message)
+        return Terminator(func, op, args, targets, cases=extra.cases)
     if isinstance(extra, _Passing):
         return Call(func, args, result, extra.arguments)
     if isinstance(extra, Place):

@@ -63,6 +63,7 @@ class Trace:
     original: Module
     passes: list[Step[Module]]
     target: str | None = None
+    registers: int | None = None
     back_end: list[Step[Any]] = field(default_factory=list)
 
     @property

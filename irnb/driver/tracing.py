@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from irnb.driver.frozen import Content, Frozen, Key, declarations, freeze, thaw
+from irnb.driver.frozen import ON_LINE, Content, Frozen, Key, declarations, freeze, thaw
 from irnb.driver.manager import PassManager, edit_state, is_built_in, run_passes
 from irnb.driver.memo import Memo, Surroundings
 from irnb.driver.pipelines import Pipeline, resolve
@@ -85,7 +85,8 @@ class _Tracer:
         outcome = self._memo.get(key)
         if not isinstance(outcome, _Outcome):
             outcome = self._run_on(func, each)
-            self._memo.put(key, outcome, before.size())
+            if not any(ON_LINE in change.subject for change in outcome.changes):  # which would not move
+                self._memo.put(key, outcome, before.size())
         elif outcome.locations is not None:
             locations = tuple([before.locations[n] for n in outcome.locations])
             self.functions[func.name] = Frozen(outcome.content, locations, before.imported)

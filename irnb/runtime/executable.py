@@ -9,18 +9,15 @@ from weakref import WeakKeyDictionary
 
 from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
 from irnb.codegen.object.linker import Image
-from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.codegen.target import target_named
-from irnb.driver.back_end import compile_module, counting_code
+from irnb.driver.back_end import check_options, compile_module, counting_code
 from irnb.driver.frozen import fingerprint
 from irnb.driver.memo import Memo, active_memo
 from irnb.ir.module import Module
-from irnb.ir.types import AggregateType
 from irnb.runtime import engines, jit
 from irnb.runtime.calling import run_function
 from irnb.runtime.process import Limits, Process, Result, World
 from irnb.runtime.retarget import for_target
-from irnb.support.diagnostics import Error
 
 _DEFAULTS = Limits()
 
@@ -40,12 +37,7 @@ class Executable:
         self._module, self._target = module, target_named(target)
         self._registers, self._memo = registers, memo
         self._functions = jit.Functions()
-        if module.abi is not None or module.layout.pointer_size != 8 or _shares_aggregates(module):
-            from irnb.frontend.llvm.abi import check_abi
-
-            check_abi(module, self.target)
-        if registers is not None and (not isinstance(registers, int) or registers < MIN_REGISTERS):
-            raise Error(f"the allocator needs at least {MIN_REGISTERS} registers, not {registers!r}")
+        check_options(module, self._target, registers)
         self._compiled = compile_module(module, self._target, registers, progress, memo)
         self._codes = [each.code for each in self._compiled]
         self._spills = sum(each.spills for each in self._compiled)
@@ -162,10 +154,3 @@ def executable_for(module: Module, target: str, registers: int | None) -> Execut
     if options not in executables or executables[options]._functions.has_started:
         executables[options] = build()
     return executables[options]
-
-
-def _shares_aggregates(module: Module) -> bool:
-    """Whether an external function takes or gives one. It might be a vector, which has an ABI of its own."""
-    signatures = [func.signature for func in module.functions.values() if func.is_external]
-    types = [type_ for each in signatures for type_ in (each.result, *(param.type for param in each.params))]
-    return any(isinstance(type_, AggregateType) for type_ in types)

@@ -35,6 +35,14 @@ def for_target(module: Module, target: str) -> Module:
     return recipe.made[target]
 
 
+def before_passes(module: Module, target: str) -> Module:
+    """The module of which passes make what `for_target` would give, had they been run first."""
+    recipe = module.recipe
+    if recipe is not None and module.abi != target and _difference(module, recipe, target) is None:
+        return _adopted(module, recipe, target)
+    return for_target(module, target)
+
+
 def _replayed(recipe: Recipe, target: str) -> Module:
     module = recipe.read(target).copy()
     for step in recipe.steps:

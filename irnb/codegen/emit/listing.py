@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from irnb.codegen.emit.assembler import Code, Encoding
+from irnb.codegen.emit.assembler import Code, Draft, Encoding
 from irnb.codegen.emit.emitter import spell_symbol, spell_target
 from irnb.codegen.emit.lines import Line
+from irnb.codegen.mir.printer import Listing, Row
 from irnb.codegen.object.linker import Image
 from irnb.support.diagnostics import Error
 
@@ -21,16 +22,31 @@ class Disassembled:
 
 
 def format_code(code: Code) -> Iterator[str]:
-    used = {line.label for line in code.lines} | {label for table in code.tables for label in table.targets}
-    yield f"{spell_symbol(code.name)}:"
+    return (row.text for row in _rows(code, str))
+
+
+def assembly_listing(draft: Draft) -> Listing:
+    return Listing(draft.name, tuple(_rows(draft, str)))
+
+
+def encoded_listing(code: Code) -> Listing:
+    """Each line with its offset and bytes. The addresses of symbols are left for the linker to fill in."""
+    rows = _rows(code, lambda line: f"{line.offset:>4x}  {line.code.hex(' '):<20}  {line}")
+    return Listing(code.name, tuple(rows))
+
+
+def _rows(code: Code | Draft, text_of: Callable[[Line], str]) -> Iterator[Row]:
+    used = {item.label for item in code.items if isinstance(item, Line)}
+    used |= {label for table in code.tables for label in table.targets}
+    yield Row(f"{spell_symbol(code.name)}:")
     for item in code.items:
         if isinstance(item, Line):
-            yield f"    {item}"
+            yield Row(f"    {text_of(item)}", item, item.rule, item.origin)
         elif item in used:
-            yield f"{item.name}:"
+            yield Row(f"{item.name}:", item, successors=())
     for table in code.tables:
-        yield f"{table.label.name}:"
-        yield from (f"    .long {target.name} - {table.label.name}" for target in table.targets)
+        yield Row(f"{table.label.name}:")
+        yield from (Row(f"    .long {target.name} - {table.label.name}") for target in table.targets)
 
 
 def format_image(image: Image) -> str:

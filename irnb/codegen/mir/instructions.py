@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import partial
 from typing import Final, TypeAlias
 
 from irnb.codegen.mir.opcodes import Condition, Effect, Opcode
@@ -25,26 +26,27 @@ DEF: Final = 2
 EARLY: Final = 3  # written before the operands have all been read
 
 _LEAVES, _ANY_MEMORY = Effect.TERMINATOR, Effect.READS_MEMORY | Effect.WRITES_MEMORY
+_pseudo = partial(Opcode, spellings=())  # each target writes these in a way of its own
 
 # The rows that every target's opcode table has. A copy may touch a stack slot, but no other
 # instruction has the address of that.
-COPY: Final = Opcode("copy", "=rvm rvm")
+COPY: Final = _pseudo("copy", "=rvm rvm")
 # The immediate of a call or return is how many bytes of arguments the callee pops.
-CALL: Final = Opcode("call", "sr | sr i", Effect.CALL | Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
-TAIL_CALL: Final = Opcode("tail_call", "sr", Effect.CALL | _LEAVES | _ANY_MEMORY)
-RETURN: Final = Opcode("return", " | i", _LEAVES)
-TRAP: Final = Opcode("trap", "", _LEAVES)
-JUMP: Final = Opcode("jump", "", _LEAVES)
+CALL: Final = _pseudo("call", "sr | sr i", Effect.CALL | Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
+TAIL_CALL: Final = _pseudo("tail_call", "sr", Effect.CALL | _LEAVES | _ANY_MEMORY)
+RETURN: Final = _pseudo("return", " | i", _LEAVES)
+TRAP: Final = _pseudo("trap", "", _LEAVES)
+JUMP: Final = _pseudo("jump", "", _LEAVES)
 # It goes to the first successor if its condition holds of the flags, a register or a bit of one.
-BRANCH: Final = Opcode("branch", "c | c r | c r i", _LEAVES | Effect.READS_FLAGS)
+BRANCH: Final = _pseudo("branch", "c | c r | c r i", _LEAVES | Effect.READS_FLAGS)
 # It goes to the successor that its last operand picks, and may have a temporary before that.
-TABLE: Final = Opcode("table", "r | =r r", _LEAVES | Effect.WRITES_FLAGS, latency=6)
+TABLE: Final = _pseudo("table", "r | =r r", _LEAVES | Effect.WRITES_FLAGS, latency=6)
 # It stands on an edge from a block that has no frame.
-PROLOGUE: Final = Opcode("prologue", "", Effect.WRITES_FLAGS | Effect.WRITES_MEMORY)
+PROLOGUE: Final = _pseudo("prologue", "", Effect.WRITES_FLAGS | Effect.WRITES_MEMORY)
 # The stack pointer counts as memory, so that no access moves past these.
-ALLOCA: Final = Opcode("alloca", "=r r", Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
-STACK_SAVE: Final = Opcode("stack_save", "=r", Effect.READS_MEMORY)
-STACK_RESTORE: Final = Opcode("stack_restore", "r", Effect.WRITES_MEMORY)
+ALLOCA: Final = _pseudo("alloca", "=r r", Effect.WRITES_FLAGS | _ANY_MEMORY, latency=3)
+STACK_SAVE: Final = _pseudo("stack_save", "=r", Effect.READS_MEMORY)
+STACK_RESTORE: Final = _pseudo("stack_restore", "r", Effect.WRITES_MEMORY)
 
 
 class Area(Enum):

@@ -50,11 +50,12 @@ class Opcode:
     """`latency` is roughly the cycles until the result is ready, on a recent core and without a load.
 
     `reads` and `writes` are the registers that it uses without naming them. Where two rows share a
-    mnemonic, their names differ after a colon, as `mov` and `mov:store` do.
+    mnemonic, their names differ after a colon, as `mov` and `mov:store` do. An emitter must
+    write it with its mnemonic, unless `spellings` gives others or is empty. Only the verifier reads that.
     """
 
     __slots__ = (
-        *("name", "mnemonic", "shapes", "forms", "latency", "tie", "reads", "writes"),
+        *("name", "mnemonic", "shapes", "forms", "latency", "tie", "reads", "writes", "spellings"),
         *("reads_flags", "writes_flags", "reads_memory", "writes_memory", "is_call", "is_terminator"),
     )
 
@@ -67,8 +68,10 @@ class Opcode:
         tie: int = FREE,
         reads: tuple[int, ...] = (),
         writes: tuple[int, ...] = (),
+        spellings: tuple[str, ...] | None = None,
     ) -> None:
         self.name, self.mnemonic, self.shapes = name, name.partition(":")[0], shapes
+        self.spellings = (self.mnemonic,) if spellings is None else spellings
         self.forms = [
             [Shape(word.removeprefix("="), "=" in word) for word in form.split()]
             for form in shapes.split("|")

@@ -15,18 +15,20 @@ class Cond(Condition):
 
 # Memory
 
-LDR = Opcode("ldr", "=rv m", _LOADS, latency=4)
-LDRB = Opcode("ldrb", "=r m", _LOADS, latency=4)
-LDRH = Opcode("ldrh", "=r m", _LOADS, latency=4)
-LDRSB = Opcode("ldrsb", "=r m", _LOADS, latency=4)
-LDRSH = Opcode("ldrsh", "=r m", _LOADS, latency=4)
-LDRSW = Opcode("ldrsw", "=r m", _LOADS, latency=4)
+LDR = Opcode("ldr", "=rv m", _LOADS, latency=4, spellings=("ldr", "ldur"))
+LDRB = Opcode("ldrb", "=r m", _LOADS, latency=4, spellings=("ldrb", "ldurb"))
+LDRH = Opcode("ldrh", "=r m", _LOADS, latency=4, spellings=("ldrh", "ldurh"))
+LDRSB = Opcode("ldrsb", "=r m", _LOADS, latency=4, spellings=("ldrsb", "ldursb"))
+LDRSH = Opcode("ldrsh", "=r m", _LOADS, latency=4, spellings=("ldrsh", "ldursh"))
+LDRSW = Opcode("ldrsw", "=r m", _LOADS, latency=4, spellings=("ldrsw", "ldursw"))
 LDP = Opcode("ldp", "=rv =rv m", _LOADS, latency=4)
-STR = Opcode("str", "rvt m", _STORES)
-STRB = Opcode("strb", "rt m", _STORES)
-STRH = Opcode("strh", "rt m", _STORES)
+STR = Opcode("str", "rvt m", _STORES, spellings=("str", "stur"))
+STRB = Opcode("strb", "rt m", _STORES, spellings=("strb", "sturb"))
+STRH = Opcode("strh", "rt m", _STORES, spellings=("strh", "sturh"))
 STP = Opcode("stp", "rvt rvt m", _STORES)
-ADDRESS = Opcode("add:address", "=r m")  # of a place in the frame, whose offset is not yet known
+ADDRESS = Opcode(
+    "add:address", "=r m", spellings=()
+)  # of a place in the frame, whose offset is not yet known
 
 # Integer arithmetic
 
@@ -65,7 +67,7 @@ ROR = Opcode("ror", "=r r ri")
 CLZ = Opcode("clz", "=r r")
 RBIT = Opcode("rbit", "=r r")
 REV = Opcode("rev", "=r r")
-POPCOUNT = Opcode("popcount", "=r =v r", latency=10)  # four instructions, through a vector register
+POPCOUNT = Opcode("popcount", "=r =v r", latency=10, spellings=("cnt",))  # through a vector register
 MOV = Opcode("mov", "=r r")
 SXTB = Opcode("sxtb", "=r r")
 SXTH = Opcode("sxth", "=r r")

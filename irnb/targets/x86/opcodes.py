@@ -38,7 +38,7 @@ LEA = Opcode("lea", "=r m")
 
 # Integer arithmetic
 
-ADD = Opcode("add", "=r r rmi", _ALU, tie=COMMUTES)  # the emitter may write it as a `lea`
+ADD = Opcode("add", "=r r rmi", _ALU, tie=COMMUTES, spellings=("add", "lea"))
 ADD_FLAGS = Opcode("add:flags", "=r r rmi", _ALU, tie=COMMUTES)  # its flags are read, so it stays an `add`
 SUB = Opcode("sub", "=r r rmi", _ALU, tie=TIED)
 ADC = Opcode("adc", "=r r rmi", _ALU | _TESTS, tie=COMMUTES)
@@ -84,7 +84,7 @@ UCOMISS = Opcode("ucomiss", "v vm", _ALU, latency=3)
 UCOMISD = Opcode("ucomisd", "v vm", _ALU, latency=3)
 SET = Opcode("set", "=r c", _TESTS)
 CMOV = Opcode("cmov", "=r r rm c", _LOADS | _TESTS, tie=COMMUTES)  # to commute is to invert the condition
-MOVAPS_IF = Opcode("movaps_if", "=v v v c", _TESTS, latency=2, tie=TIED)  # a jump over a move
+MOVAPS_IF = Opcode("movaps_if", "=v v v c", _TESTS, latency=2, tie=TIED, spellings=())  # a jump over a move
 
 # Floats
 
