@@ -91,8 +91,3 @@ class Layout:
 
 
 MAX_ALIGN: Final = 1 << 22  # of a global or local; the emulator loads code at this address
-
-# The pointer size and largest scalar alignment of each ABI that a module may name.
-ABIS: Final = {"x86_64": (8, 8), "aarch64": (8, 8), "x86": (4, 4)}
-
-VA_LIST_SIZE: Final = {"x86_64": 24, "aarch64": 32, "x86": 4}

@@ -85,7 +85,7 @@ class Keystone(Encoder):
         except ImportError as error:
             # It reaches for distutils only after it has failed to load its library.
             reason = "its library is missing" if "distutils" in str(error) else error
-            hint = "it has wheels for x86 hosts only; without IRNB_ASSEMBLER, clang takes its place"
+            hint = "it has wheels only for Intel and AMD CPUs; without IRNB_ASSEMBLER, clang takes its place"
             raise Error(f"keystone could not be loaded: {reason}", hint=hint) from None
         self._syntax = syntax = _syntax(target)
         self._failure = keystone.KsError

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Final
 
 from irnb.frontend.llvm.types import holds_vector
-from irnb.frontend.toolchain import abi_of as abi_of
 from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
 from irnb.ir.abi import abi_named

@@ -8,6 +8,7 @@ from typing import Final
 
 from irnb.frontend.llvm.abi import refuse_ties
 from irnb.frontend.llvm.reader.body import Definition, read_body
+from irnb.frontend.llvm.reader.data_layout import read_data_layout
 from irnb.frontend.llvm.reader.debug_types import attach_source_types
 from irnb.frontend.llvm.reader.linkage import apply_lists, read_aliases
 from irnb.frontend.llvm.reader.outline import item_starts, note_item
@@ -16,10 +17,8 @@ from irnb.frontend.llvm.reader.state import Reader
 from irnb.frontend.llvm.reader.symbols import KEYWORDS, expect_end, expect_one_line, read_global, read_header
 from irnb.frontend.llvm.vocabulary import is_harmless_flag
 from irnb.frontend.toolchain import abi_of, toolchain_for
-from irnb.ir.abi import abi_named
 from irnb.ir.checks import verifier
 from irnb.ir.imported import Imported, ImportedText
-from irnb.ir.layout import Layout
 from irnb.ir.module import Module
 from irnb.ir.values import Local
 from irnb.support.diagnostics import Error, Location, Source, did_you_mean, in_source_order
@@ -68,18 +67,10 @@ def read_module(reader: Reader) -> Module:
 
 
 def _choose_layout(reader: Reader) -> None:
-    module, parts = reader.module, reader.data_layout.split("-")
+    module = reader.module
     module.abi = abi_of(reader.triple)
-    module.layout = abi_named(module.abi).layout if module.abi else Layout()
-    if reader.data_layout:
-        pointer_size = 4 if any(part.startswith(("p:32:", "p0:32:")) for part in parts) else 8
-        max_align = 8 if pointer_size == 8 or "i64:64" in parts else 4
-        reader.types.wide_align = 16 if any(part.startswith("i128:128") for part in parts) else max_align
-        if any(re.match(r"p0?:(?!32:|64:)", part) for part in parts):
-            raise reader.text.error("irnb supports only pointers of 32 and 64 bits")
-        if module.abi is not None and module.layout != Layout(pointer_size, max_align):
-            raise reader.text.error(f"this data layout is not that of {reader.triple}")
-        module.layout = Layout(pointer_size, max_align)
+    reader.types.data_layout = read_data_layout(reader.data_layout, module.abi, reader.text.location(0))
+    module.layout = reader.types.data_layout.layout
     if reader.recorder is not None:
         reader.recorder.layout(reader.triple, reader.data_layout)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Final
 
+from irnb.frontend.llvm.reader.data_layout import read_data_layout
 from irnb.frontend.llvm.reader.scanner import Scanner, name_of
 from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, vector_type, width
 from irnb.frontend.toolchain import toolchain_for
@@ -18,6 +19,7 @@ from irnb.ir.types import (
     PTR,
     SCALARS,
     VOID,
+    FloatType,
     Type,
     array_of,
     struct_of,
@@ -53,7 +55,7 @@ def starts_type(word: str) -> bool:
 class TypeReader:
     def __init__(self, text: Scanner, module: Module) -> None:
         self.text, self.module = text, module
-        self.wide_align = 16
+        self.data_layout = read_data_layout("", None, None)  # until the module's own has been read
         self.follows_abi = True  # the prover wants each lane and limb passed as it is
         self.definitions: dict[str, int] = {}  # where the text of each named type starts
         self._types: dict[str, LlvmType] = {}
@@ -130,19 +132,22 @@ class TypeReader:
             return _refused(word, f"values of type {word}", 0, 1)
         scalar = _NAMED.get(word) or SCALARS.get(word)
         if scalar is not None:
-            return LlvmType(
-                word, Kind.SCALAR, layout.size(scalar), layout.align(scalar), scalar, scalar, scalar
-            )
+            letter = "p" if scalar is PTR else "f" if isinstance(scalar, FloatType) else "i"
+            size, align = layout.size(scalar), self.data_layout.align(letter, layout.bits(scalar))
+            if (padded := align_up(layout.stored_size(scalar), align)) != size:
+                return _refused(word, f"a data layout in which {word} takes {padded} bytes", padded, align)
+            return LlvmType(word, Kind.SCALAR, size, align, scalar, scalar, scalar)
         bits = int(word[1:])
-        size = align_up((bits + 7) // 8, self.wide_align)
+        align = self.data_layout.align("i", bits)
+        size = align_up((bits + 7) // 8, align)
         if word[0] == "b" or bits > MAX_BITS:
             what = "byte types of more than 64" if word[0] == "b" else f"integers of more than {MAX_BITS}"
-            return _refused(word, f"{what} bits ({word})", size, self.wide_align)
+            return _refused(word, f"{what} bits ({word})", size, align)
         limbs = tuple(self.simple(f"i{min(64, bits - low)}") for low in range(0, bits, 64))
         offsets, value = tuple(range(0, 8 * len(limbs), 8)), integer_type(bits)
         storage = array_of(I8, size)
         return LlvmType(
-            word, Kind.WIDE, size, self.wide_align, value, value, storage,
+            word, Kind.WIDE, size, align, value, value, storage,
             limbs, offsets, len(limbs), holds_wide=True,
         )  # fmt: skip
 
@@ -226,8 +231,8 @@ class TypeReader:
 
     def _new_vector(self, text: str, element: LlvmType, length: int) -> LlvmType:
         bits = 8 * element.size if element.refusal or element.value is PTR else width(element.value)
-        size = 1 << max(0, (bits * length + 7) // 8 - 1).bit_length()
-        align = min(size, MAX_ALIGN)
+        align = self.data_layout.align("v", bits * length)
+        size, align = align_up((bits * length + 7) // 8, align), min(align, MAX_ALIGN)
         if element.refusal or length > MAX_LANES:
             return _refused(text, element.refusal or f"vectors of more than {MAX_LANES} lanes", size, align)
         value = passed = vector_type(element.value, length)
@@ -252,7 +257,7 @@ class TypeReader:
             offsets.append(end if packed else align_up(end, member.align))
             end, align = offsets[-1] + member.size, 1 if packed else max(align, member.align)
         size = align_up(end, align)
-        if all(member.value is member.storage for member in members):
+        if all(self._is_plain(member, packed) for member in members):
             value = passed = storage = struct_of([member.value for member in members], name, packed=packed)
         else:
             # Our own layout would differ, so each member is followed by its padding, if only of 0 bytes.
@@ -272,6 +277,12 @@ class TypeReader:
         if not name:
             self._types[text] = made
         return made
+
+    def _is_plain(self, member: LlvmType, packed: bool) -> bool:
+        """Whether the IR's own rules lay out this member of a struct as LLVM does."""
+        return member.value is member.storage and (
+            packed or self.module.layout.align(member.value) == member.align
+        )
 
 
 def _refused(text: str, what: str, size: int, align: int) -> LlvmType:
