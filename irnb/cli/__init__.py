@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import irnb
-from irnb.cli import compiling, doctor, lab, running
+from irnb.cli import compiling, doctor, lab, proving, running
 from irnb.runtime.options import count, size
 from irnb.runtime.process import Limits
 from irnb.support.diagnostics import Error, Trap
@@ -81,6 +81,10 @@ def _options(words: list[str]) -> argparse.Namespace:
             parser.error(
                 f"-l{options.flags.libraries[0]} is machine code, which needs run --native, or irnb cc"
             )
+    if options.command is proving.equivalent and len(options.files) > 2:
+        parser.error("equivalent takes one file or two")
+    if options.command is proving.equivalent and options.flags.level:
+        parser.error("equivalent judges functions as they are written, so it takes no -O")
     return options
 
 
@@ -92,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     def command(name: str, body: Callable[[argparse.Namespace], int], help_: str) -> argparse.ArgumentParser:
         made = commands.add_parser(name, help=help_, description=help_, allow_abbrev=False)
         made.set_defaults(command=body)
-        if body not in (lab.lab, doctor.doctor, _cc):
+        if body not in (lab.lab, doctor.doctor, _cc, proving.equivalent):
             made.epilog = _C_FLAGS
             kinds = (
                 "a .c, .ll, .ir, .sea, .place or .bril file, or compile_commands.json; - for standard input"
@@ -137,6 +141,17 @@ def _parser() -> argparse.ArgumentParser:
     output.add_argument(
         "-o", dest="output", metavar="FILE.o", help="write an ELF object file, for gcc to link"
     )
+
+    pair = command("equivalent", proving.equivalent, "Prove that the function tgt may replace src.")
+    pair.add_argument("files", metavar="FILE", nargs="+", help="one file with both, or an old and a new file")
+    pair.add_argument(
+        "--timeout", metavar="S", type=float, default=10.0, help="for each function; default: 10"
+    )
+    pair.add_argument(
+        "--unroll", metavar="N", type=int, default=8, help="iterations of each loop; default: 8"
+    )
+    pair.add_argument("--target", metavar="T", help="the ABI for which C is compiled")
+    pair.epilog = "Exit status: " + ", ".join(f"{n} if {status}" for status, n in proving.STATUSES.items())
 
     command("cc", _cc, 'A C compiler for make, CMake and configure: make CC="irnb cc".')
 

@@ -80,12 +80,12 @@ def optimized(options: argparse.Namespace, target: str) -> Module:
     target = target_named(target).name
     with collector_paused(), _progress() as report:
         report("reading", 0)
-        module = read_project(project_files([*map(_source, options.files)], options.flags.c_flags), target)
+        module = read_project(project_files([*map(source_at, options.files)], options.flags.c_flags), target)
         run_passes(module, passes, report)
     return module
 
 
-def _source(path: str) -> Source:
+def source_at(path: str) -> Source:
     return make_source(sys.stdin.buffer.read(MAX_TEXT + 1), "<stdin>") if path == "-" else read_source(path)
 
 

@@ -91,6 +91,10 @@ CELLS = {
     "race": "%%kernel\nkernel count(total: u32[1]) {\n  total[0] += 1\n}\n// run: count([0])\n",
     "rules": "%%rule\nhalve: sdiv(x, 2) => ashr(x, 1)\nshift: mul(x, C) => shl(x, log2(C)) if is_pow2(C)",
     "verdicts": "irnb.equivalent(irnb.trace(half, ['dce', halve, 'fold']))",
+    "counterexample": (
+        "%%c\nint src(int *p, int x) { p[1] = x; return (unsigned)*p + x; }\n"
+        "int tgt(int *p, int x) { p[1] = x; return *p + x; }"
+    ),
     "dataflow": "irnb.dataflow(gcd['gcd'], lambda i, live: live - {i.result} | {*i.uses()}, backward=True)",
     "blame": "irnb.blame(half, 'half', -3, passes=[halve, 'O1'])",
     "fuzzing": "irnb.fuzz([forgets_to_add], 3, size=10, **here)",

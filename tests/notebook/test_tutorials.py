@@ -28,7 +28,7 @@ CLAIMS = {
     "05": [r"promised to true: proved.*\n.*refuted.*\n.*refuted", "widen-loads-wrongly is to blame", "bfi"],
     "06": [r"\[rdi \+ rsi\*8 \+ 16\]", "madd", r"lea(?s:.*)cmov(?s:.*)lsl #2(?s:.*)csel", r"%\w+.* stack"],
     "07": ["store b.*strided", "load tile.*32-way bank conflict", "data race"],
-    "08": [r"xor %(h, %key|key, %h)", "remember is to blame"],
+    "08": [r"xor %(h, %key|key, %h)", r"ret i8 %next +poison", "remember is to blame"],
     "09": ["wrong results: 0", "All results agree"],
     "10": [r"\d+ words\nreport.txt: the \d+", r"words +x86_64 +O2 +\d", r"\d+ .*same\(each->word"],
 }

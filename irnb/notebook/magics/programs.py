@@ -20,6 +20,7 @@ from irnb.notebook.explorer.panes import VIEW_NAMES
 from irnb.notebook.explorer.session import Session
 from irnb.notebook.explorer.view import chosen_panes, explore
 from irnb.notebook.magics.cells import Cell, Options
+from irnb.notebook.magics.pairs import add_pair_options, show_verdict
 from irnb.notebook.magics.pass_names import passes_named
 from irnb.passes.base import Pass
 from irnb.research.behaviour.run_lines import CheckedRun
@@ -46,6 +47,7 @@ def program_options(magic: str) -> Options:
     options.add_argument("--registers", metavar="N", type=int, help="limit the allocator's registers")
     options.add_argument("--max-instructions", metavar="N", type=count, help="the budget of each run")
     options.add_argument("--dir", metavar="DIR", help="the folder in which the runs read and write files")
+    add_pair_options(options)
     return options
 
 
@@ -64,6 +66,10 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
     with collector_paused():
         files = _files(cell, options, format_)
         module, runs = _read(cell, files, next(iter(targets), DEFAULT_TARGETS[0]))
+    if show_verdict(cell, options, module, bool(runs)):
+        cell.bind(options, module)
+        return
+    with collector_paused():
         if format_ != "c" and options.target is None:
             targets = list(default_targets(module))
         others = {t: read_project(files, t) for t in targets[1:]} if format_ == "c" else {}

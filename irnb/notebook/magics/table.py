@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _USAGE = "[NAME] [-O0|-O1|-O2] [--passes a,b] [--target t,u] [--view V] [--static] [--quiet]"
 _RUNS = "Each `run: f(1, 2) == 3` comment is executed on the interpreter and on each target."
+_PAIRS = "With --equivalent, or if it holds just `src` and `tgt`, the cell shows whether tgt may replace src."
 
 
 class Magic(NamedTuple):
@@ -45,14 +46,14 @@ MAGICS: Final = {
         "magics.programs",
         "run_program",
         "program_options",
-        f"{_USAGE}\n\nLinear IR, sea text or LLVM text. {_RUNS}",
+        f"{_USAGE}\n\nLinear IR, sea text or LLVM text. {_RUNS} {_PAIRS}",
     ),
     "c": Magic(
         "magics.programs",
         "c_magic",
         "program_options",
         f"{_USAGE} [FILE...] [-I DIR] [-D NAME=V]\n\nC, compiled once for each target, with a C compiler's "
-        f"flags, and linked with any further files. {_RUNS}",
+        f"flags, and linked with any further files. {_RUNS} {_PAIRS}",
     ),
     "place": Magic(
         "places.magic", "place_magic", "place_options", f"{_USAGE} [--compare]\n\nThe place language. {_RUNS}"
