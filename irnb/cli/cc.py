@@ -199,11 +199,10 @@ class _Driver:
 
     def _clang(self) -> list[str]:
         root = bundled_folder()
-        own = (
-            ["-nobuiltininc", "-Xclang", "-internal-isystem", "-Xclang", str(root / "lib" / "include")]
-            if root
-            else []
-        )
+        if root:
+            own = ["-nobuiltininc", "-Xclang", "-internal-isystem", "-Xclang", str(root / "lib" / "include")]
+        else:
+            own = []
         program = [str(root / "zig"), "clang"] if root else installed_clang()
         return [*program, "-target", toolchain_for(self.target).gnu_triple, *own, *OLDER_C, *_QUIET]
 

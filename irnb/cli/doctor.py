@@ -168,11 +168,10 @@ def _ptxas() -> str:
     from irnb.gpu.emitters import ptxas
 
     if (found := ptxas.find()) is None:
-        hint = (
-            "NVIDIA makes none for macOS"
-            if sys.platform == "darwin"
-            else "run pip install nvidia-cuda-nvcc-cu12"
-        )
+        if sys.platform == "darwin":
+            hint = "NVIDIA makes none for macOS"
+        else:
+            hint = "run pip install nvidia-cuda-nvcc-cu12"
         raise Error("ptxas is not installed", hint=hint)
     return found
 

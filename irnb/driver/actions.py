@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from irnb.codegen import regalloc
 from irnb.codegen.emit.assembler import Draft
-from irnb.codegen.mir.block_layout import arrange
+from irnb.codegen.mir.block_layout import order_blocks
 from irnb.codegen.mir.shrinkwrap import choose_frameless, confirm_frameless
 from irnb.codegen.object.linker import MAX_BYTES
 from irnb.driver.rows import Unit
@@ -33,7 +33,7 @@ def allocate(unit: Unit) -> None:
 
 
 def lay_out_blocks(unit: Unit) -> None:
-    unit.machine.blocks = arrange(unit.machine)
+    unit.machine.blocks = order_blocks(unit.machine)
 
 
 def peephole(unit: Unit) -> None:

@@ -40,7 +40,7 @@ from irnb.passes.utils.aliases import with_aliases
 _PASSES: list[Pass] = [
     FunctionPass("ssa", (Form.LINEAR, Form.SSA), construction.construct, "Give each definition its own register, with phis.", gives=Form.SSA),
     FunctionPass("out-of-ssa", (Form.SSA, Form.LINEAR), destruction.destruct, "Turn phis into copies.", gives=Form.LINEAR),
-    FunctionPass("float", SSA_OR_SEA, floating.set_afloat, "Let pure instructions float, and merge equal ones.", gives=Form.SEA),
+    FunctionPass("float", SSA_OR_SEA, floating.float_nodes, "Let pure instructions float, and merge equal ones.", gives=Form.SEA),
     FunctionPass("gcm", ANY_FORM, gcm.pin, "Pin floating nodes where they run least often.", gives=Form.SSA),
     FunctionPass("schedule", SSA, schedule.schedule, "Order each block so that few values are live."),
     FunctionPass("promote", SSA, promote.promote, "Keep locals in registers."),

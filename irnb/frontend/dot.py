@@ -151,11 +151,10 @@ def sea_picture(func: Function) -> tuple[list[SeaNode], list[SeaEdge]]:
                 source = add(SeaNode(arms[block][succ], "control", block.terminator), source)
             edges.append(SeaEdge(source, position[succ], "control", _is_back(block, succ)))
     for instr in func.instructions():
-        around = (
-            {value for pred, value in instr.inputs if _is_back(pred, instr.parent)}
-            if isinstance(instr, Phi)
-            else ()
-        )
+        if isinstance(instr, Phi):
+            around = {value for pred, value in instr.inputs if _is_back(pred, instr.parent)}
+        else:
+            around = ()
         for arg in dict.fromkeys(instr.args):
             if arg.uses is not None:
                 edges.append(SeaEdge(position[arg.instr or arg], position[instr], "data", arg in around))

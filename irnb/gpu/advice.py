@@ -104,11 +104,10 @@ def _on_accesses(report: PerfAuditReport) -> Iterator[Recommendation]:
     for site in report.coalesce.sites:
         if site.pattern in ("strided", "scattered") and site.throughput < 1:
             cost = warps.spell_traffic(site.pattern, site.stride, site.sectors_per_warp)
-            known = (
-                ""
-                if site.addresses or site.pattern == "strided"
-                else " at worst, since its index depends on data"
-            )
+            if site.addresses or site.pattern == "strided":
+                known = ""
+            else:
+                known = " at worst, since its index depends on data"
             message = f"the {site.kind} of {site.buffer} is {cost}{known}; {_COALESCE}"
             yield advise("coalesce", message, site, 1 / site.throughput)
         elif (

@@ -233,11 +233,10 @@ class _Thread(_Function):
 
     def _access(self, node: Node, address: Value, operands: list[Value]) -> Value | None:
         at = self.at
-        old = (
-            None
-            if node.kind in STORES
-            else at.value(ops.LOAD, address, type=IR_TYPES[node.type], name=node.name)
-        )
+        if node.kind in STORES:
+            old = None
+        else:
+            old = at.value(ops.LOAD, address, type=IR_TYPES[node.type], name=node.name)
         if node.kind not in LOADS:
             new = operands[-1]
             if old is not None and node.detail is AtomicOp.COMPARE_EXCHANGE:

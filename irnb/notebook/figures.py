@@ -5,10 +5,6 @@ from __future__ import annotations
 import math
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def heat(count: int, most: int) -> float:
     """From 0 to 1. Counts differ by orders of magnitude, so the scale is between linear and log."""
     return round(math.sqrt(count / most), 2) if count and most else 0

@@ -180,7 +180,7 @@ def _aligned(steps: list[Executed]) -> list[str]:
 
 def show(value: object, type_: SourceType | None = None) -> str:
     if isinstance(value, bytes | bytearray):
-        return f"bytes [{value[:32].hex(' ')}{' ...' * (len(value) > 32)}]"
+        return f"bytes [{value[:32].hex(' ')}{' ...' if len(value) > 32 else ''}]"
     return "None" if value is None else format_value(value, type_)
 
 

@@ -124,7 +124,8 @@ def _callbacks(before: Function, after: Function) -> list[tuple[Function, Functi
     ours, theirs = ({func.name: func for func in each} for each in (module, after.module))
     for name in ours.keys() & reached:
         for instr in ours[name].instructions():
-            taken.update(arg.name for arg in instr.args[isinstance(instr, Call) :] if isinstance(arg, Symbol))
+            args = instr.args[1:] if isinstance(instr, Call) else instr.args
+            taken.update(arg.name for arg in args if isinstance(arg, Symbol))
     names = [] if module is after.module else sorted(taken & ours.keys() & theirs.keys())
     return [(ours[name], theirs[name]) for name in names]
 
@@ -162,11 +163,10 @@ def _function(subject: object) -> Function:
     if isinstance(subject, Module) and len(functions := list(subject)) == 1:
         return functions[0]
     if not isinstance(subject, Function):
-        hint = (
-            "read text with irnb.parse first"
-            if isinstance(subject, str)
-            else "take one from a module, as m['f']"
-        )
+        if isinstance(subject, str):
+            hint = "read text with irnb.parse first"
+        else:
+            hint = "take one from a module, as m['f']"
         raise Error(f"expected a function, not {type(subject).__name__}", hint=hint)
     if subject.is_external:
         raise Error(f"@{spell(subject.name)} is only declared")

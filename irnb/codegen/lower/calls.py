@@ -98,11 +98,10 @@ def pass_by_value(func: Function, convention: Convention) -> None:
                 continue
             at, offset = Cursor(call), pieces[0].offset
             # A slot's address counts as a constant, which it is not if the stack pointer moves.
-            copy = (
-                at.offset(at.value(ops.STACK_SAVE), offset)
-                if moves_stack
-                else StackArgument(Area.OUTGOING, offset)
-            )
+            if moves_stack:
+                copy = at.offset(at.value(ops.STACK_SAVE), offset)
+            else:
+                copy = StackArgument(Area.OUTGOING, offset)
             if convention.int_arguments:
                 at.effect(ops.MEMCPY, copy, call.args[n + 1], size)
             else:

@@ -8,6 +8,7 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable, split_edge
 from irnb.ir.function import Function
 from irnb.ir.values import Value
+from irnb.support.graphs import reachable
 
 _MAX_COPIES = 6
 
@@ -16,12 +17,7 @@ def split_early_returns(func: Function) -> None:
     shared = [b for b in func.blocks if len(b.preds) > 1 and b.after_phis.op is ops.RET]
     if not shared or func.locals:
         return
-    pending = [call.parent for call in calls_in(func)]
-    framed = set(pending)
-    while pending:
-        fresh = [succ for succ in pending.pop().succs if succ not in framed]
-        framed.update(fresh)
-        pending += fresh
+    framed = reachable([call.parent for call in calls_in(func)], lambda block: block.succs)
     for block in shared:
         ret, early = block.terminator, [pred for pred in block.preds if pred not in framed]
         for pred in early if len(early) <= _MAX_COPIES else ():

@@ -11,7 +11,7 @@ from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr, Where
 _MAX_COPIED = 5
 
 
-def arrange(func: MFunction) -> list[MBlock]:
+def order_blocks(func: MFunction) -> list[MBlock]:
     """The blocks that are left once jumps to jumps are gone, in their final order."""
     for block in func.blocks:
         _drop_repeated_moves(block)

@@ -11,6 +11,7 @@ from collections.abc import Collection
 
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import Area, MBlock, Mem, MFunction, Slot, SlotAddress
+from irnb.support.graphs import reachable
 
 _MAX_PROLOGUES = 3
 
@@ -19,12 +20,7 @@ def choose_frameless(func: MFunction) -> None:
     """Before allocation."""
     if not func.makes_calls or func.moves_stack or func.reentered or _needs_frame(func.blocks[0], ()):
         return
-    pending = [block for block in func.blocks if _needs_frame(block, ())]
-    framed = set(pending)
-    while pending:
-        fresh = {succ for succ in pending.pop().succs if succ not in framed}
-        framed |= fresh
-        pending += fresh
+    framed = reachable([block for block in func.blocks if _needs_frame(block, ())], lambda block: block.succs)
     early = [block for block in func.blocks if block not in framed]
     exits = sum(succ in framed for block in early for succ in set(block.succs))
     returns = any(block.instrs[-1].op in (mir.RETURN, mir.TAIL_CALL) for block in early)

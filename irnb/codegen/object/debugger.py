@@ -54,7 +54,8 @@ def symbol_file(image: Image, base: int) -> bytes:
             table.flags, table.address = 0, base
         for r in table.references:
             assert isinstance(r.target, Section)
-            value = r.target.address + r.addend - (table.address + r.offset) * (r.kind == machine.relative32)
+            origin = table.address + r.offset if r.kind == machine.relative32 else 0
+            value = r.target.address + r.addend - origin
             size = machine.word if r.kind == machine.address else 4
             table.data[r.offset : r.offset + size] = (value % 256**size).to_bytes(size, "little")
         table.references.clear()

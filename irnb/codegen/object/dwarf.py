@@ -32,7 +32,7 @@ def debug_sections(machine: Machine, text: Section, functions: Sequence[tuple[Co
 
 def _unwind_table(machine: Machine, text: Section, functions: Sequence[tuple[Code, int]]) -> Section:
     table = Section(".eh_frame", ALLOCATE, align=machine.word)
-    pushed = machine.word * machine.pushes_return
+    pushed = machine.word if machine.pushes_return else 0
     common = (
         bytes(4) + b"\x01zR\0\x01" + _signed(_SAVED_UNIT) + bytes([machine.return_address, 1, _RELATIVE32])
     )
@@ -53,7 +53,7 @@ def _unwind_table(machine: Machine, text: Section, functions: Sequence[tuple[Cod
 def _frame_program(machine: Machine, code: Code) -> bytes:
     """What changes from each line's frame to the next one's."""
     program, offset, frame = bytearray(), 0, Frame()
-    pushed, numbers = machine.word * machine.pushes_return, machine.registers
+    pushed, numbers = machine.word if machine.pushes_return else 0, machine.registers
     for line in code.lines:
         if line.frame is None or line.frame == frame:
             continue
@@ -132,4 +132,4 @@ def _signed(value: int) -> bytes:
 
 
 def _leb128(value: int, bits: int) -> bytes:
-    return bytes(value >> shift & 0x7F | 0x80 * (shift + 7 < bits) for shift in range(0, bits, 7))
+    return bytes(value >> shift & 0x7F | (0x80 if shift + 7 < bits else 0) for shift in range(0, bits, 7))

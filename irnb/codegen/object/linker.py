@@ -11,6 +11,7 @@ from irnb.codegen.emit.assembler import Code, Encoding
 from irnb.codegen.emit.lines import ABSOLUTE, Line, Relocation
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
+from irnb.support import graphs
 from irnb.support.diagnostics import Error
 
 PAGE: Final = 1 << 16  # the largest page of any host
@@ -28,13 +29,7 @@ def reachable(module: Module, codes: Sequence[Code], start: str) -> set[str]:
     for name, variable in module.globals.items():
         targets[name] = [to.name for _, to in variable.contents(module.layout).addresses]
     targets |= {name: [alias.target.name] for name, alias in module.aliases.items()}
-    found: set[str] = set()
-    pending = [start]
-    while pending:
-        fresh = set(targets.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+    return set(graphs.reachable(targets.get(start, ()), lambda name: targets.get(name, ())))
 
 
 @dataclass(slots=True)

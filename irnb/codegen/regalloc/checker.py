@@ -70,11 +70,10 @@ class _Checker:
             return state
         inputs = [(phi.result, phi.inputs[pred]) for phi in succ.phis]
         results = {result for result, _ in inputs}
-        places = (
-            [*range(FIRST_VIRTUAL), *self.func.slots, *self.func.homes.values()]
-            if any(v is None for _, v in inputs)
-            else []
-        )
+        if any(v is None for _, v in inputs):
+            places = [*range(FIRST_VIRTUAL), *self.func.slots, *self.func.homes.values()]
+        else:
+            places = []
         return {
             where: names - results | {result for result, v in inputs if v is None or self._name(v) in names}
             for where, names in (dict.fromkeys(places, _NOTHING) | state).items()

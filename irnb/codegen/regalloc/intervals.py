@@ -157,7 +157,7 @@ class Lifetimes:
             worth_loading = block.loop is not None and instr.op != mir.COPY
             for operand in instr.regs:
                 if operand.role >= DEF and operand.id >= 0:
-                    since = position + (operand.role != EARLY)
+                    since = position if operand.role == EARLY else position + 1
                     close(operand.id, since, live_until.pop(operand.id, position + 2))
             for operand in instr.regs:
                 register, role = operand.id, operand.role
@@ -166,7 +166,7 @@ class Lifetimes:
                     if live_until.get(register, 0) < until:
                         live_until[register] = until
                 if register >= FIRST_VIRTUAL:
-                    bundle, when = bundle_of[register], position + (role == DEF)
+                    bundle, when = bundle_of[register], position + 1 if role == DEF else position
                     bundle.mentions.append((when, operand))
                     if not operand.flexible:
                         bundle.required.add(when)

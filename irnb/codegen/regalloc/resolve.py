@@ -93,7 +93,7 @@ class _Resolver:
         lifetimes, last = self.lifetimes, pred.instrs[-1]
         if last.op != mir.BRANCH or len(set(pred.succs)) < 2:
             return False
-        other = pred.succs[pred.succs[0] is succ]
+        other = pred.succs[1] if pred.succs[0] is succ else pred.succs[0]
         is_back_edge = lifetimes.start[succ] <= lifetimes.start[pred]
         if not is_back_edge and (len(code) > 3 or len(succ.preds) < 2 or pred.loop not in (None, succ.loop)):
             return False

@@ -80,7 +80,7 @@ class _Scan:
         callee_saved: Collection[int],
     ) -> None:
         self.func, self.lifetimes, self.callee_saved = func, lifetimes, callee_saved
-        self.banks = (int_registers, float_registers)
+        self.int_registers, self.float_registers = int_registers, float_registers
         self.confined = {lifetimes.bundle_of[r]: allowed for r, allowed in func.confined.items()}
         fixed = lifetimes.fixed
         self.bins = {r: _Bin(fixed[r].starts, fixed[r].ends) for r in (*int_registers, *float_registers)}
@@ -100,7 +100,7 @@ class _Scan:
 
     def _allocate(self, current: Interval) -> None:
         start, bundle = current.starts[0], current.bundle
-        bank = self.banks[self.func.is_float[bundle.members[0]]]
+        bank = self.float_registers if self.func.is_float[bundle.members[0]] else self.int_registers
         if bundle in self.confined:
             bank = [register for register in bank if register in self.confined[bundle]]
         call = self.calls.first_conflict(current)
@@ -193,7 +193,7 @@ class _Scan:
         return following
 
     def _is_hot_after(self, interval: Interval, position: int) -> bool:
-        """Whether losing its register at `position` would mean a load in each round of a loop."""
+        """Whether losing its register at `position` would mean a load in each iteration of a loop."""
         return self._next_need(interval, position) < self._loop_end(position)
 
     def _loop_end(self, position: int) -> int:

@@ -202,10 +202,9 @@ class Selection:
             source = unwrap(source)
         if isinstance(source, Reg):
             source = self.register(source)
-        read = (
-            R(source, 8, USE, True)
-            if isinstance(source, int)
-            else mir.at(source if isinstance(source, Slot) else self.fixed(source))
-        )
+        if isinstance(source, int):
+            read = R(source, 8, USE, True)
+        else:
+            read = mir.at(source if isinstance(source, Slot) else self.fixed(source))
         written = R(destination, 8, DEF, True) if isinstance(destination, int) else mir.at(destination, DEF)
         self.emit(mir.COPY, written, read, rule=rule)

@@ -77,11 +77,9 @@ def integer_operation(out: Emitter, instr: Instr, args: list[str]) -> str:
             )
         case "rotl" | "rotr" if known is not None:
             left = (known if name == "rotl" else -known) % width
-            return (
-                out.binary("add", _shift(out, "shl", x, left), _shift(out, "lshr", x, width - left))
-                if left
-                else x
-            )
+            if left:
+                return out.binary("add", _shift(out, "shl", x, left), _shift(out, "lshr", x, width - left))
+            return x
         case "smin" | "smax" | "umin" | "umax":
             test = ops.TABLE[name[0] + ("lt" if name.endswith("min") else "gt")]
             return out.select("int", comparison(out, test, width, x, y), x, y)

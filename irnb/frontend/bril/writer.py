@@ -113,11 +113,9 @@ class _Writer:
             return stale
         if value.type is I1:
             return self.out.value("bool", "const", "true" if number else "false")
-        return (
-            self.out.real(float(number))
-            if value.type is F64
-            else self.out.integer(int(number) & value.type.mask)
-        )
+        if value.type is F64:
+            return self.out.real(float(number))
+        return self.out.integer(int(number) & value.type.mask)
 
     def instruction(self, instr: Instr) -> None:
         for type_ in (instr.type, *(arg.type for arg in instr.args)):

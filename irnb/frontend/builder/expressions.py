@@ -225,11 +225,9 @@ class Expr:
     __eq__, __ne__ = map(_operator, (ops.EQ, ops.NE))  # type: ignore[assignment]
 
     def __neg__(self) -> Expr:
-        return (
-            self._made(ops.FNEG, [self])
-            if isinstance(self.type, FloatType)
-            else self._made(ops.SUB, [0, self])
-        )
+        if isinstance(self.type, FloatType):
+            return self._made(ops.FNEG, [self])
+        return self._made(ops.SUB, [0, self])
 
     def __invert__(self) -> Expr:
         return self._made(ops.XOR, [self, -1])

@@ -128,7 +128,7 @@ def _passes_aggregate(call: Call) -> bool:
     )
 
 
-def arrange(
+def order_arguments(
     arguments: Sequence[tuple[Type, Passing]], pairs: Sequence[bool], module: Module
 ) -> list[int | None]:
     """Order and pad the arguments, so that each 128-bit integer in `pairs` lands where the ABI says.

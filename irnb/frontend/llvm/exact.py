@@ -486,9 +486,8 @@ def _padding(type_: LlvmType, start: int) -> Iterator[int]:
     for n, end in zip(range(type_.length), ends, strict=False):
         member, offset = type_.member(n), start + type_.offset(n)
         yield from _padding(member, offset)
-        used = (
-            (member.value.bits + 7) // 8
-            if member.kind is Kind.SCALAR and member.value is not PTR
-            else member.size
-        )
+        if member.kind is Kind.SCALAR and member.value is not PTR:
+            used = (member.value.bits + 7) // 8
+        else:
+            used = member.size
         yield from range(offset + used, start + end)

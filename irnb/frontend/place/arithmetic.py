@@ -43,11 +43,10 @@ def binary(at: Emitter, operator: str, type_: Type, left: Value, right: Value) -
         return _divide(at, op, left, right)
     if operator in ("<<", ">>"):
         right, last = at.resize(right, left.type), left.type.bits - 1
-        right = (
-            const(left.type, right.bits & last)
-            if isinstance(right, Const)
-            else at.value(ops.AND, right, last)
-        )
+        if isinstance(right, Const):
+            right = const(left.type, right.bits & last)
+        else:
+            right = at.value(ops.AND, right, last)
     return at.value(op, left, right)
 
 

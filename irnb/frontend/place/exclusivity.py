@@ -14,6 +14,7 @@ from irnb.frontend.place import syntax as s
 from irnb.frontend.place.constants import constant_value
 from irnb.frontend.place.declarations import MAX_BY_REFERENCE, Declarations
 from irnb.frontend.place.types import UNKNOWN, Array, Struct, Type
+from irnb.support.graphs import reachable
 
 _ADVICE = "; pass a copy of one"
 
@@ -52,12 +53,8 @@ def _spread_exposure(calls: list[s.Call]) -> None:
             holder = s.owner(argument.value)
             if param.mode and isinstance(holder, s.Name) and holder.variable is not None:
                 passed.setdefault(param, []).append(holder.variable)
-    pending = [param for param in passed if param.exposed]
-    while pending:
-        for variable in passed.get(pending.pop(), ()):
-            if not variable.exposed:
-                variable.exposed = True
-                pending.append(variable)
+    for variable in reachable([param for param in passed if param.exposed], lambda v: passed.get(v, ())):
+        variable.exposed = True
 
 
 def _overlap(a: s.Expr, b: s.Expr, steady: bool) -> str:

@@ -46,11 +46,10 @@ class SlotStorage(PlaceStorage):
         assert isinstance(array.type, ArrayType)
         if start:
             wide = self.at.resize(index, I64)
-            index = (
-                const(I64, wide.bits + start)
-                if isinstance(wide, Const)
-                else self.at.value(ops.ADD, wide, start)
-            )
+            if isinstance(wide, Const):
+                index = const(I64, wide.bits + start)
+            else:
+                index = self.at.value(ops.ADD, wide, start)
         if not array.type.length:  # the check before this has trapped
             return poison(array.type.element)
         return self.at.value(ops.INDEX_GET, array, index)

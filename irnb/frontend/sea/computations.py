@@ -252,11 +252,9 @@ class Computations:
             case "FP2INT", True, False:
                 return self.make(ops.FPTOSI if result.signed else ops.FPTOUI, value, to=to, name=name)
             case "FP2FP", True, True:
-                return (
-                    value
-                    if value.type is to
-                    else self.make(ops.FPEXT if to is F64 else ops.FPTRUNC, value, name=name)
-                )
+                if value.type is to:
+                    return value
+                return self.make(ops.FPEXT if to is F64 else ops.FPTRUNC, value, name=name)
             case "BITCAST", _, _ if max(value.type.bits, 8) == max(to.bits, 8):
                 if given.is_float != result.is_float:
                     return self.make(ops.BITCAST, value, to=to, name=name)

@@ -128,15 +128,9 @@ def _conflicts(facts: Facts, node: Node, banks: int) -> BankSite:
             shown, ways = _shown(row), int(counts.max())
             safe = "broadcast_safe" if warps.pattern_of(row).name == "broadcast" else "no_conflict"
             conflict = "conflict" if ways > 1 else safe
-    severity = (
-        None
-        if (ways or 1) == 1
-        else "mild"
-        if (ways or 0) < 5
-        else "severe"
-        if (ways or 0) < 16
-        else "critical"
-    )
+    severity = None
+    if ways is not None and ways > 1:
+        severity = "mild" if ways < 5 else "severe" if ways < 16 else "critical"
     return BankSite(
         **site_of(node),
         kind=node.verb,

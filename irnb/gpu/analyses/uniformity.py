@@ -9,6 +9,7 @@ from enum import IntEnum
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.shapes import LOADS
 from irnb.gpu.tree import Node, Tree
+from irnb.support.graphs import reachable
 
 
 class Level(IntEnum):
@@ -39,11 +40,8 @@ class Uniformity:
             elif node.link is not None:
                 flows[node.link.args[0] if node.kind is Kind.LOOP_INDEX else node.link].append(node)
         for level in (Level.DIVERGENT, Level.UNKNOWN):
-            pending = [node for node in tree.body.walk() if own_level(node) is level]
-            while pending:
-                if (node := pending.pop()) not in self._levels:
-                    self._levels[node] = level
-                    pending += flows[node]
+            sources = [node for node in tree.body.walk() if own_level(node) is level]
+            self._levels = dict.fromkeys(reachable(sources, flows.__getitem__), level) | self._levels
 
     def of(self, node: Node) -> Level:
         return self._levels.get(node, Level.UNIFORM)

@@ -113,7 +113,7 @@ def common_subexpr(facts: Facts) -> CommonSubexprReport:
 def def_use(facts: Facts) -> DefUseReport:
     chains: dict[Node, Definition] = {}
     for node in facts.nodes:
-        for position, arg in enumerate(node.args, node.memory is not None):  # a slot comes first
+        for position, arg in enumerate(node.args, 0 if node.memory is None else 1):  # a slot comes first
             chains[arg].uses.append(UseSite(list(node.path), node.index, position))
         if node.id is not None:
             chains[node] = Definition(**site_of(node), result=node.id, uses=[])

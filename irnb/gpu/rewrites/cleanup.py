@@ -6,6 +6,7 @@ from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.rewrites.edit import Edit
 from irnb.gpu.shapes import WRITES
 from irnb.gpu.tree import Node
+from irnb.support.graphs import reachable
 
 
 def dce(edit: Edit) -> None:
@@ -20,12 +21,8 @@ def dce(edit: Edit) -> None:
             needs[node.owner].append(node)
         elif node.link is not None:
             needs[node].append(node.link)
-    pending = [node for node in nodes if node.kind in WRITES or node.kind in (Kind.BARRIER, Kind.RETURN)]
-    live = set()
-    while pending:
-        if (node := pending.pop()) not in live:
-            live.add(node)
-            pending += node.args + needs[node]
+    effects = [node for node in nodes if node.kind in WRITES or node.kind in (Kind.BARRIER, Kind.RETURN)]
+    live = reachable(effects, lambda node: node.args + needs[node])
     for node in nodes:
         if node not in live:
             edit.note(node, "unused")

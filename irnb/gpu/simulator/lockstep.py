@@ -179,11 +179,9 @@ class Machine:
         if node.kind is Kind.LOCAL_INVOCATION_ID:
             return local
         group = lanes.coordinates(self._group + self._first, self.launch.groups)[node.number]
-        return (
-            group
-            if node.kind is Kind.WORKGROUP_ID
-            else group * np.uint32(self.tree.size[node.number]) + local
-        )
+        if node.kind is Kind.WORKGROUP_ID:
+            return group
+        return group * np.uint32(self.tree.size[node.number]) + local
 
     def _length(self, node: Node) -> int:
         return node.buffer.count or len(self._memories[node.buffer].data) // node.buffer.width

@@ -57,11 +57,9 @@ def load_value(load: Load, address: int, type_: SourceType) -> object:
             return tuple(load_member(load, address, member) for member in members(type_))
         case Complex():
             real, imaginary = (load_value(load, address + n, type_.part) for n in (0, type_.part.size))
-            return (
-                complex(real, imaginary)
-                if isinstance(real, float) and isinstance(imaginary, float)
-                else POISON
-            )
+            if isinstance(real, float) and isinstance(imaginary, float):
+                return complex(real, imaginary)
+            return POISON
         case Integer(size=size) if size > 8:
             return _load_bits(load, address, 0, type_)
     if is_scalar(type_):

@@ -34,11 +34,10 @@ def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: 
         )
         alike.setdefault(looks, []).append(key)
     copies = {group[0]: len(group) for group in alike.values()}
-    shown = (
-        chosen
-        if isinstance(chosen, str) and chosen in copies
-        else max(copies, key=lambda k: _waste(sites[k], measured.get(k)))
-    )
+    if isinstance(chosen, str) and chosen in copies:
+        shown = chosen
+    else:
+        shown = max(copies, key=lambda k: _waste(sites[k], measured.get(k)))
     rows = []
     for key, count in copies.items():
         site, access = sites[key], measured.get(key)

@@ -7,14 +7,13 @@ from typing import Final
 
 from irnb.notebook.explorer import session
 from irnb.notebook.explorer.view import explore
-from irnb.notebook.figures import plural
 from irnb.notebook.magics.cells import Cell, Options
 from irnb.notebook.magics.pass_names import remember_labels
 from irnb.research.counterexample import Counterexample, Executed
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
 from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Verdict
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Error, plural
 from irnb.support.names import listed
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec

@@ -12,22 +12,17 @@ from __future__ import annotations
 from irnb.analysis.calls import mentions
 from irnb.ir.module import Module
 from irnb.passes.base import Log
+from irnb.support.graphs import reachable
 
 
 def remove_unused(module: Module, log: Log) -> None:
-    pending = [func.name for func in module if "internal" not in func.attributes or "keep" in func.attributes]
-    pending += [
+    roots = [func.name for func in module if "internal" not in func.attributes or "keep" in func.attributes]
+    roots += [
         name
         for name, variable in module.globals.items()
         if not variable.external and (variable.keep or not variable.internal)
     ]
-    pending += module.roots()
-    used = set(pending)
-    while pending:
-        for name in mentions(module, pending.pop()):
-            if name not in used:
-                used.add(name)
-                pending.append(name)
+    used = reachable([*roots, *module.roots()], lambda name: mentions(module, name))
     for func in [func for func in module.functions.values() if func.name not in used]:
         log.note(func, "unused")
         del module.functions[func.name]

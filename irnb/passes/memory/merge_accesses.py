@@ -98,11 +98,9 @@ def _order(shifts: list[int], widths: list[int]) -> int:
     low = min(shifts)
     if all(shift - low == sum(widths[:n]) for n, shift in enumerate(shifts)):
         return 1
-    return (
-        -1
-        if len(widths) > 2 and set(widths) == {8} and shifts[::-1] == list(range(low, low + sum(widths), 8))
-        else 0
-    )
+    if len(widths) > 2 and set(widths) == {8} and shifts[::-1] == list(range(low, low + sum(widths), 8)):
+        return -1
+    return 0
 
 
 def _joined(at: Cursor, values: tuple[Value, ...]) -> Value | None:

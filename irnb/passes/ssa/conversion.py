@@ -26,5 +26,5 @@ def _convert(func: Function, forms: Sequence[Form]) -> None:
 def next_conversion(form: Form, forms: Sequence[Form]) -> Callable[[Function, Log], None]:
     """The pass that leads from `form` towards `forms`, which do not include it."""
     if form is Form.SSA:
-        return floating.set_afloat if forms[0] is Form.SEA else destruction.destruct
+        return floating.float_nodes if forms[0] is Form.SEA else destruction.destruct
     return gcm.pin if form is Form.SEA else construction.construct

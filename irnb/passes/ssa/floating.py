@@ -19,7 +19,7 @@ from irnb.passes.base import Log
 from irnb.passes.scalar.fold import value_key
 
 
-def set_afloat(func: Function, log: Log) -> None:
+def float_nodes(func: Function, log: Log) -> None:
     if func.form is Form.SEA:
         return
     remove_unreachable(func)

@@ -21,6 +21,7 @@ from irnb.ir.function import Form, Function
 from irnb.ir.instructions import Call, Instr, Phi
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import FunctionPass, Log
+from irnb.support.graphs import reachable
 
 
 def demote_across_setjmp(func: Function, log: Log) -> None:
@@ -58,14 +59,9 @@ def _live_across(call: Call) -> set[Value | None]:
 
 
 def _reachable_from(calls: list[Call]) -> list[Instr]:
-    found = [instr for call in calls for instr in _rest_of_block(call)]
-    pending, seen = [succ for call in calls for succ in call.parent.succs], set()
-    while pending:
-        if (block := pending.pop()) not in seen:
-            seen.add(block)
-            found += block.instrs
-            pending += block.succs
-    return found
+    blocks = reachable([succ for call in calls for succ in call.parent.succs], lambda block: block.succs)
+    rest = [instr for call in calls for instr in _rest_of_block(call)]
+    return rest + [instr for block in blocks for instr in block.instrs]
 
 
 def _demote(reg: Reg, func: Function, log: Log) -> None:

@@ -72,11 +72,9 @@ class _Splitter:
     def _leaves(self, value: Value) -> list[Value]:
         if value.type.bits:
             return [value]
-        return (
-            [poison(leaf) for leaf in self._types(value.type)]
-            if isinstance(value, Poison)
-            else self.parts[value]
-        )
+        if isinstance(value, Poison):
+            return [poison(leaf) for leaf in self._types(value.type)]
+        return self.parts[value]
 
     def _take_apart(self, at: Cursor, whole: Value) -> None:
         if not whole.type.bits:

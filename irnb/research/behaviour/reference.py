@@ -109,11 +109,9 @@ class Reference:
             seen = self.call.observe(program, self.allowance, self.seen.shape, clock=clock, start=start)
             self._others[number, readings] = seen.outcome
         outcome = self._others[number, readings]
-        return (
-            None
-            if any(words in (outcome.fault or "") for words in (STACK_OVERFLOW, "not fit in"))
-            else outcome
-        )
+        if any(words in (outcome.fault or "") for words in (STACK_OVERFLOW, "not fit in")):
+            return None
+        return outcome
 
 
 def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:

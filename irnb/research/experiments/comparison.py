@@ -199,11 +199,9 @@ def _row(
     expected: list[Expected] | Failure,
     native: bool,
 ) -> Row | Failure:
-    return (
-        expected
-        if isinstance(expected, Failure)
-        else measure(workload, label, passes, target, expected, native)
-    )
+    if isinstance(expected, Failure):
+        return expected
+    return measure(workload, label, passes, target, expected, native)
 
 
 def cost(row: Row, metric: str) -> float:
@@ -236,15 +234,13 @@ def label_of(pipeline: object) -> str:
 
 
 def _figure(value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else f"{value:,}"
-        if isinstance(value, int)
-        else f"{value * 1000:,.3f} ms"
-        if value < 0.01
-        else f"{value * 1000:,.0f} ms"
-    )
+    if value is None:
+        return ""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if value < 0.01:
+        return f"{value * 1000:,.3f} ms"
+    return f"{value * 1000:,.0f} ms"
 
 
 def _plain(text: str) -> str:

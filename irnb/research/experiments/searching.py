@@ -106,11 +106,9 @@ def search(
 
 def _separately(passes: Pipeline) -> list[Pass]:
     """Rules that are offered side by side are still separate steps."""
-    return (
-        [each for item in passes for each in resolve(item)]
-        if isinstance(passes, list | tuple)
-        else resolve(passes)
-    )
+    if isinstance(passes, list | tuple):
+        return [each for item in passes for each in resolve(item)]
+    return resolve(passes)
 
 
 def _names(order: Sequence[Pass]) -> tuple[str, ...]:

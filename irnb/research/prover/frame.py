@@ -332,11 +332,10 @@ class _Frame:
             raise Unsupported("it holds a very large aggregate in a register")
         execution.side.site, execution.instr = (self.func.name, instr.id), instr
         args, is_reached = [self._get(path, arg) for arg in instr.args], all_of(guard, execution.is_alive)
-        result = (
-            self._call(instr, args, path)
-            if isinstance(instr, Call)
-            else execute(execution, instr, args, guard)
-        )
+        if isinstance(instr, Call):
+            result = self._call(instr, args, path)
+        else:
+            result = execute(execution, instr, args, guard)
         if instr.result is not None:
             path.values[instr.result] = result
         execution.steps.append(Step(is_reached, instr, args, () if instr.result is None else result))

@@ -123,9 +123,11 @@ class _Comparison:
         if followed is FALSE or (
             followed is not TRUE and self.solver.satisfy(some_end, self.stop - clock()) is None
         ):
-            raise GaveUp(f"no run ends within {self.unroll} rounds of each loop")
+            raise GaveUp(f"no run ends within {self.unroll} iterations of each loop")
         reason = (
-            f"to {self.unroll} rounds of each loop" if followed is not TRUE else "to loops that constants end"
+            f"to {self.unroll} iterations of each loop"
+            if followed is not TRUE
+            else "to loops that constants end"
         )
         return Verdict("bounded", reason, unroll=self.unroll)
 
@@ -171,7 +173,7 @@ class _Comparison:
         return old.promises <= _KEPT_BY_RUNS and not is_loose and not is_unlike
 
     def try_inputs(self, seconds: float) -> Counterexample | None:
-        """Plain runs go further round loops than the unrolling does."""
+        """Plain runs run more iterations of loops than the unrolling does."""
         stop = clock() + seconds
         for scenario in samples(self.old.func, _SAMPLES) if self._can_run() else ():
             if found := self._replay(scenario, None, cautious=True):

@@ -205,11 +205,10 @@ def _first_set(use: _Use, value: Scalar) -> Scalar:
 
 def _real(compute: Callable[..., Expr], use: _Use, *args: Scalar) -> Scalar:
     side = use.execution.side
-    term = (
-        side.universe.costly("fma", compute, *(a.term for a in args))
-        if len(args) > 1
-        else compute(args[0].term)
-    )
+    if len(args) > 1:
+        term = side.universe.costly("fma", compute, *(a.term for a in args))
+    else:
+        term = compute(args[0].term)
     result = spoil(side.universe.sound(args[0].type, term), any_of(*(arg.poison for arg in args)))
     return nans.computed(side, args, result) if side.keeps_nans else result
 

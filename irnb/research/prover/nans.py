@@ -41,11 +41,9 @@ def with_nan(side: Side, op: ops.Op, args: Sequence[Symbolic], result: Scalar) -
         return replace(result, nan=scalar(first).nan)
     if op is ops.SELECT:
         a, b = scalar(args[1]).nan, scalar(args[2]).nan
-        return (
-            result
-            if a is None or b is None
-            else replace(result, nan=either(nonzero(scalar(first).term), a, b))
-        )
+        if a is None or b is None:
+            return result
+        return replace(result, nan=either(nonzero(scalar(first).term), a, b))
     if op in (ops.SITOFP, ops.UITOFP):
         return replace(result, nan=z3.BitVecVal(0, width))
     if op in (ops.FIELD_GET, ops.INDEX_GET, ops.BITEXTRACT):

@@ -217,11 +217,10 @@ class Runs:
 
     def _is_real(self, frees: int) -> Expr:
         probe, objects = self.probe, self.objects
-        is_freed = (
-            any_of(*(each(probe) for each in self.old.storage.frees[:frees]))
-            if self.old.calls_free
-            else FALSE
-        )
+        if self.old.calls_free:
+            is_freed = any_of(*(each(probe) for each in self.old.storage.frees[:frees]))
+        else:
+            is_freed = FALSE
         is_ignored = any_of(objects.is_constant(probe), is_among(probe, self.symbols.unread), is_freed)
         return all_of(z3.ULT(probe.term, self.universe.size(probe.object)), negate(is_ignored))
 

@@ -24,7 +24,7 @@ from irnb.runtime.libc.table import FUNCTIONS
 from irnb.runtime.process import Exit, Limits, World
 from irnb.support.diagnostics import Trap
 
-LARGEST = 4096
+MAX_OBJECT_SIZE = 4096
 _BUDGET = 20_000
 _PATIENCE = 50  # the second function may take so many times as long
 _BYTE = byte_type(8)
@@ -71,7 +71,7 @@ class Scenario:
             if at.object not in cells:
                 variable = module.globals[at.object.removeprefix("@")]
                 data = b"" if variable.external else variable.contents(module.layout).data
-                size = min(LARGEST, module.layout.size(variable.type))
+                size = min(MAX_OBJECT_SIZE, module.layout.size(variable.type))
                 cells[at.object] = list(data[:size].ljust(size, b"\0"))
             held = (
                 [visible(content, _BYTE) if content >> HIGH else content] if isinstance(content, int) else []
@@ -107,7 +107,7 @@ class Scenario:
             label = "@" + names.get(each, each)
             starts[label] = machine.address_of(symbol(each))
             if variable is not None and not (variable.constant or variable.external):
-                sizes[label] = min(LARGEST, module.layout.size(variable.type))
+                sizes[label] = min(MAX_OBJECT_SIZE, module.layout.size(variable.type))
         labels = {start >> HIGH: label for label, start in starts.items()}
 
         def describe(pointer: int) -> object:
@@ -179,7 +179,7 @@ def _datum(arg: object, starts: dict[str, int]) -> Datum:
 
 
 def samples(func: Function, count: int) -> Iterator[Scenario]:
-    """Small numbers first, since they often count a loop's rounds."""
+    """Small numbers first, since they often count a loop's iterations."""
     random = Random(0)
     for attempt in range(count):
         buffers: dict[str, int] = {}

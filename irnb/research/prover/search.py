@@ -88,11 +88,10 @@ class Search:
         for wish in wishes:
             both = z3.And(granted, wish)
             try:
-                better = (
-                    witness
-                    if witness.holds(wish)
-                    else self._solve(both, min(stop, clock() + _POLISH_SECONDS), 4)
-                )
+                if witness.holds(wish):
+                    better = witness
+                else:
+                    better = self._solve(both, min(stop, clock() + _POLISH_SECONDS), 4)
             except _TooManyRounds:
                 continue
             except GaveUp:

@@ -79,11 +79,10 @@ class Symbols:
     def _both(self, side: Execution, name: str) -> list[tuple[Execution, str]]:
         """The symbol in each module that has it."""
         first = name if side is self.old else self.renamed.get(name, name)
-        second = (
-            next((new for new, old in self.renamed.items() if old == first), first)
-            if side is self.old
-            else name
-        )
+        if side is self.old:
+            second = next((new for new, old in self.renamed.items() if old == first), first)
+        else:
+            second = name
         pairs = [(self.old, first), (self.new, second)]
         return [
             (each, own)
@@ -95,11 +94,9 @@ class Symbols:
         if side is self.new and name in self.renamed:
             return self._key(self.old, self.renamed[name])
         variable = side.module.globals.get(name)
-        return (
-            (name, _contents(side.module, variable))
-            if variable and variable.internal and variable.constant
-            else name
-        )
+        if variable and variable.internal and variable.constant:
+            return (name, _contents(side.module, variable))
+        return name
 
     def _declare(self, side: Execution, name: str) -> int:
         objects, key, variable = self.objects, self._key(side, name), side.module.globals.get(name)

@@ -12,7 +12,7 @@ from irnb.ir.values import to_signed
 from irnb.research.counterexample import Pointer
 from irnb.research.prover.refinement import Runs
 from irnb.research.prover.replay import visible
-from irnb.research.prover.scenarios import LARGEST, Scenario
+from irnb.research.prover.scenarios import MAX_OBJECT_SIZE, Scenario
 from irnb.research.prover.solver import Witness
 from irnb.research.prover.values import LOCAL, Expr, Scalar, Symbolic
 
@@ -55,7 +55,9 @@ class WitnessReader:
                 each for n in range(len(taken) + 1) if (each := f"{hint}{n or ''}") not in taken
             )
             if id_ < LOCAL:
-                self._buffers[self._labels[id_]] = min(LARGEST, witness.integer(universe.size(object_)))
+                self._buffers[self._labels[id_]] = min(
+                    MAX_OBJECT_SIZE, witness.integer(universe.size(object_))
+                )
         return Pointer(self._labels[id_], to_signed(witness.integer(offset), universe.pointer_bits))
 
     def _argument(self, value: Symbolic, name: str) -> object:

@@ -135,11 +135,9 @@ class Interpreted(Subject):
         bits = int.from_bytes(found.data[span], "little") & mask
         spoiled = int.from_bytes(found.poison[span], "little") & mask if found.poison else 0
         stored = found.pointers.get(offset, 0)
-        return (
-            stored
-            if type_ is PTR and stored & LOW_MASK == bits and not spoiled
-            else from_raw(bits | spoiled << HIGH, type_)
-        )
+        if type_ is PTR and stored & LOW_MASK == bits and not spoiled:
+            return stored
+        return from_raw(bits | spoiled << HIGH, type_)
 
     def _shown(self, datum: Datum, type_: Type) -> str:
         if isinstance(datum, tuple) and isinstance(type_, AggregateType):

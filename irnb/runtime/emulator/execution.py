@@ -109,11 +109,10 @@ class Emulator(Guest):
         """Pages cost the host nothing until they are touched."""
         size = align_up(size or 1, PAGE)
         try:
-            data = (
-                mmap.mmap(-1, size)
-                if sys.platform == "win32"
-                else mmap.mmap(-1, size, mmap.MAP_PRIVATE | _NO_RESERVE)
-            )
+            if sys.platform == "win32":
+                data = mmap.mmap(-1, size)
+            else:
+                data = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _NO_RESERVE)
             self.engine.mem_map_ptr(
                 start, size, permissions, ctypes.addressof(ctypes.c_char.from_buffer(data))
             )
@@ -359,11 +358,10 @@ class Emulator(Guest):
             return self.caller()
         found = origin_at(self.image, self.pc - IMAGE_BASE)
         if found is None and self.region_at(self.sp) and self.region_at(self.sp + 7):
-            back = (
-                self.load(self.sp, int_type(8 * self.word))
-                if self.cpu.link is None
-                else self.engine.reg_read(self.cpu.link)
-            )
+            if self.cpu.link is None:
+                back = self.load(self.sp, int_type(8 * self.word))
+            else:
+                back = self.engine.reg_read(self.cpu.link)
             found = origin_at(self.image, back - 1 - IMAGE_BASE) if isinstance(back, int) else None
         return found
 

@@ -210,20 +210,18 @@ class Memory(Process, ABC):
 
     def loader(self, type_: Type) -> Callable[[Datum], Datum]:
         if type_ not in self._loaders:
-            self._loaders[type_] = (
-                self._aggregate_loader(type_)
-                if isinstance(type_, AggregateType)
-                else self._quick_loader(type_, self._scalar_loader(type_))
-            )
+            if isinstance(type_, AggregateType):
+                self._loaders[type_] = self._aggregate_loader(type_)
+            else:
+                self._loaders[type_] = self._quick_loader(type_, self._scalar_loader(type_))
         return self._loaders[type_]
 
     def storer(self, type_: Type) -> Callable[[Datum, Datum], None]:
         if type_ not in self._storers:
-            self._storers[type_] = (
-                self._aggregate_storer(type_)
-                if isinstance(type_, AggregateType)
-                else self._quick_storer(type_, self._scalar_storer(type_))
-            )
+            if isinstance(type_, AggregateType):
+                self._storers[type_] = self._aggregate_storer(type_)
+            else:
+                self._storers[type_] = self._quick_storer(type_, self._scalar_storer(type_))
         return self._storers[type_]
 
     def _quick_loader(self, type_: Type, general: Callable[[Datum], Datum]) -> Callable[[Datum], Datum]:

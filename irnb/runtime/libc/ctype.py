@@ -42,13 +42,11 @@ def tolower(_: object, character: int) -> int:
 
 @export("toupper", "i32")
 def toupper(_: object, character: int) -> int:
-    return (
-        character - 32
-        if 97 <= character <= 122
-        else character & 0xFF
-        if -128 <= character < -1
-        else character
-    )
+    if 97 <= character <= 122:
+        return character - 32
+    if -128 <= character < -1:
+        return character & 0xFF
+    return character
 
 
 def _predicate(bit: int, members: str) -> Callable[[Process, int], int]:

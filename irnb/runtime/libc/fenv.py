@@ -42,11 +42,9 @@ def _computes_with_floats(process: Process) -> bool:
 
 
 def _scalars(type_: Type) -> list[Type]:
-    return (
-        [leaf for n in range(len(type_)) for leaf in _scalars(type_.member(n))]
-        if isinstance(type_, AggregateType)
-        else [type_]
-    )
+    if isinstance(type_, AggregateType):
+        return [leaf for n in range(len(type_)) for leaf in _scalars(type_.member(n))]
+    return [type_]
 
 
 @export("fegetround", "")

@@ -85,11 +85,10 @@ def missing(process: Process, name: str, library: str = "irnb's C library") -> F
 def parameter_types(process: Process, name: str, function: LibraryFunction) -> list[Type]:
     """The types of a library function's named parameters, as this module passes them."""
     declaration = process.module.functions.get(name)
-    declared = (
-        [param.type for param in declaration.signature.params]
-        if declaration and not declaration.signature.passing(1)[0].sret
-        else []
-    )
+    if declaration and not declaration.signature.passing(1)[0].sret:
+        declared = [param.type for param in declaration.signature.params]
+    else:
+        declared = []
     types = []
     for position, word in enumerate(function.params):
         if word != "...":

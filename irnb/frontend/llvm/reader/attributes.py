@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
 
-from irnb.frontend.llvm.abi import arrange
+from irnb.frontend.llvm.abi import order_arguments
 from irnb.frontend.llvm.reader.scanner import END, Scanner
 from irnb.frontend.llvm.reader.type_reader import TypeReader, starts_type
 from irnb.frontend.llvm.types import Kind, LlvmType
@@ -137,7 +137,7 @@ class AttributeReader:
         pairs = [argument.type.kind is Kind.WIDE and argument.type.length == 2 for argument in arguments]
         if not any(pairs) or not self.types.follows_abi:
             return range(len(arguments))
-        return arrange([(a.type.passed, a.passing) for a in arguments], pairs, self.module)
+        return order_arguments([(a.type.passed, a.passing) for a in arguments], pairs, self.module)
 
 
 def extension(attributes: set[str], type_: LlvmType) -> Literal["", "signext", "zeroext"]:

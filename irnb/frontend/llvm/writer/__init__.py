@@ -85,7 +85,9 @@ def _function(func: Function, spelling: Spelling) -> str:
         writer = BodyWriter(func, spelling)
         params = [f"{text} {writer.name(reg)}" for text, reg in zip(params, func.params, strict=True)]
         start = f"define {spell_linkage(attributes)}".rstrip()
-        words += ["noinline"] if "noinline" in attributes else ["alwaysinline"] * ("inline" in attributes)
+        words += (
+            ["noinline"] if "noinline" in attributes else ["alwaysinline"] if "inline" in attributes else []
+        )
         words.append('"no-builtins"')  # or it would add calls of its own, such as `puts` for `printf`
         if features := toolchain_for(abi_or_default(func.module.abi, func.module.layout).name).features:
             words.append(f'"target-features"="{features}"')
@@ -95,7 +97,7 @@ def _function(func: Function, spelling: Spelling) -> str:
             words.append(f"align {func.align}")
         body = " {\n" + writer.write() + "\n}"
     result = spell_passing(signature.result_passing, signature.result) + " " + spelling.type(signature.result)
-    listed = ", ".join(params + ["..."] * signature.variadic)
+    listed = ", ".join(params + (["..."] if signature.variadic else []))
     return " ".join([f"{start}{result} {spell_symbol(func.name)}({listed})", *words]) + body
 
 

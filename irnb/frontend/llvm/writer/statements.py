@@ -44,9 +44,8 @@ class BodyWriter:
         results = [instr.result for instr in func.instructions() if instr.result is not None]
         named: list[Variable | Block] = [*func.params, *results, *func.blocks, *func.locals]
         for each in named:
-            self._names[each] = self._fresh(
-                ("bb" if isinstance(each, Block) else "v") * each.name.isdigit() + each.name
-            )
+            prefix = "bb" if isinstance(each, Block) else "v"
+            self._names[each] = self._fresh(prefix + each.name if each.name.isdigit() else each.name)
 
     def _fresh(self, hint: str) -> str:
         return "%" + spell(self._namer.claim(hint or "v"))

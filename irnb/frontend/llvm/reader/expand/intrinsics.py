@@ -99,7 +99,7 @@ def call_library(
     module = at.func.module
     if name not in module:
         signature = Signature(tuple(Param(arg.type) for arg in args), result)
-        module.add_function(name, signature, attributes=["pure"] * pure)
+        module.add_function(name, signature, attributes=["pure"] if pure else [])
     call = at.call(symbol(name), args, result, (PLAIN,) * len(args))
     if call.callee is None or not call.matches(call.callee.signature):
         call.set_flags(ops.INDIRECT)
@@ -109,7 +109,7 @@ def call_library(
 
 
 def _math(name: str, at: Emitter, result: Type, *args: Value) -> Value:
-    value = call_library(at, name + "f" * (args[0].type is F32), args, result, name in _EXACT)
+    value = call_library(at, name + ("f" if args[0].type is F32 else ""), args, result, name in _EXACT)
     assert value is not None
     return value
 
@@ -167,7 +167,7 @@ def _with_overflow(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value
 
 def _saturating(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> Value:
     if test in (ops.UADDO, ops.USUBO):
-        limit = at.number(result, -(op is ops.ADD))
+        limit = at.number(result, -1 if op is ops.ADD else 0)
     else:
         limit = _signed_limit(at, a)
     return at.choose(at.compute(test, a, b), limit, at.compute(op, a, b))
@@ -213,11 +213,10 @@ def _funnel(rotate: ops.Op, at: Emitter, result: Type, high: Value, low: Value, 
     if isinstance(count, Const):
         count = const(result, count.bits % bits)
     else:
-        count = (
-            at.compute(ops.AND, count, bits - 1)
-            if bits.bit_count() == 1
-            else at.compute(ops.UREM, count, bits)
-        )
+        if bits.bit_count() == 1:
+            count = at.compute(ops.AND, count, bits - 1)
+        else:
+            count = at.compute(ops.UREM, count, bits)
     rest = at.compute(ops.SUB, at.number(result, bits - 1), count)  # and one more, as a step of its own
     if rotate is ops.ROTL:
         high, low = at.compute(ops.SHL, high, count), at.compute(ops.LSHR, at.compute(ops.LSHR, low, 1), rest)
@@ -275,7 +274,7 @@ def _classify(at: Emitter, result: Type, x: Value, classes: Value) -> Value:
 
 
 def _clamped_to_int(signed: bool, at: Emitter, result: Type, x: Value) -> Value:
-    top = 1 << width(result) - signed
+    top = 1 << (width(result) - 1 if signed else width(result))
     least = -top if signed else 0
     if result.bits:
         value = at.value(ops.FPTOSI if signed else ops.FPTOUI, x, type=result)
