@@ -151,10 +151,8 @@ def sea_picture(func: Function) -> tuple[list[SeaNode], list[SeaEdge]]:
                 source = add(SeaNode(arms[block][succ], "control", block.terminator), source)
             edges.append(SeaEdge(source, position[succ], "control", _is_back(block, succ)))
     for instr in func.instructions():
-        if isinstance(instr, Phi):
-            around = {value for pred, value in instr.inputs if _is_back(pred, instr.parent)}
-        else:
-            around = ()
+        inputs = instr.inputs if isinstance(instr, Phi) else []
+        around = {value for pred, value in inputs if _is_back(pred, instr.parent)}
         for arg in dict.fromkeys(instr.args):
             if arg.uses is not None:
                 edges.append(SeaEdge(position[arg.instr or arg], position[instr], "data", arg in around))

@@ -77,7 +77,7 @@ class Search:
             self._definitions = definitions
         try:
             return self._solve(TRUE, stop, _MAX_ITERATIONS)
-        except _TooManyRounds:
+        except _TooManyIterations:
             wrong = z3.Exists(self.probes, self.wrong) if self.probes else self.wrong
             for_all = z3.ForAll(self.variables, z3.Implies(self.axioms, wrong))
             return self._satisfy(for_all, stop)
@@ -89,10 +89,10 @@ class Search:
             both = z3.And(granted, wish)
             try:
                 if witness.holds(wish):
-                    better = witness
+                    better: Witness | None = witness
                 else:
                     better = self._solve(both, min(stop, clock() + _POLISH_SECONDS), 4)
-            except _TooManyRounds:
+            except _TooManyIterations:
                 continue
             except GaveUp:
                 break
@@ -127,7 +127,7 @@ class Search:
                 return witness
             copies = [z3.Const(f"{each}.{len(self._instances)}", each.sort()) for each in self.probes]
             self._instances.append((guess, copies))
-        raise _TooManyRounds("Z3 found no one answer to all that the first function may choose")
+        raise _TooManyIterations("Z3 found no one answer to all that the first function may choose")
 
     def _answer(self, witness: Witness, stop: float) -> Guess | None:
         """Choices with which the first side does what the second does in this witness, if there are any."""
@@ -232,5 +232,5 @@ def _as_term(value: Expr, candidates: list[tuple[Expr, Expr]]) -> Expr:
     return value
 
 
-class _TooManyRounds(GaveUp):
+class _TooManyIterations(GaveUp):
     pass
