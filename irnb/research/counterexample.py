@@ -33,18 +33,21 @@ class Pointer:
 class Region:
     """An object as it is on entry. A cell is a byte, which may be poison, or a byte of a `Pointer`.
 
-    `reading` gives its contents in the type that the source has for them.
+    `reading` gives its contents in the type that the source has for them. It has an `address` where
+    that may matter.
     """
 
     name: str
     cells: tuple[object, ...]
     is_constant: bool = False
     reading: str = ""
+    address: int | None = None
 
     @property
     def title(self) -> str:
         size = "1 byte" if len(self.cells) == 1 else f"{len(self.cells)} bytes"
-        return f"{self.name}, {size}" + (", constant" if self.is_constant else "")
+        place = "" if self.address is None else f" at {self.address:#x}"
+        return f"{self.name}, {size}{place}" + (", constant" if self.is_constant else "")
 
     def lines(self) -> list[str]:
         """A hex dump, in which a poison byte is `??` and a pointer stands in brackets."""
@@ -124,7 +127,11 @@ class Counterexample:
         return shown
 
     def shown_results(self) -> tuple[str, str]:
-        return show_fully(self.before, self._result_type), show_fully(self.after, self._result_type)
+        before, after = (
+            "it returns" if each is None else show_fully(each, self._result_type)
+            for each in (self.before, self.after)
+        )
+        return before, after
 
     def shown_steps(self, side: int) -> list[Executed]:
         """The middle of a long run is left out."""

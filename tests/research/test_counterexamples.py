@@ -41,11 +41,18 @@ def test_only_the_flag_that_fails_is_named_and_integers_have_both_signs():
     assert [step.text for step in found.steps[1] if step.is_to_blame] == ["%a = add nsw nuw i8 %x, 1"]
 
 
-def test_a_flag_that_both_sides_break_is_not_blamed():
-    start = "%s = add nuw i8 %x, 1\n%t = icmp eq i8 %s, 0\n"
-    bodies = (start + f"%r = {op}\nret i1 %r" for op in ("select i1 %c, i1 %t, i1 false", "and i1 %c, %t"))
-    found = refuted(pair("i1 @f(i1 noundef %c, i8 noundef %x)", *bodies))
-    assert (found.shown_results(), found.broken) == (("false", "poison"), None)
+def test_the_flag_whose_poison_reaches_the_result_is_blamed():
+    start = "%idle = sub nuw i8 0, %x\n%s = add nsw i8 %x, 1\n"
+    guarded = "%top = icmp eq i8 %x, 127\n%r = select i1 %top, i8 -128, i8 %s\nret i8 %r"
+    found = refuted(pair("i8 @f(i8 noundef %x)", start + guarded, start + "ret i8 %s"))
+    assert (found.shown_results(), found.broken.promise) == (("-128 (unsigned 128)", "poison"), "nsw")
+
+
+def test_a_misaligned_object_has_its_address():
+    loads = (f"%v = load i32, ptr %p, align {n}\nret i32 %v" for n in (1, 4))
+    found = refuted(pair("i32 @f(ptr noundef %p)", *loads))
+    offset = getattr(found.inputs["p"], "offset", 0)
+    assert found.broken.promise == "align 4" and (found.memory[0].address + offset) % 4
 
 
 def test_an_attribute_is_named():

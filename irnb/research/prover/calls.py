@@ -332,15 +332,24 @@ class Calls:
         unwinds = z3.And(flag("unwinds"), z3.Not(flag("hangs"))) if execution.setting.is_llvm else FALSE
         return Answer(() if type_ is VOID else build(type_, leaf), flag("undefined"), flag("hangs"), unwinds)
 
+    def _is_speculatable_before(self, name: str) -> bool:
+        assert self.leader is not None
+        subject = self.leader.execution.subject
+        callee = subject.module.functions.get(name)
+        return callee is not None and find(subject.prototype(callee).function, "speculatable") is not None
+
     def _end(self, request: Request, answer: Answer) -> None:
         execution, guard, attributes = self.execution, request.guard, request.attributes
-        if not find(attributes, "speculatable"):
-            why = Attribute(
-                "a precondition of the callee",
-                location=request.instr.location,
-            )
-            execution.require(guard, answer.is_undefined, why)
         stops = any_of(answer.hangs, answer.unwinds)
+        if (promise := find(attributes, "speculatable")) is None:
+            why = Attribute("a precondition of the callee", location=request.instr.location)
+            execution.require(guard, answer.is_undefined, why)
+        elif execution.is_before:
+            execution.require(guard, stops, promise)
+        elif self._is_speculatable_before(
+            request.name
+        ):  # so it returns, also where the first side has no call
+            return
         for name, broken in (
             ("willreturn", answer.hangs),
             ("nounwind", answer.unwinds),

@@ -66,6 +66,9 @@ def with_evidence(
     before, result_type = _as_written(found.before, func.signature.result, header, layout)
     after, _ = _as_written(found.after, func.signature.result, header, layout)
     culprit, broken = _broken_flag(subjects, traces)
+    steps = tuple(_rows(old, traces[0], None)), tuple(_rows(new, traces[1], culprit))
+    if isinstance(after, str) and steps[1] and steps[1][-1].value is UNDEFINED:
+        after = re.sub(r"(?<=, at `).*(?=` in @)", lambda _: steps[1][-1].text, after)
     return replace(
         found,
         inputs=inputs,
@@ -73,7 +76,7 @@ def with_evidence(
         after=after,
         broken=broken,
         memory=scenario.regions(old.module),
-        steps=(tuple(_rows(old, traces[0], None)), tuple(_rows(new, traces[1], culprit))),
+        steps=steps,
         _types=types,
         _result_type=result_type if func.signature.result.leaves else None,
     )
@@ -150,13 +153,31 @@ def _without_marks(subject: Subject, instr: Instr) -> str:
 def _broken_flag(
     subjects: tuple[Subject, Subject], traces: tuple[_Trace, _Trace]
 ) -> tuple[Ran | None, BrokenPromise | None]:
-    """The first that makes poison on the second side, unless it does so on the first side too."""
+    """On the second side, the one whose poison reaches the end; or else one that the first side keeps."""
+    found = list(_broken_flags(subjects[1], traces[1]))
+    sources = _poison_sources(traces[1])
+    for ran, flags, _ in found:
+        if any(ran is each for each in sources):
+            return ran, BrokenPromise(flags, ran.instr.location)
     shared = Counter(key for _, _, key in _broken_flags(subjects[0], traces[0]))
-    for ran, flags, key in _broken_flags(subjects[1], traces[1]):
+    for ran, flags, key in found:
         shared[key] -= 1
         if shared[key] < 0:
             return ran, BrokenPromise(flags, ran.instr.location)
     return None, None
+
+
+def _poison_sources(trace: _Trace) -> list[Ran]:
+    """The instructions through whose registers poison came to the last one."""
+    wanted = set(trace[-1].instr.args if trace else ())
+    found = []
+    for ran in reversed(trace):
+        if ran.instr.result in wanted:
+            wanted.remove(ran.instr.result)
+            if _has_poison(ran.result):
+                found.append(ran)
+                wanted.update(ran.instr.args)
+    return found
 
 
 def _broken_flags(subject: Subject, trace: _Trace) -> Iterator[tuple[Ran, str, str]]:

@@ -42,7 +42,11 @@ def explain(runs: Runs, reader: WitnessReader) -> Counterexample:
     found = Counterexample(inputs, before, after, "; ".join(notes))
     traces = _trace(runs.old, reader), _trace(runs.new, reader)
     found = with_evidence(found, (runs.old.subject, runs.new.subject), reader.scenarios[-1], traces)
-    return replace(found, broken=_broken_promise(runs, reader, found.broken))
+    broken = _broken_promise(runs, reader, found.broken)
+    if runs.universe.placed or (broken and "align" in broken.promise):
+        placed = (replace(each, address=reader.address(each.name)) for each in found.memory)
+        found = replace(found, memory=tuple(placed))
+    return replace(found, broken=broken)
 
 
 def _broken_promise(runs: Runs, reader: WitnessReader, flag: BrokenPromise | None) -> BrokenPromise | None:

@@ -14,7 +14,7 @@ from irnb.research.prover.refinement import Runs
 from irnb.research.prover.replay import visible
 from irnb.research.prover.scenarios import MAX_OBJECT_SIZE, Scenario
 from irnb.research.prover.solver import Witness
-from irnb.research.prover.values import LOCAL, Expr, Scalar, Symbolic
+from irnb.research.prover.values import LOCAL, OBJECT_BITS, Expr, Scalar, Symbolic
 
 
 class WitnessReader:
@@ -59,6 +59,10 @@ class WitnessReader:
                     MAX_OBJECT_SIZE, witness.integer(universe.size(object_))
                 )
         return Pointer(self._labels[id_], to_signed(witness.integer(offset), universe.pointer_bits))
+
+    def address(self, label: str) -> int:
+        id_ = next(id_ for id_, each in self._labels.items() if each == label)
+        return self.witness.integer(self.universe.base(z3.BitVecVal(id_, OBJECT_BITS)))
 
     def _argument(self, value: Symbolic, name: str) -> object:
         if not isinstance(value, Scalar):

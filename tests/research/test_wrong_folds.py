@@ -1,0 +1,169 @@
+"""Folds that a researcher would bring: each wrong one must be refuted, and its correction proved."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import irnb
+
+CASE = re.compile(
+    r"^== (.*?)\n(.*?)^src: (.*?) (\(.*?\))\n(.*?)^wrong:\n(.*?)^right:\n(.*?)(?:\n\n|\Z)", re.M | re.S
+)
+FOLDS = {
+    name: parts for name, *parts in CASE.findall(Path(__file__).with_name("wrong_folds.txt").read_text())
+}
+# These may be left undecided: the prover does not work out what other functions do to a static.
+UNDECIDED = {
+    ("a static that another function changes", "wrong"),
+    ("a static that a callback may change", "wrong"),
+}
+
+
+def check(name, module):
+    for side, truth in (("wrong", "refuted"), ("right", "proved")):
+        verdict = irnb.equivalent(module["src"], module[side], timeout=30)
+        assert verdict.status == truth or (verdict.status == "unknown" and (name, side) in UNDECIDED), verdict
+        assert verdict.explain().startswith(verdict.status)
+
+
+@pytest.mark.parametrize("name", FOLDS)
+def test_a_fold_in_llvm_text(name):
+    shared, result, params, *bodies = FOLDS[name]
+    named = zip(("src", "wrong", "right"), bodies, strict=True)
+    module = irnb.parse(
+        shared + "".join(f"define {result} @{n}{params} {{\n{body}\n}}\n" for n, body in named)
+    )
+    check(name, module)
+
+
+# What all three share, the header, and the bodies of the original, a wrong and a right replacement.
+IN_C = {
+    "a store forwarded past another pointer's": (
+        "",
+        "int F(int *p, int *q)",
+        "*p = 1; *q = 2; return *p;",
+        "*p = 1; *q = 2; return 1;",
+        "*p = 0; *p = 1; *q = 2; return *p;",
+    ),
+    "restrict separates only its own pointer": (
+        "",
+        "int F(int *restrict p, int *q, int *r)",
+        "*p = 1; *q = 2; *r = 3; return *p + *q;",
+        "*p = 1; *q = 2; *r = 3; return 3;",
+        "*p = 1; *q = 2; *r = 3; return 1 + *q;",
+    ),
+    "a static whose address is never taken": (
+        "static int hidden; int shown; int bump(void) { return hidden++; }",
+        "int F(int *p)",
+        "hidden = 1; shown = 2; *p = 5; return hidden + shown;",
+        "hidden = 1; shown = 2; *p = 5; return 3;",
+        "hidden = 1; shown = 2; *p = 5; return 1 + shown;",
+    ),
+    "a static whose address is handed out": (
+        "static int count; int *where(void) { return &count; }",
+        "int F(int *p)",
+        "count = 1; *p = 5; return count;",
+        "count = 1; *p = 5; return 1;",
+        "count = 0; count++; *p = 5; return count;",
+    ),
+    "a static that another function changes": (
+        "static int mode; void set(int m) { mode = m; }",
+        "int F(int x)",
+        "return mode ? x : 0;",
+        "return 0;",
+        "return x & -(mode != 0);",
+    ),
+    "a static that a callback may change": (
+        "static int n; void visit(void); void count(void) { n++; }",
+        "int F(void)",
+        "n = 0; visit(); return n;",
+        "n = 0; visit(); return 0;",
+        "n = 1; n = 0; visit(); return n;",
+    ),
+    "signed overflow introduced": (
+        "",
+        "int F(int a, int b)",
+        "return ((long)a + b) >> 1;",
+        "return (a + b) >> 1;",
+        "return (a & b) + ((a ^ b) >> 1);",
+    ),
+    "signed overflow assumed away": (
+        "",
+        "int F(int a, unsigned b)",
+        "return (a + 1 > a) + (b + 1 > b);",
+        "return 2;",
+        "return 1 + (b != -1u);",
+    ),
+    "a test for overflow": (
+        "",
+        "int F(int a, int b)",
+        "int s; return __builtin_add_overflow(a, b, &s);",
+        "return (int)((unsigned)a + b) < a;",
+        "return ((int)((unsigned)a + b) < a) != (b < 0);",
+    ),
+    "a builtin that is undefined for zero": (
+        "",
+        "int F(unsigned x)",
+        "return x ? __builtin_ctz(x) : 32;",
+        "return __builtin_ctz(x);",
+        "return __builtin_ctzll(x | 1ull << 32);",
+    ),
+    "an assumption": (
+        "",
+        "int F(int x)",
+        "if (x < -1) __builtin_unreachable(); return x / 2;",
+        "return x >> 1;",
+        "return x < 0 ? 0 : x >> 1;",
+    ),
+    "a string's contents": (
+        "int puts(const char *);",
+        "int F(void)",
+        'return puts("one");',
+        'return puts("owe");',
+        'static const char text[] = "one"; return puts(text);',
+    ),
+    "a string's final zero": (
+        "",
+        "int F(unsigned i)",
+        'return "ab"[i];',
+        "return 'a' + i;",
+        "return i == 2 ? 0 : 'a' + i;",
+    ),
+    "the length of a string that is written": (
+        "unsigned long strlen(const char *);",
+        "unsigned long F(char c)",
+        'char s[] = "abc"; s[1] = c; return strlen(s);',
+        "return 3;",
+        "return c ? 3 : 1;",
+    ),
+    "a struct copied onto itself in parts": (
+        "struct pair { int a, b; };",
+        "void F(struct pair *to, struct pair *from)",
+        "int a = from->a, b = from->b; to->a = b; to->b = a;",
+        "to->a = from->b; to->b = from->a;",
+        "struct pair t = *from; to->b = t.a; to->a = t.b;",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", IN_C)
+def test_a_fold_in_c(name):
+    shared, header, *bodies = IN_C[name]
+    named = zip(("src", "wrong", "right"), bodies, strict=True)
+    module = irnb.parse(
+        "\n".join([shared, *(f"{header.replace('F', n)} {{ {body} }}" for n, body in named)]), "c"
+    )
+    check(name, module)
+
+
+def test_a_pure_call_may_be_hoisted_only_if_the_first_side_declares_it_so():
+    guarded = "br %c, yes, no\nyes:\n%v = call @g(%x)\nret %v\nno:\nret 0"
+    hoisted = "%v = call @g(%x)\n%r = select %c, %v, 0\nret %r"
+
+    def function(attribute, body):
+        text = f"extern {attribute} func @g(i8) -> i8\nfunc @f(%c: i1, %x: i8) -> i8 {{\n{body}\n}}"
+        return irnb.parse(text)["f"]
+
+    assert irnb.equivalent(function("pure", guarded), function("pure", hoisted)).status == "proved"
+    assert irnb.equivalent(function("readonly", guarded), function("pure", hoisted)).status != "proved"
