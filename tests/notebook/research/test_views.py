@@ -62,7 +62,7 @@ def test_a_clash_of_names_is_an_error_until_one_is_deleted(shell, cells, name, b
 
 def test_a_refuted_rule_shows_why_and_must_be_forced(shell):
     shown = shell.text("%%rule halve\nsdiv(x, 2) => ashr(x, 1)")
-    assert re.search(r"x +-1\s+before +0 .*\s+after +-1", shown), shown
+    assert re.search(r"x +-1 \(unsigned 255\)\s+before +0\s+after +-1 \(unsigned 255\)", shown), shown
     assert "halve is refuted" in shell.error(f"%%ir --passes halve\n{HALF}")
     shell.text("%%rule halve --force --quiet\nsdiv(x, 2) => ashr(x, 1)")
     blamed = shell.text("irnb.show(irnb.blame(m, 'half', -3, passes=[halve, 'O2']))")
@@ -79,12 +79,13 @@ def test_a_mistake_in_a_rule_is_located_and_binds_nothing(shell):
 
 
 def test_redefining_a_pass_replaces_it(shell):
+    unchecked = HALF.partition("; run:")[0]  # these passes change the result, which a run line would refuse
     for opcode in ("add", "xor"):
         shell.text(
             "@irnb.function_pass\ndef mine(func):\n"
             f"    i = func.entry.instrs[1]\n    i.replace_with(irnb.ir.Cursor(i).value('{opcode}', *i.args))"
         )
-        assert f"{opcode} %h, 4" in shell.text(f"%%ir --passes mine --view ir\n{HALF}")
+        assert f"{opcode} %h, 4" in shell.text(f"%%ir --passes mine --view ir\n{unchecked}")
     shell.text("@irnb.function_pass\ndef mine(func):\n    func.nothing")
     assert "3 |     func.nothing" in shell.error(f"%%ir --passes mine\n{HALF}")
 
