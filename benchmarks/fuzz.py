@@ -28,9 +28,9 @@ READERS = {  # what is instrumented, and the tests whose strings join the sample
     "kernel": ("irnb.gpu", "gpu/test_text.py"),
     "json": ("irnb.gpu", "gpu/test_descriptor.py"),
 }
-LONGEST = 4096  # bytes of input
-MOST_SECONDS = 3  # of CPU for one input
-MOST_MEMORY = 4 << 30
+MAX_LENGTH = 4096  # bytes of input
+MAX_SECONDS = 3  # of CPU for one input
+MAX_MEMORY = 4 << 30
 
 
 class TooSlowError(BaseException):
@@ -71,7 +71,7 @@ def main() -> None:
             print(f"{options.format}: {counts} in {options.seconds} s of CPU", flush=True)
             os._exit(bool(faults))  # libFuzzer has no other way out that runs our code first
         runs += 1
-        signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+        signal.setitimer(signal.ITIMER_VIRTUAL, MAX_SECONDS)
         try:
             accepted += format_.check(data)
         except (Exception, TooSlowError) as error:  # noqa: BLE001
@@ -92,8 +92,13 @@ def main() -> None:
         return _bytes(mutate(text, chance, chance.choice(seeds)))[:longest]
 
     signal.signal(signal.SIGVTALRM, _too_slow)
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
-    flags = [f"-max_len={LONGEST}", "-len_control=0", "-verbosity=0", f"-artifact_prefix={options.folder}/"]
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    flags = [
+        f"-max_len={MAX_LENGTH}",
+        "-len_control=0",
+        "-verbosity=0",
+        f"-artifact_prefix={options.folder}/",
+    ]
     atheris.Setup([sys.argv[0], *flags, str(corpus)], test, custom_mutator=change)
     atheris.Fuzz()
 

@@ -12,8 +12,8 @@ from collections.abc import Callable
 import irnb
 from irnb import gpu
 
-MOST_SECONDS = 150  # of CPU
-MOST_MEMORY = 4 << 30  # of address space, of which unicorn reserves over 1 GiB
+MAX_SECONDS = 150  # of CPU
+MAX_MEMORY = 4 << 30  # of address space, of which unicorn reserves over 1 GiB
 MB = 1 << 20
 MANY = 20_000
 FINE = ""
@@ -197,8 +197,8 @@ def main() -> int:
             continue
         print(f"{name}: ", end="", flush=True)
         if (child := os.fork()) == 0:
-            resource.setrlimit(resource.RLIMIT_AS, (MOST_MEMORY, MOST_MEMORY))
-            resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+            resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
             sys.setrecursionlimit(900)  # as deep in a notebook
             held = attempt(outcome, action)
             sys.stdout.flush()

@@ -18,7 +18,7 @@ from nbclient import NotebookClient
 
 from tests.notebook.harness import ROOT, environment
 
-MOST_SECONDS, MOST_BYTES = 60, 1e9
+MAX_SECONDS, MAX_BYTES = 60, 1e9
 
 
 def measure(path: Path) -> tuple[float, float, int]:
@@ -59,7 +59,7 @@ def main() -> int:
         for path in sorted(copy.glob("*.ipynb")):
             wall, cpu, peak = measure(path)
             print(f"| {path.stem} | {wall:.1f} | {cpu:.1f} | {peak / 1e6:.0f} |", flush=True)
-            is_over |= wall > MOST_SECONDS or peak > MOST_BYTES
+            is_over |= wall > MAX_SECONDS or peak > MAX_BYTES
     return is_over
 
 

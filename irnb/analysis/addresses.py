@@ -47,7 +47,7 @@ class Span:
         self.lowest: int | None = None
         self.arrays: tuple[tuple[int, int], ...] = ()  # the stride and the most of each
 
-    def homes(self) -> list[Block | None]:
+    def def_blocks(self) -> list[Block | None]:
         """The blocks that define the registers that decide where it is; None for one since erased."""
         found = [term.value.instr.block for term in self.terms if term.value.instr] if self.terms else []
         return [*found, self.base.instr.block] if self.base.instr else found

@@ -33,10 +33,10 @@ class DefUse:
 
     def _solve(self, func: Function) -> None:
         """Link the registers that have several definitions, giving each definition one bit."""
-        rivals = {reg: found for reg, found in self._definitions.items() if len(found) > 1}
-        numbered = [definition for found in rivals.values() for definition in found]
+        redefined = {reg: found for reg, found in self._definitions.items() if len(found) > 1}
+        numbered = [definition for found in redefined.values() for definition in found]
         bit = {definition: 1 << n for n, definition in enumerate(numbered)}
-        of_reg = {reg: sum(bit[d] for d in found) for reg, found in rivals.items()}
+        of_reg = {reg: sum(bit[d] for d in found) for reg, found in redefined.items()}
 
         def step(instr: Instr, reaching: int) -> int:
             return reaching & ~of_reg[instr.reg] | bit[instr] if instr in bit else reaching

@@ -107,7 +107,7 @@ _LIBRARY: Final = {
 
 
 class ModuleEffects:
-    """It stays true while passes edit the functions, as long as no global's address gets loose.
+    """It stays true while passes edit the functions, as long as no global's address escapes.
 
     A `private` global is only ever reached by its name. A `constant` one is never written.
     """
@@ -137,8 +137,8 @@ class ModuleEffects:
             private -= {target.name for _, target in variable.contents(module.layout).addresses}
         for func in module:
             if private and (names := frozenset(private.intersection(symbols_in(func)))):
-                loose, changed = _fates(func, names)
-                private -= loose
+                escaped, changed = _escaped_and_written(func, names)
+                private -= escaped
                 written |= changed
         self.private = private
         self.constant |= private - written
@@ -160,7 +160,7 @@ class ModuleEffects:
         known = _LIBRARY.get(callee.name) if is_foreign and "nobuiltin" not in callee.attributes else None
         if known is _NO_CALLBACKS and "readonly" in callee.attributes:
             return Effects(Footprint(ESCAPED), returns=True)
-        if known is not None and _suits(instr, known):
+        if known is not None and _passes_pointers(instr, known):
             return known
         if "pure" in callee.attributes:
             return _PURE
@@ -207,22 +207,22 @@ class ModuleEffects:
         return Effects(reads.footprint(), writes.footprint(), borrowed, returns=returns)
 
 
-def _fates(func: Function, names: frozenset[str]) -> tuple[set[str], set[str]]:
-    """Which of these globals a function lets loose, and which it writes."""
+def _escaped_and_written(func: Function, names: frozenset[str]) -> tuple[set[str], set[str]]:
+    """Which of these globals a function lets escape, and which it writes."""
     mentions: dict[Symbol, list[Instr]] = {}
     for instr in func.instructions():
         for arg in instr.args:
             if isinstance(arg, Symbol) and arg.name in names:
                 mentions.setdefault(arg, []).append(instr)
-    loose, written = set[str](), set[str]()
+    escaped, written = set[str](), set[str]()
     for target, users in mentions.items():
         note = partial(written.add, target.name)
         if pointers_in(func).escapes(target, users, lambda call, position: True, on_write=note):
-            loose.add(target.name)
-    return loose, written
+            escaped.add(target.name)
+    return escaped, written
 
 
-def _suits(call: Call, effects: Effects) -> bool:
+def _passes_pointers(call: Call, effects: Effects) -> bool:
     """Whether a call has pointers where the C function of that name takes them."""
     given = call.args[1:]
     return all(n < len(given) and given[n].type is PTR for n in effects.borrowed)

@@ -165,7 +165,7 @@ class Ranges:
         if op is ops.SELECT:
             return join(self.at(args[1], block, depth), self.at(args[2], block, depth))
         outcome = self.decide(op, args[0], args[1], block, depth)
-        return full(1) if outcome is None else exactly(1, outcome)
+        return full(1) if outcome is None else exactly(1, 1 if outcome else 0)
 
     def _look_ahead(self, instr: Instr) -> Range | None:
         """The range of a register that the sweep has not reached, given the guess that is being tried."""

@@ -160,20 +160,20 @@ def _moved(known: Compiled, locations: Locations) -> Compiled:
 
 
 def _moved_instr(instr: Instr, location: Location | None) -> Instr:
-    twin = _shallow_copy(instr)
-    twin.location = location
-    if isinstance(twin, Terminator):
-        twin.message = with_line(without_line(twin.message, instr.location), location)
-    return twin
+    clone = _shallow_copy(instr)
+    clone.location = location
+    if isinstance(clone, Terminator):
+        clone.message = with_line(without_line(clone.message, instr.location), location)
+    return clone
 
 
 def _shallow_copy(original: _Slotted) -> _Slotted:
     """As `copy.copy`, which takes several times as long."""
     class_: type = type(original)
-    twin: _Slotted = object.__new__(class_)
+    clone: _Slotted = object.__new__(class_)
     for name in _slots(class_):
-        setattr(twin, name, getattr(original, name))
-    return twin
+        setattr(clone, name, getattr(original, name))
+    return clone
 
 
 @cache

@@ -27,18 +27,18 @@ class LoweredModules:
         self._library: dict[str, Symbol] = {}
 
     def plain_copy(self, func: Function) -> Function:
-        twin = func.copy(self._module)
+        clone = func.copy(self._module)
         arguments: dict[str, Local] = {}
-        for instr in twin.instructions():
+        for instr in clone.instructions():
             for position, arg in enumerate(instr.args):
                 if isinstance(arg, StackArgument):
                     if arg.name not in arguments:
-                        arguments[arg.name] = twin.new_local(arg.content, arg.name)
+                        arguments[arg.name] = clone.new_local(arg.content, arg.name)
                     instr.set_arg(position, arguments[arg.name])
                 elif isinstance(arg, Symbol) and arg.name.startswith(LIBRARY) and isinstance(instr, Call):
                     instr.set_arg(position, self._declared(arg.name.removeprefix(LIBRARY), instr))
-        _mark_mismatched_calls(twin)
-        return twin
+        _mark_mismatched_calls(clone)
+        return clone
 
     def module_of(self, functions: Sequence[Function]) -> Module:
         """The module with these functions in place of its own."""

@@ -14,7 +14,7 @@ from irnb.ir.module import Module
 from irnb.ir.origin.recipe import certify, intact_recipe
 from irnb.passes.base import FunctionPass, Log, ModulePass, Pass
 from irnb.passes.ssa.conversion import next_conversion
-from irnb.passes.ssa.setjmp import DEMOTE, endangered
+from irnb.passes.ssa.setjmp import DEMOTE, clobbered_by_longjmp
 
 Progress: TypeAlias = Callable[[str, float], None]  # what is starting, and the fraction done so far
 
@@ -68,7 +68,7 @@ class PassManager:
     def _has_values_across_setjmp(self) -> bool:
         """No pass knows of the edge from a longjmp, so what depends on that edge goes to memory first."""
         has_setjmp = any("returns_twice" in func.attributes for func in self._module.functions.values())
-        return has_setjmp and any(map(endangered, self._module))
+        return has_setjmp and any(map(clobbered_by_longjmp, self._module))
 
     def _conversions(self, wanted: Pass) -> list[Pass]:
         """The passes that bring every function into a form that `wanted` takes."""

@@ -59,7 +59,7 @@ def run(
     launch = Launch(tree, buffers, workgroups, max_memory)
     count: int | None = None
     if target in SHADER_TARGETS:
-        if "llvmpipe" in DEVICE.adapter and _most_trips(tree.body) + _clearing_trips(tree) > _SOFTWARE_TRIPS:
+        if "llvmpipe" in DEVICE.adapter and _max_trips(tree.body) + _clearing_trips(tree) > _SOFTWARE_TRIPS:
             _check_trips(tree, Launch(tree, buffers, workgroups, max_memory), max_instructions)
         _run_shader(tree, launch, target, max_seconds)
     elif target in CPU_TARGETS:
@@ -107,11 +107,11 @@ def _run_shader(tree: Tree, launch: Launch, target: str, seconds: float) -> None
         data[:] = np.frombuffer(result, data.dtype, len(data))
 
 
-def _most_trips(body: Body) -> int:
+def _max_trips(body: Body) -> int:
     """A bound on how often one thread comes to the test of a loop."""
     total = 0
     for node in body.nodes:
-        inner = sum(map(_most_trips, node.bodies)) + (1 if node.detail is AtomicOp.COMPARE_EXCHANGE else 0)
+        inner = sum(map(_max_trips, node.bodies)) + (1 if node.detail is AtomicOp.COMPARE_EXCHANGE else 0)
         if node.kind is Kind.FOR_LOOP:
             trips = trip_count(node)
             inner = (inner + 1) * (1 + (1 << 32 if trips is None else trips))
@@ -126,8 +126,8 @@ def _clearing_trips(tree: Tree) -> int:
 def _check_trips(tree: Tree, launch: Launch, budget: int | None) -> None:
     machine = Machine(tree, launch, budget, observe=False)
     machine.run()
-    if machine.most_trips + _clearing_trips(tree) > _SOFTWARE_TRIPS:
+    if machine.max_trips + _clearing_trips(tree) > _SOFTWARE_TRIPS:
         message = (
-            f"a thread may loop {machine.most_trips:,} times, and {DEVICE.adapter} silently stops at 65,535"
+            f"a thread may loop {machine.max_trips:,} times, and {DEVICE.adapter} silently stops at 65,535"
         )
         raise Error(message, hint=f"spread the work over more threads, or run it on {DEFAULT_TARGET}")

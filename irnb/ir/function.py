@@ -260,34 +260,34 @@ class Function:
         return sum(len(block.instrs) for block in self.blocks) + len(self.floating)
 
     def copy(self, module: Module) -> Function:
-        """A twin that belongs to `module` but is not entered in it."""
+        """A clone that belongs to `module` but is not entered in it."""
         names = [param.name for param in self.params]
-        twin = Function(module, self.name, self.signature, names, self.attributes, self.location)
-        twin.form, twin.align, twin.section = self.form, self.align, self.section
-        twin.reg_names, twin.block_names = self.reg_names.copy(), self.block_names.copy()
-        twin.local_names = self.local_names.copy()
-        values: dict[Value, Value] = dict(zip(self.params, twin.params, strict=True))
+        clone = Function(module, self.name, self.signature, names, self.attributes, self.location)
+        clone.form, clone.align, clone.section = self.form, self.align, self.section
+        clone.reg_names, clone.block_names = self.reg_names.copy(), self.block_names.copy()
+        clone.local_names = self.local_names.copy()
+        values: dict[Value, Value] = dict(zip(self.params, clone.params, strict=True))
         for local in self.locals:
             values[local] = slot = Local(local.name, local.content, local.align, local.frozen)
-            twin.locals[slot] = None
+            clone.locals[slot] = None
         blocks = {}
         for block in self.blocks:
-            blocks[block] = Block(twin, block.name, block.location)
-            twin.blocks.append(blocks[block])
+            blocks[block] = Block(clone, block.name, block.location)
+            clone.blocks.append(blocks[block])
         instrs = list(self.instructions())
         for instr in instrs:
             if (reg := instr.result) is not None and reg not in values:
                 values[reg] = Reg(reg.type, reg.name)
         for block, made in blocks.items():
-            made.fill(_copies(block.instrs, twin, values, blocks))
-        for node in _copies(self.floating, twin, values, blocks):
-            twin.add_floating(node)
-        twin.next_id, twin.version = self.next_id, 0
+            made.fill(_copies(block.instrs, clone, values, blocks))
+        for node in _copies(self.floating, clone, values, blocks):
+            clone.add_floating(node)
+        clone.next_id, clone.version = self.next_id, 0
         if self.imported is not None:
-            twin.imported = replace(self.imported, version=twin.version if self.is_as_imported else -1)
+            clone.imported = replace(self.imported, version=clone.version if self.is_as_imported else -1)
         if self.verified_version == self.version:
-            twin.verified_version = twin.version
-        return twin
+            clone.verified_version = clone.version
+        return clone
 
     def new_reg(self, type_: Type, hint: str = "") -> Reg:
         return Reg(type_, self.reg_names.claim(hint))

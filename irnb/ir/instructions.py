@@ -451,7 +451,7 @@ def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks:
         for pred, value in zip(instr.blocks, args, strict=True):
             phi.add_input(blocks.get(pred, pred), value)
         return phi
-    twin = instr.copy(func, args, result)
-    if isinstance(twin, Terminator):
-        twin.targets = [blocks.get(target, target) for target in twin.targets]
-    return twin
+    clone = instr.copy(func, args, result)
+    if isinstance(clone, Terminator):
+        clone.targets = [blocks.get(target, target) for target in clone.targets]
+    return clone

@@ -186,14 +186,14 @@ class Module:
 
     def copy(self) -> Module:
         """A module that shares nothing mutable with this one. Names and ids stay the same."""
-        twin = Module(self.abi, self.layout)
-        twin.structs, twin.globals = dict(self.structs), dict(self.globals)
-        twin.aliases, twin.ignored = dict(self.aliases), self.ignored
-        twin.constructors, twin.destructors = list(self.constructors), list(self.destructors)
-        twin.functions = {name: func.copy(twin) for name, func in self.functions.items()}
-        twin.prototypes, twin.global_types, twin.recipe = self.prototypes, self.global_types, self.recipe
-        certify(twin, intact_recipe(self))
-        return twin
+        clone = Module(self.abi, self.layout)
+        clone.structs, clone.globals = dict(self.structs), dict(self.globals)
+        clone.aliases, clone.ignored = dict(self.aliases), self.ignored
+        clone.constructors, clone.destructors = list(self.constructors), list(self.destructors)
+        clone.functions = {name: func.copy(clone) for name, func in self.functions.items()}
+        clone.prototypes, clone.global_types, clone.recipe = self.prototypes, self.global_types, self.recipe
+        certify(clone, intact_recipe(self))
+        return clone
 
     def __deepcopy__(self, memo: object) -> Module:
         return self.copy()

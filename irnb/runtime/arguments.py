@@ -221,8 +221,8 @@ class TypedCall:
         for n in range((member.shift + member.width + 7) // 8):  # the memory starts as zeros
             byte = self._process.load(at := address + member.offset + n, BYTE)
             assert isinstance(byte, int)
-            ours, spoiled = (each << member.shift >> 8 * n & 0xFF for each in (bits, poison))
-            self._process.store(at, BYTE, byte | ours | spoiled << HIGH)
+            ours, poisoned = (each << member.shift >> 8 * n & 0xFF for each in (bits, poison))
+            self._process.store(at, BYTE, byte | ours | poisoned << HIGH)
 
 
 def _unwrapped(arg: object) -> object:

@@ -20,7 +20,7 @@ class Heap:
 
     def __init__(self, start: int, size: int) -> None:
         self._top, self._end = start, start + size
-        self._most_blocks = max(size // _BOOKS, 1 << 16)
+        self._max_blocks = max(size // _BOOKS, 1 << 16)
         self._sizes: dict[int, int] = {}  # of each block in use
         self._spare: dict[int, list[int]] = defaultdict(list)
         self._gaps: list[tuple[int, int]] = []  # size and start, in order
@@ -28,7 +28,7 @@ class Heap:
         self._gap_starts: dict[int, int] = {}  # by end
 
     def allocate(self, size: int, align: int = 16) -> int:
-        if len(self._sizes) >= self._most_blocks:
+        if len(self._sizes) >= self._max_blocks:
             return 0
         size = size + 15 & -16 or 16
         if align > 16:

@@ -58,9 +58,9 @@ def _adopted(module: Module, recipe: Recipe, target: str) -> Module:
             f"this module was made for {module.abi} and then edited, and {difference} on {target}",
             hint=f"read its C with target={target!r}, and edit that",
         )
-    twin, theirs = module.copy(), recipe.read(target)
-    twin.abi, twin.prototypes, twin.global_types = target, theirs.prototypes, theirs.global_types
-    return twin
+    clone, theirs = module.copy(), recipe.read(target)
+    clone.abi, clone.prototypes, clone.global_types = target, theirs.prototypes, theirs.global_types
+    return clone
 
 
 def _difference(module: Module, recipe: Recipe, target: str) -> str | None:

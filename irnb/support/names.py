@@ -82,9 +82,9 @@ class Namer:
         return namer
 
     def copy(self) -> "Namer":
-        twin = Namer(self._separator)
-        twin._taken, twin._counters = set(self._taken), dict(self._counters)
-        return twin
+        clone = Namer(self._separator)
+        clone._taken, clone._counters = set(self._taken), dict(self._counters)
+        return clone
 
 
 def listed(names: object) -> list[str]:

@@ -222,7 +222,7 @@ class MFunction:
     homes: dict[int, Slot] = field(default_factory=dict)  # of parameters that may be spilled in place
     slots: list[Slot] = field(default_factory=list)
     word: int = 8  # the bytes in an integer register
-    most_frameless: int = 80  # instructions; any more may well want the saved registers
+    max_frameless: int = 80  # instructions; any more may well want the saved registers
     outgoing_size: int = 0
     makes_calls: bool = False
     moves_stack: bool = False  # by alloca, so that slots need a base register of their own

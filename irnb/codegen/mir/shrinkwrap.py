@@ -27,7 +27,7 @@ def choose_frameless(func: MFunction) -> None:
     if (
         returns
         and exits <= _MAX_PROLOGUES
-        and sum(len(block.instrs) for block in early) <= func.most_frameless
+        and sum(len(block.instrs) for block in early) <= func.max_frameless
     ):
         for block in early:
             block.has_frame = False

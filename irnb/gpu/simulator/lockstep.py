@@ -67,7 +67,7 @@ class Machine:
     def __init__(self, tree: Tree, launch: Launch, budget: int | None, observe: bool) -> None:
         self.tree, self.launch, self.observe = tree, launch, observe
         self.budget = BUDGET if budget is None else whole_number("max_instructions", budget)
-        self.charged = self.instructions = self.most_trips = 0  # the last counts the tests of loops
+        self.charged = self.instructions = self.max_trips = 0  # the last counts the tests of loops
         self.detector = RaceDetector(tree.threads, launch.reserve)
         self.meters = {node: Meter(node) for node in tree.body.walk() if node.kind in ACCESSES}
         self.divergent: dict[Node, DivergentBarrier] = {}
@@ -92,7 +92,7 @@ class Machine:
             for first in range(0, total if tree.body.nodes else 0, batch):
                 self._start(first, min(batch, total - first), batch)
                 self._body(tree.body, self._alive)
-                self.most_trips = max(self.most_trips, int(self._trips.max()))
+                self.max_trips = max(self.max_trips, int(self._trips.max()))
 
     def _start(self, first: int, count: int, batch: int) -> None:
         threads = self.tree.threads

@@ -433,8 +433,8 @@ def bit_insert(typing: Typing) -> Evaluator:
 
 
 def select(typing: Typing) -> Evaluator:
-    spoiled = all_poison(typing.result)
-    return lambda chosen, a, b: spoiled if chosen is POISON else a if chosen else b
+    poisoned = all_poison(typing.result)
+    return lambda chosen, a, b: poisoned if chosen is POISON else a if chosen else b
 
 
 def frozen(datum: Datum, type_: Type) -> Datum:

@@ -55,9 +55,9 @@ def ranges(func: Function) -> Facts:
 
 def user_facts(name: str, analysis: Callable[[Function], object], func: Function) -> Facts:
     """The analysis sees a copy, so it cannot spoil the trace. A register's fact goes on its definitions."""
-    twin = func.module.copy()[func.name]
+    clone = func.module.copy()[func.name]
     try:
-        found = analysis(twin)
+        found = analysis(clone)
     except Error:
         raise
     except Exception as error:
@@ -67,8 +67,8 @@ def user_facts(name: str, analysis: Callable[[Function], object], func: Function
             f"the column {name} gave {type(found).__name__}",
             hint="return a dict whose keys are instructions, registers or blocks",
         )
-    by_id = {instr.id: found.get(instr, found.get(instr.result)) for instr in twin.instructions()}
-    by_name = {block.name: found.get(block) for block in twin.blocks}
+    by_id = {instr.id: found.get(instr, found.get(instr.result)) for instr in clone.instructions()}
+    by_name = {block.name: found.get(block) for block in clone.blocks}
     facts: dict[Instr | Block, object] = {instr: by_id.get(instr.id) for instr in func.instructions()}
     facts |= {block: by_name.get(block.name) for block in func.blocks}
     return {subject: _spelled(fact) for subject, fact in facts.items() if fact is not None}

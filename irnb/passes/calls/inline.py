@@ -170,9 +170,9 @@ def _splice(call: Call, body: Block, values: dict[Value, Value]) -> None:
     for instr in instrs:
         if instr.result is not None:
             values[instr.result] = caller.new_reg(instr.type, instr.result.name)
-        twin = copy_instr(instr, caller, values, {})
-        twin.flags &= ~ops.TAIL
-        call.parent.insert_before(call, twin)
+        clone = copy_instr(instr, caller, values, {})
+        clone.flags &= ~ops.TAIL
+        call.parent.insert_before(call, clone)
     if call.result is not None:
         call.reg.replace_all_uses(values.get(ret.args[0], ret.args[0]))
     call.erase()

@@ -31,7 +31,7 @@ def loop_tail_recursion(func: Function, log: Log) -> None:
     gathered = {call: end for call in own if (end := _combined_last(call))}
     op = next((end.op for end in gathered.values()), None)
     # With no way to end, the recursion is left to overflow its stack, which tells more than a hang.
-    can_end = op is not None and _ways_out(func) > len(ends) + len(gathered)
+    can_end = op is not None and _count_returns(func) > len(ends) + len(gathered)
     if can_end and all(call in ends for call in calls_in(func) if call.is_tail):  # which must stay last
         ends |= {call: end for call, end in gathered.items() if end.op is op}
     if not ends or func.signature.variadic or not _frame_is_private(func):
@@ -105,7 +105,7 @@ def _combined_last(call: Call) -> Instr | None:
     return between if between and is_regroupable and _returned_after(between) == [between.result] else None
 
 
-def _ways_out(func: Function) -> int:
+def _count_returns(func: Function) -> int:
     """The returns, where one that only chooses among its predecessors counts for each of them."""
     returning = [block for block in func.blocks if block.terminator.op is ops.RET]
     return sum(max(len(b.preds), 1) if b.after_phis is b.last else 1 for b in returning)

@@ -67,7 +67,7 @@ def _convert(branch: Terminator, log: Log) -> None:
     cost = sum(_COSTS.get(instr.op, _MAX_COST + 1) for instr in work)
     if cost + sum(_select_cost(condition, a, b) for _, a, b in choices) > _MAX_COST:
         return
-    if _waits_for_itself(condition, join):
+    if _is_slow_recurrence(condition, join):
         return
     log.note(branch, "both arms are cheap enough to run")
     for instr in work:
@@ -108,7 +108,7 @@ def _select_cost(condition: Value, a: Value, b: Value) -> int:
     return 2 if a.type.bits else _MAX_COST + 1
 
 
-def _waits_for_itself(condition: Value, join: Block) -> bool:
+def _is_slow_recurrence(condition: Value, join: Block) -> bool:
     """Whether the condition is computed, slowly, from what was chosen at `join` the last time."""
     pending, seen = deque([(condition, 0)]), {condition}
     while pending and len(seen) < _MAX_STEPS:

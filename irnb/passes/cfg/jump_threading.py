@@ -37,14 +37,14 @@ def thread_jumps(func: Function, log: Log) -> None:
         if block in headers or len(block.succs) > _MAX_PHIS or not can_duplicate(block, _MAX_COPIED):
             continue
         for pred in list(block.preds):
-            if isinstance(chooser := _chooser(block, pred), Const):
-                target = block.terminator.target_for(chooser.bits)
+            if isinstance(condition := _condition_from(block, pred), Const):
+                target = block.terminator.target_for(condition.bits)
                 log.note(block.terminator, f"from {pred}, it always goes to {target}")
                 jump_instead(duplicator.copy_for(pred, block), target)
     duplicator.finish()
 
 
-def _chooser(block: Block, pred: Block) -> Value:
+def _condition_from(block: Block, pred: Block) -> Value:
     """What the block's terminator sees, as far as is known, when it is entered from `pred`."""
     known: dict[Value, Value] = {}
     for instr in block.instrs[:-1]:
@@ -52,5 +52,5 @@ def _chooser(block: Block, pred: Block) -> Value:
             known[instr.reg] = instr.input(pred)
         elif instr.op.pure:
             known[instr.reg] = result_given(instr, [known.get(arg, arg) for arg in instr.args])
-    chooser = block.terminator.args[0]
-    return known.get(chooser, chooser)
+    condition = block.terminator.args[0]
+    return known.get(condition, condition)

@@ -32,7 +32,7 @@ _MAX_INSTRUCTIONS = 120
 
 def unroll_loops(func: Function, log: Log) -> None:
     remove_unreachable(func)
-    twins: dict[Reg, dict[Block, Value]] = defaultdict(dict)
+    clones: dict[Reg, dict[Block, Value]] = defaultdict(dict)
     touched: set[Block] = set()
     for loop in loop_forest(func).loops:
         edges = None if loop.children else entry_and_latch(loop)
@@ -42,9 +42,9 @@ def unroll_loops(func: Function, log: Log) -> None:
         entry, latch = edges
         touched.update(loop.blocks)
         for _ in range(iterations - 1):
-            entry = _peel(loop, entry, latch, twins)
+            entry = _peel(loop, entry, latch, clones)
         jump_instead(latch, next(succ for succ in latch.succs if succ is not loop.header))
-    for reg, copies in twins.items():
+    for reg, copies in clones.items():
         repair(reg, copies)
     remove_unreachable(func)
 
@@ -73,7 +73,7 @@ def _trip_count(loop: Loop, entry: Block, latch: Block) -> int:
     return 0
 
 
-def _peel(loop: Loop, entry: Block, latch: Block, twins: dict[Reg, dict[Block, Value]]) -> Block:
+def _peel(loop: Loop, entry: Block, latch: Block, clones: dict[Reg, dict[Block, Value]]) -> Block:
     """Put a copy of the first iteration before the loop, and give its latch: the loop's new entry."""
     header, func = loop.header, entry.func
     start = func.new_block(header.name, header.location)
@@ -87,12 +87,12 @@ def _peel(loop: Loop, entry: Block, latch: Block, twins: dict[Reg, dict[Block, V
     blocks[latch].terminator.replace_target(blocks[header], header)
     for phi in header.phis:
         phi.remove_input(entry)
-    for block, twin in blocks.items():
+    for block, clone in blocks.items():
         for succ in block.succs:
             for phi in succ.phis if succ is header or succ not in loop else ():
-                phi.add_input(twin, values.get(phi.input(block), phi.input(block)))
+                phi.add_input(clone, values.get(phi.input(block), phi.input(block)))
         for instr in block.instrs:
             if instr.result is not None:
-                twins[instr.result][twin] = values[instr.result]
+                clones[instr.result][clone] = values[instr.result]
     jump_instead(blocks[latch], header)
     return blocks[latch]

@@ -31,10 +31,10 @@ _MAX_WORK: Final = 200  # accesses and blocks that one search looks at
 _MAX_TRACKED: Final = 4096  # bytes of a write that several others may cover between them
 
 
-class _Fate(Enum):
+class _Liveness(Enum):
     DEAD = auto()
     LIVE = auto()
-    LOOP_CARRIED = auto()  # the address's registers change before its fate is settled
+    LOOP_CARRIED = auto()  # the address's registers change before the search ends
 
 
 def remove_dead_stores(aliases: Aliases, log: Log) -> None:
@@ -91,15 +91,15 @@ class _Sweeper:
         return call.args[1]
 
     def _is_dead(self, span: Span, block: Block, position: int, in_frame: bool) -> bool:
-        fate = self._search(span, block, position, in_frame, is_exact=True)
-        if fate is _Fate.LOOP_CARRIED and in_frame:
-            fate = self._search(span, block, position, in_frame, is_exact=False)
-        return fate is _Fate.DEAD
+        liveness = self._search(span, block, position, in_frame, is_exact=True)
+        if liveness is _Liveness.LOOP_CARRIED and in_frame:
+            liveness = self._search(span, block, position, in_frame, is_exact=False)
+        return liveness is _Liveness.DEAD
 
-    def _search(self, span: Span, start: Block, position: int, in_frame: bool, is_exact: bool) -> _Fate:
+    def _search(self, span: Span, start: Block, position: int, in_frame: bool, is_exact: bool) -> _Liveness:
         """Unless `is_exact`, only the object counts: any read of it is a use, and nothing overwrites."""
         aliases, work = self.aliases, _MAX_WORK
-        homes = span.homes() if is_exact else []
+        def_blocks = span.def_blocks() if is_exact else []
         size = span.size if span.size is not None and span.size <= _MAX_TRACKED else 0
         # A bit for each byte that is not yet overwritten. A block is searched again for new ones.
         written = (1 << size) - 1 & ~_skipped(self.in_block[start][position], aliases.layout)
@@ -111,7 +111,7 @@ class _Sweeper:
             for index in range(first, len(accesses)):
                 access, work = accesses[index], work - 1
                 if work < 0:
-                    return _Fate.LIVE
+                    return _Liveness.LIVE
                 if access.instr.block is None:
                     continue
                 other = access.span
@@ -120,7 +120,7 @@ class _Sweeper:
                 if other is None or not access.writes:
                     same_base = not is_exact and other is not None and other.base is span.base
                     if same_base or aliases.may_read(access, span):
-                        return _Fate.LIVE
+                        return _Liveness.LIVE
                 elif is_exact and other.base is span.base:
                     alive &= ~_overwritten(span, other, _skipped(access, aliases.layout), size)
                     if not alive:
@@ -128,14 +128,14 @@ class _Sweeper:
             else:
                 last, work = block.terminator, work - 1
                 if work < 0 or (not last.targets and last.op is not ops.UNREACHABLE and not in_frame):
-                    return _Fate.LIVE
+                    return _Liveness.LIVE
                 for succ in block.succs:
-                    if succ in homes:
-                        return _Fate.LOOP_CARRIED
+                    if succ in def_blocks:
+                        return _Liveness.LOOP_CARRIED
                     if new := alive & ~searched.get(succ, 0):
                         searched[succ] = searched.get(succ, 0) | new
                         pending.append((succ, 0, new))
-        return _Fate.DEAD
+        return _Liveness.DEAD
 
 
 def _writes_poison(write: Access) -> bool:

@@ -89,7 +89,7 @@ class _Forwarder:
         self.touched = Touched()
         self.work = 0
         self.wanted: Type = PTR  # the type of the access that is being searched for
-        self.homes: list[Block | None] = []
+        self.def_blocks: list[Block | None] = []
 
     def run(self) -> None:
         order, version = list(self.rank), self.func.version
@@ -124,7 +124,7 @@ class _Forwarder:
             return
         self._start_search(span, type_)
         if is_chosen:
-            self.homes = []
+            self.def_blocks = []
         source = self._search_block(instr.parent, span, position)
         if isinstance(source, Access):
             self.log.note(instr, "reads what was " + ("written" if source.writes else "read") + " before")
@@ -148,7 +148,7 @@ class _Forwarder:
     # Searching
 
     def _start_search(self, span: Span, type_: Type) -> None:
-        self.work, self.wanted, self.homes = _MAX_WORK, type_, span.homes()
+        self.work, self.wanted, self.def_blocks = _MAX_WORK, type_, span.def_blocks()
 
     def _search_block(self, block: Block, span: Span, position: int) -> Access | _Unknown | None:
         """The last access before `position` that tells what the span holds. None to search on."""
@@ -169,7 +169,7 @@ class _Forwarder:
             if access.writes and may_write(access, span) and not self.aliases.is_constant(span):
                 return _UNKNOWN
         # Further back, the registers of the address have another value or none.
-        is_defined_here = block in self.homes
+        is_defined_here = block in self.def_blocks
         return (
             _UNKNOWN if is_defined_here or self.work < 0 or not 0 < len(block.preds) <= _MAX_PREDS else None
         )
@@ -222,7 +222,7 @@ class _Forwarder:
     def _search_edge(self, pred: Block, search: _Search) -> bool:
         """Search every path to the end of `pred`, adding to `found` only if all give the value."""
         new: dict[Block, Access | None] = {}
-        pending, self.homes = [pred], search.span.homes()
+        pending, self.def_blocks = [pred], search.span.def_blocks()
         while pending:
             block = pending.pop()
             if block not in search.found and block not in new:
@@ -317,7 +317,7 @@ def _is_chosen_by_phis(span: Span, block: Block) -> bool:
 def _is_stale(access: Access) -> bool:
     """Whether its address used a load that has since been replaced."""
     assert access.span is not None
-    return None in access.span.homes()
+    return None in access.span.def_blocks()
 
 
 def _drop_trivial(pending: list[Phi]) -> None:

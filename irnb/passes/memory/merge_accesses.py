@@ -136,7 +136,7 @@ def _cut_from(value: Value) -> tuple[Value, int]:
 def _rejoin(group: list[Access], log: Log) -> None:
     """Replace an expression that only shifts the loads of a group into one integer.
 
-    Here an integer load is right: poison in any part spoiled the whole before.
+    Here an integer load is right: poison in any part poisoned the whole before.
     """
     paths = [_path_from(access.value) for access in group]
     root = next((instr for instr in paths[0] if all(instr in path for path in paths)), None)

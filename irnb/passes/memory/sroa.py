@@ -81,7 +81,10 @@ def replace_aggregates(func: Function, log: Log) -> None:
         if not has_waited and all(use.type is None for use in uses):
             pending.append((local, True))
         elif len({use.instr for use in uses}) < len(uses):
-            pending += [(local, True), *((spare, True) for spare in _copy_through_spares(func, uses))]
+            pending += [
+                (local, True),
+                *((temporary, True) for temporary in _copy_through_temporaries(func, uses)),
+            ]
         elif (pieces := _cut(uses, func.module.layout)) is not None:
             _Splitter(func, local, pieces).run(uses, log)
             for address in reversed(addresses):
@@ -129,15 +132,15 @@ def _find_uses(local: Local, layout: Layout) -> tuple[list[_Use], list[Instr]] |
     return uses, addresses
 
 
-def _copy_through_spares(func: Function, uses: list[_Use]) -> Iterator[Local]:
+def _copy_through_temporaries(func: Function, uses: list[_Use]) -> Iterator[Local]:
     """Turn each copy from one part of a local to another into two, by way of a new local."""
     read = {use.instr for use in uses if not use.writes}
     for use in uses:
         if use.writes and use.instr in read:
-            spare = func.new_local(array_of(I8, use.end - use.start), "moved")
-            Cursor(use.instr).effect(ops.MEMCPY, spare, *use.instr.args[1:])
-            use.instr.set_arg(1, spare)
-            yield spare
+            temporary = func.new_local(array_of(I8, use.end - use.start), "moved")
+            Cursor(use.instr).effect(ops.MEMCPY, temporary, *use.instr.args[1:])
+            use.instr.set_arg(1, temporary)
+            yield temporary
 
 
 def _scalars(use: _Use, layout: Layout) -> Iterator[tuple[int, int, Type]]:

@@ -5,7 +5,7 @@
     %both: b16 = load %p;  %a: i8 = bitextract %both, 0;  %b: i8 = bitextract %both, 8
 
 The wide load has a byte type, whose bits are poison one by one. As an integer it would be poison
-if either half were, and spoil the other: `as_integers` makes that mistake, to show it. The
+if either half were, and poison the other: `as_integers` makes that mistake, to show it. The
 example is that of LLVM's proposal for `bitextract` and `bitinsert`.
 """
 

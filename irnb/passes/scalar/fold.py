@@ -108,8 +108,8 @@ class Folder:
         if value is not None:
             return value
         key = value_key(op, args, type_, flags)
-        if (twin := self._available(key)) is not None:
-            return twin.reg
+        if (leader := self._available(key)) is not None:
+            return leader.reg
         instr = Instr(self.func, op, args, self.func.new_reg(type_), flags, self.location)
         if op.pure and self.func.form is Form.SEA:
             self.func.add_floating(instr)
@@ -149,10 +149,10 @@ class Folder:
         value = self._simplify(op, args, type_, instr.flags)
         if value is None and op is not ops.FREEZE and not self.only_rules:
             key = value_key(op, args, type_, instr.flags)
-            if (twin := self._available(key)) is None or twin is instr:
+            if (leader := self._available(key)) is None or leader is instr:
                 self._known[key] = instr
             else:
-                value = twin.reg
+                value = leader.reg
                 self._fired.append(f"the same as {value}")
         if value is not None and value is not instr.result:
             self._replace(instr, value)
@@ -167,15 +167,15 @@ class Folder:
         self._bits.replace(instr, value)
 
     def _available(self, key: Hashable) -> Instr | None:
-        twin = self._known.get(key)
-        if twin is None:
+        leader = self._known.get(key)
+        if leader is None:
             return None
-        if twin.block is None:
-            return twin if twin in self.func.floating else None
-        if twin.block is self.block:
-            return twin
-        if self.tree and self.block and self.tree.dominates(twin.block, self.block):
-            return twin
+        if leader.block is None:
+            return leader if leader in self.func.floating else None
+        if leader.block is self.block:
+            return leader
+        if self.tree and self.block and self.tree.dominates(leader.block, self.block):
+            return leader
         return None
 
     def _simplify(self, op: ops.Op, args: list[Value], type_: Type, flags: int) -> Value | None:
@@ -262,10 +262,10 @@ def _simplify_phis(func: Function, log: Log) -> bool:
             phi.replace_with(value)
     for block in joins:
         if len(phis := block.phis) > 1:
-            twins: dict[tuple[Value, ...], Phi] = {}
+            leaders: dict[tuple[Value, ...], Phi] = {}
             for phi in phis:
-                twin = twins.setdefault(tuple([phi.input(pred) for pred in block.preds]), phi)
-                if twin is not phi:
-                    log.note(phi, f"the same as {twin.result}")
-                    phi.replace_with(twin.reg)
+                leader = leaders.setdefault(tuple([phi.input(pred) for pred in block.preds]), phi)
+                if leader is not phi:
+                    log.note(phi, f"the same as {leader.result}")
+                    phi.replace_with(leader.reg)
     return func.version != version

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from irnb.ir.function import Form, Function
 from irnb.passes.base import Log
 from irnb.passes.ssa import construction, destruction, floating, gcm
-from irnb.passes.ssa.setjmp import DEMOTE, endangered
+from irnb.passes.ssa.setjmp import DEMOTE, clobbered_by_longjmp
 
 
 def convert(func: Function, forms: Sequence[Form]) -> None:
     """Bring one function into one of `forms`, in place, for a back end or a writer."""
-    if endangered(func):
+    if clobbered_by_longjmp(func):
         _convert(func, DEMOTE.forms)
         DEMOTE.run(func, Log())
     _convert(func, forms)

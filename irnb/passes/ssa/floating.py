@@ -27,11 +27,11 @@ def float_nodes(func: Function, log: Log) -> None:
     for block in reverse_postorder(func):
         for instr in block.instrs:
             if instr.op.pure:
-                twin = nodes.setdefault(value_key(instr.op, instr.args, instr.type, instr.flags), instr)
-                if twin is instr:
+                leader = nodes.setdefault(value_key(instr.op, instr.args, instr.type, instr.flags), instr)
+                if leader is instr:
                     instr.detach()
                     func.add_floating(instr)
                 else:
-                    log.note(instr, f"the same node as {twin.result}")
-                    instr.replace_with(twin.reg)
+                    log.note(instr, f"the same node as {leader.result}")
+                    instr.replace_with(leader.reg)
     func.form = Form.SEA

@@ -111,12 +111,12 @@ class _Placer:
         self.copies_left -= len(branches)
         self._settle(node, self._common(branches[0]))
         for branch in branches[1:]:
-            twin = node.copy(self.func, node.args[:], self.func.new_reg(node.type, node.reg.name))
-            self.func.add_floating(twin)
-            self._settle(twin, self._common(branch))
+            clone = node.copy(self.func, node.args[:], self.func.new_reg(node.type, node.reg.name))
+            self.func.add_floating(clone)
+            self._settle(clone, self._common(branch))
             for users in branch.values():
                 for user, position in users:
-                    user.set_arg(position, twin.reg)
+                    user.set_arg(position, clone.reg)
 
     def _settle(self, node: Instr, block: Block) -> None:
         self.home[node] = block

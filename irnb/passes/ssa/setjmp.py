@@ -25,7 +25,7 @@ from irnb.support.graphs import reachable
 
 
 def demote_across_setjmp(func: Function, log: Log) -> None:
-    for reg in endangered(func):
+    for reg in clobbered_by_longjmp(func):
         _demote(reg, func, log)
 
 
@@ -34,7 +34,7 @@ DEMOTE = FunctionPass(
 )
 
 
-def endangered(func: Function) -> list[Reg]:
+def clobbered_by_longjmp(func: Function) -> list[Reg]:
     """The registers that are live across a setjmp, and may be assigned after one."""
     sites = [call for call in calls_in(func) if func.returns_twice(call)]
     if not sites:

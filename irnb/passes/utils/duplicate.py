@@ -24,38 +24,38 @@ class Duplicator:
 
     def __init__(self, func: Function) -> None:
         self.func = func
-        self._twins: dict[Reg, dict[Block, Value]] = defaultdict(dict)
+        self._clones: dict[Reg, dict[Block, Value]] = defaultdict(dict)
 
     def copy_for(self, pred: Block, block: Block) -> Block:
         """Send `pred` to a new copy of `block`, which ends as the original does."""
         func = self.func
-        twin = func.new_block(block.name, block.location)
+        clone = func.new_block(block.name, block.location)
         values: dict[Value, Value] = {}
         for instr in block.instrs:
             if isinstance(instr, Phi):
                 # By way of a copy, since the input may be a register that is being duplicated too.
                 arriving = instr.input(pred)
-                values[instr.reg] = Cursor(twin, instr.location).value(
+                values[instr.reg] = Cursor(clone, instr.location).value(
                     ops.COPY, arriving, name=instr.reg.name
                 )
                 instr.remove_input(pred)
                 continue
             if instr.result is not None:
                 values[instr.result] = func.new_reg(instr.type, instr.result.name)
-            twin.append(copy_instr(instr, func, values, {}))
-        pred.terminator.replace_target(block, twin)
-        for succ in twin.succs:
+            clone.append(copy_instr(instr, func, values, {}))
+        pred.terminator.replace_target(block, clone)
+        for succ in clone.succs:
             for phi in succ.phis:
-                phi.add_input(twin, values.get(phi.input(block), phi.input(block)))
+                phi.add_input(clone, values.get(phi.input(block), phi.input(block)))
         for reg, value in values.items():
             assert isinstance(reg, Reg)
-            self._twins[reg][twin] = value
-        return twin
+            self._clones[reg][clone] = value
+        return clone
 
     def finish(self) -> None:
-        for reg, twins in self._twins.items():
-            repair(reg, twins)
-        if self._twins:
+        for reg, clones in self._clones.items():
+            repair(reg, clones)
+        if self._clones:
             remove_unreachable(self.func)
 
 

@@ -1,6 +1,6 @@
 """Do in registers what a store and a load of another type or size would do through memory.
 
-Any poison bit spoils an integer, a float or a pointer, so those are shifted and masked as
+One poison bit poisons a whole integer, float or pointer, so those are shifted and masked as
 integers. Byte values must keep their poison bit by bit, and go through `bitextract` and `bitinsert`.
 """
 

@@ -293,12 +293,12 @@ class Execution:
         if is_punned := [condition for condition, _ in memory.punned[known:]]:
             self._expose_contents(all_of(guard, any_of(*is_punned)), at)
             if self.setting.is_llvm:
-                is_spoiled = all_of(any_of(*is_punned), self.reading("punning"))
+                is_poisoned = all_of(any_of(*is_punned), self.reading("punning"))
                 self.doubt_before(
                     all_of(guard, any_of(*is_punned)),
                     "it reads a pointer as an integer, or an integer as a pointer",
                 )
-                value = each_leaf(value, lambda leaf: spoil(leaf, is_spoiled))
+                value = each_leaf(value, lambda leaf: spoil(leaf, is_poisoned))
         if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
             one, other = (
                 self.undefs.zeroed(each) for each in (value, memory.load(at, type_, ignores_calls=True))

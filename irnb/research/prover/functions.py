@@ -124,11 +124,10 @@ class _Comparison:
             followed is not TRUE and self.solver.satisfy(some_end, self.stop - clock()) is None
         ):
             raise GaveUp(f"no run ends within {self.unroll} iterations of each loop")
-        reason = (
-            f"to {self.unroll} iterations of each loop"
-            if followed is not TRUE
-            else "to loops that constants end"
-        )
+        if followed is not TRUE:
+            reason = f"to {self.unroll} iterations of each loop"
+        else:
+            reason = "to loops that constants end"
         return Verdict("bounded", reason, unroll=self.unroll)
 
     def _refutation(self, runs: Runs, search: Search, witness: Witness) -> Verdict:

@@ -171,12 +171,12 @@ def _compare(is_ordered: bool, use: _Use, one: Scalar, other: Scalar, size: Scal
     execution, count = use.execution, use.demand(size).term
     guard = all_of(use.guard, nonzero(count))
     places = [execution.access(guard, pointer, count, READ) for pointer in (one, other)]
-    goes_on, is_less, is_more, spoiled, offset, open_bytes = TRUE, FALSE, FALSE, FALSE, 0, 0
+    goes_on, is_less, is_more, poisoned, offset, open_bytes = TRUE, FALSE, FALSE, FALSE, 0, 0
     while (goes_on := all_of(goes_on, settle(z3.UGT(count, offset)))) is not FALSE:
         if open_bytes >= _MAX_OPEN_BYTES or offset >= _MAX_KNOWN_BYTES:
             break
         a, b = (_byte(execution, at, offset) for at in places)
-        spoiled = any_of(spoiled, all_of(goes_on, any_of(a.poison, b.poison)))
+        poisoned = any_of(poisoned, all_of(goes_on, any_of(a.poison, b.poison)))
         is_less = any_of(is_less, all_of(goes_on, settle(z3.ULT(a.term, b.term))))
         is_more = any_of(is_more, all_of(goes_on, settle(z3.UGT(a.term, b.term))))
         goes_on, offset = all_of(goes_on, settle(a.term == b.term)), offset + 1
@@ -187,7 +187,7 @@ def _compare(is_ordered: bool, use: _Use, one: Scalar, other: Scalar, size: Scal
     if not is_ordered:
         below = above = z3.If(chosen != 0, chosen, unit)
     term = either(is_less, below, either(is_more, above, z3.BitVecVal(0, 32)))
-    result = spoil(execution.universe.sound(I32, term), spoiled)
+    result = spoil(execution.universe.sound(I32, term), poisoned)
     if execution.is_before and places[0].object.eq(places[1].object) and places[0].term.eq(places[1].term):
         execution.doubt(all_of(use.guard, goes_on), "it follows memcmp only so far")
     elif goes_on is not FALSE:

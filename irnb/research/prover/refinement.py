@@ -246,27 +246,31 @@ class Runs:
         old, new = self.sides
         found: list[Difference] = []
         for event in old.calls.events:
-            twins = [
+            partners = [
                 (all_of(settle(each.number == event.number), each.happens), each) for each in new.calls.events
             ]
-            twins = [(is_it, each) for is_it, each in twins if is_it is not FALSE]
+            partners = [(is_it, each) for is_it, each in partners if is_it is not FALSE]
             found.append(
                 Difference(
-                    "call", all_of(event.happens, negate(any_of(*(is_it for is_it, _ in twins)))), event
+                    "call", all_of(event.happens, negate(any_of(*(is_it for is_it, _ in partners)))), event
                 )
             )
-            for is_it, twin in twins:
+            for is_it, partner in partners:
                 both = all_of(event.happens, is_it)
                 found += [
-                    replace(each, condition=all_of(both, each.condition)) for each in self._twins(event, twin)
+                    replace(each, condition=all_of(both, each.condition))
+                    for each in self._partners(event, partner)
                 ]
         for event in new.calls.events:
-            twins = [
+            partners = [
                 (all_of(settle(each.number == event.number), each.happens), each) for each in old.calls.events
             ]
             found.append(
                 Difference(
-                    "call", all_of(event.happens, negate(any_of(*(is_it for is_it, _ in twins)))), None, event
+                    "call",
+                    all_of(event.happens, negate(any_of(*(is_it for is_it, _ in partners)))),
+                    None,
+                    event,
                 )
             )
         # Calls that touch only some memory may be reordered or merged, and yet are compared by number.
@@ -280,25 +284,27 @@ class Runs:
             )
         yield from found
 
-    def _twins(self, event: Event, twin: Event) -> Iterator[Difference]:
+    def _partners(self, event: Event, partner: Event) -> Iterator[Difference]:
         old, new = self.sides
-        one, other = event.request, twin.request
+        one, other = event.request, partner.request
         old.check_time()
         if (same := same_callee(old, one, other)) is FALSE or not one.is_like(other):
-            yield Difference("call", TRUE, event, twin)
+            yield Difference("call", TRUE, event, partner)
             return
-        yield Difference("call", any_of(negate(same), arguments_differ(old, one, new, other)), event, twin)
+        yield Difference("call", any_of(negate(same), arguments_differ(old, one, new, other)), event, partner)
         is_seen = any_of(*(one.reach.allows(self.objects, kind, self.probe) for kind in (READ, WRITE)))
         changed = self._memory_differs(is_seen, one.now, other.now, event.frees)
-        yield Difference("memory", changed, event, twin, (one.now, other.now))
-        yield Difference("freeing", self._freeing_differs(is_seen, event.frees, twin.frees), event, twin)
+        yield Difference("memory", changed, event, partner, (one.now, other.now))
         yield Difference(
-            "promise", promises_more(self.objects, one.reach, other.reach, self.probe), event, twin
+            "freeing", self._freeing_differs(is_seen, event.frees, partner.frees), event, partner
+        )
+        yield Difference(
+            "promise", promises_more(self.objects, one.reach, other.reach, self.probe), event, partner
         )
         if more := other.claims - one.claims:
-            is_made = all_of(event.happens, twin.happens)
+            is_made = all_of(event.happens, partner.happens)
             self._unsure(is_made, f"it has no model of {min(more)}, which only the second side promises")
-            yield Difference("promise", TRUE, event, twin)
+            yield Difference("promise", TRUE, event, partner)
 
     def doubts(self) -> list[tuple[Expr, str]]:
         """Where the model allows more than can happen."""

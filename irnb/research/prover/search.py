@@ -207,12 +207,12 @@ class Search:
         for choice in self.before:
             sort = choice.variable.sort()
             alike = [other for other in unused if other.kind == choice.kind and other.variable.sort() == sort]
-            twins = [other for other in alike if other.site == choice.site]
-            twin = max(twins, key=lambda other: other.route == choice.route, default=None)
-            twin = twin or next((other for other in alike if other.site not in sites), None)
-            if twin is not None:
-                unused.remove(twin)
-                last[choice.kind, choice.site, sort] = twin.variable
+            partners = [other for other in alike if other.site == choice.site]
+            partner = max(partners, key=lambda other: other.route == choice.route, default=None)
+            partner = partner or next((other for other in alike if other.site not in sites), None)
+            if partner is not None:
+                unused.remove(partner)
+                last[choice.kind, choice.site, sort] = partner.variable
             guess.append(last.get((choice.kind, choice.site, sort), zero(sort)))
         return guess
 

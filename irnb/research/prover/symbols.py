@@ -252,24 +252,24 @@ def _renamed(old: Execution, new: Execution) -> dict[str, str]:
     def left_over(side: Execution, other: Execution) -> dict[str, Hashable]:
         found: dict[str, Hashable] = {}
         for name in side.subject.reached:
-            variable, twin = side.module.globals.get(name), other.module.globals.get(name)
+            variable, partner = side.module.globals.get(name), other.module.globals.get(name)
             if variable is None or not variable.internal:
                 continue
             contents = _contents(side.module, variable)
             is_same = (
-                twin is not None
+                partner is not None
                 and name in other.subject.reached
-                and _contents(other.module, twin) == contents
+                and _contents(other.module, partner) == contents
             )
-            if (variable.constant and not is_same) or twin is None:
+            if (variable.constant and not is_same) or partner is None:
                 found[name] = contents, variable.constant
         return found
 
     unpaired, renamed = left_over(old, new), {}
     for name, contents in left_over(new, old).items():
-        if twin := next((each for each, theirs in unpaired.items() if theirs == contents), None):
-            renamed[name] = twin
-            del unpaired[twin]
+        if partner := next((each for each, theirs in unpaired.items() if theirs == contents), None):
+            renamed[name] = partner
+            del unpaired[partner]
     return renamed
 
 

@@ -133,11 +133,11 @@ class Interpreted(Subject):
     def _peek(self, found: Object, offset: int, type_: Type) -> Datum:
         span, mask = slice(offset, offset + self.machine.layout.stored_size(type_)), type_.mask
         bits = int.from_bytes(found.data[span], "little") & mask
-        spoiled = int.from_bytes(found.poison[span], "little") & mask if found.poison else 0
+        poisoned = int.from_bytes(found.poison[span], "little") & mask if found.poison else 0
         stored = found.pointers.get(offset, 0)
-        if type_ is PTR and stored & LOW_MASK == bits and not spoiled:
+        if type_ is PTR and stored & LOW_MASK == bits and not poisoned:
             return stored
-        return from_raw(bits | spoiled << HIGH, type_)
+        return from_raw(bits | poisoned << HIGH, type_)
 
     def _shown(self, datum: Datum, type_: Type) -> str:
         if isinstance(datum, tuple) and isinstance(type_, AggregateType):

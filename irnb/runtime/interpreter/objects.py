@@ -298,15 +298,15 @@ class Memory(Process, ABC):
         def load(pointer: Datum) -> Datum:
             found, offset = locate(pointer, size)
             bits = from_bytes(found.data[offset : offset + size], "little")
-            spoiled = found.poison and from_bytes(found.poison[offset : offset + size], "little")
+            poisoned = found.poison and from_bytes(found.poison[offset : offset + size], "little")
             if found.pointers:
                 stored = found.pointers.get(offset)
-                if is_pointer and stored is not None and stored & LOW_MASK == bits and not spoiled:
+                if is_pointer and stored is not None and stored & LOW_MASK == bits and not poisoned:
                     return stored
                 self._expose_within(found, offset, size)
             if bits > mask:  # an odd width, and not stored as one
                 return from_raw(mask << HIGH, type_)
-            return from_raw(bits | (spoiled & mask) << HIGH if spoiled else bits, type_)
+            return from_raw(bits | (poisoned & mask) << HIGH if poisoned else bits, type_)
 
         return load
 
@@ -412,10 +412,10 @@ class Memory(Process, ABC):
         (there, start), (here, offset) = self.locate(source, size), self.locate(destination, size, True)
         word = self.layout.pointer_size
         pointers = _pointers_within(there, start - word + 1, size + word - 1)
-        spoiled = there.poison and there.poison[start : start + size]
+        poisoned = there.poison and there.poison[start : start + size]
         self.write(destination, there.data[start : start + size])
-        if spoiled and any(spoiled):
-            _shadow(here)[offset : offset + size] = spoiled
+        if poisoned and any(poisoned):
+            _shadow(here)[offset : offset + size] = poisoned
         for place, stored in pointers:
             if start <= place <= start + size - word:
                 here.pointers[place - start + offset] = stored

@@ -76,7 +76,7 @@ def select_function(target: Target, func: Function) -> MFunction:
     machine = walk(sel, Patterns(_instruction, select_branch, select_table, hooks))
     machine.word = sel.word
     # The prologue finds the global offset table, so no position-independent code can do without it.
-    machine.most_frameless = 0 if _is_pic(sel) else _MAX_FRAMELESS
+    machine.max_frameless = 0 if _is_pic(sel) else _MAX_FRAMELESS
     if any(len(call.args) > 1 and calls.becomes_jump(sel, hooks, call) for call in calls_in(func)):
         machine.homes.clear()  # its arguments overwrite our parameters
     _confine_bytes(machine)

@@ -123,7 +123,7 @@ class Emitter(Cursor):
     def to_passed(self, value: Value, type_: LlvmType) -> Value:
         if type_.value is type_.passed:
             return value
-        if type_.kind is Kind.VECTOR:  # a lane that is poison must not spoil the others
+        if type_.kind is Kind.VECTOR:  # a lane that is poison must leave the others alone
             lanes = [self.value(ops.FREEZE, lane) for lane in self.parts(value)]
             return self.pack(type_.passed, self.regroup(lanes, F64, 1))
         parts = [self.to_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
@@ -144,7 +144,7 @@ class Emitter(Cursor):
         return value if value.type is type_ else self.make(ops.BITCAST, [value], type_)
 
     def regroup(self, lanes: Sequence[Value], lane: Type, count: int) -> list[Value]:
-        """The same bits as `count` lanes of another type, lowest first. Poison spoils those it overlaps."""
+        """The same bits as `count` lanes of another type, lowest first. Poison reaches those it overlaps."""
         if lanes[0].type.bits == lane.bits > 0:
             return [self.bitcast(each, lane) for each in lanes[:count]]
         words = [

@@ -37,10 +37,10 @@ def extract_element(at: Emitter, lanes: Sequence[Value], index: Value) -> Value:
 
 def insert_element(at: Emitter, lanes: Sequence[Value], new: Value, index: Value) -> list[Value]:
     """An index beyond the last lane makes every lane poison."""
-    spoiled, count = poison(new.type), len(lanes)
+    poisoned, count = poison(new.type), len(lanes)
     if isinstance(index, Const):
         return [
-            spoiled if index.bits >= count else new if n == index.bits else lanes[n] for n in range(count)
+            poisoned if index.bits >= count else new if n == index.bits else lanes[n] for n in range(count)
         ]
     index = at.convert(index, integer_type(max(width(index.type), count.bit_length())))
     index = at.choose(at.compute(ops.ULT, index, count), index, poison(index.type))
