@@ -9,6 +9,7 @@ from irnb.driver.back_end import compile_module
 from irnb.driver.manager import Progress
 from irnb.frontend.llvm.abi import check_abi
 from irnb.ir.module import Module
+from irnb.ir.unsupported import check_supported
 
 
 def compile_object(module: Module, target: str, progress: Progress | None = None) -> bytes:
@@ -23,6 +24,7 @@ def compile_assembly(module: Module, target: str, progress: Progress | None = No
 
 def _object_file(module: Module, target_name: str, progress: Progress | None) -> ObjectFile:
     target = target_named(target_name).for_objects
+    check_supported(module)
     check_abi(module, target.name, is_exported=True)
     codes = [each.code for each in compile_module(module, target, progress=progress)]
     return ObjectFile(module, target.encoding, codes)

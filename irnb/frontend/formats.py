@@ -9,6 +9,7 @@ from typing import Final
 from irnb.frontend.hints import reading
 from irnb.frontend.languages import languages_shown
 from irnb.ir.module import Module
+from irnb.ir.unsupported import check_supported
 from irnb.support.diagnostics import Error, Source, did_you_mean
 from irnb.support.registry import DEFAULT_TARGET
 
@@ -84,6 +85,7 @@ def write(module: Module, format_: str) -> str:
         case "sea":
             from irnb.frontend.sea import write_sea
 
+            check_supported(module)  # its traps have no message
             return write_sea(module)
         case "llvm" | "llvm-bytes":
             from irnb.frontend.llvm import write_llvm

@@ -7,6 +7,7 @@ import pytest
 
 import irnb
 from irnb.frontend import c, clang
+from irnb.ir.unsupported import check_supported
 from irnb.runtime.engines import host_target
 from tests.support import tool
 
@@ -21,7 +22,7 @@ SQUARES = """int squares(int limit) {
 
 def mistakes(text, target="x86_64"):
     with pytest.raises(irnb.Error) as caught:
-        irnb.parse(text, "c", target=target)
+        check_supported(irnb.parse(text, "c", target=target))
     return caught.value.diagnostics
 
 
@@ -55,7 +56,6 @@ def test_every_error_of_clang_is_at_its_line():
         ("double f(double x) {\n  return x * 3.0L;\n}", "long double"),
         ("int a;\nlong double third = 1 / 3.0L;", "long double"),
         ('void f(void) {\n  __asm__("nop");\n}', "inline assembly"),
-        ("int f(_Atomic int *p) {\n  return ++*p;\n}", "atomics"),
     ],
 )
 def test_what_is_refused_is_shown_in_the_c(text, named):

@@ -3,6 +3,7 @@
 import pytest
 
 import irnb
+from irnb.ir.unsupported import check_supported
 
 LINUX = 'target triple = "i686-unknown-linux-gnu"\n'
 BODY = " {\nret void\n}\n"
@@ -14,7 +15,10 @@ BODY = " {\nret void\n}\n"
         ("define void @f() tomorrows_word" + BODY, "the tomorrows_word attribute"),
         ("define void @f(ptr tomorrows_word %p)" + BODY, "the tomorrows_word attribute"),
         ("@g = tomorrows_word global i8 0", "the tomorrows_word attribute"),
-        ('declare void @f() #0\nattributes #0 = { "interrupt"="IRQ" }', 'the "interrupt" attribute'),
+        (
+            'declare void @f() #0\n@g = global ptr @f\nattributes #0 = { "interrupt"="IRQ" }',
+            'the "interrupt" attribute',
+        ),
         ("define void @f() {\ncall void @f() #0\nret void\n}\nattributes #0 = { naked }", "naked functions"),
         ("define void @f(ptr %p) {\ncall void %p() returns_twice\nret void\n}", "returns_twice on a call"),
         ('define void @f() "use-soft-float"="true"' + BODY, "soft float"),
@@ -32,7 +36,7 @@ BODY = " {\nret void\n}\n"
 )
 def test_what_could_change_meaning_is_refused_with_its_place(text, named):
     with pytest.raises(irnb.Error, match=f"irnb does not support .*{named}") as caught:
-        irnb.parse(text, "llvm")
+        check_supported(irnb.parse(text, "llvm"))
     assert caught.value.diagnostics[0].location is not None
 
 

@@ -5,12 +5,13 @@ import random
 import pytest
 
 import irnb
+from irnb.ir.unsupported import check_supported
 from tests.support import check_runs, opcodes
 
 
 def mistakes(text):
     with pytest.raises(irnb.Error) as caught:
-        irnb.parse(text, "llvm")
+        check_supported(irnb.parse(text, "llvm"))
     return [(d.line, d.column, d.message) for d in caught.value.diagnostics]
 
 
@@ -172,12 +173,7 @@ def test_what_changes_meaning_is_kept_and_hints_are_not():
         ("%x = load <2 x half>, ptr %p", 11, "half-precision floats"),
         ("%x = load <vscale x 2 x i8>, ptr %p", 12, "scalable vectors"),
         ("%x = load i4096, ptr %p", 11, "integers of more than 1024 bits"),
-        ("%x = load atomic i32, ptr %p seq_cst, align 4", 11, "atomics (load atomic)"),
-        ("%x = atomicrmw add ptr %p, i32 1 seq_cst", 6, "atomics (atomicrmw)"),
-        ("fence seq_cst", 1, "atomics (fence)"),
         ('call void asm sideeffect "nop", ""()', 11, "inline assembly"),
-        ("%x = landingpad { ptr, i32 } catch ptr null", 6, "exceptions (landingpad)"),
-        ("resume { ptr, i32 } poison", 1, "exceptions (resume)"),
         ("%x = call ptr @llvm.frameaddress.p0(i32 0)", 15, "the intrinsic @llvm.frameaddress.p0"),
         ("call x86_stdcallcc void @f(ptr %p)", 6, "the calling convention x86_stdcallcc"),
         ("%x = load i8, ptr addrspace(1) null", 19, "address spaces"),
@@ -196,14 +192,14 @@ def test_what_is_not_supported_is_refused_by_name(statement, column, named):
         ('module asm "nop"', "inline assembly"),
         ('target datalayout = "E-m:e-i64:64"', "big-endian"),
         ("@x = global x86_fp80 0xK3FFF8000000000000000", "long double"),
-        ("@x = extern_weak global i32", "weak references"),
+        ("@y = global ptr @x\n@x = extern_weak global i32", "weak references"),
         ('@x = global ptr null, section ".init_array"', "the section"),
         ("@x = global i32 ptrtoint (ptr @x to i32)", "a part of an address"),
     ],
 )
 def test_unsupported_definitions(text, named):
     [(line, _, message)] = mistakes(text)
-    assert line == 1
+    assert line == len(text.splitlines())
     assert message.startswith(f"irnb does not support {named}")
 
 

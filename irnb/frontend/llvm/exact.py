@@ -178,6 +178,9 @@ class _Recorder:
             if not _USUAL_LAYOUT.fullmatch(part):
                 self._note_unknown(f"{part} in the data layout")
 
+    def undeclared(self, name: str) -> None:
+        self.exact.unknown[name] = Attribute("", text=f"@{name}, whose declaration is not in the text")
+
     def header(self, start: int) -> None:
         text = self.text
         end = text.position - 1 if text.words[start] == "define" else text.position
@@ -318,7 +321,7 @@ class _Recorder:
                 self._type_at(position)
         promises = self._metadata(statement, text.position)
         align = int(words[words.index("align") + 1]) if word not in _CALLS and "align" in words else 0
-        if word in _CALLS:
+        if word in _CALLS and "asm" not in words:
             made = _instructions_after(first or block.first, include=first is None)
             promises = self._after_call(start if word == "call" else start + 1, end, list(made), promises)
         elif word == "alloca" and value is not None:

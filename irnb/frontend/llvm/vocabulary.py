@@ -141,7 +141,7 @@ OPCODES: Final = _words(
     bitextract bitinsert call tail musttail notail br switch ret unreachable"""
 )
 # Words of instructions and constants that the reader accepts, and keeps only roughly.
-ROUGH_WORDS: Final = _words("atomic inrange blockaddress dso_local_equivalent no_cfi ptrtoaddr")
+ROUGH_WORDS: Final = _words("asm atomic inrange blockaddress dso_local_equivalent no_cfi ptrtoaddr")
 
 
 def refusal(word: str) -> str:

@@ -24,6 +24,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Terminator
 from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import POISON
+from irnb.ir.unsupported import UNSUPPORTED
 from irnb.ir.values import Symbol
 from irnb.research.behaviour.nondeterminism import variations
 from irnb.research.counterexample import show
@@ -254,7 +255,7 @@ def stopped(module: Module, trap: Trap) -> Outcome:
     for func in module:
         for block in func.blocks:
             last = block.last
-            if isinstance(last, Terminator) and last.op is ops.TRAP:
+            if isinstance(last, Terminator) and last.op is ops.TRAP and not said.startswith(UNSUPPORTED):
                 if said.startswith(f"{stop_message(last)}, in @"):
                     return Outcome(stdout=trap.stdout, trap=stop_message(last))
     return Outcome(stdout=trap.stdout, fault=said)

@@ -13,6 +13,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global
+from irnb.ir.unsupported import unsupported_traps
 from irnb.ir.values import Local
 from irnb.research.behaviour.outcome import symbols_reached
 from irnb.research.prover.values import Unsupported
@@ -111,6 +112,8 @@ def subjects(before: Function, after: Function) -> tuple[Subject, Subject]:
     texts = [func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after)]
     own = [_functions_reached(func) for func in (before, after)]
     for functions in own:
+        if trap := next(unsupported_traps(functions), None):
+            raise Unsupported(trap.message + (f" at {trap.location}" if trap.location else ""))
         _refuse_unknown(functions)
     is_edited = not all(func.is_as_imported for functions in own for func in functions)
     is_linked = len({func.imported and func.imported.text for func in own[0]}) > 1

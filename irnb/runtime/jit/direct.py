@@ -32,6 +32,7 @@ from irnb.ir.origin.source_values import register_type
 from irnb.ir.semantics.meaning import Datum
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, VOID, IntType, Type
+from irnb.ir.unsupported import check_supported
 from irnb.ir.values import const, symbol
 from irnb.runtime.calling import PythonCall
 from irnb.runtime.flat import AddressSpace
@@ -72,6 +73,7 @@ class NativeInstance:
 
     def _entry(self, func: Function, owner: object) -> Callable[..., object]:
         """It takes a frame of arguments, and keeps `owner` alive."""
+        check_supported(self._module, [func.name])  # since a trap would end this process
         needed = reachable(self._module, self._image.codes, func.name)
         if absent := sorted(name for name in needed if self._found.get(name) == 0):
             names = ", ".join("@" + spell(name.removeprefix(LIBRARY)) for name in absent)

@@ -7,6 +7,7 @@ import mmap
 import os
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from irnb.codegen.emit.lines import LIBRARY
@@ -14,6 +15,7 @@ from irnb.codegen.object.linker import PAGE, Image
 from irnb.ir.layout import align_up
 from irnb.runtime.flat import EXECUTE, READ
 from irnb.runtime.native import observers
+from irnb.runtime.support_libraries import libraries_for
 from irnb.support.diagnostics import Error
 from irnb.support.names import encode
 
@@ -50,6 +52,9 @@ class Loaded:
 
 def find_symbol(name: str) -> int:
     """Among the C library and whatever else is loaded globally; 0 if it is not there."""
+    for library in libraries_for([name]):
+        with suppress(OSError):  # the name is then reported as missing
+            ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
     return int(_system().dlsym(_system()._handle, encode(name.removeprefix(LIBRARY))) or 0)
 
 

@@ -10,6 +10,7 @@ from irnb.runtime.libc import (  # noqa: F401
     environment,
     fenv,
     fopen,
+    languages,
     locales,
     mappings,
     maths,

@@ -13,6 +13,7 @@ from irnb.runtime.libc.errors import EDOM, ERANGE, set_errno
 from irnb.runtime.libc.maths import libm
 from irnb.runtime.libc.table import Returned, export, missing
 from irnb.runtime.process import Arguments, Process
+from irnb.runtime.support_libraries import libraries_for
 
 _TO_COMPLEX = (
     "cacos casin catan ccos csin ctan cacosh casinh catanh ccosh csinh ctanh"
@@ -62,6 +63,23 @@ def _enter(name: str, type_: FloatType, arity: int, is_real: bool) -> None:
     export(name, "...")(compute)
 
 
+def _enter_operator(name: str, type_: FloatType) -> None:
+    """Products and quotients, which LLVM's code leaves to the compiler's own library."""
+
+    def compute(process: Process, *parts: float) -> Returned:
+        try:
+            function = ctypes.CDLL(libraries_for([name])[0])[name]
+        except OSError:
+            raise missing(process, name, "this machine's libgcc") from None
+        function.argtypes, function.restype = [_pair(type_)._fields_[0][1]] * 4, _pair(type_)
+        value = function(*parts)
+        return _result(process, (value.real, value.imag), type_)
+
+    export(name, f"{type_} " * 4)(compute)
+
+
+for _name, _type in (("__muldc3", F64), ("__divdc3", F64), ("__mulsc3", F32), ("__divsc3", F32)):
+    _enter_operator(_name, _type)
 for _suffix, _type in (("", F64), ("f", F32)):
     _enter("cpow" + _suffix, _type, 2, is_real=False)
     for _name in (*_TO_COMPLEX.split(), *_TO_REAL.split()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Final, NamedTuple, TypeAlias, TypeVar
@@ -53,6 +54,12 @@ class LibraryFunction:
     body: Callable[..., Outcome]
 
 
+_RUSTC_PREFIX: Final = re.compile(r"^_RNvCs\w+_7___rustc\d+_")  # which rustc gives its allocator's names
+_THROWS: Final = re.compile(
+    r"__cxa_(?:allocate_exception|(?:re)?throw|bad_)|_ZN?St(?:3__1)?\d+__throw_|std::(?:__1::)?__throw_"
+)
+# These are the words of Rust's functions that start a panic, mangled or not.
+_PANICS: Final = re.compile(r"(?:_ZN|_R|\w+::).*(?:panic|_fail|handle_(?:alloc_)?error|capacity_overflow)")
 ANY_LENGTH: Final = 1 << 62
 FUNCTIONS: Final[dict[str, LibraryFunction]] = {}
 VARIABLES: Final[dict[str, Callable[[Process], int]]] = {}  # each makes itself, and gives its address
@@ -73,10 +80,14 @@ def export(names: str, params: str) -> Callable[[_Body], _Body]:
 
 
 def function_named(name: str) -> LibraryFunction | None:
-    return FUNCTIONS.get(name.removeprefix(LIBRARY))
+    return FUNCTIONS.get(_RUSTC_PREFIX.sub("", name.removeprefix(LIBRARY)))
 
 
 def missing(process: Process, name: str, library: str = "irnb's C library") -> Fault:
+    if _THROWS.match(name):
+        return Fault("the program threw a C++ exception", "irnb does not unwind, so nothing can catch it")
+    if _PANICS.match(name) and "noreturn" in process.module.attributes_of(name):
+        return Fault("the program panicked")
     hint = did_you_mean(name, [*process.world.externs, *FUNCTIONS], "@")
     hint = hint or "define it, or give it as a Python function in externs="
     return Fault(f"@{spell(name)} is not defined, and {library} does not have it", hint)

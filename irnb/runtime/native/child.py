@@ -54,10 +54,11 @@ def main(incoming: int, outgoing: int, shared: int, parent: int) -> None:
         prototype = ctypes.CFUNCTYPE(_TYPES[result], *(_TYPES[word] or ctypes.c_int for word in params))
         return prototype(lambda *args: ask("extern", name, args)[0])
 
-    names, paths, externs, private_size, shared_size = marshal.load(inbox)
+    names, paths, support, externs, private_size, shared_size = marshal.load(inbox)
     try:
         libraries = [ctypes.CDLL(path, ctypes.RTLD_GLOBAL) for path in paths]
         system = [ctypes.CDLL(name) for name in ("libc.so.6", "libm.so.6", "libpthread.so.0", "libdl.so.2")]
+        system += map(ctypes.CDLL, support)
         places = _map(private_size, 0, _PRIVATE | _NO_RESERVE), _map(shared_size, 3, _SHARED, shared)
     except OSError as error:
         ask("failed", str(error))

@@ -60,6 +60,7 @@ from irnb.runtime.process import (
     trap_at,
 )
 from irnb.runtime.startup import check_section_bounds
+from irnb.runtime.support_libraries import libraries_for
 from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import decode
 
@@ -139,7 +140,9 @@ class NativeProcess(AddressSpace):
         ]
         paths = [str(Path(path).resolve()) if Path(path).exists() else path for path in self.world.libraries]
         size = self.image.align + self.image.size + _HARNESS_ROOM + _ABSENT_ROOM * len(self._names)
-        self._send([*self._names, *_HARNESS_NEEDS], paths, externs, size, shared_size)
+        self._send(
+            [*self._names, *_HARNESS_NEEDS], paths, libraries_for(self._names), externs, size, shared_size
+        )
         try:
             message = self._receive(time.monotonic() + _STARTUP_SECONDS)
         except Fault:

@@ -6,12 +6,11 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.frontend.llvm.reader import aggregates, computations, control_flow, load_store
+from irnb.frontend.llvm.reader import aggregates, atomics, computations, control_flow, load_store
 from irnb.frontend.llvm.reader.calls import read_call
 from irnb.frontend.llvm.reader.expand.emitter import SCAFFOLDING, Emitter
 from irnb.frontend.llvm.reader.operands import Body
-from irnb.frontend.llvm.reader.scanner import END, name_of
-from irnb.frontend.llvm.reader.state import Reader
+from irnb.frontend.llvm.reader.scanner import END, Unsupported, name_of
 from irnb.frontend.llvm.types import LlvmType, is_vector
 from irnb.ir import ops
 from irnb.ir.function import Function
@@ -19,11 +18,12 @@ from irnb.ir.instructions import Terminator
 from irnb.ir.values import Reg, Value, poison
 from irnb.support.diagnostics import Error, Location, did_you_mean
 
-_OPCODES: Final = {
+OPCODES: Final = {
     **computations.OPCODES,
     **load_store.OPCODES,
     **aggregates.OPCODES,
     **control_flow.OPCODES,
+    **atomics.OPCODES,
     **dict.fromkeys(("call", "tail", "musttail", "notail"), read_call),
 }
 
@@ -45,9 +45,9 @@ class Definition:
     end: int
 
 
-def read_body(reader: Reader, definition: Definition) -> Body:
-    text, func, known = reader.text, definition.func, len(reader.mistakes)
-    body = Body(reader, _OPCODES)
+def read_body(body: Body, definition: Definition) -> None:
+    """Mistakes are reported, and the next statement is read. What is `Unsupported` ends the reading."""
+    reader, text, func, known = body.reader, body.text, definition.func, len(body.reader.mistakes)
     body.number = len([each for each in definition.parameters if each.name.isdigit()])
     _open(body, func)
     for parameter in definition.parameters:
@@ -56,6 +56,8 @@ def read_body(reader: Reader, definition: Definition) -> Body:
         start = text.position
         try:
             _statement(body)
+        except Unsupported:
+            raise
         except Error as error:
             reader.report(error, body.at.location)
             _recover(body, start, definition.end)
@@ -65,7 +67,6 @@ def read_body(reader: Reader, definition: Definition) -> Body:
     if len(reader.mistakes) == known:
         _finish(body, func)
     text.position = end + 1
-    return body
 
 
 def _open(body: Body, func: Function) -> None:
@@ -201,6 +202,8 @@ def _finish(body: Body, func: Function) -> None:
     for text_phi in body.phis:
         try:
             control_flow.read_phi_inputs(body, text_phi)
+        except Unsupported:
+            raise
         except Error as error:
             body.reader.report(error, text_phi.phis[0].location)
     for name, (block, position) in body.labels.items():
@@ -222,6 +225,7 @@ def _finish(body: Body, func: Function) -> None:
     _replace_stand_ins(body)
     placed = set(body.order)
     func.set_blocks(body.order + [block for block in func.blocks if block not in placed])
+    control_flow.remove_landing_pads(body)
     at.finish()
 
 

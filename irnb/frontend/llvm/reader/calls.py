@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
+from irnb.frontend.llvm.reader.atomics import modify_and_test
 from irnb.frontend.llvm.reader.attributes import Argument
 from irnb.frontend.llvm.reader.expand.intrinsic_calls import expand, find_intrinsic
 from irnb.frontend.llvm.reader.expand.intrinsics import is_remark
 from irnb.frontend.llvm.reader.expand.vectors import Misuse
+from irnb.frontend.llvm.reader.inline_assembly import empty_assembly, read_constraints
 from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.types import LlvmType, holds_vector
@@ -18,6 +21,7 @@ from irnb.ir.signature import PLAIN
 from irnb.ir.types import F32, F64, I64, PTR, VOID
 from irnb.ir.values import Reg, Symbol, Value, const
 
+_X86_ATOMIC: Final = re.compile(r"llvm\.x86\.atomic\.(add|sub|and|or|xor)\.cc")
 _SQUARE_ROOTS: Final = {"sqrt": F64, "sqrtf": F32}
 
 
@@ -37,7 +41,11 @@ def read_call(body: Body, word: str) -> Value | None:
         text.skip_group()  # the callee's type, which says little more than the arguments do
         is_variadic = text.words[text.position - 2] == "..."
     if text.next == "asm":
-        raise text.unsupported("inline assembly")
+        constraints = read_constraints(body)
+        arguments, values = _arguments(body)
+        value = empty_assembly(body, constraints, [each.type for each in arguments], values, result)
+        _trailing_attributes(body, is_intrinsic=False)
+        return value
     if not text.next.startswith(("@llvm.", '@"llvm.')):
         return _function(body, result, ops.TAIL if is_tail else fast_math, is_variadic)
     value = _intrinsic(body, result, fast_math)
@@ -141,6 +149,12 @@ def _intrinsic(body: Body, result: LlvmType, fast_math: int) -> Value | None:
     text = body.text
     start, name = text.position, name_of(text.next)
     intrinsic = find_intrinsic(name)
+    if intrinsic is None and (atomic := _X86_ATOMIC.match(name)):
+        text.position += 1
+        arguments, values = _arguments(body)
+        if len(values) != 3:
+            raise text.error(f"@{name} does not have these types", back=text.position - start)
+        return modify_and_test(body, atomic[1], arguments[1].type, values)
     if intrinsic is None and not is_remark(name):
         raise text.unsupported(f"the intrinsic @{name}")
     text.position += 1

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Final
 
-from irnb.frontend.llvm.reader.scanner import Scanner, name_of, unquote
+from irnb.frontend.llvm.reader.scanner import Scanner, Unsupported, name_of, unquote
 from irnb.frontend.llvm.reader.type_reader import TypeReader
 from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.ir.module import Initializer
@@ -15,12 +15,14 @@ from irnb.ir.semantics import floats
 from irnb.ir.types import I1, PTR, FloatType, Type
 from irnb.ir.values import Const, Symbol, const_bits, fits, symbol, to_signed
 from irnb.support.diagnostics import did_you_mean
+from irnb.support.names import spell
 
 BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
 # The flags of instructions, which `ops` has under the same names.
 FLAGS: Final = frozenset(
     "nsw nuw exact disjoint nneg samesign inbounds nusw fast nnan ninf nsz arcp contract afn reassoc".split()
 )
+USED_LISTS: Final = ("llvm.used", "llvm.compiler.used")  # these keep symbols, but do not need them
 _CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf)")
 _HEXADECIMAL = re.compile(r"[usf]?0x[0-9a-fA-F]+")
@@ -42,6 +44,7 @@ class ConstantReader:
         self.text, self.types = text, types
         self.symbols: dict[str, int] = {}  # where the text of each starts
         self.aliases: dict[str, int] = {}  # where the text of each one's target starts
+        self.refused: dict[str, Unsupported] = {}  # the symbols that were left out, and why
         self.relative_tables: set[str] = set()
         self.label_numbers: dict[str, dict[str, int]] = {}
         self.owner = ""  # the global whose initializer is being read
@@ -102,6 +105,9 @@ class ConstantReader:
         """A name with an @."""
         text = self.text
         name = name_of(text.next)
+        if name in self.refused and self.owner not in USED_LISTS:
+            reason = self.refused[name].diagnostics[0].message.partition(", which @")[0]
+            raise Unsupported(f"{reason}, which @{spell(name)} needs", text.location(text.position))
         if name in self.aliases:
             text.position += 1
             with text.nested(), text.looking_at(self.aliases[name]):

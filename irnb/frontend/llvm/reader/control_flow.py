@@ -9,14 +9,14 @@ from irnb.frontend.llvm.reader.operands import Body, Handler, TextPhi
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.types import Kind
 from irnb.ir import ops
+from irnb.ir.edit.edges import jump_instead, remove_unreachable
 from irnb.ir.function import Block
 from irnb.ir.instructions import Phi
 from irnb.ir.types import I32, VOID, AggregateType
 from irnb.ir.values import TRUE, Reg, Value, const, poison
 
 _REFUSED: Final = {
-    **dict.fromkeys("resume catchswitch catchpad catchret cleanuppad cleanupret".split(), "exceptions"),
-    **dict.fromkeys(("atomicrmw", "cmpxchg", "fence"), "atomics"),
+    **dict.fromkeys("catchswitch catchpad catchret cleanuppad cleanupret".split(), "Windows exceptions"),
     "callbr": "inline assembly",
     "addrspacecast": "address spaces",
 }
@@ -138,26 +138,38 @@ def _indirect_branch(body: Body, word: str) -> None:
 
 
 def _invoke(body: Body, word: str) -> Value | None:
-    """Nothing that we run unwinds. The other edge stays only for the sake of its phis."""
+    """Nothing that we run unwinds. The other edge stays only until the phis have been read."""
     value = read_call(body, word)
     body.text.expect("to")
     normal = _label(body)
     body.text.expect("unwind")
-    body.at.branch(TRUE, normal, _label(body))
+    body.invokes.append(body.at.branch(TRUE, normal, _label(body)))
     return value
 
 
 def _landing_pad(body: Body, word: str) -> Value:
-    """Only one that ends the program, as rustc puts in an `extern "C"` function that may panic."""
-    start, type_ = body.text.position, body.types.value_type()
-    is_filter = (
-        body.text.accept("filter")
-        and body.types.type().text == "[0 x ptr]"
-        and body.text.accept("zeroinitializer")
-    )
-    if not is_filter or body.text.next in ("catch", "filter"):
-        raise body.text.unsupported("exceptions (landingpad)", back=body.text.position - start + 1)
+    """It never runs, so its clauses are not read, and what they name need not be supported."""
+    text, type_ = body.text, body.types.value_type()
+    text.accept("cleanup")
+    while text.accept("catch") or text.accept("filter"):
+        body.types.type()
+        text.skip_group()
+        if text.next == "(":
+            text.skip_group()
     return poison(type_.value)
+
+
+def _resume(body: Body, word: str) -> None:
+    body.typed()
+    body.at.unreachable()
+
+
+def remove_landing_pads(body: Body) -> None:
+    for invoke in body.invokes:
+        assert invoke.block is not None
+        jump_instead(invoke.block, invoke.targets[0])
+    if body.invokes:
+        remove_unreachable(body.at.func)
 
 
 def _return(body: Body, word: str) -> None:
@@ -185,6 +197,7 @@ OPCODES: Final[dict[str, Handler]] = {
     "indirectbr": _indirect_branch,
     "invoke": _invoke,
     "landingpad": _landing_pad,
+    "resume": _resume,
     "ret": _return,
     "unreachable": _unreachable,
     **dict.fromkeys(_REFUSED, _refuse),

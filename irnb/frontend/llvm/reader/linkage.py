@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Final
 
+from irnb.frontend.llvm.reader.constants import USED_LISTS
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.reader.state import Reader
 from irnb.ir import ops
@@ -76,7 +77,7 @@ def _read_alias(reader: Reader) -> None:
 
 def apply_lists(module: Module, lists: Mapping[str, Initializer]) -> None:
     """Take in the globals that LLVM itself reads. The others, such as annotations, are for tools."""
-    for name in ("llvm.used", "llvm.compiler.used"):
+    for name in USED_LISTS:
         for used in (entry.name for entry in _entries(lists.get(name)) if isinstance(entry, Symbol)):
             if used in module.functions:
                 module.functions[used].attributes |= {"keep"}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from irnb.frontend.llvm.reader.atomics import atomic_load, atomic_store
 from irnb.frontend.llvm.reader.expand.addresses import Step, element_address
 from irnb.frontend.llvm.reader.operands import Body, Handler
 from irnb.frontend.llvm.types import Kind, LlvmType
@@ -64,29 +65,30 @@ def _scalars(body: Body, admits: Callable[[LlvmType], bool], wanted: str, length
     return body.at.parts(body.operand(type_))
 
 
-def _access(body: Body) -> tuple[int, LlvmType]:
+def _access(body: Body) -> tuple[bool, int, LlvmType]:
+    """Whether it is atomic, its flags, and its type."""
     text = body.text
-    flags = 0
-    if (word := text.words[text.position]) == "atomic":
-        raise text.unsupported(f"atomics ({text.words[text.position - 1]} atomic)")
-    if word == "volatile":
-        flags, text.position = ops.VOLATILE, text.position + 1
-    return flags, body.types.value_type()
+    if text.words[text.position] not in ("atomic", "volatile"):
+        return False, 0, body.types.value_type()
+    return text.accept("atomic"), ops.VOLATILE if text.accept("volatile") else 0, body.types.value_type()
 
 
 def _load(body: Body, word: str) -> Value:
-    flags, type_ = _access(body)
+    is_atomic, flags, type_ = _access(body)
     body.text.expect(",")
-    return body.at.load(body.pointer(), type_, flags)
+    address = body.pointer()
+    return atomic_load(body, address, type_) if is_atomic else body.at.load(address, type_, flags)
 
 
 def _store(body: Body, word: str) -> None:
-    flags, type_ = _access(body)
-    clears = type_.kind in (Kind.ARRAY, Kind.STRUCT) and body.text.accept("zeroinitializer")
+    is_atomic, flags, type_ = _access(body)
+    clears = type_.kind in (Kind.ARRAY, Kind.STRUCT) and not is_atomic and body.text.accept("zeroinitializer")
     value = None if clears else body.operand(type_)
     body.text.expect(",")
     if value is None:
         body.at.effect(ops.MEMSET, body.pointer(), const(I8, 0), type_.size, flags=flags)
+    elif is_atomic:
+        atomic_store(body, body.pointer(), value, type_)
     else:
         body.at.store(body.pointer(), value, type_, flags)
 

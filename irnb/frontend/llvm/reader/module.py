@@ -7,12 +7,15 @@ import re
 from typing import Final
 
 from irnb.frontend.llvm.abi import refuse_ties
-from irnb.frontend.llvm.reader.body import Definition, read_body
+from irnb.frontend.llvm.reader.body import OPCODES, Definition, read_body
 from irnb.frontend.llvm.reader.data_layout import read_data_layout
 from irnb.frontend.llvm.reader.debug_types import attach_source_types
 from irnb.frontend.llvm.reader.linkage import apply_lists, read_aliases
+from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.outline import item_starts, note_item
-from irnb.frontend.llvm.reader.scanner import name_of
+from irnb.frontend.llvm.reader.pasted import declare_missing, name_pair
+from irnb.frontend.llvm.reader.refusals import refuse_dependents, refuse_function, refuse_item
+from irnb.frontend.llvm.reader.scanner import Unsupported, name_of
 from irnb.frontend.llvm.reader.state import Reader
 from irnb.frontend.llvm.reader.symbols import KEYWORDS, expect_end, expect_one_line, read_global, read_header
 from irnb.frontend.llvm.vocabulary import is_harmless_flag
@@ -41,13 +44,16 @@ def read_llvm(source: Source, origin: Source | None = None) -> Module:
 def read_module(reader: Reader) -> Module:
     text, module = reader.text, reader.module
     starts = list(item_starts(text))
+    name_pair(text, starts)
     items = list(zip(starts, [*starts[1:], text.end], strict=False))
     for start, reader.item_end in items:
         reader.attempt(start, note_item)
     reader.attempt(0, _choose_layout)
     _check_module_flags(reader)
     called_by_name = read_aliases(reader)
-    definitions = [reader.attempt(start, _read_item) for start, reader.item_end in items]
+    definitions = [reader.attempt(start, _read_or_refuse) for start, reader.item_end in items]
+    refuse_dependents(reader, items)
+    declare_missing(reader)
     for alias in called_by_name:
         if target := module.functions.get(alias.target.name):
             module.add_function(alias.name, target.signature, location=alias.location)
@@ -84,6 +90,17 @@ def _check_module_flags(reader: Reader) -> None:
             reader.report(Error(f"irnb does not support the module flag {found[1]}", at), None)
 
 
+def _read_or_refuse(reader: Reader) -> Definition | None:
+    start = reader.text.position
+    try:
+        if start in reader.ambiguous:
+            raise reader.ambiguous[start]
+        return None if start in reader.skipped else _read_item(reader)
+    except Unsupported as why:
+        refuse_item(reader, start, why)
+        return None
+
+
 def _read_item(reader: Reader) -> Definition | None:
     text, start, word, definition = reader.text, reader.text.position, reader.text.next, None
     if word in ("define", "declare"):
@@ -108,9 +125,14 @@ def _read_item(reader: Reader) -> Definition | None:
 def _read_body(reader: Reader, definition: Definition) -> dict[str, str]:
     """Gives our names for the allocas and parameters, which the debug metadata may describe."""
     reader.item_end = definition.end
-    values = read_body(reader, definition).values
+    body = Body(reader, OPCODES)
+    try:
+        read_body(body, definition)
+    except Unsupported as why:
+        refuse_function(reader, definition.func, why, body.at.location)
+        return {}
     expect_end(reader)
     if not reader.has_source_types:
         return {}
-    held = {name: str(value) for name, value in values.items() if isinstance(value, Local)}
+    held = {name: str(value) for name, value in body.values.items() if isinstance(value, Local)}
     return held | {each.name: str(each.reg) for each in definition.parameters}

@@ -14,7 +14,7 @@ from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.frontend.llvm.vocabulary import BINARY, CASTS
 from irnb.ir import ops
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Instr, Phi
+from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.types import I8, PTR, IntType
 from irnb.ir.values import Reg, Value, const, const_bits, poison
 
@@ -52,6 +52,7 @@ class Body:
         self.exits: dict[Block, Block] = {}  # where each block of the text ends, if we have split it
         self.order: list[Block] = []
         self.phis: list[TextPhi] = []
+        self.invokes: list[Terminator] = []
         self.after_phis: Instr | None = None  # the first other instruction of this block
         self.result_name = ""  # of the instruction that is being read
         self.number = 0  # the next value or block without a name is known by this

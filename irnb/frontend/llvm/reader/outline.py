@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from irnb.frontend.llvm.reader.pasted import is_repeated
 from irnb.frontend.llvm.reader.scanner import Scanner, name_of
 from irnb.frontend.llvm.reader.state import Reader
 from irnb.frontend.llvm.reader.symbols import KEYWORDS
@@ -38,7 +39,7 @@ def note_item(reader: Reader) -> None:
         reader.attributes.group_starts[text.next] = text.position + 2
     elif word[0] == "%" and text.words[text.position + 1] == "type":
         reader.types.definitions[name_of(word)] = text.position + 2
-    elif word[0] == "@":
+    elif word[0] == "@" and not is_repeated(reader, name_of(word), start):
         constants.symbols[name_of(word)] = start
         if "alias" in text.words[start:end]:
             text.position = text.words.index("alias", start) + 1
@@ -52,6 +53,8 @@ def note_item(reader: Reader) -> None:
             reader.comdats.add(name_of(word))
     elif word in ("define", "declare"):
         name = name_of(text.first_symbol(start, end))
+        if is_repeated(reader, name, start):
+            return
         constants.symbols[name] = start
         if word == "define":
             reader.defined.add(name)

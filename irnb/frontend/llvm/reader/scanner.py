@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from irnb.ir.layout import MAX_ALIGN
+from irnb.ir.unsupported import UNSUPPORTED
 from irnb.support.diagnostics import Error, Location, Source
 from irnb.support.names import decode, encode
 from irnb.support.source import MAX_NESTING
@@ -25,6 +26,8 @@ _WORD = re.compile(
 )
 # Most lines that LLVM prints are only words and commas, which `str.split` takes apart far faster.
 _PLAIN_LINE = re.compile(r"  ((?:[%@]?+[-\w.]++(?:, | = | |$))++)(?:![a-z][\w.]*+ !\d++(?:, |$))*+")
+# What LLVM prints above a dump, and the rule that Alive2 prints above a pair.
+_BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\* IR |-{4,}\s*+$")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 _NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 _ALIGNMENTS = {str(1 << n): 1 << n for n in range(33)}
@@ -59,6 +62,8 @@ class Scanner:
         self.line_starts: list[int] = []  # for each line, the number of words before it
         self.metadata: dict[str, str] = {}
         self.position = 0
+        self.arrow = 0  # the position of a `=>` between two functions, if there is one
+        self.has_banner = False
         self._depth = 0
         self._columns: tuple[int, list[int]] = (0, [])
         words, unclosed = self.words, False
@@ -77,6 +82,10 @@ class Scanner:
                 name, _, definition = line.partition(" = ")
                 self.metadata[name] = definition
                 unclosed = line.endswith((",", "{", "(")) and ";" not in line
+            elif _BANNER.match(line):
+                self.has_banner = True
+            elif line.strip() == "=>":
+                self.arrow = len(words)
             else:
                 words += filter(None, _WORD.findall(line))
         self.end = len(words)
@@ -199,7 +208,7 @@ class Scanner:
         return Error(message, self.location(self.position - back), hint)
 
     def unsupported(self, what: str, hint: str = "", back: int = 0) -> Unsupported:
-        return Unsupported(f"irnb does not support {what}", self.location(self.position - back), hint)
+        return Unsupported(UNSUPPORTED + what, self.location(self.position - back), hint)
 
     def expected(self, what: str, hint: str = "") -> Error:
         if self.next == '"':

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from irnb.frontend.llvm.reader.attributes import Argument, AttributeReader
 from irnb.frontend.llvm.reader.constants import ConstantReader
 from irnb.frontend.llvm.reader.origins import Origins
-from irnb.frontend.llvm.reader.scanner import Scanner, name_of
+from irnb.frontend.llvm.reader.scanner import Scanner, Unsupported, name_of
 from irnb.frontend.llvm.reader.type_reader import TypeReader
 from irnb.frontend.llvm.types import LlvmType
 from irnb.ir.module import Initializer, Module
@@ -29,6 +29,7 @@ class Recorder(Protocol):
     """
 
     def layout(self, triple: str, data_layout: str) -> None: ...
+    def undeclared(self, name: str) -> None: ...
     def header(self, start: int) -> None: ...
     def variable(self, start: int) -> None: ...
     def before_instruction(self, body: Body, opcode: str) -> None: ...
@@ -55,6 +56,8 @@ class Reader:
         self.has_source_types = "emissionKind: FullDebug" in source.text
         self.item_end = 0  # where the definition or declaration that is being read must stop
         self.defined: set[str] = set()  # the functions that have a body, read yet or not
+        self.skipped: set[int] = set()  # the items that repeat a demangled name
+        self.ambiguous: dict[int, Unsupported] = {}  # the items whose names are repeated
         self.comdats: set[str] = set()  # those of which a linker keeps only one
         self.lists: dict[str, Initializer] = {}  # the globals that LLVM itself reads, such as llvm.used
         self.literals: dict[tuple[str, LlvmType], Value] = {}  # so that each is parsed only once

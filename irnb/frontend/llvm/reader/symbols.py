@@ -18,6 +18,7 @@ from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.module import Global, Initializer
 from irnb.ir.signature import Param, Passing, Signature
 from irnb.ir.types import I64, PTR, Type, array_of
+from irnb.ir.unsupported import UNSUPPORTED
 from irnb.ir.values import Symbol
 from irnb.support.diagnostics import did_you_mean
 
@@ -48,16 +49,16 @@ def read_global(reader: Reader) -> None:
     start = text.position
     name = reader.constants.owner = name_of(text.take())
     text.expect("=")
+    if name in reader.constants.aliases:
+        return
     found = set()
-    while text.next not in ("global", "constant", "alias"):
+    while text.next not in ("global", "constant"):
         if text.next == "ifunc":
             raise text.unsupported("ifunc")
         if not text.next[0].isalpha() or text.words[text.position + 1][0] in "-0123456789":
             raise text.expected("'global' or 'constant'")
         found.add(reader.attributes.one().partition("(")[0])  # every model of thread_local means the same
     kind = text.take()
-    if kind == "alias":
-        return
     if "appending" in found and not name.startswith("llvm."):
         raise text.unsupported("appending linkage", back=text.position - start)
     type_ = reader.types.type()
@@ -70,7 +71,7 @@ def read_global(reader: Reader) -> None:
             found |= reader.attributes.one_or_group()
     expect_end(reader)
     if name.startswith("llvm."):
-        reader.lists[name] = init
+        reader.lists[name], reader.constants.owner = init, ""
         return
     attributes = _linkage(reader, name, found) | found & {"thread_local"}
     constant = kind == "constant" and not (
@@ -99,7 +100,8 @@ def _section(reader: Reader, found: set[str], start: int) -> str:
     section = value_of(found, "section")
     if RUN_BY_LOADER.fullmatch(section):
         hint = "use __attribute__((constructor)) or __attribute__((destructor))"
-        raise reader.text.unsupported(f'the section "{section}"', hint, reader.text.position - start)
+        # This is not for one function to refuse, since the loader would run it whichever is called.
+        raise reader.text.error(f'{UNSUPPORTED}the section "{section}"', hint, reader.text.position - start)
     return "" if section == "llvm.metadata" else section
 
 
@@ -146,7 +148,7 @@ def read_header(reader: Reader) -> Definition | None:
             break
         if is_defined and text.next[-1] == ":":
             break
-        if text.accept("personality"):  # only a landing pad that catches needs it, and that is refused
+        if text.accept("personality"):  # nothing unwinds, so it is never called
             reader.types.type()
             text.take()
             if text.next == "(":

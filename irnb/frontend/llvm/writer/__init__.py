@@ -14,6 +14,7 @@ from irnb.ir.checks import verifier
 from irnb.ir.function import Function
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
+from irnb.ir.unsupported import check_supported
 from irnb.passes.base import SSA, Log
 from irnb.passes.memory.lower_places import lower_places
 from irnb.passes.ssa.conversion import convert
@@ -31,6 +32,7 @@ _PROMISES: Final = {
 def write_llvm(module: Module, byte_type: bool = False) -> str:
     """With `byte_type`, bytes keep their types and instructions, which only the newest LLVM has."""
     verifier.check(module)
+    check_supported(module)  # the text would lose the message, and look like the whole program
     module = module.copy()
     for func in module:
         convert(func, SSA)

@@ -52,7 +52,7 @@ class Emitter(Cursor):
     def finish(self) -> None:
         """Drop the aggregates that were only ever taken apart again, and number the registers."""
         for instr in reversed(self._scaffolding):
-            if not instr.reg.uses and not instr.reg.name:
+            if not instr.erased and not instr.reg.uses and not instr.reg.name:
                 instr.erase()
         for instr in self.func.instructions():
             if instr.result is not None and not instr.result.name:

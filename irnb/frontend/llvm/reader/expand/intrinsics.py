@@ -370,6 +370,7 @@ _TABLE: Final[dict[str, Intrinsic]] = {
     "strip.invariant.group": Intrinsic("p>p", _first),
     "invariant.start": Intrinsic("ip>p", lambda at, _, size, pointer: pointer),
     "is.constant": Intrinsic(".>i", lambda at, _, x: const(I1, isinstance(x, Const))),
+    "eh.typeid.for": Intrinsic("p>i", lambda at, result, _: at.number(result, 0)),  # only after unwinding
     "objectsize": Intrinsic("piii>i", _object_size),
     "ptrmask": Intrinsic("pi>p", _mask_pointer),
     "load.relative": Intrinsic("pi>p", _load_relative),
@@ -386,7 +387,7 @@ _INEXACT: Final = {
     *_LIBRARY,
     *"""lround llround lrint llrint powi frexp modf sincos minnum maxnum smul.fix umul.fix smul.fix.sat
     umul.fix.sat is.constant objectsize invariant.start launder.invariant.group strip.invariant.group
-    arithmetic.fence load.relative canonicalize""".split(),
+    arithmetic.fence load.relative canonicalize eh.typeid.for""".split(),
 }
 SCALAR_INTRINSICS: Final = {
     name: replace(each, is_exact=name not in _INEXACT) for name, each in _TABLE.items()
