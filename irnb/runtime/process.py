@@ -167,6 +167,7 @@ class Process(ABC):
         self.world = world or World()
         self.started = time.thread_time()
         self._states: dict[object, object] = {}
+        self._statics: dict[tuple[str, bytes], int] = {}
         self.stdout, self.stderr = bytearray(), bytearray()
         self.executed = 0
         self.exited = self.closed = False
@@ -253,6 +254,12 @@ class Process(ABC):
         if kind not in self._states:
             self._states[kind] = kind(self)
         return cast("_State", self._states[kind])
+
+    def static(self, name: str, contents: bytes) -> int:
+        """The address of a static variable of the C library. It is reserved when first asked for."""
+        if (name, contents) not in self._statics:
+            self._statics[name, contents] = self.reserve(name, contents)
+        return self._statics[name, contents]
 
     def has_state(self, kind: Callable[[Process], object]) -> bool:
         return kind in self._states

@@ -28,21 +28,16 @@ from irnb.support.names import decode
 REALTIME: Final = 0
 _MONOTONIC: Final = 1
 _CPU_TIME: Final = 2
-_CLOCKS = {
-    0: REALTIME,
-    1: _MONOTONIC,
-    2: _CPU_TIME,
-    3: _CPU_TIME,
-    4: _MONOTONIC,
-    5: REALTIME,
-    6: _MONOTONIC,
-    7: _MONOTONIC,
-}
+# Ours for each clockid_t. Linux's other clocks are coarser or finer versions of the first three.
+_CLOCKS = dict(
+    enumerate((REALTIME, _MONOTONIC, _CPU_TIME, _CPU_TIME, _MONOTONIC, REALTIME, _MONOTONIC, _MONOTONIC))
+)
 _GIGA = 1_000_000_000
 _STARTUP: Final = 1_000_000  # nanoseconds: a process has always run a little before it can ask
 _RUSAGE_CHILDREN, _RUSAGE_SELF, _RUSAGE_THREAD = -1, 0, 1
 _TIME_UTC: Final = 1
 _FIELDS = struct.Struct("<9i")  # the ints that a struct tm starts with
+_TM_SIZE: Final = 56
 
 
 def host_clock(clock: int) -> int:
@@ -162,14 +157,8 @@ export("usleep", "i32")(lambda process, microseconds: _sleep(process, microsecon
 # The calendar
 
 
-class _Calendar:
-    """The names of the zone, and the memory that gmtime and asctime return."""
-
-    def __init__(self, process: Process) -> None:
-        self.names = {name: process.reserve("a time zone's name", name + b"\0") for name in (b"GMT", b"UTC")}
-        self.tm = process.reserve("the result of gmtime", bytes(56))
-        self.own_tm = process.reserve("the state of ctime_r", bytes(56))
-        self.text = process.reserve("the result of asctime", bytes(80))
+def _shared_tm(process: Process) -> int:
+    return process.static("the result of gmtime", bytes(_TM_SIZE))
 
 
 def _local_zone(process: Process) -> bytes:
@@ -195,8 +184,8 @@ def localtime_r(process: Process, seconds: int, result: int) -> int:
     return _break_down(process, _load_longs(process, seconds, 1)[0], result, _local_zone(process))
 
 
-export("gmtime", "ptr")(lambda p, seconds: gmtime_r(p, seconds, p.state(_Calendar).tm))
-export("localtime", "ptr")(lambda p, seconds: localtime_r(p, seconds, p.state(_Calendar).tm))
+export("gmtime", "ptr")(lambda p, seconds: gmtime_r(p, seconds, _shared_tm(p)))
+export("localtime", "ptr")(lambda p, seconds: localtime_r(p, seconds, _shared_tm(p)))
 
 
 @export("tzset", "")
@@ -210,20 +199,11 @@ def _break_down(process: Process, seconds: int, result: int, zone: bytes) -> int
     year = t.tm_year + cycles * CYCLE_YEARS - 1900
     if not -(1 << 31) <= year < 1 << 31:
         return failure(process, EOVERFLOW, 0)
-    fields = (
-        t.tm_sec,
-        t.tm_min,
-        t.tm_hour,
-        t.tm_mday,
-        t.tm_mon - 1,
-        year,
-        (t.tm_wday + 1) % 7,
-        t.tm_yday - 1,
-        0,
-    )
+    weekday = (t.tm_wday + 1) % 7  # Python's weeks start on Monday, and C's on Sunday
+    fields = t.tm_sec, t.tm_min, t.tm_hour, t.tm_mday, t.tm_mon - 1, year, weekday, t.tm_yday - 1, 0
     _, zone_at = _zone_offsets(process)
     process.write(result, _FIELDS.pack(*fields).ljust(zone_at, b"\0"))
-    process.store(result + zone_at, PTR, process.state(_Calendar).names[zone])
+    process.store(result + zone_at, PTR, process.static("a time zone's name", zone + b"\0"))
     return result
 
 
@@ -275,12 +255,12 @@ def asctime(process: Process, tm: int, buffer: int = 0) -> int:
     text = plain_date(time).encode() + b"\0"
     if time.year + 1900 >= 1 << 31 or (buffer and len(text) > 26):
         return failure(process, EOVERFLOW, 0)
-    process.write(buffer := buffer or process.state(_Calendar).text, text)
+    process.write(buffer := buffer or process.static("the result of asctime", bytes(80)), text)
     return buffer
 
 
 @export("ctime", "ptr")
 @export("ctime_r", "ptr ptr")
 def ctime(process: Process, seconds: int, buffer: int = 0) -> int:
-    calendar = process.state(_Calendar)
-    return asctime(process, localtime_r(process, seconds, calendar.own_tm if buffer else calendar.tm), buffer)
+    tm = process.static("the state of ctime_r", bytes(_TM_SIZE)) if buffer else _shared_tm(process)
+    return asctime(process, localtime_r(process, seconds, tm), buffer)

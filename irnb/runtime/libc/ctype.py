@@ -33,20 +33,11 @@ def _classes(character: int) -> int:
     return sum(bit for bit, members in CLASSES.values() if character >= 0 and chr(character) in members)
 
 
-@export("tolower", "i32")
-def tolower(_: object, character: int) -> int:
+def _mapped(character: int, change_case: Callable[[bytes], bytes]) -> int:
+    """A negative char comes back as its unsigned twin. EOF, and what is no char, stay as they are."""
     return (
-        character + 32 if 65 <= character <= 90 else character & 0xFF if -128 <= character < -1 else character
+        change_case(bytes([character & 0xFF]))[0] if character in _DOMAIN and character != -1 else character
     )
-
-
-@export("toupper", "i32")
-def toupper(_: object, character: int) -> int:
-    if 97 <= character <= 122:
-        return character - 32
-    if -128 <= character < -1:
-        return character & 0xFF
-    return character
 
 
 def _predicate(bit: int, members: str) -> Callable[[Process, int], int]:
@@ -71,5 +62,7 @@ for _name, (_bit, _members) in CLASSES.items():
 export("isascii", "i32")(lambda _, character: int(0 <= character < 128))
 export("toascii", "i32")(lambda _, character: character & 0x7F)
 _table("__ctype_b_loc", "H", _classes)
-_table("__ctype_tolower_loc", "i", lambda character: tolower(None, character))
-_table("__ctype_toupper_loc", "i", lambda character: toupper(None, character))
+export("tolower", "i32")(lambda _, character: _mapped(character, bytes.lower))
+export("toupper", "i32")(lambda _, character: _mapped(character, bytes.upper))
+_table("__ctype_tolower_loc", "i", lambda character: _mapped(character, bytes.lower))
+_table("__ctype_toupper_loc", "i", lambda character: _mapped(character, bytes.upper))

@@ -6,7 +6,7 @@ from typing import Final
 
 from irnb.ir.types import PTR
 from irnb.runtime.libc.errors import EINVAL, ENOMEM, Errno, fallible
-from irnb.runtime.libc.stdlib import duplicate
+from irnb.runtime.libc.stdlib import allocate_zeros, duplicate
 from irnb.runtime.libc.table import VARIABLES, export
 from irnb.runtime.process import Fault, Process
 
@@ -42,8 +42,7 @@ class _Environment:
         process, old, size = self._process, self.named(name), self._process.layout.pointer_size
         entries = [entry if each in old else each for each in self.entries()] + ([] if old else [entry])
         entries = [*filter(None, entries), 0]
-        if not (table := process.allocate(len(entries) * size)):
-            raise Errno(ENOMEM)
+        table = allocate_zeros(process, len(entries) * size)
         for n, each in enumerate(entries):
             process.store(table + n * size, PTR, each)
         process.store(self.variable, PTR, table)
@@ -75,26 +74,23 @@ export("getenv secure_getenv", "ptr")(lambda process, name: _value(process, proc
 
 
 @fallible("setenv", "ptr ptr i32")
-def setenv(process: Process, string: int, value: int, overwrites: int) -> int:
+def setenv(process: Process, string: int, value: int, overwrites: int) -> None:
     name = _valid_name(process, string)
     if overwrites or not _value(process, name):
         if not (entry := duplicate(process, name + b"=" + process.c_string(value))):
             raise Errno(ENOMEM)
         process.state(_Environment).replace(name, entry)
-    return 0
 
 
 @fallible("unsetenv", "ptr")
-def unsetenv(process: Process, string: int) -> int:
+def unsetenv(process: Process, string: int) -> None:
     process.state(_Environment).replace(_valid_name(process, string), 0)
-    return 0
 
 
 @fallible("putenv", "ptr")
-def putenv(process: Process, entry: int) -> int:
+def putenv(process: Process, entry: int) -> None:
     name, has_value, _ = process.c_string(entry).partition(b"=")
     process.state(_Environment).replace(name, entry if has_value else 0)
-    return 0
 
 
 @export("clearenv", "")

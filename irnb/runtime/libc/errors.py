@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Final, TypeVar
 
 from irnb.ir.types import I32
-from irnb.ir.values import to_signed
 from irnb.runtime.libc.table import Outcome, export
 from irnb.runtime.process import Process
 
@@ -82,12 +81,15 @@ class Errno(Exception):  # noqa: N818
 
 
 def fallible(names: str, params: str, failed: int = -1) -> Callable[[_Body], _Body]:
-    """As `export`, for a function that may raise `Errno`: it then sets errno, and returns `failed`."""
+    """As `export`, for a function that may raise `Errno`: it then sets errno, and returns `failed`.
+
+    If the body returns nothing, the function returns 0, which is how C reports success.
+    """
 
     def enter(body: _Body) -> _Body:
         def guarded(process: Process, *args: object) -> Outcome:
             try:
-                return body(process, *args)
+                return body(process, *args) or 0
             except Errno as error:
                 return failure(process, error.number, failed)
 
@@ -97,21 +99,17 @@ def fallible(names: str, params: str, failed: int = -1) -> Callable[[_Body], _Bo
     return enter
 
 
-def _cell(process: Process) -> int:
-    return process.reserve("errno", bytes(4))
-
-
 @export("__errno_location", "")
 def errno_location(process: Process) -> int:
-    return process.state(_cell)
+    return process.static("errno", bytes(4))
 
 
 def get_errno(process: Process) -> int:
-    return to_signed(int.from_bytes(process.read(process.state(_cell), 4), "little"), 32)
+    return int.from_bytes(process.read(errno_location(process), 4), "little", signed=True)
 
 
 def set_errno(process: Process, number: int) -> None:
-    process.store(process.state(_cell), I32, number)
+    process.store(errno_location(process), I32, number)
 
 
 def failure(process: Process, number: int, result: int = -1) -> int:
@@ -124,10 +122,6 @@ def describe(number: int) -> bytes:
     return (_MESSAGES[number] if _is_known(number) else f"Unknown error {number}").encode()
 
 
-def _messages(_: Process) -> dict[int, int]:
-    return {}
-
-
 def _is_known(number: int) -> bool:
     return 0 <= number < len(_MESSAGES) and bool(_MESSAGES[number])
 
@@ -135,11 +129,10 @@ def _is_known(number: int) -> bool:
 @export("strerror", "i32")
 def strerror(process: Process, number: int) -> int:
     """Each known message has its own memory, and the unknown ones share theirs."""
-    messages, key = process.state(_messages), number if _is_known(number) else -1
-    if key not in messages:
-        messages[key] = process.reserve("a message of strerror", bytes(64))
-    process.write(messages[key], describe(number)[:63] + b"\0")
-    return messages[key]
+    text = describe(number) + b"\0"
+    message = process.static("a message of strerror", text if _is_known(number) else bytes(64))
+    process.write(message, text)
+    return message
 
 
 @export("__xpg_strerror_r", "i32 ptr size")

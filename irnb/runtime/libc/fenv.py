@@ -9,7 +9,7 @@ from typing import Final
 
 from irnb.ir import ops
 from irnb.ir.instructions import Call
-from irnb.ir.types import I16, I32, PTR, AggregateType, FloatType, Type
+from irnb.ir.types import I16, I32, PTR, FloatType
 from irnb.ir.values import Symbol
 from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.table import export
@@ -36,15 +36,11 @@ def _computes_with_floats(process: Process) -> bool:
             if callee.name.endswith("printf") or process.module.defines(callee.name):
                 continue
         types = [instr.type, *(arg.type for arg in instr.args)]
-        if any(isinstance(leaf, FloatType) for type_ in types for leaf in _scalars(type_)):
+        if any(
+            isinstance(leaf, FloatType) for type_ in types for _, leaf in process.module.layout.leaves(type_)
+        ):
             return True
     return False
-
-
-def _scalars(type_: Type) -> list[Type]:
-    if isinstance(type_, AggregateType):
-        return [leaf for n in range(len(type_)) for leaf in _scalars(type_.member(n))]
-    return [type_]
 
 
 @export("fegetround", "")

@@ -34,6 +34,7 @@ from irnb.runtime.libc.descriptors import (
 from irnb.runtime.libc.errors import Errno, fallible
 from irnb.runtime.libc.filesystem import FileSystem
 from irnb.runtime.libc.memory_streams import FixedBuffer, GrowingBuffer
+from irnb.runtime.libc.stdlib import allocate_zeros
 from irnb.runtime.libc.streams import END, FILE_SIZE, Buffering, Stream, Streams, stream_at
 from irnb.runtime.libc.table import export
 from irnb.runtime.process import Fault, Process
@@ -63,9 +64,7 @@ def _stream(process: Process, descriptor: int, flags: int) -> Stream:
 
 
 def _new_file(process: Process, stream: Stream) -> int:
-    if not (file := process.allocate(FILE_SIZE)):
-        raise Errno(errors.ENOMEM)
-    process.fill(file, 0, FILE_SIZE)
+    file = allocate_zeros(process, FILE_SIZE)
     process.state(Streams).open[file & LOW_MASK] = stream
     return file
 
@@ -115,11 +114,8 @@ def freopen(process: Process, path: int, mode: int, file: int) -> int:
 
 
 def _close(process: Process, stream: Stream) -> int:
-    is_flushed, descriptor, own_file = (
-        not stream.pending or stream.flush(),
-        stream.descriptor,
-        stream.own_file,
-    )
+    is_flushed = not stream.pending or stream.flush()
+    descriptor, own_file = stream.descriptor, stream.own_file
     stream.reads = stream.writes = stream.at_end = False
     stream.descriptor, stream.own_file, stream.ahead, stream.taken = -1, None, bytearray(), 0
     if isinstance(own_file, FixedBuffer | GrowingBuffer):
@@ -175,13 +171,9 @@ def _unused_name(process: Process, template: bytes) -> bytes:
     return next(name for name in names if process.state(FileSystem).resolve(name, False)[1] is None)
 
 
-def _name_buffer(process: Process) -> int:
-    return process.reserve("the result of tmpnam", bytes(20))
-
-
 @fallible("tmpnam", "ptr", failed=0)
 def tmpnam(process: Process, buffer: int) -> int:
-    buffer = buffer or process.state(_name_buffer)
+    buffer = buffer or process.static("the result of tmpnam", bytes(20))
     process.write(buffer, _unused_name(process, b"/tmp/file" + _PLACEHOLDER) + b"\0")
     return buffer
 
@@ -258,11 +250,10 @@ def ftell(process: Process, file: int) -> int:
 
 @fallible("fseek fseeko", "ptr long i32")
 @fallible("fseeko64", "ptr i64 i32")
-def fseek(process: Process, file: int, offset: int, whence: int) -> int:
+def fseek(process: Process, file: int, offset: int, whence: int) -> None:
     if whence not in (SEEK_SET, SEEK_CUR, SEEK_END):
         raise Errno(errors.EINVAL)
     stream_at(process, file).seek(offset, whence)
-    return 0
 
 
 @fallible("rewind", "ptr")
@@ -273,16 +264,15 @@ def rewind(process: Process, file: int) -> None:
 
 
 @fallible("fgetpos", "ptr ptr")
-def fgetpos(process: Process, file: int, position: int, type_: Type | None = None) -> int:
+def fgetpos(process: Process, file: int, position: int, type_: Type | None = None) -> None:
     type_ = type_ or process.layout.intptr
     process.store(position, type_, ftell64(process, file) & type_.mask)
-    return 0
 
 
 @fallible("fsetpos", "ptr ptr")
-def fsetpos(process: Process, file: int, position: int, type_: Type | None = None) -> int:
+def fsetpos(process: Process, file: int, position: int, type_: Type | None = None) -> None:
     type_ = type_ or process.layout.intptr
-    return fseek(process, file, to_signed(process.load_integer(position, type_), type_.bits), SEEK_SET)
+    fseek(process, file, to_signed(process.load_integer(position, type_), type_.bits), SEEK_SET)
 
 
 fallible("fgetpos64", "ptr ptr")(lambda process, file, position: fgetpos(process, file, position, I64))

@@ -23,27 +23,22 @@ _CATEGORIES: Final = {
 _SPELLINGS: Final = (b"C", b"C.UTF-8", b"C.utf8", b"C.utf-8", b"C.UTF8")
 
 
-class _Locale:
-    def __init__(self, _: Process) -> None:
-        self.names = dict.fromkeys(_CATEGORIES, b"C")
-        self.strings: dict[bytes, int] = {}
+def _locales(_: Process) -> dict[int, bytes]:
+    """The name of each category's locale."""
+    return dict.fromkeys(_CATEGORIES, b"C")
 
 
 @fallible("setlocale", "i32 ptr", failed=0)
 def setlocale(process: Process, category: int, string: int) -> int:
     if category != _LC_ALL and category not in _CATEGORIES:
         raise Errno(EINVAL)
-    locale, chosen = process.state(_Locale), list(_CATEGORIES) if category == _LC_ALL else [category]
+    names, chosen = process.state(_locales), list(_CATEGORIES) if category == _LC_ALL else [category]
     if string:
-        locale.names |= {
-            each: _wanted(process, _CATEGORIES[each], process.c_string(string)) for each in chosen
-        }
-    name = locale.names[chosen[0]]
-    if any(locale.names[each] != name for each in chosen):
-        name = b";".join(_CATEGORIES[each] + b"=" + locale.names[each] for each in chosen)
-    if name not in locale.strings:
-        locale.strings[name] = process.reserve("the locale's name", name + b"\0")
-    return locale.strings[name]
+        names |= {each: _wanted(process, _CATEGORIES[each], process.c_string(string)) for each in chosen}
+    name = names[chosen[0]]
+    if any(names[each] != name for each in chosen):
+        name = b";".join(_CATEGORIES[each] + b"=" + names[each] for each in chosen)
+    return process.static("the locale's name", name + b"\0")
 
 
 def _wanted(process: Process, category: bytes, name: bytes) -> bytes:
@@ -75,7 +70,7 @@ export("__ctype_get_mb_cur_max", "")(lambda process: 6 if is_utf8(process) else 
 
 
 def is_utf8(process: Process) -> bool:
-    return process.state(_Locale).names[_LC_CTYPE] != b"C"
+    return process.state(_locales)[_LC_CTYPE] != b"C"
 
 
 def to_multibyte(process: Process, text: str) -> bytes:
@@ -85,12 +80,19 @@ def to_multibyte(process: Process, text: str) -> bytes:
         raise Errno(EILSEQ) from None
 
 
+def encoded(process: Process, code: int) -> bytes:
+    """One wide character as a multibyte one."""
+    if not 0 <= code <= 0x7FFF_FFFF:
+        raise Errno(EILSEQ)
+    return to_multibyte(process, character(code))
+
+
 def first_character(process: Process, data: bytes) -> tuple[str, int] | None:
     """It and its length, or None if `data` is only the start of one."""
-    if data and data[0] < 0x80:
-        return chr(data[0]), 1
     if not data:
         return None
+    if data[0] < 0x80:
+        return chr(data[0]), 1
     length = 8 - (data[0] ^ 0xFF).bit_length()
     if not is_utf8(process) or not 0xC2 <= data[0] < 0xFE or any(byte >> 6 != 2 for byte in data[1:length]):
         raise Errno(EILSEQ)

@@ -11,6 +11,7 @@ from irnb.runtime.libc import errors
 from irnb.runtime.libc.descriptors import Descriptors
 from irnb.runtime.libc.environment import PAGE_SIZE
 from irnb.runtime.libc.errors import Errno, fallible
+from irnb.runtime.libc.stdlib import allocate_zeros
 from irnb.runtime.process import Fault, Process
 
 _PROT_WRITE: Final = 2
@@ -44,16 +45,14 @@ def mmap(
         if is_shared and file.writes:
             raise Fault("irnb's C library cannot share a mapping of a file that is open for writing")
         contents = bytes(file.node.data[offset : offset + size]) if file.node.kind is Kind.FILE else b""
-    if not (block := process.allocate(size, PAGE_SIZE)):
-        raise Errno(errors.ENOMEM)
-    process.fill(block, 0, size)
+    block = allocate_zeros(process, size, PAGE_SIZE)
     process.write(block, contents)
     process.state(_mappings)[block] = set(range(block & LOW_MASK, (block & LOW_MASK) + size, PAGE_SIZE))
     return block
 
 
 @fallible("munmap", "ptr size")
-def munmap(process: Process, pointer: int, size: int) -> int:
+def munmap(process: Process, pointer: int, size: int) -> None:
     """A block is freed with the last of its pages."""
     start, mappings = pointer & LOW_MASK, process.state(_mappings)
     if start % PAGE_SIZE or not size:
@@ -63,4 +62,3 @@ def munmap(process: Process, pointer: int, size: int) -> int:
         if not pages:
             del mappings[block]
             process.free(block)
-    return 0

@@ -8,6 +8,7 @@ from irnb.runtime.libc import errors
 from irnb.runtime.libc.descriptors import O_APPEND, O_TRUNC, O_WRONLY, SEEK_CUR, SEEK_END, SEEK_SET, OpenFile
 from irnb.runtime.libc.errors import Errno
 from irnb.runtime.libc.filesystem import Node
+from irnb.runtime.libc.stdlib import allocate_zeros
 from irnb.runtime.process import Process
 
 
@@ -17,7 +18,7 @@ class FixedBuffer(OpenFile):
     def __init__(self, process: Process, buffer: int, size: int, flags: int) -> None:
         super().__init__(Node(Kind.FILE, 1, 0o600), flags)
         self._process, self._size, self._is_own = process, size, not buffer
-        self._buffer = buffer or _zeros(process, size)
+        self._buffer = buffer or allocate_zeros(process, size)
         if flags & O_APPEND:
             self._length = len(process.c_string(self._buffer, size))
         else:
@@ -65,7 +66,7 @@ class GrowingBuffer(OpenFile):
     def __init__(self, process: Process, buffer_cell: int, size_cell: int) -> None:
         super().__init__(Node(Kind.FILE, 1, 0o600), O_WRONLY)
         self._process, self._buffer_cell, self._size_cell = process, buffer_cell, size_cell
-        self._buffer, self._room = _zeros(process, 1), 1
+        self._buffer, self._room = allocate_zeros(process, 1), 1
         self._position = self._length = 0
         self._move_to(0)
 
@@ -97,10 +98,3 @@ class GrowingBuffer(OpenFile):
 
     def close(self) -> None:
         self._process.write(self._buffer + self._position, b"\0")
-
-
-def _zeros(process: Process, size: int) -> int:
-    if not (buffer := process.allocate(size)):
-        raise Errno(errors.ENOMEM)
-    process.fill(buffer, 0, size)
-    return buffer

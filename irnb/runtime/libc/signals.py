@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Final, NamedTuple
 
 from irnb.ir.semantics.meaning import LOW_MASK
@@ -70,19 +71,16 @@ def _install(process: Process, number: int, action: _Action | None) -> _Action:
 def signal(process: Process, number: int, handler: int, flags: int = _SA_RESTART) -> int:
     if handler == (1 << process.layout.bits(PTR)) - 1:  # SIG_ERR
         raise Errno(EINVAL)
-    return _install(
-        process, number, _Action(handler, 0 if flags & _SA_NODEFER else _bit(number), flags)
-    ).handler
+    mask = 0 if flags & _SA_NODEFER else _bit(number)
+    return _install(process, number, _Action(handler, mask, flags)).handler
 
 
 # What signal means under a strict -std=: a handler serves only once.
-fallible("__sysv_signal sysv_signal", "i32 ptr")(
-    lambda p, *args: signal(p, args[0], args[1], _SA_NODEFER | _SA_RESETHAND)
-)
+fallible("__sysv_signal sysv_signal", "i32 ptr")(partial(signal, flags=_SA_NODEFER | _SA_RESETHAND))
 
 
 @fallible("sigaction", "i32 ptr ptr")
-def sigaction(process: Process, number: int, new: int, old: int) -> int:
+def sigaction(process: Process, number: int, new: int, old: int) -> None:
     mask_at, action = process.layout.pointer_size, None
     members = ((0, PTR), (mask_at, I64), (mask_at + _SET_SIZE, I32))
     if new:
@@ -90,7 +88,6 @@ def sigaction(process: Process, number: int, new: int, old: int) -> int:
     previous = _install(process, number, action)
     for (offset, type_), value in zip(members, previous, strict=True) if old else ():
         process.store(old + offset, type_, value)
-    return 0
 
 
 # Delivery
@@ -120,12 +117,8 @@ def _deliver(process: Process, result: int = 0) -> Routine:
     return result
 
 
-def _information(process: Process) -> int:
-    return process.reserve("a siginfo_t", bytes(128))
-
-
 def _describe(process: Process, number: int, code: int) -> int:
-    information, sender = process.state(_information), 8 + process.layout.pointer_size
+    information, sender = process.static("a siginfo_t", bytes(128)), 8 + process.layout.pointer_size
     for offset, value in {0: number, 8: code, sender: PROCESS_ID, sender + 4: USER_ID}.items():
         process.store(information + offset, I32, value & I32.mask)
     return information

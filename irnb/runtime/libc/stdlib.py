@@ -6,7 +6,7 @@ from collections.abc import Generator
 
 from irnb.ir.semantics.meaning import swap_bytes
 from irnb.ir.types import I32, PTR
-from irnb.runtime.libc.errors import EINVAL, ENOMEM, failure
+from irnb.runtime.libc.errors import EINVAL, ENOMEM, Errno, failure
 from irnb.runtime.libc.streams import Streams
 from irnb.runtime.libc.table import Callback, Routine, export
 from irnb.runtime.process import Exit, Fault, Process
@@ -67,6 +67,14 @@ def posix_memalign(process: Process, result: int, align: int, size: int) -> int:
 def free(process: Process, pointer: int) -> None:
     if pointer:
         process.free(pointer)
+
+
+def allocate_zeros(process: Process, size: int, align: int = 16) -> int:
+    """For the library's own use. Where `calloc` would return null, this raises `Errno`."""
+    if not (pointer := process.allocate(size, align)):
+        raise Errno(ENOMEM)
+    process.fill(pointer, 0, size)
+    return pointer
 
 
 def duplicate(process: Process, text: bytes) -> int:

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from irnb.ir.types import PTR
 from irnb.runtime.libc.stdlib import duplicate
-from irnb.runtime.libc.table import ANY_LENGTH, FUNCTIONS, export
+from irnb.runtime.libc.table import ANY_LENGTH, export
 from irnb.runtime.process import Process
 
 _WINDOW = 128
@@ -240,13 +240,13 @@ def strtok_r(process: Process, string: int, delimiters: int, cell: int) -> int:
     return token if end != token else 0
 
 
-def _token_cell(process: Process) -> int:
-    return process.reserve("the state of strtok", bytes(8))
+@export("strtok", "ptr ptr")
+def strtok(process: Process, string: int, delimiters: int) -> int:
+    return strtok_r(process, string, delimiters, process.static("the state of strtok", bytes(8)))
 
 
-export("strtok", "ptr ptr")(
-    lambda p, string, delimiters: strtok_r(p, string, delimiters, p.state(_token_cell))
-)
-export("ffs", "i32")(lambda _, value: (value & -value).bit_length())
-export("ffsl", "long")(FUNCTIONS["ffs"].body)
-export("ffsll", "i64")(FUNCTIONS["ffs"].body)
+@export("ffs", "i32")
+@export("ffsl", "long")
+@export("ffsll", "i64")
+def ffs(_: Process, value: int) -> int:
+    return (value & -value).bit_length()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 from irnb.ir.types import I32
@@ -51,9 +52,8 @@ def creat(process: Process, path: int, permissions: int) -> int:
 
 
 @fallible("close", "i32")
-def close(process: Process, descriptor: int) -> int:
+def close(process: Process, descriptor: int) -> None:
     process.state(Descriptors).close(descriptor)
-    return 0
 
 
 @fallible("read __read_chk", "i32 ptr size")
@@ -94,19 +94,17 @@ _at_offset("pwrite", write)
 
 @fallible("ftruncate", "i32 long")
 @fallible("ftruncate64", "i32 i64")
-def ftruncate(process: Process, descriptor: int, size: int) -> int:
+def ftruncate(process: Process, descriptor: int, size: int) -> None:
     file = process.state(Descriptors)[descriptor]
     if size < 0 or not file.writes or not isinstance(file, RegularFile):
         raise Errno(errors.EINVAL)
     process.state(FileSystem).resize(file.node, size)
-    return 0
 
 
 @fallible("fsync fdatasync", "i32")
-def fsync(process: Process, descriptor: int) -> int:
+def fsync(process: Process, descriptor: int) -> None:
     if not isinstance(process.state(Descriptors)[descriptor], RegularFile):
         raise Errno(errors.EINVAL)
-    return 0
 
 
 @fallible("dup", "i32")
@@ -158,17 +156,16 @@ def isatty(process: Process, descriptor: int) -> int:
 
 
 @fallible("unlink", "ptr")
-def unlink(process: Process, name: int) -> int:
+def unlink(process: Process, name: int) -> None:
     system = process.state(FileSystem)
     path, node = system.find(process.c_string(name), follows_last=False)
     if node.kind is Kind.DIRECTORY:
         raise Errno(errors.EISDIR)
     system.remove(path, node)
-    return 0
 
 
 @fallible("rmdir", "ptr")
-def rmdir(process: Process, name: int) -> int:
+def rmdir(process: Process, name: int) -> None:
     system, text = process.state(FileSystem), process.c_string(name)
     path, node = system.find(text, follows_last=False)
     if node.kind is not Kind.DIRECTORY:
@@ -176,40 +173,36 @@ def rmdir(process: Process, name: int) -> int:
     if (last := text.rstrip(b"/").rpartition(b"/")[2]) in (b".", b".."):
         raise Errno(errors.EINVAL if last == b"." else errors.ENOTEMPTY)
     system.remove(path, node)
-    return 0
 
 
 @fallible("remove", "ptr")
-def remove(process: Process, name: int) -> int:
+def remove(process: Process, name: int) -> None:
     _, node = process.state(FileSystem).find(process.c_string(name), follows_last=False)
     return rmdir(process, name) if node.kind is Kind.DIRECTORY else unlink(process, name)
 
 
 @fallible("rename", "ptr ptr")
-def rename(process: Process, old: int, new: int) -> int:
+def rename(process: Process, old: int, new: int) -> None:
     process.state(FileSystem).rename(process.c_string(old), process.c_string(new))
-    return 0
 
 
 @fallible("mkdir", "ptr i32")
-def mkdir(process: Process, name: int, permissions: int) -> int:
+def mkdir(process: Process, name: int, permissions: int) -> None:
     system = process.state(FileSystem)
     path, node = system.resolve_entry(process.c_string(name))
     if node is not None:
         raise Errno(errors.EEXIST)
     system.create(path, Kind.DIRECTORY, permissions & 0o1777 & ~process.state(Descriptors).umask)
-    return 0
 
 
 @fallible("access", "ptr i32")
-def access(process: Process, name: int, wanted: int) -> int:
+def access(process: Process, name: int, wanted: int) -> None:
     if wanted & ~(_R_OK | _W_OK | _X_OK):
         raise Errno(errors.EINVAL)
     node = process.state(FileSystem).find_to_read(process.c_string(name))
     granted = {_R_OK: node.readable, _W_OK: node.writable, _X_OK: bool(node.permissions & 0o100)}
     if any(wanted & right and not is_granted for right, is_granted in granted.items()):
         raise Errno(errors.EACCES)
-    return 0
 
 
 @fallible("getcwd", "ptr size", failed=0)
@@ -234,7 +227,7 @@ def umask(process: Process, mask: int) -> int:
 # The status of a file
 
 
-def _store_status(process: Process, node: Node, result: int, is_large: bool) -> int:
+def _store_status(process: Process, node: Node, result: int, is_large: bool) -> None:
     if node.modified is None:
         node.modified = now(process, REALTIME)
     sizes = {Kind.DIRECTORY: BLOCK_SIZE, Kind.DEVICE: 0}
@@ -252,29 +245,27 @@ def _store_status(process: Process, node: Node, result: int, is_large: bool) -> 
         process.write(result, struct.pack(headers.stat64 if is_large else headers.stat, *values))
     except struct.error:
         raise Errno(errors.EOVERFLOW) from None
-    return 0
 
 
 def _enter_status_calls(suffix: str) -> None:
     """Before glibc 2.33, its headers call `__xstat`, with a version before the arguments."""
     is_large = suffix == "64"
 
-    def stat(process: Process, name: int, result: int, follows_last: bool = True) -> int:
+    def stat(process: Process, name: int, result: int, follows_last: bool = True) -> None:
         node = process.state(FileSystem).find_to_read(process.c_string(name), follows_last)
-        return _store_status(process, node, result, is_large)
+        _store_status(process, node, result, is_large)
 
-    def lstat(process: Process, name: int, result: int) -> int:
-        return stat(process, name, result, follows_last=False)
+    def fstat(process: Process, descriptor: int, result: int) -> None:
+        _store_status(process, process.state(Descriptors)[descriptor].node, result, is_large)
 
-    def fstat(process: Process, descriptor: int, result: int) -> int:
-        return _store_status(process, process.state(Descriptors)[descriptor].node, result, is_large)
+    def enter(name: str, params: str, body: Callable[..., None]) -> None:
+        fallible(name + suffix, params)(body)
+        versioned = "__" + name.replace("stat", "xstat") + suffix
+        fallible(versioned, "i32 " + params)(lambda process, _, *args: body(process, *args))
 
-    fallible("stat" + suffix, "ptr ptr")(stat)
-    fallible("lstat" + suffix, "ptr ptr")(lstat)
-    fallible("fstat" + suffix, "i32 ptr")(fstat)
-    fallible("__xstat" + suffix, "i32 ptr ptr")(lambda process, _, *args: stat(process, *args))
-    fallible("__lxstat" + suffix, "i32 ptr ptr")(lambda process, _, *args: lstat(process, *args))
-    fallible("__fxstat" + suffix, "i32 i32 ptr")(lambda process, _, *args: fstat(process, *args))
+    enter("stat", "ptr ptr", stat)
+    enter("lstat", "ptr ptr", partial(stat, follows_last=False))
+    enter("fstat", "i32 ptr", fstat)
 
 
 _enter_status_calls("")

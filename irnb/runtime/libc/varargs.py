@@ -25,16 +25,12 @@ def next_address(process: Process, va_list: int, type_: Type) -> int:
     return address
 
 
-def _scratch(process: Process) -> int:
-    return process.reserve("a va_list", bytes(align_up(abi_named(process.abi).va_list.size, 8)))
-
-
 class VaList(Arguments):
     """A list that was passed to the library. It steps a copy, and leaves the caller's as it is."""
 
     def __init__(self, process: Process, va_list: int) -> None:
-        self._process, self._copy = process, process.state(_scratch)
         abi = abi_named(process.abi)
+        self._process, self._copy = process, process.static("a va_list", bytes(align_up(abi.va_list.size, 8)))
         # C passes a list that is a plain pointer by value. A module of wider pointers passes its address.
         self._has_short_pointers = abi.pointer_size < process.layout.pointer_size
         if abi.va_list.banks or self._has_short_pointers:

@@ -11,14 +11,7 @@ from irnb.runtime.libc import numbers
 from irnb.runtime.libc.abis import headers_for
 from irnb.runtime.libc.clocks import time_text
 from irnb.runtime.libc.errors import EILSEQ, EINVAL, Errno, failure, fallible
-from irnb.runtime.libc.locales import (
-    character,
-    first_character,
-    to_multibyte,
-    wide_codes,
-    wide_string,
-    write_wide,
-)
+from irnb.runtime.libc.locales import encoded, first_character, wide_codes, wide_string, write_wide
 from irnb.runtime.libc.stdlib import malloc
 from irnb.runtime.libc.table import ANY_LENGTH, export
 from irnb.runtime.process import Process
@@ -179,13 +172,9 @@ def wcsftime(process: Process, buffer: int, count: int, template: int, tm: int) 
 # Multibyte characters. An mbstate_t holds the bytes of an unfinished one, and then zeros.
 
 
-def _own_state(process: Process) -> int:
-    return process.reserve("an mbstate_t", bytes(8))
-
-
 @fallible("mbrtowc mbrtoc32", "ptr ptr size ptr")
 def mbrtowc(process: Process, result: int, string: int, size: int, state: int) -> int:
-    state = state or process.state(_own_state)
+    state = state or process.static("an mbstate_t", bytes(8))
     begun = process.c_string(state, 8)
     data = begun if string else begun + b"\0"
     while (found := first_character(process, data)) is None:
@@ -215,12 +204,6 @@ def mbtowc(process: Process, result: int, string: int, size: int) -> int:
 
 
 fallible("mblen", "ptr size")(lambda process, string, size: mbtowc(process, 0, string, size))
-
-
-def encoded(process: Process, code: int) -> bytes:
-    if not 0 <= code <= 0x7FFF_FFFF:
-        raise Errno(EILSEQ)
-    return to_multibyte(process, character(code))
 
 
 @fallible("wcrtomb c32rtomb", "ptr i32")
@@ -274,18 +257,10 @@ def wcsrtombs(process: Process, buffer: int, cell: int, room: int) -> int:
     )
 
 
-def _scratch(process: Process) -> int:
-    return process.reserve("the place in a multibyte string", bytes(8))
-
-
 def _cell_with(process: Process, pointer: int) -> int:
-    process.store(cell := process.state(_scratch), PTR, pointer)
+    process.store(cell := process.static("the place in a multibyte string", bytes(8)), PTR, pointer)
     return cell
 
 
-fallible("mbstowcs", "ptr ptr size")(
-    lambda p, to, source, room: mbsrtowcs(p, to, _cell_with(p, source), room)
-)
-fallible("wcstombs", "ptr ptr size")(
-    lambda p, to, source, room: wcsrtombs(p, to, _cell_with(p, source), room)
-)
+fallible("mbstowcs", "ptr ptr size")(lambda p, to, text, room: mbsrtowcs(p, to, _cell_with(p, text), room))
+fallible("wcstombs", "ptr ptr size")(lambda p, to, text, room: wcsrtombs(p, to, _cell_with(p, text), room))
