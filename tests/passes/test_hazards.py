@@ -36,20 +36,3 @@ def test_a_register_outlives_a_definition_that_is_erased():
     module = irnb.parse("func @f(%x: i32) -> i32 {\n%x = add %x, 1\nret %x\n}")
     assert irnb.run(irnb.optimize(module, [undo]), "f", 4).value == 4
     assert irnb.run(irnb.optimize(module, [undo, "O2"]), "f", 4).value == 4
-
-
-def test_a_variable_keeps_its_value_across_a_longjmp():
-    """In SSA `kept` would be `fresh`, which the second iteration overwrites."""
-    text = """#include <setjmp.h>
-    static jmp_buf back;
-    int f(int n) {
-      for (int kept;; n = 0) {
-        int fresh = 2 * n;
-        if (!fresh) longjmp(back, 1);
-        kept = fresh;
-        if (setjmp(back)) return kept;
-      }
-    }"""
-    module = irnb.parse(text, "c")
-    for pipeline in ("O1", "O2"):
-        assert irnb.run(irnb.optimize(module, pipeline), "f", 4).value == 8

@@ -264,7 +264,8 @@ def _classify(at: Emitter, result: Type, x: Value, classes: Value) -> Value:
     spans = [span for n, span in enumerate(positive) if wanted >> 6 + n & 1]
     spans += [(sign + low, sign + high) for n, (low, high) in enumerate(positive) if wanted >> 5 - n & 1]
     for n, (low, high) in enumerate([(infinity + 1, quiet), (quiet, sign)]):
-        spans += [(low, high), (sign + low, sign + high)] * (wanted >> n & 1)
+        if wanted >> n & 1:
+            spans += [(low, high), (sign + low, sign + high)]
     merged: list[tuple[int, int]] = []
     for low, high in sorted(spans):
         merged.append((merged.pop()[0] if merged and merged[-1][1] == low else low, high))
