@@ -81,9 +81,7 @@ class Rules:
     def labelled(self) -> dict[str, Rules]:
         """The single rules that have a label of their own, by that label."""
         return {
-            each.name: Rules(each.name, {each: proof}, self._forced)
-            for each, proof in self._proofs.items()
-            if each.has_label
+            single.name: single for each, single in zip(self._proofs, self, strict=True) if each.has_label
         }
 
     def acts_like(self, other: Rules) -> bool:

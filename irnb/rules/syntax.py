@@ -202,9 +202,8 @@ class _RuleReader(Tokens):
             return self._naming()
         term = self._infix(0)
         if (mark := self.next).text in _DEPENDS_ON_SIGN:
-            hint = (
-                f"write {_DEPENDS_ON_SIGN[mark.text]}, as in {_DEPENDS_ON_SIGN[mark.text].split()[0]}(A, B)"
-            )
+            opcodes = _DEPENDS_ON_SIGN[mark.text]
+            hint = f"write {opcodes}, as in {opcodes.split()[0]}(A, B)"
             raise self.error(mark, f"{mark.text} depends on a sign, and integers have none", hint)
         self._refuse_c_logic()
         return term
@@ -341,8 +340,8 @@ class _RuleReader(Tokens):
     def _helper(self, token: Token, helper: Helper, args: list[Term]) -> Apply:
         if self.part is _Part.PATTERN:
             raise self.error(token, f"{helper.name} cannot be matched", "test it in a condition, after if")
-        if len(args) != helper.arity:
-            raise self.error(token, f"{helper.name} takes {helper.arity} operands, not {len(args)}")
+        if len(args) != 1:
+            raise self.error(token, f"{helper.name} takes 1 operand, not {len(args)}")
         operand = Sort((IntType,))
         if helper.measures:
             require_value(args[0])
@@ -351,9 +350,8 @@ class _RuleReader(Tokens):
                     f"{helper.name} takes a name or a type variable from the pattern", args[0].location
                 )
         else:
-            for arg in args:
-                require_constant(arg, helper.name)
-                unify(arg, operand)
+            require_constant(args[0], helper.name)
+            unify(args[0], operand)
         return Apply(self.location(token), Sort(fixed=I1) if helper.is_test else operand, helper, args)
 
 

@@ -84,13 +84,12 @@ class Literal(Term):
 
 @dataclass(frozen=True, slots=True)
 class Helper:
-    """A function of constants' bit patterns and their width. None from it stops the rule.
+    """A function of a constant's bit pattern and its width. None from it stops the rule.
 
     One that `measures` is given only the width of its operand, which may be any value.
     """
 
     name: str
-    arity: int
     compute: Callable[..., int | None]
     help: str
     is_test: bool = False
@@ -220,34 +219,23 @@ TYPE_CHECKS: Final[dict[ops.Op | Helper, Callable[[Type, Type], bool]]] = {
     ops.BITCAST: lambda source, result: source.bits == result.bits and (source is PTR) == (result is PTR),
 }
 
+
+def _measure(name: str, compute: Callable[[int], int], help_: str) -> Helper:
+    return Helper(name, compute, help_, measures=True)
+
+
 HELPERS: Final = {
     helper.name: helper
     for helper in (
-        Helper("is_pow2", 1, lambda c, _: c.bit_count() == 1, "C has exactly one bit set.", True),
-        Helper(
-            "log2", 1, lambda c, _: c.bit_length() - 1 if c else None, "The place of C's highest one bit."
+        Helper("is_pow2", lambda c, _: c.bit_count() == 1, "C has exactly one bit set.", is_test=True),
+        Helper("log2", lambda c, _: c.bit_length() - 1 if c else None, "The place of C's highest one bit."),
+        _measure("width", lambda bits: bits, "The number of bits in any value."),
+        _measure("int_min", lambda bits: 1 << (bits - 1), "The least signed integer as wide as a value."),
+        _measure(
+            "int_max", lambda bits: (1 << (bits - 1)) - 1, "The greatest signed integer as wide as a value."
         ),
-        Helper("width", 1, lambda width: width, "The number of bits in any value.", measures=True),
-        Helper(
-            "int_min",
-            1,
-            lambda width: 1 << (width - 1),
-            "The least signed integer as wide as a value.",
-            measures=True,
-        ),
-        Helper(
-            "int_max",
-            1,
-            lambda width: (1 << (width - 1)) - 1,
-            "The greatest signed integer as wide as a value.",
-            measures=True,
-        ),
-        Helper(
-            "uint_max",
-            1,
-            lambda width: (1 << width) - 1,
-            "The greatest unsigned integer as wide as a value.",
-            measures=True,
+        _measure(
+            "uint_max", lambda bits: (1 << bits) - 1, "The greatest unsigned integer as wide as a value."
         ),
     )
 }

@@ -202,7 +202,10 @@ def test_verdicts(name):
     found = verdict.counterexample
     if found and signature in (INT, INTS) and not found.note and len(found.inputs) == len(before["f"].params):
         call = Invocation("f", tuple(found.inputs.values()))
-        assert call.interpret(before).contrast(call.interpret(after)) == (found.before, found.after)
+        assert call.observe(before).outcome.contrast(call.observe(after).outcome) == (
+            found.before,
+            found.after,
+        )
 
 
 def test_a_wrong_encoding_of_any_instruction_would_show():
@@ -246,7 +249,7 @@ def test_a_mutant_that_a_test_can_tell_apart_is_never_proved():
         instr, position = random.choice([site for site in sites if site[0].opcode == "rotl"])
         instr.set_arg(position, const_bits(instr.type, 9))
         calls = [Invocation(ENTRY, args) for args in program.inputs]
-        if any(call.interpret(original).contrast(call.interpret(mutant)) for call in calls):
+        if any(call.observe(original).outcome.contrast(call.observe(mutant).outcome) for call in calls):
             told += 1
             assert irnb.equivalent(original[ENTRY], mutant[ENTRY], timeout=1).status == "refuted"
     assert told >= 3

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import pairwise
 
 from irnb.frontend.callees import implied_attributes
 from irnb.frontend.linear.body import read_body
@@ -75,17 +76,13 @@ class _ModuleReader(Syntax):
     def _item_starts(self) -> list[int]:
         """Where each top-level item begins: at the first token, and at keywords that open a line."""
         starts: list[int] = []
-        line_is_fresh = True
-        for position, token in enumerate(self.tokens[:-1]):
-            if token.kind != NEWLINE and line_is_fresh:
-                is_keyword = token.text in _ITEM_STARTS and self.tokens[position + 1].text not in (
-                    ":",
-                    "{",
-                    "=",
-                )
-                if is_keyword or not starts:
-                    starts.append(position)
-            line_is_fresh = token.kind == NEWLINE
+        for position, (token, following) in enumerate(pairwise(self.tokens)):
+            opens_line = token.kind != NEWLINE and (
+                position == 0 or self.tokens[position - 1].kind == NEWLINE
+            )
+            is_keyword = token.text in _ITEM_STARTS and following.text not in (":", "{", "=")
+            if opens_line and (is_keyword or not starts):
+                starts.append(position)
         return starts
 
     def _attempt(self, start: int, step: Callable[[], None]) -> None:
@@ -227,14 +224,13 @@ class _ModuleReader(Syntax):
         align, section = self._placement()
         if external:
             self.end_line()
+            attributes |= implied_attributes(self.name(token))
         else:
             after_header = self.position
             self.skip_newlines()
             if not self.accept("{"):
                 self.position = after_header
                 raise self.expected("'{'", "a function with no body is declared with extern func")
-        if external:
-            attributes |= implied_attributes(self.name(token))
         func = self.module.add_function(self.name(token), signature, names, attributes, self.location(token))
         func.align, func.section = align, section
         if not external:

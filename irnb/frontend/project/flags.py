@@ -10,6 +10,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Final
 
@@ -153,7 +154,7 @@ def pick_flags(words: Sequence[str], own: Sequence[str]) -> tuple[list[str], lis
     flags, others, rest = [], [], iter(words)
     for word in rest:
         if word in _WITH_VALUE and word not in own:
-            flags += [word, *_next(rest)]
+            flags += [word, *islice(rest, 1)]
         elif re.match(r"-[A-Za-z]", word) and not word.startswith(tuple(own)):
             flags.append(word)
         else:
@@ -189,16 +190,11 @@ def _expanded(words: Sequence[str], folder: Path, depth: int = 0) -> Iterator[st
             yield word
 
 
-def _next(rest: Iterator[str]) -> list[str]:
-    word = next(rest, None)
-    return [] if word is None else [word]
-
-
 def _with_value(word: str, rest: Iterator[str]) -> tuple[str, str]:
     if word in (*_WITH_VALUE, "--passes", "--target", "-target", "--param"):
-        if not (value := _next(rest)):
+        if (value := next(rest, None)) is None:
             raise Error(f"{word} needs a value")
-        return word, value[0]
+        return word, value
     if word.startswith(("--passes=", "--target=", "--param=")):
         flag, _, joined = word.partition("=")
         return flag, joined

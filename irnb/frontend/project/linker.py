@@ -15,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cache
 from pathlib import PurePath
 from typing import Final, TypeVar
 
@@ -107,7 +108,6 @@ def link(units: Sequence[Unit], abi: str | None) -> Module:
     for name, rivals in claims.items():
         _merge_attributes(linked, name, rivals, chosen[name])
     _bind_calls(linked)
-    linked.ignored = tuple(word for unit in units for word in unit.module.ignored)
     linked.prototypes = _renamed_table(names, lambda module: module.prototypes)
     linked.global_types = _renamed_table(names, lambda module: module.global_types)
     verifier.check(linked)
@@ -228,11 +228,8 @@ def _move(
     for name, alias in module.aliases.items():
         if chosen[name].member is alias:
             linked.aliases[name] = replace(alias, target=addresses[name])
-    for structors, into in (
-        (module.constructors, linked.constructors),
-        (module.destructors, linked.destructors),
-    ):
-        into += [replace(each, function=renaming.address(symbol(each.function)).name) for each in structors]
+    linked.constructors += map(renaming.structor, module.constructors)
+    linked.destructors += map(renaming.structor, module.destructors)
 
 
 def _merge_attributes(linked: Module, name: str, rivals: Sequence[_Claim], chosen: _Claim) -> None:
@@ -272,12 +269,10 @@ def _renamed_table(
 ) -> Mapping[str, _Value]:
     """Source types under their new names. They are still worked out only when someone looks."""
     origins = {new: (table_of(unit.module), old) for unit in names for old, new in names[unit].items()}
-    present: dict[str, None] = {}
 
+    @cache
     def keys() -> Mapping[str, object]:
-        if not present:
-            listed = {id(table): set(table) for table in map(table_of, (unit.module for unit in names))}
-            present.update({new: None for new, (table, old) in origins.items() if old in listed[id(table)]})
-        return present
+        listed = {unit: set(table_of(unit.module)) for unit in names}
+        return {new: None for unit in names for old, new in names[unit].items() if old in listed[unit]}
 
     return Lazy(keys, lambda name: origins[name][0][origins[name][1]])

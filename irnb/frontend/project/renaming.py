@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from irnb.ir.function import Function
 from irnb.ir.instructions import PlaceInstr
+from irnb.ir.linkage import Structor
 from irnb.ir.module import Global, Initializer
 from irnb.ir.places import Deref, Place
 from irnb.ir.signature import Signature
@@ -39,6 +40,9 @@ class Renaming:
 
     def variable(self, old: Global) -> Global:
         return replace(old, type=self.type(old.type), init=self._initializer(old.init))
+
+    def structor(self, old: Structor) -> Structor:
+        return replace(old, function=self.address(symbol(old.function)).name)
 
     def edit_function(self, func: Function) -> None:
         imported = func.imported if func.is_as_imported else None

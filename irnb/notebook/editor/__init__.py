@@ -62,9 +62,9 @@ def inspect(code: str, cursor_pos: int, namespace: Mapping[str, object]) -> dict
 
 def install(shell: InteractiveShell) -> None:
     """Add the completion to any IPython. Help takes a kernel of our own."""
+    from IPython.core.completer import SimpleCompletion, context_matcher
 
     def matcher(context: CompletionContext) -> SimpleMatcherResult:
-        from IPython.core.completer import SimpleCompletion
 
         lines = context.full_text.split("\n")
         cursor = sum(len(line) + 1 for line in lines[: context.cursor_line]) + context.cursor_position
@@ -75,8 +75,6 @@ def install(shell: InteractiveShell) -> None:
             "matched_fragment": context.full_text[start:cursor],
             "suppress": bool(words),
         }
-
-    from IPython.core.completer import context_matcher
 
     name = "irnb.cells"
     others = [

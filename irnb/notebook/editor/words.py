@@ -45,9 +45,8 @@ class Spot:
     @property
     def before(self) -> str:
         """Its line, up to the word."""
-        return self.text[
-            max(self.text.rfind("\n", 0, self.start) + 1, self.start - 10 * _MAX_LENGTH) : self.start
-        ]
+        line = self.text.rfind("\n", 0, self.start) + 1
+        return self.text[max(line, self.start - 10 * _MAX_LENGTH) : self.start]
 
     def within(self, start: int, end: int) -> Spot:
         return Spot(self.text[start:end], self.start - start, self.end - start)

@@ -185,24 +185,15 @@ class _Pages:
 
 
 def _listing(text: str, style: str) -> Spec:
-    return specs.table(
-        [specs.column("", style, least=40)],
-        [[line] for line in text.splitlines()],
-        label="listing",
-        subject=style,
-    )
+    rows = [[line] for line in text.splitlines()]
+    return specs.table([specs.column("", style, least=40)], rows, label="listing", subject=style)
 
 
 def _emitted(text: str, style: str, report: EmitterAuditReport) -> Spec:
     registers = "" if report.registers is None else f"; ptxas assembles it in {report.registers} registers"
     advice = [_advice(report.recommendations)] if report.recommendations else []
-    return specs.group(
-        [
-            specs.note(f"At most {plural(report.live_values, 'value')} live{registers}."),
-            *advice,
-            _listing(text, style),
-        ]
-    )
+    summary = specs.note(f"At most {plural(report.live_values, 'value')} live{registers}.")
+    return specs.group([summary, *advice, _listing(text, style)])
 
 
 def _advice(advice: list[Recommendation]) -> Spec:
@@ -211,21 +202,12 @@ def _advice(advice: list[Recommendation]) -> Spec:
     alike: dict[tuple[int | None, str], list[Recommendation]] = {}  # unrolling makes copies of an access
     for each in advice:
         alike.setdefault((each.line, each.message), []).append(each)
-    rows = [
-        specs.row(
-            [
-                str(each.priority),
-                str(each.line or ""),
-                specs.cell(each.message, note=f"×{1 + len(more)}" if more else ""),
-                each.category,
-            ],
-            f"advice {n}",
-            [keys.of_line(each.line)] if each.line else [],
-            "bad" if each.priority < 2 else "",
-            title=f"{each.message}\n{each.site or ''}",
-        )
-        for n, (each, *more) in enumerate(alike.values())
-    ]
+    rows = []
+    for n, (each, *more) in enumerate(alike.values()):
+        message = specs.cell(each.message, note=f"×{1 + len(more)}" if more else "")
+        cells: list[specs.Cell] = [str(each.priority), str(each.line or ""), message, each.category]
+        links, kind = [keys.of_line(each.line)] if each.line else [], "bad" if each.priority < 2 else ""
+        rows.append(specs.row(cells, f"advice {n}", links, kind, title=f"{each.message}\n{each.site or ''}"))
     columns = [
         specs.column("priority", "number"),
         specs.column("line", "number"),

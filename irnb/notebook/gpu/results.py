@@ -68,11 +68,9 @@ def execute(
         ) from None
     wrong: dict[str, str] = {}
     for engine, result in results.items():
+        tolerance = _SHADER_TOLERANCE if engine in SHADER_TARGETS else _TOLERANCE
         for name, expected in line.expected.items():
-            got, tolerance = (
-                result.buffers[name],
-                _SHADER_TOLERANCE if engine in SHADER_TARGETS else _TOLERANCE,
-            )
+            got = result.buffers[name]
             if (at := mismatch(got, expected, tolerance)) is not None:
                 wrong.setdefault(
                     engine, f"expected {name}[{at}] to be {expected.flat[at]!s}, but it is {got.flat[at]!s}"

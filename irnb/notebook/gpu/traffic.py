@@ -25,14 +25,8 @@ def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: 
     alike: dict[tuple[object, ...], list[str]] = {}  # unrolling makes copies of an access
     for key in order:
         site, access = sites[key], measured.get(key)
-        looks = (
-            site.line or key,
-            site.kind,
-            site.buffer,
-            _predicted_cost(site),
-            access and measured_cost(access),
-        )
-        alike.setdefault(looks, []).append(key)
+        costs = _predicted_cost(site), access and measured_cost(access)
+        alike.setdefault((site.line or key, site.kind, site.buffer, costs), []).append(key)
     copies = {group[0]: len(group) for group in alike.values()}
     if isinstance(chosen, str) and chosen in copies:
         shown = chosen
@@ -54,19 +48,14 @@ def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: 
         columns.append(specs.column("measured", least=24))
     site, access = sites[shown], measured.get(shown)
     shared, what = isinstance(site, BankSite), f"{site.kind} {site.buffer}"
-    maps = [
-        specs.pane(
-            "Predicted",
-            _heat_map(site.addresses, shared, "Its addresses are known only when it runs."),
-            aside=what,
-        )
-    ]
     missing = (
         "No thread reached memory here." if access else "Add a run: line, or call simulate, to measure it."
     )
-    maps.append(
-        specs.pane("Measured", _heat_map(access.addresses if access else [], shared, missing), aside=what)
-    )
+    grids = {
+        "Predicted": _heat_map(site.addresses, shared, "Its addresses are known only when it runs."),
+        "Measured": _heat_map(access.addresses if access else [], shared, missing),
+    }
+    maps = [specs.pane(title, grid, aside=what) for title, grid in grids.items()]
     return specs.group(
         [specs.table(columns, rows, label="accesses", subject="accesses"), specs.group(maps, across=True)]
     )
@@ -103,19 +92,14 @@ def _heat_map(addresses: list[int | None], shared: bool, otherwise: str) -> Spec
     load = Counter(map(column_of, words))
     columns = list(range(warps.BANKS)) if shared else sorted(load)
     waste = {c: load[c] / warps.BANKS if shared else 1 - load[c] / warps.SECTOR_WORDS for c in load}
-    values, labels, titles = [], [], []
+    values = [[0.0] * len(columns) for _ in addresses]
+    labels, titles = ([[""] * len(columns) for _ in addresses] for _ in range(2))
     for lane, word in enumerate(addresses):
-        hits = [word is not None and column_of(word) == column for column in columns]
-        values.append(
-            [hit and 0.25 + 0.75 * waste[column] for hit, column in zip(hits, columns, strict=True)]
-        )
-        labels.append(["•" if hit else "" for hit in hits])
-        titles.append(
-            [
-                f"thread {lane}: word {word}, {'bank' if shared else 'sector'} {c}" if hit else ""
-                for hit, c in zip(hits, columns, strict=True)
-            ]
-        )
+        if word is not None:
+            column = column_of(word)
+            at = columns.index(column)
+            values[lane][at], labels[lane][at] = 0.25 + 0.75 * waste[column], "•"
+            titles[lane][at] = f"thread {lane}: word {word}, {'bank' if shared else 'sector'} {column}"
     names = [str(n) if n % 4 == 0 else "" for n in range(len(addresses))]
     grid = specs.heatmap(values, names, names[: len(columns)], labels, titles, most=1) | {"dense": True}
     if shared:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from irnb.ir.module import Module
 from irnb.research.behaviour.observation import Observation, Shape, observe
-from irnb.research.behaviour.outcome import Outcome
 from irnb.runtime import engines
 from irnb.runtime.buffers import blocks_of, contents
 from irnb.runtime.executable import Executable
@@ -63,9 +62,6 @@ class Invocation:
         shown = [repr(arg) for arg in self.argv or self.args]
         shown = ["..." if len(text) >= 40 or text.startswith("<memory") else text for text in shown]
         return f"{self.name}({', '.join(shown)})"
-
-    def interpret(self, module: Module, budget: int | None = None) -> Outcome:
-        return self.observe(module, budget).outcome
 
     def observe(
         self,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import count
+from itertools import chain, count
 
 from irnb import api
 from irnb.ir.module import Module
@@ -36,11 +36,10 @@ class Judgement:
     result_type: SourceType | None = None  # by which the two sides are shown, where they are results
 
     def complaint(self, before: str = "before", after: str = "after") -> str | None:
-        pair = self.contrast
-        return (
-            pair
-            and f"{before}: {show(pair[0], self.result_type)}; {after}: {show(pair[1], self.result_type)}"
-        )
+        if self.contrast is None:
+            return None
+        was, now = (show(each, self.result_type) for each in self.contrast)
+        return f"{before}: {was}; {after}: {now}"
 
 
 @dataclass(eq=False)
@@ -117,11 +116,6 @@ class Reference:
 def _clock(readings: Sequence[int], number: int) -> Callable[[int], int]:
     """It gives the readings, and then goes on at a pace of its own: from 1 ns to 100 s each time."""
 
-    def times() -> Iterator[int]:
-        yield from readings
-        yield from count(
-            max(readings, default=(number + 1) * 123_456_789_123_456_789), 573 ** (number % VARIATIONS)
-        )
-
-    source = times()
+    resumed = max(readings, default=(number + 1) * 123_456_789_123_456_789)
+    source = chain(readings, count(resumed, 573 ** (number % VARIATIONS)))
     return lambda _: next(source)

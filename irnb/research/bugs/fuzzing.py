@@ -129,8 +129,7 @@ def _is_changed(trace: Trace | None, own: Sequence[Pass]) -> bool:
         if step.name in passes and step.module is not old and str(step.module) != str(old):
             # A step of rules also tidies up, which tests none of them.
             stage = stage_of(passes[step.name])
-            if stage is None or {rule.name for rule in stage.allowed} & {
-                each.reason for each in step.changes
-            }:
+            reasons = {each.reason for each in step.changes}
+            if stage is None or any(rule.name in reasons for rule in stage.allowed):
                 return True
     return False

@@ -18,7 +18,6 @@ from irnb.driver.pipelines import MakesPass, Pipeline, resolve
 from irnb.passes.base import Pass
 from irnb.research.bugs.blaming import target_names
 from irnb.research.experiments.workloads import (
-    Expected,
     Programs,
     Row,
     Workload,
@@ -184,24 +183,11 @@ class Study:
             for (workload, target), expected in zip(self.cases, self.expected, strict=True)
             for label, passes in pipelines.items()
         ]
-        results = self.workers.map([partial(_row, *job, native) for job in jobs])
+        results = self.workers.map([partial(measure, *job, native) for job in jobs])
         return [
             Row(workload.name, label, target, error=result.message) if isinstance(result, Failure) else result
             for (workload, label, _, target, _), result in zip(jobs, results, strict=True)
         ]
-
-
-def _row(
-    workload: Workload,
-    label: str,
-    passes: Sequence[Pass],
-    target: str,
-    expected: list[Expected] | Failure,
-    native: bool,
-) -> Row | Failure:
-    if isinstance(expected, Failure):
-        return expected
-    return measure(workload, label, passes, target, expected, native)
 
 
 def cost(row: Row, metric: str) -> float:
@@ -218,11 +204,9 @@ def check_metric(metric: str) -> None:
 def _labelled(pipelines: str | Iterable[Pipeline] | Mapping[str, Pipeline]) -> dict[str, list[Pass]]:
     if isinstance(pipelines, Mapping):
         return {str(label): resolve(pipeline) for label, pipeline in pipelines.items()}
-    listed: list[Pipeline]
     if isinstance(pipelines, str | MakesPass) or not isinstance(pipelines, Iterable):
-        listed = [pipelines]
-    else:
-        listed = [*pipelines]
+        return _labelled([pipelines])
+    listed = [*pipelines]
     resolved = [resolve(each) for each in listed]
     return dict(zip(distinct(map(label_of, listed)), resolved, strict=True))
 

@@ -17,6 +17,7 @@ from irnb.passes.base import Pass
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.observation import Observation
 from irnb.research.behaviour.reference import Reference
+from irnb.research.workers import Failure
 from irnb.runtime.engines import check_choice, host_target, make_world
 from irnb.runtime.executable import Executable
 from irnb.runtime.process import Limits, Result, World
@@ -99,23 +100,20 @@ def workloads(programs: Programs, targets: Sequence[str] = ()) -> list[Workload]
         found = [_workload(program, "", targets) for program in programs]
     if not found:
         raise Error("there are no programs to measure")
-    return [
-        replace(each, name=name)
-        for each, name in zip(found, distinct(each.name for each in found), strict=True)
-    ]
+    names = distinct(each.name for each in found)
+    return [replace(each, name=name) for each, name in zip(found, names, strict=True)]
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    taken: dict[str, None] = {}
+    """A name that is taken gets a number, as in "sort (2)"."""
+    taken: list[str] = []
     for name in names:
-        taken[
-            next(
-                each
-                for each in (name, *(f"{name} ({n + 2})" for n in range(len(taken))))
-                if each not in taken
-            )
-        ] = None
-    return list(taken)
+        unique, number = name, 1
+        while unique in taken:
+            number += 1
+            unique = f"{name} ({number})"
+        taken.append(unique)
+    return taken
 
 
 def _is_name(word: object) -> bool:
@@ -209,9 +207,11 @@ def measure(
     label: str,
     passes: Sequence[Pass],
     target: str,
-    expected: Sequence[Expected],
+    expected: Sequence[Expected] | Failure,
     native: bool,
-) -> Row:
+) -> Row | Failure:
+    if isinstance(expected, Failure):
+        return expected
     module, calls = workload.load(target)
     # The first compilation pays for imports and fills the encoder's table, whichever pipeline comes first.
     for _ in range(2):

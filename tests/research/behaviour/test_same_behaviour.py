@@ -115,7 +115,7 @@ def test_arrays_that_overlap_still_do_in_every_tool():
     assert irnb.blame(module, "f", array, array[2:], passes=forward_past_stores).culprit is None
     assert irnb.reduce(found).size() <= module.size()
     sent = pickle.loads(pickle.dumps(Invocation("f", (array, array[1:]))))
-    assert sent.interpret(module).value == 2
+    assert sent.observe(module).outcome.value == 2
 
 
 def test_compare_accepts_a_program_that_prints_its_time_and_still_checks_the_rest():
