@@ -167,3 +167,19 @@ def test_a_pure_call_may_be_hoisted_only_if_the_first_side_declares_it_so():
 
     assert irnb.equivalent(function("pure", guarded), function("pure", hoisted)).status == "proved"
     assert irnb.equivalent(function("readonly", guarded), function("pure", hoisted)).status != "proved"
+
+
+@pytest.mark.parametrize(
+    ("header", "whole", "by_members"),
+    [
+        ("struct s F(int x)", "struct s r = {1, x}; return r;", "struct s r; r.i = x; r.c = N; return r;"),
+        ("void F(struct s *p)", "p[1] = (struct s){1, 2};", "p[1].c = N; p[1].i = 2;"),
+        ("void F(void)", "g = (struct s){1, 2};", "g.c = N; g.i = 2;"),
+    ],
+)
+def test_a_difference_in_padding_is_no_counterexample_in_c(header, whole, by_members):
+    bodies = {"src": whole, "right": by_members.replace("N", "1"), "wrong": by_members.replace("N", "3")}
+    functions = (f"{header.replace('F', name)} {{ {body} }}" for name, body in bodies.items())
+    module = irnb.parse("\n".join(["struct s { char c; int i; } g;", *functions]), "c")
+    assert irnb.equivalent(module["src"], module["right"]).status in ("proved", "unknown")
+    assert irnb.equivalent(module["src"], module["wrong"]).status == "refuted"

@@ -45,9 +45,7 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
     inputs |= {name: value for name, value in found.inputs.items() if name not in params}
     endings = []
     for ending in (found.before, found.after):
-        value = (
-            _value(binding.result, [(ending, func.signature.result)], func) if binding.result.pieces else None
-        )
+        value = declared_result(ending, func)
         endings.append(ending if value is None else value)
     before, after = endings if repr(endings[0]) != repr(endings[1]) else (found.before, found.after)
     memory = tuple(_with_reading(region, declared.get(region.name), func) for region in found.memory)
@@ -60,6 +58,14 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
         _types=declared,
         _result_type=binding.result.type,
     )
+
+
+def declared_result(ending: object, func: Function) -> object:
+    """None unless the ending is a value that has another form in the source."""
+    binding = bind(func)
+    if binding is None or not binding.result.pieces:
+        return None
+    return _value(binding.result, [(ending, func.signature.result)], func)
 
 
 def _with_reading(region: Region, pointer: SourceType | None, func: Function) -> Region:

@@ -21,6 +21,7 @@ from irnb.research.prover.evidence import replayed, with_evidence
 from irnb.research.prover.explanation import explain
 from irnb.research.prover.library import is_library_name
 from irnb.research.prover.objects import moved
+from irnb.research.prover.padding import is_in_padding
 from irnb.research.prover.refinement import Runs, may_be_undef, run_both
 from irnb.research.prover.replay import UNCONFIRMED, confirm
 from irnb.research.prover.scenarios import OutOfResources, Scenario, samples
@@ -70,6 +71,8 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
         or not {reg.name for reg in before.params} <= verdict.counterexample.inputs.keys()
     ):
         return verdict
+    if old.exact.is_c and new.exact.is_c and is_in_padding(verdict.counterexample, before):
+        return Verdict("unknown", "since the two differ in the padding of a struct, which C leaves open")
     return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
 
 
