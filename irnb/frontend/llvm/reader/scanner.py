@@ -27,7 +27,7 @@ _WORD = re.compile(
 # Most lines that LLVM prints are only words and commas, which `str.split` takes apart far faster.
 _PLAIN_LINE = re.compile(r"  ((?:[%@]?+[-\w.]++(?:, | = | |$))++)(?:![a-z][\w.]*+ !\d++(?:, |$))*+")
 # What LLVM prints above a dump, and the rule that Alive2 prints above a pair.
-_BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\* IR |-{4,}\s*+$")
+_BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\*\s++IR\s|-{4,}\s*+$")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 _NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 _ALIGNMENTS = {str(1 << n): 1 << n for n in range(33)}
