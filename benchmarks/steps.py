@@ -23,7 +23,11 @@ def main() -> int:
     options = parser.parse_args()
     counts, reasons = Counter[str](), Counter[str]()
     for path in options.files:
-        trace = irnb.trace(irnb.load(path), "O2")
+        try:
+            trace = irnb.trace(irnb.load(path), "O2")
+        except irnb.Error as error:
+            print(f"{path} is left out: {error.diagnostics[0].message}", flush=True)
+            continue
         modules = [trace.original, *(step.module for step in trace.steps)]
         for step, (before, after) in zip(trace.steps, pairwise(modules), strict=True):
             for old in before:
