@@ -147,6 +147,9 @@ class _Driver:
                     self._compile(each, words[-1], output)
                 else:
                     words.append(each.path if isinstance(each, Input) else each)
+            objects = [Path(word) for word in words if word.endswith((".o", ".a")) and Path(word).is_file()]
+            if any(b"\0__atomic_" in each.read_bytes() for each in objects):
+                words.append("-latomic")  # a build does not expect to need it, since gcc's atomics are inline
             self._call([self._system_cc(), *words, "-o", output, *(["-v"] if self.command.verbose else [])])
 
     def _compile(self, file: Input, output: str, goal: str) -> None:
