@@ -33,6 +33,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.running
+	$(BIN)/python -m benchmarks.rerunning
 
 clean:
 	rm -rf .venv

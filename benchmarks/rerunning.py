@@ -2,9 +2,9 @@
 
     python -m benchmarks.rerunning
 
-Each round makes another edit, which adds a line to a function and so moves all that follow. The
-first run has the cache off, so that filling it does not flatter the ratio. Times are medians of
-CPU time, clang's included, and each result is compared with the first run's.
+Each trial makes another edit, which adds a line to a function and so moves all that follow. The
+edited text is run with the memo off, with the memo empty, and after the unedited text. Times are
+medians of CPU time, clang's included, and the three results must be the same.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ from ipywidgets import Widget
 import irnb
 from benchmarks.real_programs import cpu_seconds
 from benchmarks.speed import table
+from irnb.driver.memo import MEMO
 
 _EDITED = (0, 7, 15, 22, 30, 38, 48)
 _C = """\
@@ -61,8 +62,8 @@ def program(language: str, edited: int | None) -> str:
             n=n,
             a=n + 3,
             b=n + 2,
-            edit=f"\n  s += n * {n + 11};" * (n == edited),
-            call=f" + f{n - 1}({by}p, n)" * bool(n % 7),
+            edit=f"\n  s += n * {n + 11};" if n == edited else "",
+            call=f" + f{n - 1}({by}p, n)" if n % 7 else "",
         )
         for n in range(49)
     ]
@@ -96,11 +97,15 @@ def row(title: str, language: str, run: Callable[[str], Callable[[], object]]) -
         with mock.patch.dict(os.environ, IRNB_CACHE="0"):
             seconds, expected = timed(run, text)
         cold.append(seconds)
-        filling.append(timed(run, original)[0])
+        MEMO.clear()
+        seconds, first = timed(run, text)
+        filling.append(seconds)
+        MEMO.clear()
+        timed(run, original)
         seconds, result = timed(run, text)
         again.append(seconds)
-        if not result or result != expected:
-            raise SystemExit(f"{title}: the cache changed the result")
+        if not result or not first == result == expected:
+            raise SystemExit(f"{title}: the memo changed the result")
     times = [round(1000 * statistics.median(each)) for each in (cold, filling, again)]
     ratios = [first / second for first, second in zip(cold, again, strict=True)]
     return title, *times, statistics.median(ratios), min(ratios)
@@ -114,7 +119,7 @@ def rows() -> Iterable[Sequence[object]]:
 
 
 def main() -> None:
-    columns = ["Input", "Cache off, ms", "Cache empty, ms", "After an edit, ms", "Ratio", "Least ratio"]
+    columns = ["Input", "Memo off, ms", "Memo empty, ms", "After an edit, ms", "Ratio", "Least ratio"]
     table("Running again after an edit", columns, rows())
 
 

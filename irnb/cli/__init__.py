@@ -153,6 +153,10 @@ def _parser() -> argparse.ArgumentParser:
     pair.add_argument("--target", metavar="T", help="the ABI for which C is compiled")
     pair.epilog = "Exit status: " + ", ".join(f"{n} if {status}" for status, n in proving.STATUSES.items())
 
+    for each in (opt, output):
+        steps = "print the program after these steps, such as fold,select or all, on standard error"
+        each.add_argument("--print-after", metavar="STEPS", help=steps)
+
     command("cc", _cc, 'A C compiler for make, CMake and configure: make CC="irnb cc".')
 
     tutorials = command(

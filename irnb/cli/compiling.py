@@ -81,6 +81,12 @@ def optimized(options: argparse.Namespace, target: str) -> Module:
     with collector_paused(), _progress() as report:
         report("reading", 0)
         module = read_project(project_files([*map(source_at, options.files)], options.flags.c_flags), target)
+        if steps := getattr(options, "print_after", None):
+            from irnb.cli.steps import print_steps
+
+            is_compile = options.command is compile_
+            chosen = target_named(target).for_objects if is_compile else target_named(target)
+            return print_steps(module, passes, steps, chosen, is_compile or options.target is not None)
         run_passes(module, passes, report)
     return module
 

@@ -86,6 +86,18 @@ def trace_back_end(
     return steps
 
 
+def part_for(name: str, steps: Sequence[Step[Module | MachineModule]], given: Module) -> list[Step[Shown]]:
+    """One function's share of a module's steps, as `trace_function` would give it."""
+    parts: list[Step[Shown]] = []
+    before: Shown = given[name]
+    for step in steps:
+        after = before if _reads_alike(before, step.module[name]) else step.module[name]
+        changes = tuple(change for change in step.changes if change.function == name)
+        parts.append(Step(step.name, after, step.seconds, changes, step.help))
+        before = after
+    return parts
+
+
 def trace_function(
     func: Function, target: Target, registers: int | None = None, lowered: LoweredModules | None = None
 ) -> list[Step[Shown]]:
@@ -106,10 +118,16 @@ def trace_function(
         after, problems = observer.look(row)
         if problems:
             raise _failure(row, "left the module unsound", problems)
-        after = before if str(after) == str(before) else after
+        after = before if _reads_alike(before, after) else after
         steps.append(Step(row.name, after, seconds, tuple(_changes(row, before, after)), row.help))
         before = after
     return steps
+
+
+def _reads_alike(first: Shown, second: Shown) -> bool:
+    if isinstance(first, Listing) and isinstance(second, Listing) and first.form != second.form:
+        return False
+    return str(first) == str(second)
 
 
 def _failure(row: BackEndPass, what: str, problems: list[Diagnostic]) -> StepError:

@@ -2,12 +2,12 @@
 
 A key holds all that the step can read: the function's content, the data layout, and what is
 declared of the symbols that the function mentions. So after an edit, only the functions that it
-changed are worked on again. `IRNB_CACHE=0` in the environment turns the memo off.
+changed are worked on again. Module passes, which also read initializers and the bodies of callees,
+are never remembered. `IRNB_CACHE=0` in the environment turns the memo off.
 """
 
 from __future__ import annotations
 
-import hashlib
 import os
 import threading
 from collections import OrderedDict
@@ -72,20 +72,16 @@ def without_memo() -> Iterator[None]:
 
 
 class Surroundings:
-    """What the functions of a module can see of it. It is good until a declaration or global changes."""
+    """What the functions of a module can see of it. It is good until a declaration changes."""
 
     def __init__(self, module: Module) -> None:
         self._module = module
         self._known: dict[tuple[str, ...], Key[Hashable]] = {}
-        self._declarations: dict[str, Key[Hashable]] = {}
 
     def of(self, function: Frozen) -> Key[Hashable]:
         symbols = function.content.symbols
         if symbols not in self._known:
-            for name in symbols:
-                if name not in self._declarations:
-                    self._declarations[name] = Key(self._declaration(name))
-            self._known[symbols] = Key((self._module.layout, *(self._declarations[n] for n in symbols)))
+            self._known[symbols] = Key((self._module.layout, *map(self._declaration, symbols)))
         return self._known[symbols]
 
     def _declaration(self, name: str) -> Hashable:
@@ -95,6 +91,4 @@ class Surroundings:
             return facts, func.signature, func.align, func.section
         if (variable := module.globals.get(name)) is None:
             return None
-        contents = variable.contents(module.layout)
-        value = hashlib.sha256(contents.data).digest(), contents.addresses
-        return facts, variable.type, variable.constant, variable.align, variable.section, value
+        return facts, variable.type, variable.constant, variable.align, variable.section

@@ -29,12 +29,26 @@ class Snapshot:
     @cached_property
     def module(self) -> Module:
         module = self.rest.copy()
-        for name, frozen in self.functions.items():
-            func = module.functions[name] = Function(module, name, frozen.content.signature)
-            thaw(frozen, func)
-            func.verified_version = func.version
+        for frozen in self.functions.values():
+            _add_thawed(frozen, module)
         self.finish(module)
         return module
+
+    def excerpt(self, name: str) -> Function:
+        """One function, which is enough to show it. Its module has only declarations of what it mentions."""
+        module, frozen = self.rest.copy(), self.functions[name]
+        for other in frozen.content.symbols:
+            if other in self.functions and other != name:
+                content = self.functions[other].content
+                module.add_function(other, content.signature, attributes=content.attributes)
+        return _add_thawed(frozen, module)
+
+
+def _add_thawed(frozen: Frozen, module: Module) -> Function:
+    func = module.add_function(frozen.content.name, frozen.content.signature)
+    thaw(frozen, func)
+    func.verified_version = func.version
+    return func
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,9 +54,8 @@ def view_of(
         session.targets = [subject.target]
         session.executables[subject.target, subject._registers] = subject
         return explore(session, view or "ir,asm", registers=subject._registers)
-    return explore(
-        session, view or "ir,cfg", function=subject.name if isinstance(subject, Function) else None
-    )
+    function = subject.name if isinstance(subject, Function) else None
+    return explore(session, view or "ir,cfg", function=function, registers=session.trace.registers)
 
 
 def _trace(subject: object) -> Trace:

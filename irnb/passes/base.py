@@ -51,10 +51,10 @@ class Log:
 
 @dataclass(frozen=True, slots=True)
 class FunctionPass:
-    """Edits one function at a time, and reads no other function's body.
+    """Edits one function at a time, and reads only declarations and the data layout of its module.
 
-    A function in none of `forms` is first converted to `forms[0]`. It keeps its form, unless the
-    pass `gives` another.
+    What needs an initializer, a callee's body or the ABI is a `ModulePass`. A function in none of
+    `forms` is first converted to `forms[0]`. It keeps its form, unless the pass `gives` another.
     """
 
     name: str

@@ -13,6 +13,8 @@ from irnb.codegen.target import target_named
 from irnb.driver.back_end import check_options, compile_module, counting_code
 from irnb.driver.frozen import fingerprint
 from irnb.driver.memo import Memo, active_memo
+from irnb.driver.rows import BackEndPass
+from irnb.driver.table import BACK_END
 from irnb.ir.module import Module
 from irnb.runtime import engines, jit
 from irnb.runtime.calling import run_function
@@ -32,13 +34,14 @@ class Executable:
         registers: int | None = None,
         progress: Callable[[str, float], None] | None = None,
         memo: Memo | None = None,
+        rows: Sequence[BackEndPass] = BACK_END,
     ) -> None:
         """It keeps `module`, which nobody may edit afterwards."""
         self._module, self._target = module, target_named(target)
-        self._registers, self._memo = registers, memo
+        self._registers, self._memo, self._rows = registers, memo, rows
         self._functions = jit.Functions()
         check_options(module, self._target, registers)
-        self._compiled = compile_module(module, self._target, registers, progress, memo)
+        self._compiled = compile_module(module, self._target, registers, progress, memo, rows)
         self._codes = [each.code for each in self._compiled]
         self._spills = sum(each.spills for each in self._compiled)
         self._image = Image(module, self._codes, self._target.encoding)
@@ -120,7 +123,13 @@ class Executable:
     def _with_thread_locals(self) -> Executable:
         from irnb.runtime.native.thread_locals import with_emulated_thread_locals
 
-        return Executable(with_emulated_thread_locals(self._module), self.target, self._registers)
+        return Executable(
+            with_emulated_thread_locals(self._module), self.target, self._registers, rows=self._rows
+        )
+
+    @cached_property
+    def _fingerprint(self) -> object:
+        return fingerprint(self._module)
 
     @cached_property
     def _counting_image(self) -> Image:
@@ -132,25 +141,18 @@ class Executable:
         return {code.name: disassemble(code, self.code, starts[code.name], encoding) for code in self._codes}
 
 
-_LATEST: WeakKeyDictionary[Module, tuple[object, dict[str, Executable]]] = WeakKeyDictionary()
+_LATEST: WeakKeyDictionary[Module, dict[str, Executable]] = WeakKeyDictionary()
 
 
 def executable_for(module: Module, target: str, registers: int | None) -> Executable:
     """The module's executable, which is the same object for as long as the module is not edited."""
     target, memo = target_named(target).name, active_memo()
-
-    def build() -> Executable:
-        own = for_target(module, target).copy()
-        own.recipe = None  # which might keep `module` alive
-        return Executable(own, target, registers, memo=memo)
-
-    if memo is None:
-        return build()
-    content, latest = fingerprint(module), _LATEST.get(module)
-    if latest is None or latest[0] != content:
-        latest = _LATEST[module] = content, {}
-    executables, options = latest[1], repr((target, registers))
+    own = for_target(module, target).copy()
+    own.recipe = None  # which might keep `module` alive
+    executables = {} if memo is None else _LATEST.setdefault(module, {})
+    options = repr((target, registers))
+    known = executables.get(options)
     # One that has handed out functions has globals with a past, which a fresh compile must not see.
-    if options not in executables or executables[options]._functions.has_started:
-        executables[options] = build()
-    return executables[options]
+    if known is None or known._functions.has_started or known._fingerprint != fingerprint(own):
+        known = executables[options] = Executable(own, target, registers, memo=memo)
+    return known

@@ -133,10 +133,20 @@ def heatmap(
 
 
 def step(
-    name: str, size: float = 0, caption: str = "", *, idle: bool = False, verdict: str = "", about: str = ""
+    name: str,
+    size: float = 0,
+    caption: str = "",
+    *,
+    idle: bool = False,
+    verdict: str = "",
+    about: str = "",
+    sets: Mapping[str, object] | None = None,
 ) -> Spec:
-    """One stop of a timeline. A `verdict` is "good", "bad" or "unsure"."""
-    return {"name": name, **_spec(size=size, caption=caption, idle=idle, verdict=verdict, help=about)}
+    """One stop of a timeline. A `verdict` is "good", "bad" or "unsure". Going there `sets` further state."""
+    return {
+        "name": name,
+        **_spec(size=size, caption=caption, idle=idle, verdict=verdict, help=about, sets=sets),
+    }
 
 
 def timeline(steps: Sequence[Spec], name: str = "step") -> Spec:

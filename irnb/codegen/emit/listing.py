@@ -26,13 +26,13 @@ def format_code(code: Code) -> Iterator[str]:
 
 
 def assembly_listing(draft: Draft) -> Listing:
-    return Listing(draft.name, tuple(_rows(draft, str)))
+    return Listing(draft.name, "assembly", tuple(_rows(draft, str)))
 
 
 def encoded_listing(code: Code) -> Listing:
     """Each line with its offset and bytes. The addresses of symbols are left for the linker to fill in."""
     rows = _rows(code, lambda line: f"{line.offset:>4x}  {line.code.hex(' '):<20}  {line}")
-    return Listing(code.name, tuple(rows))
+    return Listing(code.name, "bytes", tuple(rows))
 
 
 def _rows(code: Code | Draft, text_of: Callable[[Line], str]) -> Iterator[Row]:

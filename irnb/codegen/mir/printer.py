@@ -62,6 +62,7 @@ class Listing:
     """A function in one of the machine's forms, as it read at one moment."""
 
     name: str
+    form: str
     rows: tuple[Row, ...]
 
     def __repr__(self) -> str:
@@ -81,7 +82,8 @@ class Printer:
         self._slot_names, self._block_names = Namer("_"), Namer()
 
     def listing(self, is_allocated: bool) -> Listing:
-        return Listing(self._func.name, tuple(self._rows(is_allocated)))
+        form = "allocated machine IR" if is_allocated else "machine IR"
+        return Listing(self._func.name, form, tuple(self._rows(is_allocated)))
 
     def _rows(self, is_allocated: bool) -> Iterator[Row]:
         yield Row(f"machine func @{spell(self._func.name)}")

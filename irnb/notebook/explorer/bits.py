@@ -59,13 +59,14 @@ def _is_shown(instr: Instr) -> bool:
 
 
 def _build(scene: Scene) -> Spec:
-    shown = [instr for instr in scene.func.instructions() if _is_shown(instr)]
+    func = scene.module[scene.func.name]  # in its whole module, since that is run
+    shown = [instr for instr in func.instructions() if _is_shown(instr)]
     if not shown:
         return specs.note("This function has no byte values at this step.")
     if not scene.session.runs:
         return specs.note("Add a run: line, to see the bits that it computes.")
     run = scene.session.runs[scene.options.get("bits run", 0)]
-    seen = _observe(scene.func, shown[:_MAX_SHOWN], run, Limits(scene.session.max_instructions))
+    seen = _observe(func, shown[:_MAX_SHOWN], run, Limits(scene.session.max_instructions))
     if not seen:
         return specs.note(f"The run {run.text} reaches no byte value of this function.")
     items = [_item(instr, seen[instr.id], scene.module.layout) for instr in shown if instr.id in seen]

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from irnb.notebook.explorer.session import Session
-from irnb.notebook.explorer.view import Pages, function_choice, timeline
+from irnb.notebook.explorer.timeline import pass_stops
+from irnb.notebook.explorer.view import Pages, function_choice
 from irnb.support.diagnostics import Error
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
@@ -35,7 +36,7 @@ def compare(sessions: tuple[Session, Session]) -> View:
             return specs.diff(before, after, titles, "ir", name)
         side = request["side"]
         if request["pane"] == "timeline":
-            return timeline(sessions[side], name, _STEPS[side])
+            return specs.timeline(pass_stops(sessions[side], name), _STEPS[side])
         return pages[side].answer(request | {"step": request.get(_STEPS[side], 0)})
 
     def both(pane: str, **options: str) -> Spec:
@@ -75,7 +76,7 @@ def _text(session: Session, name: str, step: int) -> str:
 def _stop(session: Session, step: int) -> str:
     if step in (0, session.last):
         return "result" if step else "input"
-    return f"after {session.trace.steps[step - 1].name}"
+    return f"after {session.trace.passes[step - 1].name}"
 
 
 def first_difference(sessions: tuple[Session, Session], names: list[str]) -> tuple[str, list[int]]:

@@ -92,7 +92,7 @@ def _answer(session: Session, request: Spec) -> Spec:
     breakpoints = {Point(*point) for point in request.get("breakpoints", ())}
     try:
         program = (
-            session.modules[choice.step]
+            session.module(choice.step)
             if choice.engine == _INTERPRETER
             else session.executable(choice.engine, choice.registers)
         )

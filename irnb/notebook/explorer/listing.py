@@ -114,9 +114,10 @@ def instruction_table(scene: Scene) -> Spec:
 
 
 def _diff_rows(scene: Scene, row: Callable[[_Line, str, str], Spec]) -> Iterator[Spec]:
-    old, new = list(_lines(scene.session.function(scene.name, scene.step - 1))), list(_lines(scene.func))
+    given = scene.before
+    old, new = list(_lines(given if isinstance(given, Function) else None)), list(_lines(scene.func))
     logged: dict[str, dict[str, None]] = {}
-    for change in scene.session.changes(scene.name, scene.step):
+    for change in scene.changes:
         logged.setdefault(keys.of_change(change), {})[change.reason] = None
     reasons = {key: ", ".join(found) for key, found in logged.items()}
     old_text, new_text = ({line.key: line.text for line in lines} for lines in (old, new))
@@ -212,10 +213,14 @@ def change_table(scene: Scene) -> Spec:
     steps = range(1, session.last) if scene.step in (0, session.last) else [scene.step]
     rows = []
     for step in steps:
-        name, verdict = session.trace.steps[step - 1].name, session.verdicts.get(step - 1)
+        if scene.is_in_back_end:
+            name, changes, verdict = scene.back_end_step().name, scene.changes, None
+        else:
+            name, changes = session.trace.passes[step - 1].name, session.changes(scene.name, step)
+            verdict = session.verdicts.get(step - 1)
         if verdict is not None:
             rows.append(specs.row([name, verdict.text, ""], kind=verdict.kind, sets={"step": step}))
-        for change in session.changes(scene.name, step)[: _MAX_CHANGES - len(rows)]:
+        for change in changes[: _MAX_CHANGES - len(rows)]:
             cells = [name, change.reason, change.subject]
             rows.append(specs.row(cells, keys.of_change(change), sets={"step": step}))
     columns = [specs.column("pass", "aside", least=14), specs.column("rule or reason", least=14)]

@@ -24,6 +24,7 @@ class Pane:
     """`build` is first called when the pane opens, and again when what it `depends` on is set.
 
     `uses` names its components, and `answer` serves their own requests, which hold `"pane": id`.
+    At a step of the back end, a pane shows the result of the passes, unless it `follows_back_end`.
     """
 
     id: str
@@ -36,3 +37,4 @@ class Pane:
     wide: bool = False
     uses: Sequence[str] = ("table", "group")
     answer: Callable[[Session, Spec], Spec] | None = None
+    follows_back_end: bool = False

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
+from irnb.codegen.mir.printer import Listing
 from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.ir.function import Block
-from irnb.notebook.explorer import listing, machine_code
+from irnb.notebook.explorer import listing, machine_code, machine_ir
 from irnb.notebook.explorer.bits import bits_pane, has_bytes
 from irnb.notebook.explorer.debugger import debugger_pane
 from irnb.notebook.explorer.pane import Follows, Pane
@@ -31,7 +32,12 @@ def _graph(scene: Scene, network: layout.Network, label: str, caption: str = "")
 
 
 def control_flow(scene: Scene) -> Spec:
-    func, detail = scene.func, scene.options.get("detail")
+    detail = scene.options.get("detail")
+    if isinstance(shown := scene.shown, Listing):
+        return _graph(
+            scene, machine_ir.control_flow(shown, with_code=detail != "names"), "control-flow graph"
+        )
+    func = scene.func
     # The choice is made once for all steps, so that the picture holds still.
     ends = (scene.session.function(scene.name, step) or func for step in (0, scene.session.last))
     with_code = detail == "code" if detail else max(each.size() for each in ends) <= _SMALL
@@ -41,6 +47,11 @@ def control_flow(scene: Scene) -> Spec:
         for block in (block for block in func.blocks if block in found):
             notes.setdefault(block, []).append(f"{name}: {found[block]}")
     return _graph(scene, networks.control_flow(func, with_code, counts, notes), "control-flow graph")
+
+
+def _instructions(scene: Scene) -> Spec:
+    shown = scene.shown
+    return machine_ir.table(scene, shown) if isinstance(shown, Listing) else listing.instruction_table(scene)
 
 
 def _dominators(scene: Scene) -> Spec:
@@ -63,7 +74,7 @@ def _passes(scene: Scene) -> Spec:
     steps = list(dict.fromkeys(session.versions(scene.name)))
     return specs.columns(
         (
-            session.trace.steps[step - 1].name if step else "input",
+            session.trace.passes[step - 1].name if step else "input",
             specs.lazy({"pane": "ir", "function": scene.name, **({"step": step} if step else {})}),
             step in (steps[0], steps[-1]),
         )
@@ -87,10 +98,11 @@ def panes_of(session: Session) -> list[Pane]:
             "ir",
             "IR",
             "The instructions, and what the chosen pass changed",
-            listing.instruction_table,
+            _instructions,
             Follows.DIFF,
             ["profile", "live", "ranges", *own_names],
             [specs.search("filter"), specs.menu("columns", optional)],
+            follows_back_end=True,
         ),
         Pane(
             "cfg",
@@ -101,6 +113,7 @@ def panes_of(session: Session) -> list[Pane]:
             ["profile", "detail", "focus", *own_names],
             [blocks],
             uses=graph,
+            follows_back_end=True,
         ),
         Pane(
             "changes",
@@ -109,6 +122,7 @@ def panes_of(session: Session) -> list[Pane]:
             listing.change_table,
             Follows.STEP,
             controls=[specs.search("change filter")],
+            follows_back_end=True,
         ),
         Pane(
             "dom",
@@ -118,6 +132,7 @@ def panes_of(session: Session) -> list[Pane]:
             Follows.FUNCTION,
             ["focus"],
             uses=graph,
+            follows_back_end=True,
         ),
         Pane("sea", "Sea", "The sea of nodes", _sea, Follows.FUNCTION, ["focus"], wide=True, uses=graph),
         Pane("calls", "Calls", "The call graph", _calls, Follows.STEP, ["focus"], uses=graph),
@@ -150,7 +165,9 @@ def panes_of(session: Session) -> list[Pane]:
     ]
     panes += [bits_pane(session)] if has_bytes(session) else []
     panes += [*memory_panes(session), debugger_pane(session)]
-    return [pane for pane in panes if session.trace.steps or pane.id not in ("changes", "passes")]
+    if not session.trace.passes:
+        panes = [p for p in panes if p.id != "passes" and (p.id != "changes" or session.back_ends)]
+    return panes
 
 
 _DETAILS: Final = {

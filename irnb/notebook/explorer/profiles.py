@@ -14,7 +14,7 @@ from irnb.support.diagnostics import Error
 
 def block_counts(scene: Scene, step: int, name: str | None = None) -> Counter[str]:
     """By block name, as the interpreter counts them in the module of that step."""
-    found = _profiles(scene.session, scene.session.modules[step])
+    found = _profiles(scene.session, scene.session.module(step))
     return sum((each.blocks[name or scene.name] for each in found), Counter())
 
 

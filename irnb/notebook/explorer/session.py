@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from irnb import api
-from irnb.codegen.target import DEFAULT_TARGETS
-from irnb.driver.trace import Trace
+from irnb.codegen.target import DEFAULT_TARGETS, Target, target_named
+from irnb.driver.back_end import check_options
+from irnb.driver.back_end_trace import Shown, part_for, trace_function
+from irnb.driver.trace import Snapshot, Step, Trace
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.function import Function
 from irnb.ir.module import Module
@@ -17,6 +19,7 @@ from irnb.passes.base import Change
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.runtime.profile import Profile
+from irnb.runtime.retarget import for_target
 from irnb.support.diagnostics import Error, Source
 from irnb.support.names import spell
 from irnb_widgets.specs import Spec
@@ -34,6 +37,7 @@ class Verdict:
 class Session:
     """Steps count from 0, the input; each pass follows, and last the result, shown without a diff.
 
+    After the result come the steps of one of the `back_ends`, which are traced only on request.
     `finished` holds a target's own optimized module, where it is not the trace's: C has one per ABI.
     `verdicts` go by index into `trace.steps`. `folders` go by index into `runs`: each is the folder
     of --dir as that line found it.
@@ -46,25 +50,42 @@ class Session:
     columns: Mapping[str, Callable[[Function], object]] = field(default_factory=dict)
     verdicts: Mapping[int, Verdict] = field(default_factory=dict)
     max_instructions: int | None = None
+    back_ends: Sequence[str] = ()
     folders: dict[int, Folder] = field(default_factory=dict)
     executables: dict[tuple[str, int | None], Executable] = field(default_factory=dict)
     profiles: dict[Module | Executable, list[Profile] | Error] = field(default_factory=dict)
     _versions: dict[str, list[int]] = field(default_factory=dict)
+    _excerpts: dict[int, Function] = field(default_factory=dict)  # by the identity of a frozen function
+    _back_end_steps: dict[tuple[str, str, int | None], list[Step[Shown]]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.trace.target is not None:
+            self.targets = self.back_ends = [self.trace.target]
 
     @cached_property
-    def modules(self) -> list[Module]:
-        """By step."""
-        after = [step.module for step in self.trace.steps]
+    def _results(self) -> list[Module | Snapshot]:
+        after = [step.result for step in self.trace.passes]
         return [self.trace.original, *after, *after[-1:]]
+
+    def module(self, step: int) -> Module:
+        result = self._results[step]
+        return result.module if isinstance(result, Snapshot) else result
 
     @property
     def last(self) -> int:
-        return len(self.modules) - 1
+        """The step that shows the result of the passes."""
+        return len(self._results) - 1
 
     @cached_property
     def functions(self) -> list[str]:
         """Those that have a body at any step."""
-        return list(dict.fromkeys(func.name for module in self.modules for func in module))
+        names: list[str] = []
+        for result in dict.fromkeys(self._results):
+            if isinstance(result, Snapshot):
+                names += [name for name, frozen in result.functions.items() if frozen.size()]
+            else:
+                names += [func.name for func in result]
+        return list(dict.fromkeys(names))
 
     @cached_property
     def runs(self) -> Sequence[RunLine]:
@@ -84,18 +105,46 @@ class Session:
         return self.executables[target, registers]
 
     def function(self, name: str, step: int) -> Function | None:
-        func = self.modules[step].functions.get(name)
+        """Between the first step and the last, only a user's column needs the whole module to be built."""
+        result = self._results[step]
+        if isinstance(result, Snapshot) and result is not self._results[-1] and not self.columns:
+            if (frozen := result.functions.get(name)) is None or not frozen.size():
+                return None
+            if id(frozen) not in self._excerpts:
+                self._excerpts[id(frozen)] = result.excerpt(name)
+            return self._excerpts[id(frozen)]
+        func = self.module(step).functions.get(name)
         return None if func is None or func.is_external else func
 
     def changes(self, name: str, step: int) -> list[Change]:
-        steps = self.trace.steps
+        steps = self.trace.passes
         return [c for c in steps[step - 1].changes if c.function == name] if 0 < step <= len(steps) else []
+
+    def back_end_target(self, options: Spec) -> Target:
+        chosen: str = options.get("back end", "")
+        return target_named(chosen if chosen in self.back_ends else self.back_ends[0])
+
+    def back_end(self, name: str, options: Spec) -> list[Step[Shown]]:
+        """A function's steps in the chosen back end, after one that holds what the back end was given."""
+        target, registers = self.back_end_target(options), options.get("registers")
+        key = (name, target.name, registers)
+        if key not in self._back_end_steps:
+            module = for_target(self.finished.get(target.name, self.trace.module), target.name)
+            if not module.defines(name):
+                raise Error(f"@{spell(name)} is not left for the back end to compile.")
+            if self.trace.back_end and registers == self.trace.registers:
+                steps = part_for(name, self.trace.back_end, module)
+            else:
+                check_options(module, target, registers)
+                steps = trace_function(module[name], target, registers)
+            self._back_end_steps[key] = [Step("result", module[name], 0, ()), *steps]
+        return self._back_end_steps[key]
 
     def versions(self, name: str) -> list[int]:
         """For each step, the one that last changed the function."""
         if name not in self._versions:
             found = self._versions[name] = [0]
-            for step in range(1, len(self.modules)):
+            for step in range(1, self.last + 1):
                 found.append(step if self._differs(name, step) else found[-1])
         return self._versions[name]
 
@@ -123,18 +172,49 @@ class Scene:
 
     @property
     def module(self) -> Module:
-        return self.session.modules[self.step]
+        return self.session.module(self.step)
 
     @property
-    def func(self) -> Function:
+    def is_in_back_end(self) -> bool:
+        return self.step > self.session.last
+
+    def back_end_step(self, back: int = 0) -> Step[Shown]:
+        return self.session.back_end(self.name, self.options)[self.step - self.session.last - back]
+
+    @property
+    def shown(self) -> Shown:
+        """The function, or its listing once it is machine code."""
+        if self.is_in_back_end:
+            return self.back_end_step().module
         func = self.session.function(self.name, self.step)
         if func is None:
             raise Error(self.absence(self.step))
         return func
 
     @property
+    def before(self) -> Shown | None:
+        """What this step was given."""
+        if self.is_in_back_end:
+            return self.back_end_step(back=1).module
+        return self.session.function(self.name, self.step - 1)
+
+    @property
+    def func(self) -> Function:
+        if not isinstance(func := self.shown, Function):
+            raise Error("This pane is for the IR, and by this step the function is machine code.")
+        return func
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        if self.is_in_back_end:
+            return self.back_end_step().changes
+        return self.session.changes(self.name, self.step)
+
+    @property
     def is_change(self) -> bool:
-        """Whether this step's pass changed the function."""
+        """Whether this step changed the function."""
+        if self.is_in_back_end:
+            return self.shown is not self.before
         return self.step > 0 and self.session.versions(self.name)[self.step] == self.step
 
     @property
@@ -150,5 +230,5 @@ class Scene:
     def absence(self, step: int) -> str:
         """Why the function is not there at a step."""
         version = self.session.versions(self.name)[step]
-        culprit = self.session.trace.steps[version - 1].name if version else ""
+        culprit = self.session.trace.passes[version - 1].name if version else ""
         return f"@{spell(self.name)} " + (f"was removed by {culprit}." if version else "does not exist yet.")

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
-from irnb.driver.table import PASSES
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.panes import VIEW_NAMES, panes_of
 from irnb.notebook.explorer.session import Scene, Session
-from irnb.notebook.figures import duration
+from irnb.notebook.explorer.timeline import TRACED, back_end_rows, timeline
 from irnb.support.collector import collector_paused
-from irnb.support.diagnostics import Error, did_you_mean, plural
+from irnb.support.diagnostics import Error, did_you_mean
 from irnb.support.names import listed, spell
 from irnb_widgets import lifetime, specs
 from irnb_widgets.specs import Spec
@@ -58,14 +57,19 @@ def explore(
         **({"registers": registers} if registers else {}),
         **{f"column {name}": True for name in session.columns},
     }
+    if session.back_ends and (session.trace.back_end or (step or 0) > session.last):
+        state[TRACED] = True
     defaults, state = state, (state | _resumed(session) if resumes else state)
     controls = [function_choice(session.functions)]
+    if len(session.back_ends) > 1:
+        first, *others = session.back_ends
+        controls.append(specs.choice("back end", "back end", [(None, first), *((t, t) for t in others)]))
     if session.runs:
         controls.append(specs.toggle("profile", "profile", "Show how often things ran, over all run lines"))
     tabs = [
         specs.tab(p.id, p.title, pages.frame(p), wide=p.wide, about=p.about) for p in pages.panes.values()
     ]
-    above = specs.lazy({"pane": "timeline"}, ["function"]) if session.trace.steps else None
+    above = pages.timeline if session.trace.passes or session.back_ends else None
     spec = specs.panes(tabs, controls, above)
     with collector_paused():
         explorer = Explorer(
@@ -104,8 +108,11 @@ def _resumed(session: Session) -> Spec:
     fits = {
         "function": earlier.state.get("function") in session.functions,
         "step": earlier._passes == [step.name for step in session.trace.steps],
+        "back end": earlier.state.get("back end") in session.back_ends,
     }
-    return {n: value for n, value in earlier.state.items() if fits.get(n) and value != earlier._defaults[n]}
+    if earlier.state.get("step", 0) > session.last:
+        fits["step"] = fits[TRACED] = fits["step"] and bool(session.back_ends)
+    return {n: v for n, v in earlier.state.items() if fits.get(n) and v != earlier._defaults.get(n)}
 
 
 def first_function(session: Session) -> str:
@@ -118,38 +125,6 @@ def function_choice(names: Sequence[str]) -> Spec:
     return specs.choice("function", "", [(name, "@" + spell(name)) for name in names], deselects=True)
 
 
-def timeline(session: Session, name: str, state: str = "step") -> Spec:
-    versions = session.versions(name)
-    sizes = {v: func.size() if (func := session.function(name, v)) else 0 for v in set(versions)}
-    size = [sizes[version] for version in versions]
-    stops = [specs.step("input", size[0], plural(size[0], "instruction"))]
-    for index, step in enumerate(session.trace.steps):
-        is_idle, verdict = versions[index + 1] != index + 1, session.verdicts.get(index)
-        changes = len(session.changes(name, index + 1))
-        facts = [
-            "no change" if is_idle else f"{size[index]:,} → {plural(size[index + 1], 'instruction')}",
-            *([plural(changes, "change")] if changes else []),
-            duration(step.seconds),
-            *([verdict.text] if verdict else []),
-        ]
-        stops.append(
-            specs.step(
-                step.name,
-                size[index + 1],
-                " · ".join(facts),
-                idle=is_idle and not (verdict and verdict.kind == "bad"),
-                verdict=verdict.kind if verdict else "",
-                about=PASSES[step.name].help if step.name in PASSES else "",
-            )
-        )
-    total = duration(sum(step.seconds for step in session.trace.steps))
-    busy = f"{len(sizes) - 1} of {len(session.trace.steps)} passes changed it"
-    caption = f"{size[0]:,} → {plural(size[-1], 'instruction')} · {busy} · {total}"
-    if session.last:
-        stops.append(specs.step("result", size[-1], caption))
-    return specs.timeline(stops, state)
-
-
 class Pages:
     """Answers the browser's requests for a session's panes."""
 
@@ -157,13 +132,16 @@ class Pages:
         self.session = session
         self.panes = {pane.id: pane for pane in panes_of(session)}
         self._cache: dict[str, Spec] = {}
+        self._back_end_options = ["back end", "registers"] if session.back_ends else []
+        self.timeline = specs.lazy({"pane": "timeline"}, ["function", TRACED, *self._back_end_options])
 
     def frame(self, pane: Pane) -> Spec:
         return specs.pane(pane.title, self.lazy(pane), pane.controls)
 
     def lazy(self, pane: Pane) -> Spec:
         stepped = ["step"] if pane.follows is not Follows.NOTHING else []
-        return specs.lazy({"pane": pane.id}, ["function", *stepped, *pane.depends])
+        chosen = self._back_end_options if pane.follows_back_end else []
+        return specs.lazy({"pane": pane.id}, ["function", *stepped, *chosen, *pane.depends])
 
     def answer(self, request: Spec) -> Spec:
         session, pane = self.session, self.panes.get(request["pane"])
@@ -172,10 +150,16 @@ class Pages:
         name, step = request.get("function"), request.get("step", 0)
         if name not in session.functions:
             return specs.note(f"There is no function named {name}.")
-        if not isinstance(step, int) or not 0 <= step <= session.last:
-            return specs.note(f"There is no step {step}: they go from 0 to {session.last}.")
+        end = session.last + len(back_end_rows(session, request))
+        if not isinstance(step, int) or step < 0 or (step > end and not session.back_ends):
+            return specs.note(f"There is no step {step}: they go from 0 to {end}.")
         if pane is None:
-            return timeline(session, name)
+            with collector_paused():
+                return timeline(session, name, request)
+        # One back end may have a step more than another, so the slider may stand past the end.
+        step = min(step, end if pane.follows_back_end else session.last)
+        if step > session.last:
+            request = request | {"profile": False}
         scene = Scene(session, name, session.last if pane.follows is Follows.NOTHING else step, request)
         key = repr(request | {"step": self._stage(pane, scene)})
         if key not in self._cache:
@@ -190,7 +174,11 @@ class Pages:
 
     def _stage(self, pane: Pane, scene: Scene) -> object:
         """The same for all the steps at which the pane looks the same."""
-        if pane.follows in (Follows.NOTHING, Follows.STEP) or scene.options.get("profile"):
+        if (
+            pane.follows in (Follows.NOTHING, Follows.STEP)
+            or scene.options.get("profile")
+            or scene.is_in_back_end
+        ):
             return scene.step
         return self.session.versions(scene.name)[scene.step], pane.follows is Follows.DIFF and scene.is_change
 
@@ -202,7 +190,11 @@ class Pages:
             budget -= sum(func.size() + 10 for func in versions if func)
             if budget < 0 or (state.get("profile") and budget < float("inf")):
                 return
-            yield {"pane": "timeline", "function": name}
+            chosen, steps = state | {"function": name}, session.last + 1
+            yield specs.request_for(self.timeline, chosen)
+            if session.back_ends and budget == float("inf"):  # the whole view is being saved
+                steps += len(back_end_rows(session, state))
+                yield specs.request_for(self.timeline, chosen | {TRACED: True})
             for pane in (self.panes[id_] for id_ in ids if self.panes[id_].answer is None):
-                for step in range(len(session.modules)):
-                    yield specs.request_for(self.lazy(pane), state | {"function": name, "step": step})
+                for step in range(steps):
+                    yield specs.request_for(self.lazy(pane), chosen | {"step": step})

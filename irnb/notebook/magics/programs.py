@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from irnb import api
 from irnb.codegen.target import DEFAULT_TARGETS, default_targets, target_named
+from irnb.driver.memo import active_memo
 from irnb.driver.pipelines import resolve
 from irnb.driver.table import PASSES, PIPELINES
 from irnb.frontend.project import File, project_files, read_project
@@ -73,8 +74,9 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         if format_ != "c" and options.target is None:
             targets = list(default_targets(module))
         others = {t: read_project(files, t) for t in targets[1:]} if format_ == "c" else {}
-        finished = {target: api.optimize(other, passes) for target, other in others.items()}
-        session = Session(api.trace(module, passes), targets, runs, finished)
+        trace = api.trace(module, passes)
+        finished = {target: _optimized(other, passes, module) for target, other in others.items()}
+        session = Session(trace, targets, runs, finished, back_ends=targets)
     session.max_instructions = options.max_instructions
     try:
         if options.dir is not None:
@@ -89,6 +91,13 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
     if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
         raise Error(problems)
     cell.bind(options, module)
+
+
+def _optimized(module: Module, passes: list[Pass], traced: Module) -> Module:
+    """C for another ABI of the same layout is mostly the same IR, which a trace finds in the memo."""
+    if active_memo() is not None and module.layout == traced.layout:
+        return api.trace(module, passes).module
+    return api.optimize(module, passes)
 
 
 def _folders(cell: Cell, path: str, count: int) -> dict[int, Folder]:

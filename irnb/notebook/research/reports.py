@@ -17,17 +17,24 @@ from irnb_widgets.view import View
 
 
 def blame_view(blame: Blame) -> View:
-    """The explorer at the guilty pass's diff, or at the guilty target's assembly."""
+    """The explorer at the guilty pass's diff, or at the guilty step of the back end."""
     first, *rest = repr(blame).split("\n")
     said = specs.note(first, "bad" if blame.culprit else "")
     said = specs.group([said, specs.note("\n".join(rest), "code")]) if rest else said
-    trace, experiment = blame._trace, blame._experiment
-    if trace is None or experiment is None:
+    trace = blame._trace
+    if trace is None or blame._experiment is None:
         return View(said, title="irnb: blame")
+    if trace.back_end:
+        guilty = [n for n, step in enumerate(trace.back_end) if step.name in blame.steps]
+        verdict = (
+            Verdict("bad", "changes the result") if len(guilty) == 1 else Verdict("unsure", "may be at fault")
+        )
+        session = Session(trace, verdicts={len(trace.passes) + n: verdict for n in guilty})
+        changed = [change.function for change in trace.back_end[guilty[0]].changes]
+        step = session.last + 1 + guilty[0]
+        return explore(session, "ir,asm", function=next(iter(changed), None), step=step, results=said)
     if blame.before is None or blame.after is None:
-        targets = [target for target in experiment.targets if target == blame.culprit]
-        session = Session(trace, targets) if targets else Session(trace)
-        return explore(session, "ir,asm" if targets else "ir,cfg", results=said)
+        return explore(Session(trace, targets=()) if blame.target else Session(trace), results=said)
     index = len(trace.steps) - 1
     before = {func.name: str(func) for func in blame.before}
     changed = [func.name for func in blame.after if before.get(func.name) != str(func)]

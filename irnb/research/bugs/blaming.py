@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from irnb import api
 from irnb.codegen.target import default_targets, target_named
+from irnb.driver.memo import without_memo
 from irnb.driver.pipelines import Pipeline, resolve
 from irnb.driver.trace import Step, Trace
 from irnb.ir.module import Module
@@ -18,12 +19,12 @@ from irnb.passes.scalar.fold import fold
 from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.reference import Judgement, Reference
+from irnb.research.bugs.back_end_blame import BackEndSearch
 from irnb.research.workers import describe
 from irnb.rules import builtin_rules
 from irnb.rules.matcher import RuleSet
 from irnb.rules.terms import Rule, Sort
 from irnb.runtime.retarget import for_target
-from irnb.support.diagnostics import Error
 from irnb.support.names import listed
 
 _FAILS = "it fails"
@@ -43,9 +44,10 @@ class Experiment:
 
 @dataclass(frozen=True, slots=True)
 class Blame:
-    """`culprit` names a pass, with its `rule` if that is another name, or a target; or it is None.
+    """`culprit` names a pass, with its `rule` if that is another name, or a back end's step; or it is None.
 
-    `before` is the module that the culprit was given. `after` is what a pass made of it.
+    A back end is named by its `target`. `steps` has its guilty step, or else the few that the evidence
+    leaves. `before` is the module that the pass or back end was given, and `after` what a pass made of it.
     """
 
     culprit: str | None
@@ -53,6 +55,8 @@ class Blame:
     rule: str | None = None
     before: Module | None = None
     after: Module | None = None
+    target: str | None = field(default=None, kw_only=True)
+    steps: tuple[str, ...] = field(default=(), kw_only=True)
     _experiment: Experiment | None = field(default=None, kw_only=True)
     _trace: Trace | None = field(default=None, kw_only=True)  # as far as the culprit
 
@@ -97,6 +101,7 @@ def target_names(targets: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(target_named(name).name for name in listed(targets) if name != "interp")
 
 
+@without_memo()
 def investigate(experiment: Experiment, known: Trace | None = None) -> Blame:
     """`known` is the trace of the same passes on the same module, if there is one.
 
@@ -160,28 +165,28 @@ class _Search:
         self.met_a_free_choice = False
 
     def among_passes(self, trace: Trace) -> Blame | None:
-        stages = [trace.original, *(step.module for step in trace.steps)]
+        stages = [trace.original, *(step.module for step in trace.passes)]
         for number, (before, after) in enumerate(pairwise(stages)):
             if after is not before and (problem := self._complaint(after)):
-                step = trace.steps[number]
+                step = trace.passes[number]
                 rule = _guilty_rule(before, step, self.experiment.passes, self._complaint)
                 culprit = step.name if rule in (None, step.name) else f"{step.name}, rule {rule}"
-                so_far = Trace(trace.original, trace.steps[: number + 1])
+                so_far = Trace(trace.original, trace.passes[: number + 1])
                 reason = f"it changes {self.experiment.call}; {problem}"
                 return Blame(culprit, reason, rule, before, after, _trace=so_far)
         return None
 
     def among_targets(self, trace: Trace) -> Blame | None:
         for target in self.experiment.targets:
-            try:
-                problem = self._note(self.reference.judge(api.compile(trace.module, target), self.budget))
-            except Error:
-                raise  # a refusal, such as of another target's ABI, is no fault
-            except Exception as error:  # noqa: BLE001
-                return Blame(target, f"{_FAILS}: {describe(error)}", None, trace.module, _trace=trace)
-            if problem:
-                reason = f"its machine code changes {self.experiment.call}; {problem}"
-                return Blame(target, reason, None, trace.module, _trace=trace)
+            search = BackEndSearch(trace.module, target_named(target), self.reference, self.budget)
+            finding = search.run()
+            self.met_a_free_choice |= search.met_a_free_choice
+            if finding is not None:
+                culprit, reason = f"{target}, step {' or '.join(finding.steps)}", finding.reason
+                whole = replace(trace, target=target, back_end=finding.traced) if finding.traced else trace
+                return Blame(
+                    culprit, reason, None, trace.module, target=target, steps=finding.steps, _trace=whole
+                )
         return None
 
     def _complaint(self, module: Module) -> str | None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from irnb import api
+from irnb.driver.memo import without_memo
 from irnb.driver.pipelines import Pipeline
 from irnb.ir.module import Module
 from irnb.research.behaviour.reference import Reference
@@ -23,6 +24,7 @@ from irnb.support.diagnostics import Error
 _SIMPLIFIERS = ("remove-unused", "ssa", "inline,remove-unused", "promote", "simplify-cfg", "dce", "sccp")
 
 
+@without_memo()
 def reduce(
     module: Module | Blame,
     name: str = "main",
@@ -43,16 +45,16 @@ def reduce(
     )
     if found.culprit is None or found._experiment is None:
         raise Error(f"there is no fault to keep: {found.reason}")
-    return _Reducer(found._experiment, found.culprit, time.monotonic() + seconds).run()
+    return _Reducer(found._experiment, found, time.monotonic() + seconds).run()
 
 
 class _Reducer:
-    def __init__(self, experiment: Experiment, culprit: str, stop: float) -> None:
-        self.best, self.call, self.culprit, self.stop = experiment.module, experiment.call, culprit, stop
+    def __init__(self, experiment: Experiment, fault: Blame, stop: float) -> None:
+        self.best, self.call, self.fault, self.stop = experiment.module, experiment.call, fault, stop
         budget = Reference.interpreted(self.best, self.call, experiment.budget).allowance
         # An edit may well make a loop endless, and that should not take long to find out.
         self.budget = budget // 50 if budget else experiment.budget
-        targets = tuple(target for target in experiment.targets if target == culprit)
+        targets = () if fault.target is None else (fault.target,)
         self.experiment = replace(experiment, targets=targets, budget=self.budget)
         self._tried: set[str] = set()
 
@@ -109,11 +111,16 @@ class _Reducer:
             return False
         try:
             optimized = api.optimize(module, experiment.passes)
-            program = api.compile(optimized, self.culprit) if experiment.targets else optimized
+            program = optimized if self.fault.target is None else api.compile(optimized, self.fault.target)
             seen = call.observe(program, reference.allowance, reference.seen.shape)
             differs = reference.outcome.contrast(seen.outcome) is not None
         except Exception:  # noqa: BLE001
             differs = True
         # While the module is large, a few variations do. The last steps, which count, get them all.
         smaller = replace(experiment, module=module, most_variations=max(3, 300 // module.size()))
-        return differs and investigate(smaller).culprit == self.culprit
+        if not differs:
+            return False
+        found = investigate(smaller)
+        if found.target is not None:  # a smaller program may well leave fewer steps under suspicion
+            return set(found.steps) <= set(self.fault.steps)
+        return found.culprit == self.fault.culprit

@@ -185,7 +185,7 @@ def test_a_change_has_its_reason():
 def test_idle_passes_and_verdicts():
     session = traced(FOLDS, "fold,fold")
     session.verdicts = {0: Verdict("good", "proved")}
-    steps = timeline(session, "f")["steps"]
+    steps = timeline(session, "f", {})["steps"]
     assert [step.get("idle", False) for step in steps] == [False, False, True, False]
     assert (steps[1]["verdict"], steps[1]["caption"].endswith("proved")) == ("good", True)
 

@@ -60,7 +60,7 @@ def in_a_back_end(name, opcode, instead):
             expand(func, target)
 
         monkeypatch.setattr(table, "expand", wrongly)
-        return "ssa,dce", name
+        return "ssa,dce", f"{name}, step expand"
 
     return plant
 
@@ -79,7 +79,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_blamed_and_reduced(fault, monkeypatch):
     passes, culprit = FAULTS[fault](monkeypatch)
-    target = None if culprit in ("x86_64", "aarch64") else ()
+    target = None if fault in ("x86_64", "aarch64") else ()
     for seed in range(100):
         program = generate(seed, 40)
         module, args = program.module(), program.inputs[0]

@@ -13,7 +13,11 @@ export default function timeline(element, first, ctx) {
     button("‹", "Previous change", () => skip(-1)), slider, button("›", "Next change", () => skip(1)), caption));
 
   const current = () => clamp(ctx.state[data.name] ?? 0, 0, data.steps.length - 1);
-  const go = (index) => ctx.set({ [data.name]: clamp(index, 0, data.steps.length - 1) });
+
+  function go(wanted) {
+    const index = clamp(wanted, 0, data.steps.length - 1);
+    ctx.set({ [data.name]: index, ...data.steps[index].sets });
+  }
 
   function skip(by) {
     let index = current() + by;
