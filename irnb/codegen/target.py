@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Final
 
+from irnb.passes.vector.pieces import NO_VECTORS, VectorSupport
 from irnb.support import registry
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class Target:
     emit: Callable[[Target, Module, MFunction, list[MBlock]], tuple[list[Item], list[JumpTable]]]
     encoding: Encoding
     cpu_features: Mapping[str, str]  # the optional instructions that its code uses, by their flags in Linux
+    vectors: VectorSupport = NO_VECTORS  # what `scalarize` leaves for the selector
     pic: Target | None = None  # its position-independent twin, if its own code is not so
     is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself
 

@@ -35,6 +35,7 @@ from irnb.passes.ssa import construction, destruction, floating, gcm, promote, s
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
 from irnb.passes.utils.aliases import with_aliases
+from irnb.passes.vector.scalarize import scalarize
 
 # fmt: off
 _PASSES: list[Pass] = [
@@ -63,6 +64,7 @@ _PASSES: list[Pass] = [
     FunctionPass("idioms", SSA, idioms.recognize_idioms, "Turn a loop that fills an array into a memset."),
     FunctionPass("divide", SSA, divide.divide_by_constants, "Divide by a constant with a multiplication."),
     FunctionPass("if-convert", SSA, if_convert.convert_ifs, "Turn short branches into selects."),
+    FunctionPass("scalarize", SSA, lambda func, _: scalarize(func), "Compute each lane of a vector with scalar instructions."),
     FunctionPass("sroa", SSA, sroa.replace_aggregates, "Split struct and array locals into scalars, for promote."),
     ModulePass("forward", SSA, with_aliases(forward.forward_loads), "Give loads the value that was last stored or loaded there."),
     ModulePass("dse", SSA, with_aliases(dead_stores.remove_dead_stores), "Remove stores that nothing reads."),
@@ -117,6 +119,8 @@ BACK_END: Final = (
         "Spell out va_start and va_arg, and align locals beyond the stack's alignment.", "it depends on the layout of the frame"),
     BackEndPass("split-aggregates", (LOWERED,), LOWERED, lambda unit: split_aggregates(unit.func),
         "Keep each member of a struct or array value in a register of its own.", "a register holds one scalar"),
+    BackEndPass("split-vectors", (LOWERED,), LOWERED, lambda unit: scalarize(unit.func, unit.target.vectors),
+        "Split the vector instructions that the target lacks into shorter ones, or into scalars.", "the target has no such vector instruction"),
     BackEndPass("lower-switches", (LOWERED,), LOWERED, lambda unit: lower_switches(unit.func),
         "Turn each switch into jump tables and comparisons.", "a switch becomes jump tables and comparisons"),
     BackEndPass("expand", (LOWERED,), LOWERED, lambda unit: expand(unit.func, unit.target),

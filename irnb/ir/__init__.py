@@ -21,8 +21,8 @@ from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.module import Module
 from irnb.ir.text import printer  # noqa: F401 - it teaches `str` the IR
-from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, int_type
-from irnb.ir.values import Const, Reg, Value, const, poison
+from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, VectorType, int_type, vector_of
+from irnb.ir.values import Const, Reg, Value, VectorConst, const, poison, uniform, vector_const
 
 __all__ = [
     "DISJOINT",
@@ -56,9 +56,14 @@ __all__ = [
     "Reg",
     "Type",
     "Value",
+    "VectorConst",
+    "VectorType",
     "const",
     "dominator_tree",
     "int_type",
     "poison",
     "reverse_postorder",
+    "uniform",
+    "vector_const",
+    "vector_of",
 ]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.ir.types import PTR, AggregateType, ArrayType, StructType, Type, int_type
+from irnb.ir.types import PTR, AggregateType, SequenceType, StructType, Type, VectorType, int_type
 
 
 def align_up(value: int, alignment: int) -> int:
@@ -37,6 +37,10 @@ class Layout:
     def bits(self, scalar: Type) -> int:
         return self.pointer_size * 8 if scalar is PTR else scalar.bits
 
+    def total_bits(self, type_: Type) -> int:
+        """The width of a scalar, or of all the lanes of a vector, as `bitcast` counts it."""
+        return type_.length * type_.element.bits if isinstance(type_, VectorType) else self.bits(type_)
+
     def size(self, type_: Type) -> int:
         """The distance between two neighbours in an array."""
         return self._shape(type_).size
@@ -49,13 +53,13 @@ class Layout:
         return self._shape(type_).align
 
     def offset(self, aggregate: AggregateType, index: int) -> int:
-        if isinstance(aggregate, ArrayType):
+        if isinstance(aggregate, SequenceType):
             return index * self.size(aggregate.element)
         return self._shape(aggregate).offsets[index]
 
     def member_at(self, aggregate: AggregateType, offset: int) -> int:
         """The number of the member that a byte is in, or in the padding after."""
-        if isinstance(aggregate, ArrayType):
+        if isinstance(aggregate, SequenceType):
             return offset // self.size(aggregate.element)
         return bisect_right(self._shape(aggregate).offsets, offset) - 1
 
@@ -74,7 +78,7 @@ class Layout:
         return shape
 
     def _measure(self, type_: Type) -> _Shape:
-        if isinstance(type_, ArrayType):
+        if isinstance(type_, SequenceType):
             element = self._shape(type_.element)
             return _Shape(element.size * type_.length, element.align)
         if isinstance(type_, StructType):

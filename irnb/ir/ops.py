@@ -3,6 +3,9 @@
 A signature reads `operands -> result`. `T:int` introduces a type variable and the kinds that it
 may take, and a bare `T` repeats it. `N:int=i64` gives the type that a literal takes there. A
 result variable that no operand fixes is written on the instruction: `%y: i64 = sext %x`.
+
+An opcode on integers or floats is `lanewise`: it also takes vectors of one length, and means for
+each lane what it means for scalars.
 """
 
 from __future__ import annotations
@@ -14,7 +17,7 @@ from functools import lru_cache
 from typing import Final
 
 from irnb.ir import flags as _flags
-from irnb.ir.semantics import floats, words
+from irnb.ir.semantics import floats, lanes, words
 from irnb.ir.semantics import meaning as m
 from irnb.ir.types import (
     SCALARS,
@@ -25,6 +28,7 @@ from irnb.ir.types import (
     PointerType,
     StructType,
     Type,
+    VectorType,
 )
 from irnb.ir.values import to_signed
 
@@ -47,8 +51,11 @@ KINDS: Final[dict[str, tuple[type[Type], ...]]] = {
     "struct": (StructType,),
     "array": (ArrayType,),
     "aggregate": (StructType, ArrayType),
-    "any": (*_SCALAR_KINDS, StructType, ArrayType),
+    "vector": (VectorType,),
+    "scalar|vector": (*_SCALAR_KINDS, VectorType),
+    "any": (*_SCALAR_KINDS, StructType, ArrayType, VectorType),
 }
+_NOT_SCALAR = ("struct", "array", "aggregate", "vector")
 
 
 class Effect(Enum):
@@ -74,6 +81,10 @@ class Slot:
     def admits(self, type_: Type) -> bool:
         return type_ is self.fixed if self.fixed else isinstance(type_, KINDS[self.kind])
 
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.fixed, IntType | FloatType) or self.kind in ("int", "float", "int|ptr")
+
 
 # The table has two parts: the opcodes that a program may use, and those that only lowering makes.
 TABLE: Final[dict[str, Op]] = {}
@@ -88,6 +99,7 @@ class Op:
         "flags",
         "help",
         "inverse",
+        "lanewise",
         "lenient",
         "meaning",
         "name",
@@ -110,6 +122,7 @@ class Op:
         flags: int = 0,
         commutes: bool = False,
         lenient: bool = False,
+        lanewise: bool = False,
         table: dict[str, Op] | None = TABLE,
     ) -> None:
         self.name, self.signature, self.help = name, signature, help_
@@ -118,9 +131,19 @@ class Op:
         self.swapped: Op | None = self if commutes else None  # the same, operands exchanged
         self.inverse: Op | None = None  # the comparison that holds exactly when this does not
         self.operands, self.result = _read_signature(signature)
+        on_numbers = self.result is not None and all(
+            slot.is_number for slot in (*(self.operands or ()), self.result)
+        )
+        self.lanewise = lanewise or (on_numbers and table is TABLE)
         self.removable = self.result is not None and effect not in (Effect.WRITES, Effect.CONTROL)
         if table is not None:
             table[name] = self
+
+    @property
+    def takes_scalars(self) -> bool:
+        """Whether it is a computation that needs no aggregate or vector, so that a rule can hold it."""
+        slots = (*(self.operands or ()), self.result)
+        return self.meaning is not None and not any(s and s.kind in _NOT_SCALAR for s in slots)
 
     def __repr__(self) -> str:
         return self.name
@@ -237,18 +260,29 @@ SITOFP = Op("sitofp", "T:int -> R:float", "The float nearest to a signed integer
 UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", m.int_to_float(False), flags=NNEG)
 PTRTOINT = Op("ptrtoint", "ptr -> R:int", "The address, cut or zero-extended. Exposes the pointer's object.", m.resize)
 INTTOPTR = Op("inttoptr", "T:int=i64 -> ptr", "A pointer that may reach any exposed object.", m.resize)
-BITCAST = Op("bitcast", "T:scalar -> R:scalar", "The same bits as another type of that width; poison if any bit is, unless R is a byte type.", m.bitcast, lenient=True)
+BITCAST = Op("bitcast", "T:scalar|vector -> R:scalar|vector", "The same bits as another type of that width, with lane 0 lowest. A scalar or lane is poison if any of its bits is, unless R is a byte type.", lanes.bitcast, lenient=True)
 BITEXTRACT = Op("bitextract", "T:byte, N:int=i32 -> R:scalar", "The field that starts at a bit offset; poison if it runs past the end.", m.bit_extract, lenient=True)
 BITINSERT = Op("bitinsert", "T:byte, F:scalar, N:int=i32 -> T", "The bytes with a field replaced at a bit offset; poison if it runs past the end.", m.bit_insert, lenient=True)
 
-COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True, flags=FAST)
-SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison.", m.select, lenient=True, flags=FAST)
-FREEZE = Op("freeze", "T -> T", "The operand, with some fixed value chosen for whatever in it is poison.", m.freeze, Effect.PINNED, lenient=True)
+COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True, lanewise=True, flags=FAST)
+SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison. A vector of i1 chooses lane by lane.", m.select, lenient=True, lanewise=True, flags=FAST)
+FREEZE = Op("freeze", "T -> T", "The operand, with some fixed value chosen for whatever in it is poison.", m.freeze, Effect.PINNED, lenient=True, lanewise=True)
 PHI = Op("phi", "<[block: T], ...> -> T", "The input that belongs to the block that ran before this one.", None, Effect.PINNED)
 FIELD_GET = Op("field_get", "T:struct, i32 -> R", "The field with a constant number, of a struct value.", m.member_get, lenient=True)
 INDEX_GET = Op("index_get", "T:array, N:int=i64 -> R", "An element of an array value. Undefined outside the array.", m.member_get, _TRAPS, lenient=True)
 INSERTVALUE = Op("insertvalue", "T:aggregate, M, i32 -> T", "A struct or array value with the member of a constant number replaced.", m.exactly(m.member_put), lenient=True)
 ASSUME = Op("assume", "i1", "A promise that optimizations may rely on. Undefined if the operand is false or poison.", None, _TRAPS)
+
+SPLAT = Op("splat", "T:scalar -> R:vector", "A vector with the operand in every lane.", lanes.splat, lenient=True)
+EXTRACT = Op("extract", "T:vector, N:int=i32 -> R:scalar", "One lane of a vector; poison if there is no such lane.", lanes.extract, lenient=True)
+INSERT = Op("insert", "T:vector, M:scalar, N:int=i32 -> T", "A vector with one lane replaced; all poison if there is no such lane.", lanes.insert, lenient=True)
+SHUFFLE = Op("shuffle", "T:vector, T, M:vector -> R:vector", "The lanes that a constant vector of i32 names. Those of the second operand are numbered after those of the first.", lanes.shuffle, lenient=True)
+# Each reduction, with the opcode that it repeats. A float one takes that opcode's flags.
+REDUCTIONS: Final[dict[Op, Op]] = {
+    Op(f"reduce_{_op}", "T:vector -> R:scalar", f"The lanes combined by {_op}, from the first to the last.", lanes.reduction(_op.meaning), flags=_op.flags & FAST): _op
+    for _op in (ADD, MUL, AND, OR, XOR, SMIN, SMAX, UMIN, UMAX, FADD, FMUL) if _op.meaning
+}
+REDUCTION_BY: Final = {_op: _reduction for _reduction, _op in REDUCTIONS.items()}
 
 PTRADD = Op("ptradd", "ptr, N:int=i64 -> ptr", "A pointer into the same object, a signed number of bytes further on.", m.pointer_add, flags=INBOUNDS | NUSW | NUW)
 LOAD = Op("load", "ptr -> R", "The value at an address. Undefined outside the pointer's object.", None, _READS, flags=VOLATILE)
@@ -312,5 +346,8 @@ DIVISIONS: Final = frozenset({SDIV, UDIV, SREM, UREM})
 def evaluator(op: Op, result: Type, operands: tuple[Type, ...], flags: int, pointer_bits: int) -> m.Evaluator:
     """The function that computes `op` at these types. It takes poison only if `op.lenient`."""
     assert op.meaning is not None, f"{op} is not a computation"
+    if op.lanewise and isinstance(result, VectorType):
+        scalar = evaluator(op, result.lane, tuple([each.lane for each in operands]), flags, pointer_bits)
+        return lanes.lane_by_lane(scalar, result.length, op.lenient)
     compute = op.meaning(m.Typing(result, operands, flags, pointer_bits))
     return m.fast_math(compute, flags, checks_operands=not op.lenient) if flags & (NNAN | NINF) else compute

@@ -12,6 +12,7 @@ from irnb.support.diagnostics import Error
 from irnb.support.names import spell_field, spell_label
 
 MAX_BITS: Final = 64
+MAX_LANES: Final = 1024
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Item = TypeVar("_Item")
@@ -37,6 +38,11 @@ class Type:
 
     def __reduce__(self) -> tuple[object, ...]:
         return scalar_named, (self.text,)
+
+    @property
+    def lane(self) -> Type:
+        """The element of a vector. Any other type is its own."""
+        return self
 
 
 class IntType(Type):
@@ -70,11 +76,13 @@ class AggregateType(Type):
         raise NotImplementedError
 
 
-class ArrayType(AggregateType):
+class SequenceType(AggregateType):
+    """An array or a vector. The two lie alike in memory."""
+
     __slots__ = ("element", "length")
 
-    def __init__(self, element: Type, length: int) -> None:
-        super().__init__(f"[{element}; {length}]", leaves=element.leaves * length)
+    def __init__(self, text: str, element: Type, length: int) -> None:
+        super().__init__(text, leaves=element.leaves * length)
         self.element = element
         self.length = length
 
@@ -84,8 +92,31 @@ class ArrayType(AggregateType):
     def member(self, index: int) -> Type:
         return self.element
 
+
+class ArrayType(SequenceType):
+    __slots__ = ()
+
+    def __init__(self, element: Type, length: int) -> None:
+        super().__init__(f"[{element}; {length}]", element, length)
+
     def __reduce__(self) -> tuple[object, ...]:
         return array_of, (self.element, self.length)
+
+
+class VectorType(SequenceType):
+    """Integers or floats that opcodes take lane by lane. As for any aggregate, `bits` is 0."""
+
+    __slots__ = ()
+
+    def __init__(self, element: Type, length: int) -> None:
+        super().__init__(f"<{length} x {element}>", element, length)
+
+    @property
+    def lane(self) -> Type:
+        return self.element
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return vector_of, (self.element, self.length)
 
 
 class StructType(AggregateType):
@@ -126,6 +157,7 @@ _RESERVED = re.compile(r"[ibf]?\d+|ptr|void|packed|poison|null|true|false|inf|na
 _INTS = [IntType(f"i{bits}", bits) for bits in range(1, MAX_BITS + 1)]
 _BYTES = [ByteType(f"b{bits}", bits) for bits in range(1, MAX_BITS + 1)]
 _ARRAYS: WeakValueDictionary[tuple[Type, int], ArrayType] = WeakValueDictionary()
+_VECTORS: WeakValueDictionary[tuple[Type, int], VectorType] = WeakValueDictionary()
 _STRUCTS: WeakValueDictionary[tuple[object, ...], StructType] = WeakValueDictionary()
 
 I1: Final = _INTS[0]
@@ -164,6 +196,22 @@ def byte_type(bits: int) -> Type:
 def array_of(element: Type, length: int) -> ArrayType:
     key = (element, length)
     return _ARRAYS.get(key) or intern(_ARRAYS, key, ArrayType(*key))
+
+
+def vector_of(lane: Type, length: int) -> VectorType:
+    key = (lane, length)
+    if (known := _VECTORS.get(key)) is not None:
+        return known
+    if not isinstance(lane, IntType | FloatType):
+        raise Error(f"the lanes of a vector are integers or floats, not {lane}")
+    if not 1 <= length <= MAX_LANES:
+        raise Error(f"a vector has 1 to {MAX_LANES} lanes, not {length}")
+    return intern(_VECTORS, key, VectorType(*key))
+
+
+def with_lane(shape: Type, lane: Type) -> Type:
+    """A vector of `lane` that is as long as `shape`, or `lane` itself if `shape` is no vector."""
+    return vector_of(lane, shape.length) if isinstance(shape, VectorType) else lane
 
 
 def struct_of(

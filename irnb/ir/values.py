@@ -5,11 +5,12 @@ Constants exist once each, so `is` compares operands, and floats differ when the
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Final
 from weakref import WeakValueDictionary
 
 from irnb.ir.semantics import floats
-from irnb.ir.types import I1, PTR, FloatType, Type, intern
+from irnb.ir.types import I1, PTR, FloatType, Type, VectorType, intern, vector_of
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell, spell_field
 
@@ -129,6 +130,30 @@ class Poison(Constant):
         return "poison"
 
 
+class VectorConst(Constant):
+    """A constant vector. Make one with `vector_const` or `uniform`.
+
+    It is no `Const`, so code that is written for numbers never mistakes it for one.
+    """
+
+    __slots__ = ("lanes",)
+
+    def __init__(self, lanes: tuple[Const | Poison, ...]) -> None:
+        super().__init__(vector_of(lanes[0].type, len(lanes)))
+        self.lanes = lanes
+
+    @property
+    def splat(self) -> Const | None:
+        """The number that is in every lane, if there is one."""
+        first = self.lanes[0]
+        return first if isinstance(first, Const) and len(set(self.lanes)) == 1 else None
+
+    def __repr__(self) -> str:
+        if self.splat is not None and self.type.lane is not I1:
+            return repr(self.splat)
+        return f"<{', '.join(map(repr, self.lanes))}>"
+
+
 class Symbol(Constant):
     """The address of a function or global, plus `offset` bytes. Make one with `symbol`."""
 
@@ -145,6 +170,7 @@ class Symbol(Constant):
 
 _CONSTS: WeakValueDictionary[tuple[Type, int], Const] = WeakValueDictionary()
 _POISONS: WeakValueDictionary[Type, Poison] = WeakValueDictionary()
+_VECTORS: WeakValueDictionary[tuple[Const | Poison, ...], VectorConst] = WeakValueDictionary()
 _SYMBOLS: WeakValueDictionary[tuple[str, int], Symbol] = WeakValueDictionary()
 
 
@@ -175,6 +201,27 @@ def const(type_: Type, value: int | float) -> Const:
 
 def poison(type_: Type) -> Poison:
     return _POISONS.get(type_) or intern(_POISONS, type_, Poison(type_))
+
+
+def vector_const(lanes: Iterable[Const | Poison]) -> VectorConst | Poison:
+    """The vector of these constants, which have one type. If all are poison, it is a `Poison`."""
+    key = tuple(lanes)
+    if all(isinstance(lane, Poison) for lane in key):
+        return poison(vector_of(key[0].type, len(key)))
+    return _VECTORS.get(key) or intern(_VECTORS, key, VectorConst(key))
+
+
+def uniform(type_: Type, value: int | float) -> Constant:
+    """As `const`, but the type may be a vector, which then has the value in every lane."""
+    lane = const(type_.lane, value)
+    return vector_const([lane] * type_.length) if isinstance(type_, VectorType) else lane
+
+
+def constant_lanes(vector: Value) -> tuple[Const | Poison, ...] | None:
+    """The lanes of a vector that is a constant or poison, and None for any other value."""
+    if isinstance(vector, Poison) and isinstance(vector.type, VectorType):
+        return (poison(vector.type.element),) * vector.type.length
+    return vector.lanes if isinstance(vector, VectorConst) else None
 
 
 def symbol(name: str, offset: int = 0) -> Symbol:

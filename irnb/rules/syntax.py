@@ -324,7 +324,7 @@ class _RuleReader(Tokens):
         if op is None:
             hint = did_you_mean(name, [*ops.TABLE, *HELPERS, *FACTS, ONE_USE])
             raise self.error(token, f"unknown opcode {name}", hint)
-        if op.meaning is None or any(s.kind in ("struct", "array", "aggregate") for s in op.operands or ()):
+        if not op.takes_scalars:
             raise self.error(token, f"rules compute on scalars, and cannot hold {op}")
         term = apply(self.location(token), op, args)
         term.in_pattern = self.part is _Part.PATTERN

@@ -10,6 +10,7 @@ from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import int_type
+from irnb.passes.vector.scalarize import has_vectors
 
 
 def drop_promises(func: Function) -> None:
@@ -34,6 +35,8 @@ def expand(func: Function, target: Target) -> None:
 
 def _expand(instr: Instr, target: Target) -> bool:
     if not instr.args or instr.op.operands is None or target.is_native(instr):
+        return False
+    if has_vectors(instr):  # the target has said that it selects this one
         return False
     word = int_type(8 * target.convention.word)
     if instr.op.meaning is None:

@@ -229,6 +229,8 @@ class _BodyReader:
                 raise text.error(
                     token, f"the type of {token.text} is not known", f"write it as i32 {token.text}"
                 )
+            if operand.lanes is not None:
+                return text.vector_literal(token, operand.lanes, type_)
             return text.literal(token, type_)
         if text.name(token) not in self.defined:
             text.report(

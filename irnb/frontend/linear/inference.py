@@ -12,14 +12,19 @@ from typing import Final
 from irnb.frontend.linear.statements import Operand, Statement
 from irnb.frontend.linear.syntax import Syntax, is_real
 from irnb.ir import ops
+from irnb.ir.edit.cursor import vector_result
 from irnb.ir.function import Function
-from irnb.ir.types import F64, I1, I32, I64, PTR, VOID, AggregateType, Type
+from irnb.ir.types import F64, I1, I32, I64, PTR, VOID, AggregateType, Type, vector_of, with_lane
 from irnb.ir.values import Symbol
 from irnb.support.tokens import Token
 
 # Those that would show a large i32 to be negative. A call is here for the sake of printf.
 _READ_THE_SIGN: Final = frozenset(
     {ops.SEXT, ops.SITOFP, ops.SDIV, ops.SREM, ops.ASHR, ops.SLT, ops.SLE, ops.SGT, ops.SGE, ops.CALL}
+)
+# The opcodes whose result has a fixed type for scalars, and is a vector of that type for vectors.
+_WITH_FIXED_LANES: Final = frozenset(
+    op for op in ops.TABLE.values() if op.lanewise and op.result and op.result.fixed
 )
 
 
@@ -65,16 +70,31 @@ class Inference:
         for statement in statements:
             if statement.result is not None:
                 self._cell(statement.result).assume(statement.result.type)
+        waiting = []
         for statement in statements:
             self._constrain(statement)
-        members = [s for s in statements if s.op in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE)]
-        while len(waiting := [s for s in members if not self._constrain_member(s)]) < len(members):
-            members = waiting
+            if not self._derive(statement):
+                waiting.append(statement)
+        waiting = self._settle(waiting)
+        for statement in statements:
+            self._default_vectors(statement)
+        for statement in self._settle(waiting):
+            if statement.op in _WITH_FIXED_LANES:
+                self._fix_lanes(statement, VOID)
+        for statement in statements:
+            if statement.op is ops.SELECT and statement.operands:
+                self._cell(statement.operands[0]).assume(I1)
         for statement in statements:
             self._default(statement, only_reals=True)
         self._widen(statements)
         for statement in statements:
             self._default(statement, only_reals=False)
+
+    def _settle(self, statements: list[Statement]) -> list[Statement]:
+        """Derive types from each other for as long as that helps. Gives the statements that still wait."""
+        while len(waiting := [s for s in statements if not self._derive(s)]) < len(statements):
+            statements = waiting
+        return waiting
 
     def type_of(self, operand: Operand) -> Type | None:
         return self._cell(operand).root().type
@@ -93,15 +113,15 @@ class Inference:
         result = self._cell(statement.result) if statement.result else _Cell()
         for operand, cell in zip(statement.operands, cells, strict=True):
             cell.assume(operand.type)
-        if op.result is not None:
+        if op.result is not None and not op.lanewise:
             result.assume(op.result.fixed)
         if op.operands is not None:
             variables = {op.result.variable: result} if op.result else {}
             for slot, cell in zip(op.operands, cells, strict=False):
-                if slot.fixed:
-                    cell.assume(slot.fixed)
-                else:
+                if not slot.fixed:
                     variables.setdefault(slot.variable, cell).unify(cell)
+                elif not op.lanewise:
+                    cell.assume(slot.fixed)
         elif op is ops.PHI:
             for cell in cells:
                 result.unify(cell)
@@ -121,16 +141,61 @@ class Inference:
         elif op is ops.RET and cells and self._func.signature.result is not VOID:
             cells[0].assume(self._func.signature.result)
 
-    def _constrain_member(self, statement: Statement) -> bool:
-        """False if it must wait until the aggregate's type is known."""
-        operands = statement.operands
-        if len(operands) != len(statement.op.operands or ()) or statement.result is None:
+    def _derive(self, statement: Statement) -> bool:
+        """Find the types that follow from others without being equal to them. False if it must wait."""
+        op, operands, result = statement.op, statement.operands, statement.result
+        if len(operands) != len(op.operands or ()) or result is None:
             return True
+        if op in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE):
+            return self._derive_member(statement, result)
+        if op in _WITH_FIXED_LANES:
+            shape = next(filter(None, map(self.type_of, [*operands, result])), None)
+            if shape is not None:
+                self._fix_lanes(statement, shape)
+            return shape is not None
+        if op in (ops.SPLAT, ops.INSERT):
+            vector = self.type_of(result)
+            self._cell(operands[0 if op is ops.SPLAT else 1]).assume(vector and vector.lane)
+            return vector is not None
+        if op in (ops.EXTRACT, ops.SHUFFLE) or op in ops.REDUCTIONS:
+            if op is ops.SHUFFLE:
+                self._default_vector(operands[-1])
+            first, last = self.type_of(operands[0]), self.type_of(operands[-1 if op is ops.SHUFFLE else 0])
+            if first is None or last is None:
+                return False
+            self._cell(result).assume(vector_result(op, [first, last]))
+        return True
+
+    def _fix_lanes(self, statement: Statement, shape: Type) -> None:
+        """A comparison gives an i1 for each lane, and `fpext` an f64."""
+        op = statement.op
+        assert op.operands is not None and op.result is not None and statement.result is not None
+        for slot, operand in zip(
+            (*op.operands, op.result), (*statement.operands, statement.result), strict=True
+        ):
+            if slot.fixed:
+                self._cell(operand).assume(with_lane(shape, slot.fixed))
+
+    def _default_vectors(self, statement: Statement) -> None:
+        if statement.op is not ops.STORE:
+            for operand in statement.operands:
+                self._default_vector(operand)
+
+    def _default_vector(self, operand: Operand) -> None:
+        """The lanes of a constant vector that nothing else types are i1, i32 or f64."""
+        if operand.lanes is not None:
+            numbers = [token for token in operand.lanes if token.kind == "number"]
+            lane = F64 if any(map(is_real, numbers)) else I64 if any(map(_needs_64_bits, numbers)) else I32
+            is_mask = any(token.text in ("true", "false") for token in operand.lanes)
+            self._cell(operand).assume(vector_of(I1 if is_mask else lane, len(operand.lanes)))
+
+    def _derive_member(self, statement: Statement, result: Operand) -> bool:
+        operands = statement.operands
         whole = self.type_of(operands[0])
         if isinstance(whole, AggregateType):
             digits = "0" if statement.op is ops.INDEX_GET else operands[-1].token.text
             if digits.isascii() and digits.isdigit() and int(digits[:20]) < len(whole):
-                part = operands[1] if statement.op is ops.INSERTVALUE else statement.result
+                part = operands[1] if statement.op is ops.INSERTVALUE else result
                 self._cell(part).assume(whole.member(int(digits[:20])))
         return whole is not None
 

@@ -27,7 +27,7 @@ from irnb.ir.linkage import (
 )
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.signature import PLAIN, Param, Signature
-from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, array_of
+from irnb.ir.types import I8, PTR, VOID, AggregateType, ArrayType, Type, VectorType, array_of
 from irnb.ir.values import Const
 from irnb.support.diagnostics import Error, Source, did_you_mean, in_source_order
 from irnb.support.names import decode
@@ -37,6 +37,7 @@ from irnb.support.tokens import END, NEWLINE, Token
 _ITEMS: tuple[str, ...] = ("func", "extern", "global", "const", "struct", "packed", "abi", "layout")
 _ITEMS += ("alias", "constructor", "destructor", "source")
 _QUALIFIERS = {"extern", *ATTRIBUTES, *GLOBAL_ATTRIBUTES}
+_BRACKETS: dict[type[Type], tuple[str, str]] = {ArrayType: ("[", "]"), VectorType: ("<", ">")}
 _ITEM_STARTS = {*_ITEMS, *_QUALIFIERS}
 
 
@@ -305,7 +306,7 @@ class _ModuleReader(Syntax):
         )
 
     def _members(self, type_: AggregateType) -> Initializer:
-        opener, closer = "[]" if isinstance(type_, ArrayType) else "{}"
+        opener, closer = _BRACKETS.get(type(type_), ("{", "}"))
         numbers = iter(range(len(type_)))
 
         def member() -> Initializer:

@@ -41,6 +41,7 @@ class Operand:
     token: Token
     type: Type | None = None
     value: Value | None = None
+    lanes: list[Token] | None = None  # of a constant vector, whose `token` is the opening <
 
 
 @dataclass(slots=True)
@@ -171,6 +172,8 @@ class StatementReader:
         token = text.next
         if token.kind in ("reg", "number") or token.text in WORD_LITERALS:
             return Operand(text.take(), type_ or WORD_LITERALS.get(token.text))
+        if token.text == "<":
+            return Operand(token, type_, lanes=text.lane_tokens())
         if token.kind == "symbol":
             return Operand(token, type_, text.address())
         if token.kind == "local":

@@ -10,16 +10,39 @@ from irnb.ir.layout import MAX_ALIGN
 from irnb.ir.module import Module
 from irnb.ir.semantics import floats
 from irnb.ir.signature import PLAIN, Passing
-from irnb.ir.types import I1, PTR, SCALARS, VOID, FloatType, StructType, Type, array_of, struct_of
-from irnb.ir.values import Constant, Symbol, const, const_bits, fits, poison, symbol
-from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean
+from irnb.ir.types import (
+    I1,
+    PTR,
+    SCALARS,
+    VOID,
+    FloatType,
+    StructType,
+    Type,
+    VectorType,
+    array_of,
+    struct_of,
+    vector_of,
+)
+from irnb.ir.values import (
+    Const,
+    Constant,
+    Poison,
+    Symbol,
+    const,
+    const_bits,
+    fits,
+    poison,
+    symbol,
+    vector_const,
+)
+from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean, plural
 from irnb.support.names import BARE_NAME, decode
 from irnb.support.source import MAX_NESTING
 from irnb.support.tokens import END, NEWLINE, STRING, Lexer, Token, Tokens
 
 LEXER: Final = Lexer(
     {
-        "mark": r"->|\.\.\.?|[=,:(){}\[\]*]|;(?=[ \t]*\d\w*+[ \t]*\])",
+        "mark": r"->|\.\.\.?|[=,:(){}\[\]*<>]|;(?=[ \t]*\d\w*+[ \t]*\])",
         "comment": r";[^\n]*",
         "reg": rf"%(?:{BARE_NAME}|{STRING})",
         "symbol": rf"@(?:{BARE_NAME}|{STRING})",
@@ -125,12 +148,16 @@ class Syntax(Tokens):
                 and self.peek(1).kind in ("number", "word", "reg", "mark")
                 and (token.text in SCALARS or token.text in self.struct_positions or token.text == "packed")
             )
+        if token.text == "<":
+            return self.peek(2).text not in (",", ">", "\n")
         return token.kind == "string" or token.text in ("[", "{")
 
     def type(self) -> Type:
         token = self.next
         if token.text in SCALARS and token.text != "void":
             return SCALARS[self.take().text]
+        if token.text == "<":
+            return self._vector_type()
         with self.nested():
             if self.accept("["):
                 element = self.type()
@@ -148,6 +175,23 @@ class Syntax(Tokens):
             if token.kind not in ("word", "string"):
                 raise self.expected("a type")
             return self.struct_named(self.take())
+
+    def _vector_type(self) -> Type:
+        token = self.take()
+        if self.next.kind != "number" or self.peek(1).text != "x":
+            raise self.expected("a length and x", "a vector is written <4 x i32>")
+        length = self.count()
+        self.take()
+        with self.nested():
+            lane = self.type()
+        self.expect(">")
+        return self.vector_type(token, lane, length)
+
+    def vector_type(self, token: Token, lane: Type, length: int) -> Type:
+        try:
+            return vector_of(lane, length)
+        except Error as error:
+            raise self.error(token, error.diagnostics[0].message) from None
 
     def result_type(self) -> Type:
         return VOID if self.accept("void") else self.type()
@@ -215,7 +259,33 @@ class Syntax(Tokens):
             raise self.error(token, f"{token} is too far for an offset")
         return symbol(name, offset)
 
+    def lane_tokens(self) -> list[Token]:
+        """The literals of a constant such as `<1, 2, poison, 4>`."""
+
+        def lane() -> Token:
+            if self.next.kind != "number" and self.next.text not in WORD_LITERALS:
+                raise self.expected("a constant", "put a register into a vector with insert or splat")
+            return self.take()
+
+        opener = self.expect("<")
+        tokens = self.separated(lane, ">")
+        self.vector_type(opener, I1, len(tokens))
+        return tokens
+
+    def vector_literal(self, opener: Token, lanes: list[Token], type_: Type) -> Constant:
+        if not isinstance(type_, VectorType) or type_.length != len(lanes):
+            raise self.error(
+                opener, f"this vector has {plural(len(lanes), 'lane')}, but {type_} is needed here"
+            )
+        return vector_const(self._scalar(lane, type_.element) for lane in lanes)
+
     def literal(self, token: Token, type_: Type) -> Constant:
+        """Where a vector is needed, a number stands for itself in every lane."""
+        if isinstance(type_, VectorType):
+            return vector_const([self._scalar(token, type_.element)] * type_.length)
+        return self._scalar(token, type_)
+
+    def _scalar(self, token: Token, type_: Type) -> Const | Poison:
         text = token.text
         if text == "poison":
             return poison(type_)
@@ -232,7 +302,7 @@ class Syntax(Tokens):
             raise self.error(token, f"{text} does not fit in {type_}")
         return const(type_, value)
 
-    def _real(self, token: Token, type_: Type) -> Constant:
+    def _real(self, token: Token, type_: Type) -> Const:
         if not is_real(token):
             value = self.integer(token)
             return const(type_, -0.0 if not value and token.text[0] == "-" else value)

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 from typing import Final, TypeAlias
 
 from irnb.ir import ops
-from irnb.ir.edit.cursor import member_type
+from irnb.ir.edit.cursor import member_type, shuffle_picks, vector_result
 from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.places import Index
-from irnb.ir.types import I1, PTR, VOID, ByteType, FloatType, IntType, Type
-from irnb.ir.values import Symbol, Value
+from irnb.ir.types import I1, I32, PTR, VOID, ByteType, FloatType, IntType, Type, VectorType
+from irnb.ir.values import Symbol, Value, constant_lanes
 from irnb.support.diagnostics import Error, plural
 from irnb.support.names import spell
 
@@ -27,6 +27,8 @@ _KIND_WORDS = {
     "struct": "a struct",
     "array": "an array",
     "aggregate": "a struct or array",
+    "vector": "a vector",
+    "scalar|vector": "a scalar or a vector",
     "any": "a value",
 }
 _FOR_FLOATS = {
@@ -50,7 +52,7 @@ _FOR_FLOATS = {
 }
 
 
-_LOOK_FURTHER = (ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE)
+_LOOK_FURTHER = (ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE, ops.SHUFFLE)
 
 
 def shape_of(instr: Instr) -> Hashable | None:
@@ -77,7 +79,7 @@ def complaints(instr: Instr) -> Iterator[Complaint]:
             yield f"a register holds at most {MAX_LEAVES} scalars, not a {value.type}", hint
             return
     if op.operands is not None:
-        yield from list(_regular(instr, op.operands)) or _widths(instr)
+        yield from list(_regular(instr, op.operands)) or list(_lanes(instr)) or _widths(instr)
     elif isinstance(instr, Phi):
         for pred, value in instr.inputs:
             yield from _expect(value, instr.type, f"the input of {instr.result} from {pred}")
@@ -97,6 +99,8 @@ def _expect(value: Value, wanted: Type, role: str) -> Iterator[Complaint]:
 
 
 def _cast_hint(given: Type, wanted: Type) -> str:
+    if isinstance(wanted, VectorType) and given is wanted.lane:
+        return "make a vector of it with splat"
     match given, wanted:
         case IntType(), _ if wanted is I1:
             return "compare it with 0, using ne"
@@ -116,7 +120,7 @@ def _cast_hint(given: Type, wanted: Type) -> str:
 def _kind_hint(op: ops.Op, given: Type) -> str:
     if isinstance(given, ByteType):
         return "bytes have no arithmetic: bitcast them, or take a field with bitextract"
-    if isinstance(given, FloatType) and op.name in _FOR_FLOATS:
+    if isinstance(given.lane, FloatType) and op.name in _FOR_FLOATS:
         return f"for floats, use {_FOR_FLOATS[op.name]}"
     if given is PTR:
         return "move a pointer with ptradd, or convert it with ptrtoint"
@@ -136,7 +140,8 @@ def _regular(instr: Instr, slots: tuple[ops.Slot, ...]) -> Iterator[Complaint]:
     for position, (slot, value) in enumerate(pairs):
         is_first = slot.variable not in bound
         first = bound.setdefault(slot.variable, value)
-        if slot.fixed is value.type or not (is_first or slot.fixed or first.type is not value.type):
+        type_ = value.type.lane if op.lanewise else value.type
+        if slot.fixed is type_ or not (is_first or slot.fixed or first.type is not value.type):
             continue
         role = f"operand {position + 1} of {op}" if position < len(slots) else f"the result of {op}"
         if slot.fixed:
@@ -144,25 +149,53 @@ def _regular(instr: Instr, slots: tuple[ops.Slot, ...]) -> Iterator[Complaint]:
         elif not is_first:
             message = f"{op} needs one type, but {first} is {first.type} and {value} is {value.type}"
             yield message, _cast_hint(value.type, first.type)
-        elif not slot.admits(value.type):
+        elif not slot.admits(type_):
             message = f"{role} must be {_KIND_WORDS[slot.kind]}, but {value} is {value.type}"
             yield message, _kind_hint(op, value.type)
+
+
+def _lanes(instr: Instr) -> Iterator[Complaint]:
+    """What a signature cannot say of vectors."""
+    op, args, result = instr.op, instr.args, instr.type
+    if op.lanewise:
+        for arg in args:
+            is_one_choice = op is ops.SELECT and arg is args[0] and arg.type is I1
+            if _length(arg.type) != _length(result) and not is_one_choice:
+                message = f"{op} goes lane by lane, but {arg} is {arg.type} and {instr.result} is {result}"
+                yield message, ""
+                return
+    elif op is ops.SPLAT:
+        yield from _expect(args[0], result.lane, f"a lane of {result}")
+    elif op is ops.INSERT:
+        yield from _expect(args[1], result.lane, f"a lane of {result}")
+    elif op is ops.SHUFFLE and (args[2].type.lane is not I32 or constant_lanes(args[2]) is None):
+        yield "the last operand of shuffle must be a constant vector of i32", "write it as <0, 4, 1, 5>"
+    elif op is ops.SHUFFLE and max(n or 0 for n in shuffle_picks(args[2])) >= 2 * _length(args[0].type):
+        yield f"the lanes of two {args[0].type} are numbered from 0 to {2 * _length(args[0].type) - 1}", ""
+    elif op in ops.REDUCTIONS and isinstance(args[0].type.lane, FloatType) != bool(op.flags):
+        yield f"{op} needs {'floats' if op.flags else 'integers'}, but {args[0]} is {args[0].type}", ""
+    elif (wanted := vector_result(op, [arg.type for arg in args])) is not None:
+        yield from _expect(instr.reg, wanted, f"the result of {op}")
+
+
+def _length(type_: Type) -> int:
+    return type_.length if isinstance(type_, VectorType) else 0
 
 
 def _widths(instr: Instr) -> Iterator[Complaint]:
     """What a signature cannot say. The operands are already known to be of the right kinds."""
     op, result, layout = instr.op, instr.type, instr.func.module.layout
     source = instr.args[0].type if instr.args else VOID
-    if op in (ops.SELECT, ops.COPY) and instr.flags & ops.FAST and not isinstance(result, FloatType):
+    if op in (ops.SELECT, ops.COPY) and instr.flags & ops.FAST and not isinstance(result.lane, FloatType):
         yield f"{op}{ops.spell_flags(instr.flags)} needs floats, not {result}", ""
-    elif op is ops.TRUNC and result.bits >= source.bits:
+    elif op is ops.TRUNC and result.lane.bits >= source.lane.bits:
         yield f"trunc must narrow, but goes from {source} to {result}", _cast_hint(source, result)
-    elif op in (ops.ZEXT, ops.SEXT) and result.bits <= source.bits:
+    elif op in (ops.ZEXT, ops.SEXT) and result.lane.bits <= source.lane.bits:
         yield f"{op} must widen, but goes from {source} to {result}", ""
-    elif op is ops.BSWAP and result.bits % 8:
+    elif op is ops.BSWAP and result.lane.bits % 8:
         yield f"bswap needs whole bytes, not {result}", ""
     elif op is ops.BITCAST:
-        if layout.bits(source) != layout.bits(result):
+        if layout.total_bits(source) != layout.total_bits(result):
             yield f"bitcast keeps the width, but goes from {source} to {result}", ""
         elif (source is PTR) != (result is PTR) and ByteType not in (type(source), type(result)):
             yield f"bitcast cannot go from {source} to {result}", "use ptrtoint or inttoptr"

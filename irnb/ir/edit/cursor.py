@@ -10,8 +10,19 @@ from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.places import Place
 from irnb.ir.signature import PLAIN, Passing
-from irnb.ir.types import PTR, VOID, AggregateType, Type
-from irnb.ir.values import Const, Reg, Symbol, Value, const
+from irnb.ir.types import I32, PTR, VOID, ArrayType, StructType, Type, VectorType, vector_of, with_lane
+from irnb.ir.values import (
+    Const,
+    Poison,
+    Reg,
+    Symbol,
+    Value,
+    const,
+    constant_lanes,
+    poison,
+    uniform,
+    vector_const,
+)
 from irnb.support.diagnostics import Error, Location, did_you_mean
 
 Operand: TypeAlias = Value | int | float
@@ -36,19 +47,45 @@ def type_operands(op: ops.Op, operands: Sequence[Operand], result: Type | None) 
         if isinstance(operand, Value):
             known[slot.variable] = operand.type
     args = []
+    shape = _vector_among(operands, result) if op.lanewise else VOID
     for slot, operand in zip(slots, operands, strict=True):
         if not isinstance(operand, Value):
             type_ = slot.fixed or known.get(slot.variable) or slot.default
+            if op is ops.INSERT and slot.variable == "M" and "T" in known:
+                type_ = known["T"].lane
+            elif op is ops.SPLAT and result is not None:
+                type_ = result.lane
             if type_ is None:
                 raise Error(f"the type of {operand!r} in {op} is not known")
-            operand = const(type_, operand)
+            operand = uniform(type_, operand)
         args.append(operand)
     if op.result is None:
         return args, VOID
-    result = result or op.result.fixed or known.get(op.result.variable) or member_type(op, args)
+    if result is None and op.result.fixed:
+        result = with_lane(shape, op.result.fixed)
+    result = (
+        result
+        or known.get(op.result.variable)
+        or member_type(op, args)
+        or vector_result(op, [arg.type for arg in args])
+    )
     if result is None:
         raise Error(f"{op} needs to be told the type of its result")
     return args, result
+
+
+def _vector_among(operands: Sequence[Operand], result: Type | None) -> Type:
+    for operand in operands:
+        if isinstance(operand, Value) and isinstance(operand.type, VectorType):
+            return operand.type
+    return result or VOID
+
+
+def vector_result(op: ops.Op, operands: Sequence[Type]) -> Type | None:
+    """The type that an `extract`, a reduction or a `shuffle` gives."""
+    if op is ops.SHUFFLE and isinstance(operands[0], VectorType):
+        return with_lane(operands[-1], operands[0].lane)
+    return operands[0].lane if op is ops.EXTRACT or op in ops.REDUCTIONS else None
 
 
 def member_type(op: ops.Op, args: Sequence[Value]) -> Type | None:
@@ -56,11 +93,20 @@ def member_type(op: ops.Op, args: Sequence[Value]) -> Type | None:
     if op not in (ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE):
         return None
     whole, index = args[0].type, args[-1]
-    if not isinstance(whole, AggregateType) or not len(whole):
+    if not isinstance(whole, ArrayType | StructType) or not len(whole):
         return None
     if op is ops.INDEX_GET:
         return whole.member(0)
     return whole.member(index.bits) if isinstance(index, Const) and index.bits < len(whole) else None
+
+
+def shuffle_mask(picks: Iterable[int | None]) -> Value:
+    return vector_const(poison(I32) if pick is None else const(I32, pick) for pick in picks)
+
+
+def shuffle_picks(mask: Value) -> list[int | None]:
+    """The lane numbers in the last operand of a `shuffle`, with None for poison."""
+    return [lane.bits if isinstance(lane, Const) else None for lane in constant_lanes(mask) or ()]
 
 
 class Cursor:
@@ -111,13 +157,36 @@ class Cursor:
         return self.insert(Instr(self.func, op, args, None, flags, self.location))
 
     def resize(self, value: Value, type_: Type, signed: bool = False) -> Value:
-        """An integer cut or extended to `type_`."""
+        """An integer, or a vector of them, cut or extended to `type_`."""
         if value.type is type_:
             return value
         if isinstance(value, Const):
             return const(type_, value.signed if signed else value.bits)
-        wider = type_.bits > value.type.bits
+        wider = type_.lane.bits > value.type.lane.bits
         return self.make((ops.SEXT if signed else ops.ZEXT) if wider else ops.TRUNC, [value], type_)
+
+    def splat(self, scalar: Value, length: int) -> Value:
+        """A vector with `scalar` in every lane, which is a constant if `scalar` is."""
+        if isinstance(scalar, Const | Poison):
+            return vector_const([scalar] * length)
+        return self.make(ops.SPLAT, [scalar], vector_of(scalar.type, length))
+
+    def vector(self, lanes: Sequence[Value]) -> Value:
+        """A vector of these scalars: the constants among them, with the others inserted."""
+        made: Value = vector_const(lane if isinstance(lane, Const) else poison(lane.type) for lane in lanes)
+        for number, lane in enumerate(lanes):
+            if not isinstance(lane, Const | Poison):
+                made = self.make(ops.INSERT, [made, lane, const(I32, number)], made.type)
+        return made
+
+    def lanes(self, vector: Value) -> list[Value]:
+        """The scalars of a vector."""
+        known = constant_lanes(vector)
+        return list(known or [self.value(ops.EXTRACT, vector, n) for n in range(vector.type.leaves)])
+
+    def shuffle(self, first: Value, second: Value, picks: Iterable[int | None]) -> Value:
+        """The lanes with these numbers, which run on from `first` into `second`. None is a poison lane."""
+        return self.value(ops.SHUFFLE, first, second, shuffle_mask(picks))
 
     def offset(self, pointer: Value, distance: int) -> Value:
         if not distance:

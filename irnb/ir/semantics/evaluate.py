@@ -8,7 +8,7 @@ from irnb.ir import ops
 from irnb.ir.instructions import Instr
 from irnb.ir.semantics.meaning import Undefined, constant_of, datum_of
 from irnb.ir.types import Type
-from irnb.ir.values import Const, Constant, Poison, Value, poison
+from irnb.ir.values import Const, Constant, Poison, Value, VectorConst, poison
 
 
 def evaluate(
@@ -22,7 +22,7 @@ def evaluate(
         return None
     data = []
     for arg in args:
-        if isinstance(arg, Const):
+        if isinstance(arg, (Const, VectorConst)):
             data.append(datum_of(arg, pointer_bits))
         elif isinstance(arg, Poison):
             if not op.lenient:

@@ -6,7 +6,7 @@
 | `f32/f64` | a Python float, or `POISON`                                             |
 | `ptr`     | `object << 64 | address`, or `POISON`; object 0 is "any exposed object" |
 | `bN`      | `poison bits << 64 | bits`, with 0 for the bits that are poison         |
-| aggregate | a tuple of its members                                                  |
+| aggregate | a tuple of its members or lanes                                         |
 
 A meaning takes the `Typing` of an instruction and gives the function that computes it. Unless
 the op table calls it `lenient`, that function is never handed `POISON`.
@@ -23,8 +23,18 @@ from typing import Final, TypeAlias
 
 from irnb.ir.flags import DISJOINT, EXACT, INBOUNDS, NINF, NNAN, NNEG, NONZERO, NSW, NUSW, NUW, SAMESIGN
 from irnb.ir.semantics import floats
-from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type
-from irnb.ir.values import Const, Constant, Poison, const, const_bits, poison, to_signed
+from irnb.ir.types import PTR, AggregateType, ByteType, FloatType, Type, VectorType
+from irnb.ir.values import (
+    Const,
+    Constant,
+    Poison,
+    VectorConst,
+    const,
+    const_bits,
+    poison,
+    to_signed,
+    vector_const,
+)
 
 HIGH: Final = 64  # where a pointer's object and a byte's poison bits begin
 LOW_MASK: Final = (1 << HIGH) - 1
@@ -72,21 +82,26 @@ def all_poison(type_: Type) -> Datum:
     return type_.mask << HIGH if isinstance(type_, ByteType) else POISON
 
 
-def datum_of(constant: Const | Poison, pointer_bits: int = 64) -> Datum:
+def datum_of(constant: Const | Poison | VectorConst, pointer_bits: int = 64) -> Datum:
     """Modules share constants, so a `ptr` one has 64 bits, of which the layout may use fewer."""
     if isinstance(constant, Poison):
         return all_poison(constant.type)
+    if isinstance(constant, VectorConst):
+        return tuple(map(datum_of, constant.lanes))
     if constant.type is PTR:
         return constant.bits & (1 << pointer_bits) - 1
     return constant.value if isinstance(constant.type, FloatType) else constant.bits
 
 
 def constant_of(datum: Datum, type_: Type) -> Constant | None:
-    """The operand that stands for `datum`. There is none for an aggregate or partial poison."""
+    """The operand that stands for `datum`. There is none for a struct, an array or partly poison bytes."""
     if isinstance(datum, float):
         return const(type_, datum)
     if isinstance(datum, int) and not datum >> HIGH:
         return const_bits(type_, datum)
+    if isinstance(datum, tuple) and isinstance(type_, VectorType):
+        lanes = [constant_of(lane, type_.element) for lane in datum]
+        return vector_const(lane if isinstance(lane, Const) else poison(type_.element) for lane in lanes)
     return poison(type_) if datum == all_poison(type_) else None
 
 

@@ -14,8 +14,8 @@ from irnb.ir.places import Deref, Field, Index, Subslice
 from irnb.ir.showing import text_of
 from irnb.ir.signature import PLAIN, Param
 from irnb.ir.text.source_printer import format_source_types
-from irnb.ir.types import I8, I64, VOID, AggregateType, ArrayType, StructType, Type, array_of
-from irnb.ir.values import Const, Local, Poison, Reg, Value, const
+from irnb.ir.types import I8, I64, VOID, AggregateType, ArrayType, StructType, Type, VectorType, array_of
+from irnb.ir.values import Const, Local, Poison, Reg, Value, VectorConst, const
 from irnb.support.names import quote_bytes, quote_text, spell, spell_field
 
 
@@ -97,6 +97,8 @@ def _initializer(init: Initializer, type_: Type) -> str:
     if isinstance(init, tuple):
         assert isinstance(type_, AggregateType)
         members = ", ".join([_initializer(part, type_.member(i)) for i, part in enumerate(init)])
+        if isinstance(type_, VectorType):
+            return f"<{members}>"
         return f"[{members}]" if isinstance(type_, ArrayType) else f"{{{members}}}"
     if isinstance(init, bytes):
         return quote_bytes(init)
@@ -170,12 +172,12 @@ def _result_is_evident(instr: Instr) -> bool:
 
 def _variables_with_registers(instr: Instr) -> set[str]:
     pairs = zip(instr.op.operands or (), instr.args, strict=False)
-    return {slot.variable for slot, arg in pairs if not isinstance(arg, Const | Poison)}
+    return {slot.variable for slot, arg in pairs if not isinstance(arg, Const | Poison | VectorConst)}
 
 
 def _operand(value: Value, expected: Type | None) -> str:
     """A literal gets its type written before it, unless that is the `expected` one."""
-    if isinstance(value, Const | Poison) and value.type is not expected:
+    if isinstance(value, Const | Poison | VectorConst) and value.type is not expected:
         if str(value) not in ("true", "false", "null"):
             return f"{value.type} {value}"
     return str(value)
@@ -203,6 +205,11 @@ def format_operands(instr: Instr) -> str:
         expected = slot.fixed or (arg.type if slot.variable in settled else slot.default)
         if instr.op is ops.INSERTVALUE and slot.variable == "M":
             expected = member_type(instr.op, args)
+        elif instr.op in (ops.INSERT, ops.SPLAT) and slot.kind == "scalar":
+            expected = instr.type.lane
+        elif instr.op is ops.SHUFFLE and slot.variable == "M" and isinstance(arg, VectorConst):
+            parts.append(f"<{', '.join(map(str, arg.lanes))}>")
+            continue
         parts.append(_operand(arg, expected))
     return ", ".join(parts)
 

@@ -15,7 +15,8 @@ This page is made from the op table by `python -m irnb.ir.text.reference`.
 A signature reads `operands -> result`. `T:int` introduces a type variable and the kinds that it
 may take, and `N:int=i64` gives the type that a bare number has there. A result type that no
 operand fixes is written on the instruction: `%y: i64 = sext %x`. Unless its line says
-otherwise, a computation on poison gives poison.
+otherwise, a computation on poison gives poison. The opcodes on integers and floats also take
+[vectors](ir.md#vectors), lane by lane.
 """
 _HEADINGS = {
     ops.Effect.PURE: "Pure: these float in the sea form",

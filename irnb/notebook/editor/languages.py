@@ -110,12 +110,7 @@ def _rule(spot: Spot) -> Iterator[Word]:
     if spot.before.rstrip().endswith(":") and "(" in spot.before:
         yield from plain(_TYPES, "type")
         return
-    on_scalars = [
-        op
-        for op in ops.TABLE.values()
-        if op.meaning and not re.search("struct|array|aggregate", op.signature)
-    ]
-    yield from opcodes(on_scalars)
+    yield from opcodes(op for op in ops.TABLE.values() if op.takes_scalars)
     if "=>" in spot.before:
         yield from line.names(r"[(,]\s*(\w+)\s*(?=[,):=])", "name")
         yield from (Word(name, "function", helper.help) for name, helper in HELPERS.items())

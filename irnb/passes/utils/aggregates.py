@@ -1,6 +1,7 @@
 """Split struct and array values into their scalars, for the back end and the sea writer.
 
 It is no pass of its own, since it leaves `pack` and `leaf` around calls, which only the back end takes.
+A vector stays whole, for `scalarize` to judge, except where it is passed, returned or a member of something.
 """
 
 from __future__ import annotations
@@ -13,8 +14,8 @@ from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Phi
-from irnb.ir.types import I64, MAX_BITS, AggregateType, ArrayType, StructType, Type
-from irnb.ir.values import Const, Poison, Value, poison
+from irnb.ir.types import I64, MAX_BITS, AggregateType, ArrayType, StructType, Type, VectorType
+from irnb.ir.values import Const, Poison, Value, VectorConst, poison
 
 _BITS: Final = attrgetter("type.bits")
 
@@ -27,7 +28,16 @@ def split_aggregates(func: Function) -> None:
         if (instr.result and not instr.result.type.bits) or 0 in map(_BITS, instr.args)
     ]
     if involved:
-        _Splitter(func).run(involved)
+        _Splitter(func).run([instr for instr in involved if _needs_splitting(instr)])
+
+
+def _needs_splitting(instr: Instr) -> bool:
+    values = [instr.result, *instr.args] if instr.result else instr.args
+    return instr.op in (ops.CALL, ops.RET) or not all(_stays_whole(value.type) for value in values)
+
+
+def _stays_whole(type_: Type) -> bool:
+    return type_.bits > 0 or isinstance(type_, VectorType)
 
 
 def _leaf_range(whole: Type, number: int) -> slice:
@@ -52,8 +62,8 @@ class _Splitter:
             parts = self._split(Cursor(instr), instr)
             if parts is not None and instr.result is not None:
                 self.parts[instr.result] = parts
-                if instr.type.bits:
-                    scalars.append((instr, parts[0]))
+                if _stays_whole(instr.type):
+                    scalars.append((instr, parts[0] if instr.type.bits else Cursor(instr).vector(parts)))
         for instr in involved:
             if isinstance(instr, Phi):
                 for pred, value in instr.inputs:
@@ -74,12 +84,26 @@ class _Splitter:
             return [value]
         if isinstance(value, Poison):
             return [poison(leaf) for leaf in self._types(value.type)]
+        if isinstance(value, VectorConst):
+            return list(value.lanes)
+        if value not in self.parts:  # a vector, whose lanes are extracted right after it is made
+            assert value.instr is not None
+            after = value.instr.next
+            while isinstance(after, Phi):
+                after = after.next
+            assert after is not None
+            self.parts[value] = Cursor(after, value.instr.location).lanes(value)
         return self.parts[value]
 
     def _take_apart(self, at: Cursor, whole: Value) -> None:
         if not whole.type.bits:
-            leaves = enumerate(self._types(whole.type))
+            users, leaves = list(whole.uses or ()), enumerate(self._types(whole.type))
             self.parts[whole] = [at.value(ops.LEAF, whole, n, MAX_BITS, type=leaf) for n, leaf in leaves]
+            if isinstance(whole.type, VectorType) and users:
+                rebuilt = at.vector(self.parts[whole])
+                self.parts[rebuilt] = self.parts[whole]
+                for user in users:
+                    user.substitute(whole, rebuilt)
 
     def _load(self, at: Cursor, address: Value, type_: Type, flags: int = 0) -> list[Value]:
         leaves = self.layout.leaves(type_)

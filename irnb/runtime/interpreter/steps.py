@@ -21,7 +21,7 @@ from irnb.ir.places import Deref, Field, Subslice
 from irnb.ir.semantics.meaning import LOW_MASK, POISON, Datum, datum_of
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.types import PTR, AggregateType, FloatType, IntType, PointerType, Type
-from irnb.ir.values import Const, Local, Poison, Symbol, Value, const_bits, to_signed
+from irnb.ir.values import Const, Local, Poison, Symbol, Value, VectorConst, const_bits, to_signed
 from irnb.runtime.interpreter.objects import Memory
 from irnb.runtime.process import Fault, stop_message
 
@@ -98,7 +98,7 @@ class Program:
             self.places[value] = len(self.initial)
             if isinstance(value, Symbol):
                 self.initial.append(self.machine.address_of(value))
-            elif isinstance(value, Const | Poison):
+            elif isinstance(value, Const | Poison | VectorConst):
                 self.initial.append(datum_of(value, 8 * self.layout.pointer_size))
             else:
                 self.initial.append(POISON)
