@@ -12,11 +12,12 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from irnb.ir.origin.prototype import has_result_place
-from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum
+from irnb.ir.origin import source_types
+from irnb.ir.origin.prototype import has_result_place, result_type
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.ir.values import symbol
-from irnb.research.behaviour.outcome import Bits, Outcome, stopped
+from irnb.research.behaviour.outcome import Outcome, stopped, with_poison
 from irnb.runtime.calling import PythonCall, to_python
 from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.interpreter import Interpreter
@@ -26,6 +27,7 @@ from irnb.support.diagnostics import Trap
 from irnb.support.names import decode, spell
 
 _RESULT = "the result"
+RESULT_MEMORY = "the result's memory"
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +103,13 @@ def observe(
         result = process.result(value)
         shape = shape or _shape_of(call, len(args), datum)
         reader = _Reader(call, datum, shape)
-        if datum is not None and _is_opaque(type_ := call.func.signature.result):
-            value = reader.value(datum, type_, count())
-        elif isinstance(value, tuple):
+        type_ = call.func.signature.result
+        has_bytes = any(isinstance(each, ByteType) for _, each in process.layout.leaves(type_))
+        if isinstance(value, tuple) and not has_bytes:
             value = reader.without_addresses(value)
+        elif datum is not None and (type_ is PTR or has_bytes):
+            # Python's value for these says too little: an address, or poison for a single such bit.
+            value = reader.value(datum, type_, count())
         has_exited = process.exited and call.func.name != "main"
         outcome = Outcome(
             value, result.stdout, reader.memory(), stderr=result.stderr, files=result.files, exited=has_exited
@@ -112,31 +117,28 @@ def observe(
         return Observation(outcome, result, shape)
 
 
-def _scalar_types(type_: Type) -> Iterator[Type]:
-    if isinstance(type_, AggregateType):
-        for n in range(len(type_)):
-            yield from _scalar_types(type_.member(n))
-    else:
-        yield type_
-
-
-def _is_opaque(type_: Type) -> bool:
-    """Python's value for these says too little: an address, or poison for a single such bit."""
-    return type_ is PTR or any(isinstance(each, ByteType) for each in _scalar_types(type_))
-
-
 def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
+    """By the number of the scalar. An ABI may return the pointers of a struct in integer registers."""
+    layout, fields = call.process.layout, list(source_types.leaves(result_type(call.func)))
+    offsets = {each.offset for each in fields if isinstance(each.type, source_types.Pointer)}
+    offsets -= {
+        each.offset for each in fields if not isinstance(each.type, source_types.Pointer)
+    }  # in a union
     pairs = zip(
-        () if datum is None else scalars(datum), _scalar_types(call.func.signature.result), strict=False
+        () if datum is None else scalars(datum), layout.leaves(call.func.signature.result), strict=False
     )
-    return {n: each for n, (each, type_) in enumerate(pairs) if type_ is PTR and isinstance(each, int)}
+    return {
+        n: each
+        for n, (each, (offset, type_)) in enumerate(pairs)
+        if isinstance(each, int) and (type_ is PTR or (type_ is layout.intptr and offset in offsets))
+    }
 
 
 def _shape_of(call: PythonCall, arguments: int, datum: Datum | None) -> Shape:
     process, shape = call.process, Shape()
     gives_memory = has_result_place(call.func) or call.func.signature.passing(1)[0].sret
     extra = 1 if gives_memory and len(call.data) > arguments else 0
-    labels = ["the result's memory"] * extra + [f"argument {n + 1}" for n in range(arguments)]
+    labels = [RESULT_MEMORY] * extra + [f"argument {n + 1}" for n in range(arguments)]
     # A struct may take several parameters, and then nobody knows which is which.
     given = dict(zip(labels, call.data, strict=True)) if len(labels) == len(call.data) else {}
     for number, start in enumerate(call.allocated):
@@ -182,7 +184,8 @@ def _follow_pointers(machine: Interpreter, call: PythonCall, returned: dict[int,
             shape.links.append(Link(holder, at, None))
             return
         if found not in names:
-            names[found] = name = f"heap block {len(names) + 1}" if found.is_heap else found.name
+            number = len(shape.sizes.keys() - {RESULT_MEMORY}) + 1  # the same under every ABI
+            names[found] = name = f"heap block {number}" if found.is_heap else found.name
             shape.sizes[name] = len(found.data)
             if not found.is_heap and found.writable:  # equal constants may be merged
                 shape.symbols[name] = symbols[name]
@@ -264,7 +267,7 @@ class _Reader:
         if size and isinstance(self.process, Interpreter):
             found, offset = self.process.locate(start, size)
             if found.poison and any(poison := found.poison[offset : offset + size]):
-                return [_with_poison(8, bits, mask) for bits, mask in zip(data, poison, strict=True)]
+                return [with_poison(8, bits, mask) for bits, mask in zip(data, poison, strict=True)]
         return data
 
     def memory(self) -> dict[str, Sequence[object]]:
@@ -297,11 +300,5 @@ class _Reader:
         if isinstance(datum, int) and type_ is PTR:
             return self.pointers.get(_RESULT, {}).get(number, hex(datum & LOW_MASK) if datum else "null")
         if isinstance(datum, int) and isinstance(type_, ByteType) and datum >> HIGH:
-            return _with_poison(type_.bits, datum & LOW_MASK, datum >> HIGH)
+            return with_poison(type_.bits, datum & LOW_MASK, datum >> HIGH)
         return to_python(datum, type_)
-
-
-def _with_poison(width: int, bits: int, poison: int) -> object:
-    if not poison:
-        return bits
-    return POISON if poison == (1 << width) - 1 else Bits(width, bits, poison)

@@ -11,6 +11,7 @@ change are unspecified: if it prints `at 0x10040: 7` and then `at 0x7f20: 7`, th
 from __future__ import annotations
 
 import math
+import os
 import re
 import struct
 from collections import Counter
@@ -51,6 +52,17 @@ class Bits:
     def __repr__(self) -> str:
         digits = ["?" if self.poison >> n & 1 else str(self.bits >> n & 1) for n in range(self.width)]
         return "0b" + "".join(reversed(digits))
+
+
+def with_poison(width: int, bits: int, poison: int) -> object:
+    """A value of a byte type, as a number, as `POISON`, or as `Bits` if only some of it is poison."""
+    if not poison:
+        return bits
+    return POISON if poison == (1 << width) - 1 else Bits(width, bits, poison)
+
+
+def has_poison(value: object) -> bool:
+    return any(map(has_poison, value)) if isinstance(value, tuple) else value is POISON
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,9 +213,7 @@ def _wrong_line(samples: Sequence[str], after: str) -> tuple[int, str, str] | No
     if (places := _wrong_piece(old, new, _may_be_line)) is None:
         return None
     was, is_ = ("".join(lines[at : at + 1]) for lines, at in zip((old[0], new), places, strict=True))
-    same = next(
-        (n for n, (a, b) in enumerate(zip(was, is_, strict=False)) if a != b), min(len(was), len(is_))
-    )
+    same = len(os.path.commonprefix([was, is_]))  # noqa: RUF071 - these are no paths
     start = 0 if same < _SHOWN else same - _SHOWN // 2
     return places[0] + 1, was[start : start + _SHOWN], is_[start : start + _SHOWN]
 
@@ -268,21 +278,27 @@ def is_determined(module: Module, reference: Outcome, observe: Callable[[Module]
 
 def symbols_reached(func: Function) -> list[str]:
     """The functions and globals that a call of `func` may touch."""
-    module, found = func.module, dict.fromkeys([func.name])
-    pending = [func.name]
+    found, pending = {func.name: None}, [func.name]
     while pending:
-        name = pending.pop()
-        if name in module.globals:
-            named = [symbol for _, symbol in module.globals[name].contents(module.layout).addresses]
-        else:
-            named = [
-                a
-                for instr in module.functions[name].instructions()
-                for a in instr.args
-                if isinstance(a, Symbol)
-            ]
-        for symbol in named:
-            if symbol.name not in found:
-                found[symbol.name] = None
-                pending.append(symbol.name)
+        for name, _ in _mentions(func.module, pending.pop()):
+            if name not in found:
+                found[name] = None
+                pending.append(name)
     return list(found)
+
+
+def functions_taken(module: Module, reached: Sequence[str]) -> set[str]:
+    """Those with a body whose address some of `reached` hand on."""
+    taken = {name for each in reached for name, is_callee in _mentions(module, each) if not is_callee}
+    return {name for name in taken if name in module.functions and module.defines(name)}
+
+
+def _mentions(module: Module, name: str) -> Iterator[tuple[str, bool]]:
+    """Each symbol that a function or a global mentions, and whether it is being called there."""
+    if name in module.globals:
+        yield from ((to.name, False) for _, to in module.globals[name].contents(module.layout).addresses)
+        return
+    for instr in module.functions[name].instructions():
+        for position, arg in enumerate(instr.args):
+            if isinstance(arg, Symbol):
+                yield arg.name, instr.op is ops.CALL and position == 0

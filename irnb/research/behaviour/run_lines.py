@@ -7,16 +7,16 @@ each ABI, and those may well differ from each other, as in the sign of `char`.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
 from irnb.frontend.runs import RunLine
 from irnb.ir.function import Function
 from irnb.ir.module import Module
-from irnb.ir.semantics.meaning import POISON
 from irnb.research.behaviour.invocation import Invocation
-from irnb.research.behaviour.observation import Observation
+from irnb.research.behaviour.observation import RESULT_MEMORY, Observation
+from irnb.research.behaviour.outcome import has_poison
 from irnb.research.behaviour.reference import Judgement, Reference
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
@@ -65,7 +65,7 @@ class CheckedRun:
         """The engine's result, if `==` rejects it. Machine code may give anything for poison."""
         run = self.engines[name]
         result = run.seen.result
-        if isinstance(run.reference.result, Result) and _has_poison(run.reference.result.value):
+        if isinstance(run.reference.result, Result) and has_poison(run.reference.result.value):
             result = run.reference.result
         if isinstance(result, Trap) or self.line.accepts(result.value, run.func):
             return None
@@ -82,11 +82,8 @@ def check_run(
     """A run that is too long for the interpreter is held to unoptimized machine code instead."""
     call = Invocation(written[line.name].name, line.args, folder=folder)
     first = Reference.interpreted(written, call, budget)
-    checked = CheckedRun(
-        line,
-        {INTERPRETER: EngineRun(written[line.name], first.seen, first.seen)},
-        folder.path if folder else None,
-    )
+    interpreted = EngineRun(written[line.name], first.seen, first.seen)
+    checked = CheckedRun(line, {INTERPRETER: interpreted}, folder.path if folder else None)
     if isinstance(first.seen.result, Trap) and not first.seen.is_too_long:
         return checked
     for name, engine in engines.items():
@@ -126,11 +123,9 @@ def _check_long_run(func: Function, program: Executable, call: Invocation, budge
 def _abi_difference(first: Reference, own: Reference, budget: int | None) -> str | None:
     if own is first:
         return None
-    found = Judgement(own.seen, first.outcome.contrast(own.outcome))
+    # Each ABI lays a returned struct out in its own way, and its fields are compared as the result.
+    memory = {name: cells for name, cells in own.outcome.memory.items() if name != RESULT_MEMORY}
+    found = Judgement(own.seen, first.outcome.contrast(replace(own.outcome, memory=memory)))
     if found.contrast and own.seen.readings:  # it may be no more than the time
         found = first.judge(own.module, budget)
     return found.complaint(str(first.module.abi), str(own.module.abi))
-
-
-def _has_poison(value: object) -> bool:
-    return any(map(_has_poison, value)) if isinstance(value, tuple) else value is POISON

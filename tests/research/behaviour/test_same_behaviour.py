@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import irnb
+from irnb.frontend.runs import find_runs
 from irnb.ir import Const, const
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.outcome import Outcome
+from irnb.research.behaviour.run_lines import Engine, check_run
+from irnb.support.source import make_source
 
 HEADERS = "".join(f"#include <{name}.h>\n" for name in "stdio stdlib string stdint time setjmp".split())
 
@@ -181,3 +184,32 @@ def test_files_are_compared_by_word_or_by_byte():
     assert "line 1 of log" in contrast(log=b"at 1: 8\n", raw=b"\1\0\7")[0]
     assert contrast(log=b"at 1: 7\n", raw=b"\1\0\10") == ("byte 2 of raw is 7", "byte 2 of raw is 8")
     assert contrast(log=b"at 1: 7\n") == ("left the file raw", "left no such file")
+
+
+STRUCTS_WITH_POINTERS = """
+void *calloc(__SIZE_TYPE__, __SIZE_TYPE__);
+int g[4];
+struct pair { int *p; int n; } pair(int n) { return (struct pair){g + n, n}; }
+struct pair fresh(void) { return (struct pair){calloc(1, 4), 2}; }
+struct span { char *from, *to; } span(char *s) { return (struct span){s, s + 1}; }
+struct one { int *p; } one(void) { return (struct one){g}; }
+struct large { int *p; int a[9]; } large(void) { return (struct large){g, {1}}; }
+struct pair sized(void) { return (struct pair){g + sizeof(long) / 4, 0}; }
+// run: pair(1)
+// run: fresh()
+// run: span("abc")
+// run: one()
+// run: large()
+// run: sized()
+"""
+
+
+def test_a_returned_struct_with_pointers_differs_by_abi_only_if_its_fields_do():
+    modules = {t: irnb.parse(STRUCTS_WITH_POINTERS, "c", target=t) for t in ("x86_64", "aarch64", "x86")}
+    engines = {target: Engine(module, irnb.compile(module, target)) for target, module in modules.items()}
+    differing = []
+    for line in find_runs(make_source(STRUCTS_WITH_POINTERS)):
+        for target, run in check_run(line, modules["x86_64"], engines, None).engines.items():
+            assert not run.wrong and not run.is_unspecified, (line.text, target)
+            differing += [(line.name, target)] if run.abi_difference else []
+    assert differing == [("sized", "x86")]
