@@ -4,53 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from irnb.api import compile, dump, load, optimize, parse, run, trace, verify  # noqa: A004
-    from irnb.frontend.builder import Builder
-    from irnb.ir.semantics.meaning import POISON
-    from irnb.notebook import cfg, draw, show
+    from irnb.api import compile as compile  # noqa: A004
+    from irnb.api import dump as dump
+    from irnb.api import load as load
+    from irnb.api import optimize as optimize
+    from irnb.api import parse as parse
+    from irnb.api import run as run
+    from irnb.api import trace as trace
+    from irnb.api import verify as verify
+    from irnb.frontend.builder import Builder as Builder
+    from irnb.ir.semantics.meaning import POISON as POISON
+    from irnb.notebook import cfg as cfg
+    from irnb.notebook import draw as draw
     from irnb.notebook import load_ipython_extension as load_ipython_extension
-    from irnb.research.bugs.blaming import blame
-    from irnb.research.bugs.fuzzing import fuzz
-    from irnb.research.bugs.reduction import reduce
-    from irnb.research.equivalence import equivalent
-    from irnb.research.experiments.comparison import compare
-    from irnb.research.experiments.searching import search
-    from irnb.research.experiments.workloads import Program
-    from irnb.research.rules import rule
-    from irnb.research.user_analysis import dataflow
-    from irnb.research.user_pass import function_pass
-    from irnb.support.diagnostics import Diagnostic, Error, Trap
+    from irnb.notebook import show as show
+    from irnb.research.bugs.blaming import blame as blame
+    from irnb.research.bugs.fuzzing import fuzz as fuzz
+    from irnb.research.bugs.reduction import reduce as reduce
+    from irnb.research.equivalence import equivalent as equivalent
+    from irnb.research.experiments.comparison import compare as compare
+    from irnb.research.experiments.searching import search as search
+    from irnb.research.experiments.workloads import Program as Program
+    from irnb.research.rules import rule as rule
+    from irnb.research.user_analysis import dataflow as dataflow
+    from irnb.research.user_pass import function_pass as function_pass
+    from irnb.support.diagnostics import Diagnostic as Diagnostic
+    from irnb.support.diagnostics import Error as Error
+    from irnb.support.diagnostics import Trap as Trap
 
 __version__ = "0.1.0"
-
-__all__ = [
-    "POISON",
-    "Builder",
-    "Diagnostic",
-    "Error",
-    "Program",
-    "Trap",
-    "blame",
-    "cfg",
-    "compare",
-    "compile",
-    "dataflow",
-    "draw",
-    "dump",
-    "equivalent",
-    "function_pass",
-    "fuzz",
-    "load",
-    "optimize",
-    "parse",
-    "reduce",
-    "rule",
-    "run",
-    "search",
-    "show",
-    "trace",
-    "verify",
-]
 
 # Each name is imported when it is first used, so that `import irnb` stays quick.
 _HOMES = {
@@ -72,6 +54,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES.keys() - {"load_ipython_extension"})
 
     def __getattr__(name: str) -> object:
         if name in ("gpu", "ir"):
@@ -80,6 +63,5 @@ if not TYPE_CHECKING:
             raise AttributeError(f"module 'irnb' has no attribute {name!r}")
         return globals().setdefault(name, getattr(import_module(_HOMES[name]), name))
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -95,7 +95,7 @@ class Calls:
         request = self._request(guard, instr, name, args, prototype)
         if self.leader and self.leader.only_queries(name):
             request = replace(request, reach=request.reach.without_writes())
-        answer = self._event(request, prototype) if request.reach.writes else self._query(request)
+        answer = self._event(request, prototype) if request.reach.does(WRITE) else self._query(request)
         self._end(request, answer)
         result = answer.result
         for position, arg in enumerate(args[1:]):
@@ -193,20 +193,15 @@ class Calls:
         return may
 
     def _captured_by(self, request: Request) -> dict[int, Expr]:
-        captured = self.execution.storage.captured
+        storage = self.execution.storage
+        captured = storage.captured
         for pointer, may in request.reach.pointers:
-            captured = self.execution.storage.with_captured(
-                all_of(request.guard, may[CAPTURE]), pointer, captured
-            )
+            captured = storage.with_captured(all_of(request.guard, may[CAPTURE]), pointer, captured)
         return captured
 
     def _event(self, request: Request, prototype: Prototype) -> Answer:
-        execution, storage, objects, guard = (
-            self.execution,
-            self.execution.storage,
-            self.execution.objects,
-            request.guard,
-        )
+        execution, guard = self.execution, request.guard
+        storage, objects = execution.storage, execution.objects
         number_ = self._count
         storage.captured = self._captured_by(request)
         event = Event(
@@ -259,16 +254,10 @@ class Calls:
         is_poisoned = any_of(*(is_poison(leaf) for leaf in leaves(request.args)))
         execution.doubt_before(all_of(request.guard, is_poisoned), "an unknown function is given poison")
         earlier = [*(self.leader.queries if self.leader else ()), *self.queries]
-        reach = request.reach
-        reads = bool((reach.other | reach.inaccessible) & READ) or any(
-            may[READ] is not FALSE for _, may in reach.pointers
-        )
+        reads = request.reach.does(READ)
         # The answer is a function of the arguments, and of a number that stands for the state of memory.
-        indices = [
-            z3.BitVecVal(len(earlier) + 1 if reads else 0, 16),
-            request.target.object,
-            request.target.term,
-        ]
+        state = z3.BitVecVal(len(earlier) + 1 if reads else 0, 16)
+        indices = [state, request.target.object, request.target.term]
         for leaf in leaves(request.args):
             indices += [leaf.term, leaf.poison, leaf.object]
             if leaf.nan is not None and execution.side.keeps_nans:

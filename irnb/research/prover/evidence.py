@@ -22,6 +22,7 @@ from irnb.ir.semantics.meaning import POISON, Undefined
 from irnb.ir.types import PTR, StructType, Type
 from irnb.ir.values import Value, to_signed
 from irnb.research.behaviour.nondeterminism import Chooser, with_frozen_bits
+from irnb.research.behaviour.outcome import has_poison
 from irnb.research.counterexample import BrokenPromise, Counterexample, Executed, show_fully
 from irnb.research.prover.declared import as_datum
 from irnb.research.prover.scenarios import OutOfResources, Scenario
@@ -174,7 +175,7 @@ def _poison_sources(trace: _Trace) -> list[Ran]:
     for ran in reversed(trace):
         if ran.instr.result in wanted:
             wanted.remove(ran.instr.result)
-            if _has_poison(ran.result):
+            if has_poison(ran.result):
                 found.append(ran)
                 wanted.update(ran.instr.args)
     return found
@@ -185,12 +186,12 @@ def _broken_flags(subject: Subject, trace: _Trace) -> Iterator[tuple[Ran, str, s
     poisoned: set[Value | None] = set()
     for ran in trace:
         instr = ran.instr
-        if not _has_poison(ran.result):
+        if not has_poison(ran.result):
             poisoned.discard(instr.result)
             continue
         poisoned.add(instr.result)
         written = subject.exact.written.get(instr)
-        if instr.flags & _GIVE_POISON and not _has_poison(ran.args):
+        if instr.flags & _GIVE_POISON and not has_poison(ran.args):
             if names := _failing(ran, subject.module.layout.bits(PTR)):
                 yield ran, " ".join(names), f"{instr.op} {sorted(map(repr, ran.args))}"
         elif written and poisoned.isdisjoint(written.operands) and _is_lowered(written.text):
@@ -201,10 +202,6 @@ def _broken_flags(subject: Subject, trace: _Trace) -> Iterator[tuple[Ran, str, s
 def _is_lowered(text: str) -> bool:
     """The reader computes the flags of an integer of over 64 bits with other instructions."""
     return any(int(bits) > 64 for bits in _INTEGER_TYPE.findall(text))
-
-
-def _has_poison(value: object) -> bool:
-    return any(map(_has_poison, value)) if isinstance(value, tuple) else value is POISON
 
 
 def _failing(ran: Ran, pointer_bits: int) -> list[str]:

@@ -17,7 +17,7 @@ from irnb.research.prover.evidence import with_evidence
 from irnb.research.prover.execution import Breach, Execution
 from irnb.research.prover.refinement import Difference, Runs
 from irnb.research.prover.tracing import NO_RETURN, UNDEFINED, Ran
-from irnb.research.prover.values import Expr, Symbolic, is_poison, leaves
+from irnb.research.prover.values import Symbolic, is_poison, leaves
 from irnb.research.prover.witnesses import WitnessReader
 
 
@@ -34,12 +34,12 @@ def explain(runs: Runs, reader: WitnessReader) -> Counterexample:
             inputs[name] = tuple("undef" if is_undef else reader.value(leaf) for is_undef, leaf in pairs)
     difference = next(each for each in runs.differences if witness.holds(each.condition))
     before, after = _contrast(runs, reader, difference)
-    notes = []
+    note = ""
     if repr(before) == repr(after):
         after = f"{show(after)}, but {_unseen_difference(runs, reader)}"
     elif any(witness.holds(each.variable != 0) for each in runs.new.side.choices if each.kind == "failure"):
-        notes.append("where an allocation fails")
-    found = Counterexample(inputs, before, after, "; ".join(notes))
+        note = "where an allocation fails"
+    found = Counterexample(inputs, before, after, note)
     traces = _trace(runs.old, reader), _trace(runs.new, reader)
     found = with_evidence(found, (runs.old.subject, runs.new.subject), reader.scenarios[-1], traces)
     broken = _broken_promise(runs, reader, found.broken)
@@ -95,7 +95,7 @@ def _is_unknown_call(instr: Instr) -> bool:
 
 def _varies(side: Execution, value: Symbolic, reader: WitnessReader) -> bool:
     """Whether some other choice for the `undef` in a value would change it."""
-    variables = [choice.variable for choice in side.undefs.are_in(value)]
+    variables = [choice.variable for choice in side.undefs.are_in(value) if z3.is_bv(choice.variable)]
     fills = [[(each, z3.BitVecVal(n, each.size())) for each in variables] for n in (0, 1, -1) if variables]
     return any(
         reader.witness.holds(z3.And(z3.Not(is_poison(leaf)), z3.substitute(leaf.term, *fill) != leaf.term))
@@ -108,9 +108,7 @@ def _contrast(runs: Runs, reader: WitnessReader, difference: Difference) -> tupl
     old, new = runs.sides
     moment = f" at the call of {_callee(difference.before)}" if difference.before else ""
     if difference.kind == "ending" or (difference.after is None and _first(new.breaches, reader)):
-        return _ending(old, reader, runs.returns, runs.result), _ending(
-            new, reader, runs.new_returns, runs.new_result
-        )
+        return _ending(old, reader, runs.result), _ending(new, reader, runs.new_result)
     place = reader.pointer(runs.probe.object, runs.probe.term, "memory")
     match difference.kind:
         case "memory":
@@ -127,14 +125,12 @@ def _contrast(runs: Runs, reader: WitnessReader, difference: Difference) -> tupl
             words = ("is freed", "is not freed") if was_freed else ("is not freed", "is freed")
             return f"{block} {words[0]}{moment}", f"{block} {words[1]}"
         case "promise":
-            return (
-                f"{_callee(difference.before)} may do all that its attributes allow",
-                "it is promised to do less",
-            )
+            callee = _callee(difference.before)
+            return f"{callee} may do all that its attributes allow", "it is promised to do less"
     return _call(difference.before, reader), _call(difference.after, reader)
 
 
-def _ending(side: Execution, reader: WitnessReader, returns: Expr, result: Symbolic) -> object:
+def _ending(side: Execution, reader: WitnessReader, result: Symbolic) -> object:
     if (breach := _first(side.breaches, reader)) is not None:
         return "undefined behaviour" + _place(side, breach)
     for how, condition in side.stops.items():

@@ -76,28 +76,23 @@ class Instance:
     def is_possible(self) -> bool:
         """Whether every literal and field fits, and every cast goes the right way."""
         rule = self.rule
-        for root in (rule.left, rule.right, *rule.conditions):
-            for term in root.walk():
-                if isinstance(term, Apply) and term.in_pattern and root is not rule.left:
-                    continue
-                if isinstance(term, Literal) and term.at(self.type_of(term)) is None:
-                    return False
-                if (
-                    isinstance(term, Apply)
-                    and term.op in (ops.BITEXTRACT, ops.BITINSERT)
-                    and root is rule.left
-                ):
-                    field = self.type_of(term if term.op is ops.BITEXTRACT else term.args[1])
-                    if (self.pointer_bits if field is PTR else field.bits) > self.type_of(term.args[0]).bits:
-                        return False
-                if isinstance(term, Apply) and (check := TYPE_CHECKS.get(term.op)):
-                    source, result = self.type_of(term.args[0]), self.type_of(term)
-                    if not check(source, result):
-                        other = result if source is PTR else source if result is PTR else None
-                        is_raw_pointer = isinstance(other, ByteType) and other.bits == self.pointer_bits
-                        if not (is_raw_pointer and root is rule.left):
-                            return False
-        return True
+        added = [term for root in (rule.right, *rule.conditions) for term in root.walk()]
+        added = [term for term in added if not (isinstance(term, Apply) and term.in_pattern)]
+        return all(self._fits(term, is_matched=True) for term in rule.left.walk()) and all(
+            self._fits(term, is_matched=False) for term in added
+        )
+
+    def _fits(self, term: Term, is_matched: bool) -> bool:
+        if not isinstance(term, Apply):
+            return not isinstance(term, Literal) or term.at(self.type_of(term)) is not None
+        source, result = self.type_of(term.args[0]), self.type_of(term)
+        if is_matched and term.op in (ops.BITEXTRACT, ops.BITINSERT):
+            field = result if term.op is ops.BITEXTRACT else self.type_of(term.args[1])
+            return (self.pointer_bits if field is PTR else field.bits) <= source.bits
+        if term.op not in TYPE_CHECKS or TYPE_CHECKS[term.op](source, result):
+            return True
+        other = result if source is PTR else source if result is PTR else None
+        return is_matched and isinstance(other, ByteType) and other.bits == self.pointer_bits
 
 
 def instances(rule: Rule, widths: Sequence[int]) -> list[Instance]:
@@ -106,16 +101,10 @@ def instances(rule: Rule, widths: Sequence[int]) -> list[Instance]:
     ordered = sorted({*widths, *(w for w in named if w > 1)}, key=lambda width: (width < 8, width))
     everything = [*map(int_type, ordered), F32, F64, *map(byte_type, ordered), PTR]
     offsets, raw = _offset_sorts(rule), _raw_sorts(rule)
-    choices = [
-        [sort.fixed or I32]
-        if sort.fixed or sort in offsets
-        else [
-            type_
-            for type_ in everything
-            if isinstance(type_, sort.kinds) and not (type_ is PTR and sort in raw)
-        ]
-        for sort in rule.sorts
-    ]
+    choices: list[list[Type]] = []
+    for sort in rule.sorts:
+        fitting = [t for t in everything if isinstance(t, sort.kinds) and not (t is PTR and sort in raw)]
+        choices.append([sort.fixed or I32] if sort.fixed or sort in offsets else fitting)
     if math.prod(map(len, choices)) > _MAX_TYPINGS:
         raise Error(
             f"{rule.name} leaves too many types open to check", rule.location, "name some, as in x: i32"

@@ -131,10 +131,9 @@ class Memory:
 
         def cell(offset: Expr) -> Cell:
             if not raw:
-                here, self.side.site = self.side.site, site
-                parts = self.side.to_bits(value), poison_bits(value, width)
+                with self.side.at(site):
+                    parts = self.side.to_bits(value), poison_bits(value, width)
                 raw.extend(resize(each, 8 * size) for each in parts)
-                self.side.site = here
             poison = CLEAN if value.poison is FALSE else byte_of(raw[1], offset)
             return Cell(byte_of(raw[0], offset), poison, value.object, value.based)
 

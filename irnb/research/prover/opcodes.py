@@ -120,9 +120,8 @@ def encode(
     undefined = _cannot_divide(op, *scalars) if op in _DIVISIONS else FALSE
     result = _bytes(side, op, type_, scalars) or _strict(side.universe, op, type_, scalars, flags)
     if all(is_known(arg.term) and is_known(arg.poison) for arg in scalars):
-        return Scalar(
-            type_, settle(result.term), settle(result.poison), result.object, result.candidates
-        ), settle(undefined)
+        result = Scalar(type_, settle(result.term), settle(result.poison), result.object, result.candidates)
+        undefined = settle(undefined)
     return result, undefined
 
 
@@ -214,9 +213,8 @@ def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], fla
         return universe.costly(op.name, exact, *terms, commutes=op.swapped is op), FALSE
     if op in _DIVISIONS:
         remainder = ops.SREM if op is ops.SDIV else ops.UREM
-        return _divide(universe, op, a, b), _divide(
-            universe, remainder, a, b
-        ) != 0 if flags & ops.EXACT else FALSE
+        is_inexact = _divide(universe, remainder, a, b) != 0 if flags & ops.EXACT else FALSE
+        return _divide(universe, op, a, b), is_inexact
     if op in _OVERFLOWS:
         return spread(_overflows(universe, _OVERFLOWS[op], a, b, op.name[0] == "s"), 1), FALSE
     if op in _SHIFTS:
@@ -245,9 +243,8 @@ def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], fla
         case ops.FPTOSI | ops.FPTOUI:
             return _to_integer(a, width, op is ops.FPTOSI)
     assert op is ops.FREM, f"{op} has no encoding"
-    return universe.costly(
-        "frem", _remainder, a, b, defined=False
-    ), FALSE  # its circuit would fill the memory
+    # Its circuit would fill the memory.
+    return universe.costly("frem", _remainder, a, b, defined=False), FALSE
 
 
 def _arithmetic(universe: Universe, op: ops.Op, a: Expr, b: Expr) -> Expr:

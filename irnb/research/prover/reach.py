@@ -11,7 +11,7 @@ import z3
 from irnb.frontend.llvm.annotations import READ, WRITE, Attributes
 from irnb.ir.instructions import Call
 from irnb.ir.signature import Passing
-from irnb.ir.types import VOID
+from irnb.ir.types import VOID, Type
 from irnb.research.prover.differences import differs
 from irnb.research.prover.objects import Objects, is_among, same_object
 from irnb.research.prover.values import (
@@ -63,11 +63,10 @@ class Reach:
         pointers = tuple((pointer, {**may, WRITE: FALSE, FREE: FALSE}) for pointer, may in self.pointers)
         return Reach(pointers, self.inaccessible & READ, self.other & READ, self.captured)
 
-    @property
-    def writes(self) -> bool:
-        return bool((self.inaccessible | self.other) & WRITE) or any(
-            may[WRITE] is not FALSE for _, may in self.pointers
-        )
+    def does(self, kind: int) -> bool:
+        """Whether the callee may read, or write, anything at all."""
+        is_through_pointer = any(may[kind] is not FALSE for _, may in self.pointers)
+        return is_through_pointer or bool((self.inaccessible | self.other) & kind)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -86,16 +85,11 @@ class Request:
     now: int
 
     def is_like(self, other: Request) -> bool:
-        shapes = [
-            (
-                each.instr.type,
-                [leaf.type for leaf in leaves(each.args)],
-                [replace(p, extend="") for p in each.passing],
-            )
-            for each in (self, other)
-        ]
-        is_used = self.instr.type is not VOID and other.instr.type is not VOID
-        return shapes[0][1:] == shapes[1][1:] and (not is_used or shapes[0][0] is shapes[1][0])
+        one, another = self.instr.type, other.instr.type
+        return self._shape() == other._shape() and (one is another or VOID in (one, another))
+
+    def _shape(self) -> tuple[list[Type], list[Passing]]:
+        return [leaf.type for leaf in leaves(self.args)], [replace(each, extend="") for each in self.passing]
 
 
 def same_callee(execution: Execution, one: Request, other: Request) -> Expr:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from irnb.ir.module import Module
-from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum
+from irnb.ir.semantics.meaning import HIGH, LOW_MASK, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.research.behaviour.nondeterminism import Chooser, with_frozen_bits
-from irnb.research.behaviour.outcome import Bits, Outcome
+from irnb.research.behaviour.outcome import Outcome, with_poison
 from irnb.research.counterexample import Counterexample
 from irnb.runtime.calling import to_python
 
@@ -28,9 +28,7 @@ def visible(datum: Datum | None, type_: Type, describe: Callable[[int], object] 
         if type_ is PTR:
             return describe(datum)
         if isinstance(type_, ByteType):
-            return (
-                POISON if datum >> HIGH == type_.mask else Bits(type_.bits, datum & LOW_MASK, datum >> HIGH)
-            )
+            return with_poison(type_.bits, datum & LOW_MASK, datum >> HIGH)
     return to_python(datum, type_)
 
 

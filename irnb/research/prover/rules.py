@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,13 +11,14 @@ from functools import reduce
 import z3
 
 from irnb.ir import ops
-from irnb.ir.types import PTR, ByteType, Type
+from irnb.ir.types import PTR, Type
 from irnb.ir.values import Const, Poison
 from irnb.research.counterexample import Counterexample
 from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
 from irnb.research.prover.opcodes import encode
 from irnb.research.prover.replay import UNCONFIRMED
-from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock
+from irnb.research.prover.search import Search
+from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock, simplicity
 from irnb.research.prover.universe import Side, Universe
 from irnb.research.prover.values import (
     FALSE,
@@ -26,10 +28,13 @@ from irnb.research.prover.values import (
     all_of,
     any_of,
     betrays,
+    is_poison,
     negate,
     nonzero,
+    scalar,
     settle,
     spread,
+    zero,
 )
 from irnb.research.verdict import WIDTHS, Proof, Verdict
 from irnb.rules.terms import Apply, Helper, Junction, Literal, Name, Rule, Term, UseTest
@@ -165,13 +170,15 @@ def _check_cases(
         wrong = all_of(fires, encoding.wrong)
         if second_count is not None:
             wrong = _by_cases(wrong, encoding.values[second_count.name].term)
-        witness = solver.refute(universe, wrong, encoding.free, after, stop, hints=encoding.float_bits)
-        if witness is not None:
+        search = Search(solver, universe, wrong, (encoding.free, after), (), encoding.float_bits)
+        if (witness := search.find(stop)) is not None:
             if licences := _flags_of(instance.rule.left) & ops.REWRITING:
                 names = ops.spell_flags(licences).removeprefix(".").replace(".", ", ")
                 raise GaveUp(
                     f"the two sides can differ, and there is no exact meaning for what {names} allows"
                 )
+            zeros = all_of(*(choice.variable == zero(choice.variable.sort()) for choice in after))
+            witness = search.polish(witness, [zeros, *simplicity(universe.inputs)], math.inf)
             data = {name: witness.datum(value, universe) for name, value in encoding.values.items()}
             choose = witness.chooser(encoding.shared), witness.chooser([*encoding.shared, *after])
             if (found := replayer.replay(instance, data, choose)) is None:
@@ -208,9 +215,8 @@ class _Encoding:
         self.shared = [c for c in before.choices if c.kind != "nan" and c.site[1] != len(self._made) - 1]
         self.free = [choice for choice in before.choices if choice not in self.shared]
         new, new_undefined = self._encode(rule.right, self.after, folds=True)
-        for condition in rule.conditions:
-            holds = self._condition(condition)
-            self.fires.append(holds)
+        conditions = [self._condition(each) for each in rule.conditions]
+        self.fires += conditions
         self.wrong = all_of(negate(old_undefined), any_of(new_undefined, betrays(old, new)))
 
     def _condition(self, test: Term) -> Expr:
@@ -235,9 +241,7 @@ class _Encoding:
         if isinstance(term, Literal):
             constant = term.at(type_)
             assert isinstance(constant, Const | Poison)
-            value = self.universe.constant(constant)
-            assert isinstance(value, Scalar)
-            return value, FALSE
+            return scalar(self.universe.constant(constant)), FALSE
         assert isinstance(term, Apply)
         args, undefined = zip(*(self._encode(arg, side, folds) for arg in term.args), strict=True)
         if isinstance(term.op, Helper):
@@ -246,10 +250,7 @@ class _Encoding:
         value, fails = encode(side, term.op, type_, args, term.flags)
         assert isinstance(value, Scalar)
         if folds and term.is_constant:
-            self.fires += [
-                negate(fails),
-                negate(nonzero(value.poison) if isinstance(type_, ByteType) else value.poison),
-            ]
+            self.fires += [negate(fails), negate(is_poison(value))]
             return self.universe.sound(type_, value.term), FALSE
         if z3.is_app_of(value.term, z3.Z3_OP_FPA_TO_FP) and value.term.num_args() == 1:
             self.float_bits.append(value.term.arg(0))
@@ -266,6 +267,5 @@ class _Encoding:
             return Scalar(type_, spread(z3.And(c != 0, c & c - 1 == 0), 1), FALSE)
         assert helper.name == "log2", f"{helper.name} has no encoding"
         self.fires.append(c != 0)
-        zeros = encode(self.after, ops.CTLZ, type_, [arg], 0)[0]
-        assert isinstance(zeros, Scalar)
+        zeros = scalar(encode(self.after, ops.CTLZ, type_, [arg], 0)[0])
         return Scalar(type_, width - 1 - zeros.term, FALSE)

@@ -1,4 +1,4 @@
-"""The search for inputs on which a change is wrong, within a time limit."""
+"""Questions to Z3 within a time limit, and the witnesses that it answers with."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from irnb.runtime.clocks import clock_of_this_thread
 # Terms are built in Z3's global context, which only one thread may use at a time.
 Z3_LOCK: Final = threading.RLock()
 _MEGABYTES = 1500
-_POLISH_SECONDS = 0.5
+
 _QUICK_SECONDS = 0.4
 _POLL_SECONDS = 0.02
 
@@ -148,85 +148,6 @@ class Solver:
         if "keyboard" in reason or "canceled" in reason:  # Z3 catches the signal itself
             raise KeyboardInterrupt
         raise GaveUp("Z3 ran out of memory" if "memory" in reason else "Z3 gave up")
-
-    def refute(
-        self,
-        universe: Universe,
-        wrong: Expr,
-        before: Sequence[Choice],
-        after: Sequence[Choice],
-        stop: float,
-        wishes: Sequence[Expr] = (),
-        hints: Sequence[Expr] = (),
-    ) -> Witness | None:
-        """Inputs and choices `after` that make `wrong` hold, whatever is chosen `before`.
-
-        It gives up at the time `stop`. The witness is a simple one, which
-        also fulfils as many `wishes` as it can. `hints` are values worth trying for the choices `before`.
-        """
-        # A few good guesses at the choices usually spare the quantifier.
-        formula = z3.And(wrong, *universe.axioms)
-        if before:
-            formula = z3.And([z3.substitute(formula, *guess) for guess in _guesses(before, after, hints)])
-        definitions = [pair for pair in universe.definitions.values() if pair[1] is not None]
-        if definitions:
-            try:
-                if self.satisfy(formula, (stop - clock()) / 3) is None:
-                    return None
-            except GaveUp:
-                pass
-            formula, wrong = (z3.substitute_funs(each, *definitions) for each in (formula, wrong))
-        witness = self.satisfy(formula, stop - clock())
-        if witness is not None and before:
-            formula = z3.And(formula, z3.ForAll([choice.variable for choice in before], wrong))
-            witness = self.satisfy(formula, stop - clock())
-        if witness is None:
-            return None
-        zeros = [choice.variable == _zero(choice.variable) for choice in after]
-        return self._polish(formula, witness, [*wishes, all_of(*zeros), *simplicity(universe.inputs)])
-
-    def _polish(self, formula: Expr, witness: Witness, wishes: Sequence[Expr]) -> Witness:
-        for wish in wishes:
-            try:
-                better = (
-                    witness if witness.holds(wish) else self.satisfy(z3.And(formula, wish), _POLISH_SECONDS)
-                )
-            except GaveUp:
-                break
-            if better is not None:
-                formula, witness = z3.And(formula, wish), better
-        return witness
-
-
-def _zero(variable: Expr) -> Expr:
-    if z3.is_bv(variable):
-        return z3.BitVecVal(0, variable.size())
-    return z3.K(variable.domain(), z3.BitVecVal(0, 8))
-
-
-def _guesses(
-    before: Sequence[Choice], after: Sequence[Choice], hints: Sequence[Expr]
-) -> list[list[tuple[Expr, Expr]]]:
-    """Choose zeros, as the interpreter does; or as the other side does, from either end; or a hint."""
-    zeros = [(choice.variable, _zero(choice.variable)) for choice in before]
-    hinted = [
-        [(each, hint if hint.sort() == each.sort() else zero) for each, zero in zeros] for hint in hints
-    ]
-    return [zeros, _imitation(before, after), _imitation(before[::-1], after[::-1]), *hinted]
-
-
-def _imitation(before: Sequence[Choice], after: Sequence[Choice]) -> list[tuple[Expr, Expr]]:
-    """Each choice follows the other side's at the same place, or else its next one that is left."""
-    unused, imitation = list(after), []
-    for choice in before:
-        alike = [c for c in unused if c.kind == choice.kind and c.variable.sort() == choice.variable.sort()]
-        twin = next((other for other in alike if other.site == choice.site), None)
-        if twin is None and alike and all(own.site != alike[0].site for own in before):
-            twin = alike[0]
-        if twin is not None:
-            unused.remove(twin)
-        imitation.append((choice.variable, _zero(choice.variable) if twin is None else twin.variable))
-    return imitation
 
 
 def simplicity(inputs: Sequence[Scalar]) -> Iterator[Expr]:

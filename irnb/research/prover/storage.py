@@ -91,9 +91,10 @@ class Storage:
                 is_small = size is not None and 0 < size <= _MAX_CHOICE_BYTES
                 array = z3.ArraySort(self.objects.word, z3.BitVecSort(8))
                 sort = z3.BitVecSort(8 * size) if size and is_small else array
-                here, self.side.site = self.side.site, site
-                chosen.append(self.undefs.variable(sort) if is_undef else self.side.choice("frozen", sort))
-                self.side.site = here
+                with self.side.at(site):
+                    chosen.append(
+                        self.undefs.variable(sort) if is_undef else self.side.choice("frozen", sort)
+                    )
             return Cell(byte_of(chosen[0], offset) if z3.is_bv(chosen[0]) else chosen[0][offset])
 
         return cell

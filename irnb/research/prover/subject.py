@@ -41,6 +41,11 @@ class Subject:
     def module(self) -> Module:
         return self.func.module
 
+    @property
+    def functions(self) -> list[Function]:
+        """Those that a call may reach, with a body or without."""
+        return [self.module.functions[name] for name in self.reached if name in self.module.functions]
+
     def prototype(self, func: Function) -> Prototype:
         """irnb's own attributes are put in LLVM's words."""
         found = self.exact.prototypes.get(func.name, Prototype())
@@ -78,10 +83,9 @@ class Subject:
     @property
     def promises(self) -> set[str]:
         """The names of all that the interpreter does not check, and that may make a run undefined."""
-        functions = [self.module.functions[name] for name in self.reached if name in self.module.functions]
-        instrs = [instr for func in functions for instr in func.instructions()]
+        instrs = [instr for func in self.functions for instr in func.instructions()]
         prototypes = []
-        for func in functions:
+        for func in self.functions:
             own = self.prototype(func)
             is_real = func.name in FUNCTIONS or not func.attributes.isdisjoint(
                 ("pure", "readonly", "noreturn")
@@ -91,12 +95,8 @@ class Subject:
             elif func.name not in FUNCTIONS:
                 prototypes.append(Prototype(own.params, own.result))
         for instr in instrs:
-            is_library = (
-                isinstance(instr, Call)
-                and instr.callee is not None
-                and instr.callee.is_external
-                and instr.callee.name in FUNCTIONS
-            )
+            callee = instr.callee if isinstance(instr, Call) else None
+            is_library = callee is not None and callee.is_external and callee.name in FUNCTIONS
             if instr in self.exact.calls and not is_library:
                 prototypes.append(self.exact.calls[instr])
         found = [each for p in prototypes for part in (*p.params, p.result, p.function) for each in part]
@@ -164,19 +164,15 @@ def _as_written(functions: list[Function]) -> Subject | None:
     exact = _read(func)
     written = exact.module[func.imported.name]
     reached = symbols_reached(written)
-    own = [
-        instr
-        for name in reached
-        if name in exact.module.functions
-        for instr in exact.module[name].instructions()
-    ]
+    subject = Subject(written, exact, not exact.is_c, reached)
+    own = [instr for each in subject.functions for instr in each.instructions()]
     listed = [find(exact.calls[instr].function, "callees") for instr in own if instr in exact.calls]
     reached += [name for each in listed if each for name in each.symbols if name not in reached]
     for name in exact.module.globals.keys() & reached:
         now = func.module.globals.get(name)
         if now is None or format_global(now) != format_global(exact.module.globals[name]):
             raise Unsupported(f"@{name} is no longer as its text defines it")
-    return Subject(written, exact, not exact.is_c, reached)
+    return subject
 
 
 def _as_held(func: Function, trusts_callers: bool) -> Subject:

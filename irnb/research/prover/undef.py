@@ -118,11 +118,10 @@ class Undefs:
         found = self.are_in(value)
         if not found:
             return value
-        here, pairs = self.side.site, []
+        pairs = []
         for choice in (*found, *more):
-            self.side.site = choice.site
-            pairs.append((choice.variable, new(choice)))
-        self.side.site = here
+            with self.side.at(choice.site):
+                pairs.append((choice.variable, new(choice)))
 
         def term(old: Expr) -> Expr:
             return settle(z3.substitute(old, *pairs)) if self._occurrences.within([old]) else old

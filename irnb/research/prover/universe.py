@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TypeAlias
@@ -91,9 +92,9 @@ class Universe:
         return build(type_, lambda scalar: _settled(spoil(self.literal(scalar, 0), TRUE)))
 
     def constant(self, value: Const | Poison) -> Symbolic:
-        return (
-            self.all_poison(value.type) if isinstance(value, Poison) else self.literal(value.type, value.bits)
-        )
+        if isinstance(value, Poison):
+            return self.all_poison(value.type)
+        return self.literal(value.type, value.bits)
 
     def address(self, pointer: Scalar) -> Expr:
         return pointer.term if pointer.object.eq(NO_OBJECT) else self.start(pointer.object) + pointer.term
@@ -106,11 +107,9 @@ class Universe:
             within = z3.And(z3.UGE(start, self.lowest), z3.ULT(start, limit), z3.ULT(size, limit))
             self.axioms.append(z3.If(object_ == 0, start == 0, within))
             for other in self.placed.values():
-                apart = (
-                    z3.ULE(start + size, self.base(other)),
-                    z3.ULE(self.base(other) + self.size(other), start),
-                )
-                self.axioms.append(z3.Or(object_ == other, object_ == 0, other == 0, *apart))
+                is_below = z3.ULE(start + size, self.base(other))
+                is_above = z3.ULE(self.base(other) + self.size(other), start)
+                self.axioms.append(z3.Or(object_ == other, object_ == 0, other == 0, is_below, is_above))
             self.placed[object_.get_id()] = object_
         return start
 
@@ -158,6 +157,13 @@ class Side:
         self.universe, self.name, self.keeps_nans = universe, name, keeps_nans
         self.choices: list[Choice] = []
         self.site: Site = ("", 0)
+
+    @contextmanager
+    def at(self, site: Site) -> Iterator[None]:
+        """Choices that are put off until they are needed still belong to the place that left them open."""
+        here, self.site = self.site, site
+        yield
+        self.site = here
 
     def choice(self, kind: str, sort: z3.SortRef, route: tuple[str, ...] = ()) -> Expr:
         variable = z3.Const(f"{self.name}.{len(self.choices)}", sort)
