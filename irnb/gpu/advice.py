@@ -15,6 +15,11 @@ from irnb.gpu.rewrites.pipeline import run_all
 _SEVERITIES = ("critical", "severe", "mild")
 _COALESCE = "let neighbouring threads touch neighbouring words"
 _PAD = "pad its rows to an odd length"
+_PLACEMENT_HINTS = {  # by the field of the report that lists the candidates
+    "texture_promote": "is read-only and read often; it could be a texture",
+    "layout_aos_to_soa": "holds vectors; a buffer for each component would coalesce",
+    "const_buffer_promote": "is small and read-only; it could be uniform",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,11 +129,8 @@ def _on_accesses(report: PerfAuditReport) -> Iterator[Recommendation]:
             message = f"the {bank.kind} of {bank.buffer} has a {warps.spell_conflict(bank.way_count)}; {_PAD}"
             yield advise("bank_conflict", message, bank, bank.way_count, _SEVERITIES.index(bank.severity))
         elif bank.way_count is None:
-            yield advise(
-                "bank_conflict",
-                f"the banks of this {bank.kind} are not known; measure it with simulate",
-                bank,
-            )
+            message = f"the banks of this {bank.kind} are not known; measure it with simulate"
+            yield advise("bank_conflict", message, bank)
     for chain in report.vec_pack.chains:
         message = (
             f"{chain.width} loads of {chain.buffer} are adjacent, and could be one vector load if aligned"
@@ -142,25 +144,8 @@ def _on_placement(report: PerfAuditReport) -> Iterator[Recommendation]:
             times = f"{tile.estimated_speedup:.3g} times"
             message = f"a workgroup reads each word of {tile.buffer} {times}; read it once into shared memory"
             yield advise("shared_mem_promote", message, tile.sites[0], tile.estimated_speedup)
-    hints = (
-        (
-            "texture_promote",
-            report.texture_promote.candidates,
-            "is read-only and read often; it could be a texture",
-        ),
-        (
-            "layout_aos_to_soa",
-            report.layout_aos_to_soa.candidates,
-            "holds vectors; a buffer for each component would coalesce",
-        ),
-        (
-            "const_buffer_promote",
-            report.const_buffer_promote.candidates,
-            "is small and read-only; it could be uniform",
-        ),
-    )
-    for category, candidates, text in hints:
-        for each in candidates:
+    for category, text in _PLACEMENT_HINTS.items():
+        for each in getattr(report, category).candidates:
             yield advise(category, f"{each.buffer} {text}", each.sites[0], each.estimated_speedup, 3)
 
 
@@ -168,13 +153,8 @@ def _on_values(report: PerfAuditReport) -> Iterator[Recommendation]:
     uniform = report.workgroup_uniform
     for site in uniform.barriers:
         if site.uniformity == "divergent":
-            yield advise(
-                "workgroup_uniform",
-                "only some threads may reach this barrier, which can hang a GPU",
-                site,
-                1,
-                0,
-            )
+            message = "only some threads may reach this barrier, which can hang a GPU"
+            yield advise("workgroup_uniform", message, site, priority=0)
     for site in uniform.branches + uniform.loops:
         if site.uniformity == "divergent":
             yield advise(

@@ -55,6 +55,7 @@ FLOOR, CEIL = _rounding("floorf", math.floor), _rounding("ceilf", math.ceil)
 ROUND, TRUNCATE = _rounding("rintf", round), _rounding("truncf", math.trunc)
 SIN, COS = _periodic("sinf", math.sin), _periodic("cosf", math.cos)
 FMA = Op("fmaf", "f32, f32, f32 -> f32", "a * b + c, rounded once.", meaning.real(_fused), table=None)
+C_FUNCTIONS: Final = (FLOOR, CEIL, ROUND, TRUNCATE, SIN, COS, FMA)
 REVERSE = Op(
     "reverse",
     "i32 -> i32",

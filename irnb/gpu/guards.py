@@ -20,6 +20,8 @@ from irnb.gpu.tree import Body, Node, Tree, literal_node
 from irnb.ir import ops
 from irnb.support.diagnostics import Location
 
+_IDENTITIES = {ops.AND: 1, ops.OR: 0, ops.ADD: 0, ops.MUL: 1}
+
 
 def guard(tree: Tree, clear_shared: bool = True) -> Tree:
     """A guarded copy. A literal is in no body; it is spelled wherever it is used.
@@ -71,8 +73,8 @@ class _Guards:
         if op in (ops.AND, ops.OR) and type_ is BOOL:
             for known, other in (args, args[::-1]):
                 if known.is_literal:
-                    return other if known.number == (op is ops.AND) else known
-        if op in (ops.ADD, ops.MUL) and args[1].is_literal and args[1].number == (op is ops.MUL):
+                    return other if known.number == _IDENTITIES[op] else known
+        if op in (ops.ADD, ops.MUL) and args[1].is_literal and args[1].number == _IDENTITIES[op]:
             return args[0]
         return self.add(Node(Kind.BIN_OP, list(args), type_, primitive=op))
 

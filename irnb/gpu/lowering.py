@@ -17,7 +17,7 @@ from irnb.gpu.descriptor import AtomicOp, BinOp
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.guards import guard
 from irnb.gpu.kernel import KernelDescriptor
-from irnb.gpu.shapes import IFS, LOADS, STORES
+from irnb.gpu.shapes import IFS, STORES
 from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Body, Buffer, Node, Tree
 from irnb.gpu.verifier import resolve
@@ -38,15 +38,6 @@ _ATOMICS: dict[object, BinOp] = {
     AtomicOp.MIN: BinOp.MIN,
     AtomicOp.MAX: BinOp.MAX,
 }
-_LIBRARY = (
-    arithmetic.FLOOR,
-    arithmetic.CEIL,
-    arithmetic.ROUND,
-    arithmetic.TRUNCATE,
-    arithmetic.SIN,
-    arithmetic.COS,
-    arithmetic.FMA,
-)
 _FINISHED = -1
 
 
@@ -234,21 +225,21 @@ class _Thread(_Function):
     def _access(self, node: Node, address: Value, operands: list[Value]) -> Value | None:
         at = self.at
         if node.kind in STORES:
-            old = None
-        else:
-            old = at.value(ops.LOAD, address, type=IR_TYPES[node.type], name=node.name)
-        if node.kind not in LOADS:
+            at.effect(ops.STORE, address, operands[0])
+            return None
+        old = at.value(ops.LOAD, address, type=IR_TYPES[node.type], name=node.name)
+        if node.kind is Kind.ATOMIC:
             new = operands[-1]
-            if old is not None and node.detail is AtomicOp.COMPARE_EXCHANGE:
+            if node.detail is AtomicOp.COMPARE_EXCHANGE:
                 new = at.value(ops.SELECT, at.value(ops.EQ, old, operands[0]), new, old)
-            elif old is not None and node.detail in _ATOMICS:
+            elif node.detail in _ATOMICS:
                 new = at.value(PRIMITIVES[_ATOMICS[node.detail]][node.type], old, new)
             at.effect(ops.STORE, address, new)
         return old
 
     def _compute(self, op: ops.Op, args: list[Value], type_: Type, name: str) -> Value:
         at, value = self.at, args[0]
-        if op in _LIBRARY:
+        if op in arithmetic.C_FUNCTIONS:
             if op.name not in self.module:
                 self.module.add_function(op.name, Signature((Param(F32),) * len(args), F32), (), {"pure"})
             return at.call(symbol(op.name), args, F32, name=name).reg

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass
-from typing import TypedDict
 
 from irnb.gpu.text.printer import describe
 from irnb.gpu.tree import Node
@@ -34,14 +33,10 @@ class Site(Record):
         return f"{where}: {self.text}"
 
 
-class SiteFields(TypedDict):
-    body_path: list[int]
-    op_index: int
-    line: int | None
-    text: str
+def site_fields(node: Node) -> tuple[list[int], int, int | None, str]:
+    """The first fields of `Site` or of a subclass, for a node of a tree that has not been edited."""
+    return list(node.path), node.index, node.location.line if node.location else None, describe(node)
 
 
-def site_of(node: Node) -> SiteFields:
-    """The fields of `Site`, or of a subclass, for a node of a tree that has not been edited."""
-    line = node.location.line if node.location else None
-    return {"body_path": list(node.path), "op_index": node.index, "line": line, "text": describe(node)}
+def site_of(node: Node) -> Site:
+    return Site(*site_fields(node))

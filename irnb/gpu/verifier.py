@@ -103,8 +103,10 @@ class _Resolver:
             self.tree.body = self._body(top)
         self.errors = list(self._found)
 
-    def _report(self, at: _Scope, kind: str, message: str, hint: str = "") -> None:
+    def _report(self, at: _Scope, kind: str, message: str, hint: str = "") -> bool:
+        """Gives False, which is how a check says that what it looked at is unsound."""
         self._found[VerifyError(message, at.location, hint, kind, at.path, at.index)] = None
+        return False
 
     def _holds(self, at: _Scope, record: object, **fields: type) -> bool:
         """Whether the fields are of these classes. A plural is a list of them."""
@@ -114,8 +116,7 @@ class _Resolver:
             items = value if plural else [value]
             if not isinstance(items, list | tuple) or not all(isinstance(item, wanted) for item in items):
                 what = f"a list of {wanted.__name__}" if plural else f"a {wanted.__name__}"
-                self._report(at, "malformed", f"{type(record).__name__}.{name} must be {what}")
-                sound = False
+                sound = self._report(at, "malformed", f"{type(record).__name__}.{name} must be {what}")
         return sound
 
     def _dispatch(self, at: _Scope, size: tuple[int, ...]) -> None:
@@ -221,89 +222,68 @@ class _Resolver:
 
     def _is_well_formed(self, at: _Scope, op: KernelOp) -> bool:
         if not isinstance(op.kind, Kind):
-            self._report(at, "malformed", f"the kind of an op is a KernelOpKind, not {op.kind!r}")
-            return False
-        if not isinstance(op.operands, list | tuple) or not all(
-            isinstance(n, int | Integral) for n in op.operands
-        ):
-            self._report(at, "malformed", "the operands of an op are a list of integers")
-            return False
-        shape = SHAPES[op.kind]
+            return self._report(at, "malformed", f"the kind of an op is a KernelOpKind, not {op.kind!r}")
+        operands, shape, name = op.operands, SHAPES[op.kind], op.kind.name
+        if not isinstance(operands, list | tuple) or not all(isinstance(n, int | Integral) for n in operands):
+            return self._report(at, "malformed", "the operands of an op are a list of integers")
         if op.detail is None and not shape.needs_detail:
             return True
         if shape.detail is None:
-            self._report(at, "malformed", f"{op.kind.name} takes no detail")
-        elif not isinstance(op.detail, shape.detail) or (shape.detail is str and isinstance(op.detail, Enum)):
-            self._report(at, "malformed", f"the detail of {op.kind.name} must be a {shape.detail.__name__}")
-        else:
-            return True
-        return False
+            return self._report(at, "malformed", f"{name} takes no detail")
+        if not isinstance(op.detail, shape.detail) or (shape.detail is str and isinstance(op.detail, Enum)):
+            return self._report(at, "malformed", f"the detail of {name} must be a {shape.detail.__name__}")
+        return True
 
     def _counts(self, at: _Scope, op: KernelOp, roles: str) -> bool:
         given = len(op.operands)
         if given == len(roles) or (not given and op.kind in IDS):
             return True
         kind = "too_many_operands" if given > len(roles) else "too_few_operands"
-        message = f"{op.kind.name} takes {plural(len(roles), 'operand')}, not {given}"
-        self._report(
-            at, "literal_without_operand" if op.kind is Kind.LITERAL and not given else kind, message
-        )
-        return False
+        if op.kind is Kind.LITERAL and not given:
+            kind = "literal_without_operand"
+        return self._report(at, kind, f"{op.kind.name} takes {plural(len(roles), 'operand')}, not {given}")
 
     def _operand(self, at: _Scope, node: Node, role: str, operand: int, children: list[int]) -> bool:
-        source = at.source
         if role == "v":
-            if (value := at.names.get(operand)) is not None:
-                node.args.append(value)
-                return value not in self._untyped
-            self._missing(at, operand)
-        elif role == "s":
-            node.memory = self._slots.get(operand)
+            return self._value(at, node, operand)
+        if role == "p":
+            return self._literal(at, node, operand)
+        if role == "s":
             if operand not in self._slots:
-                self._report(at, "unknown_slot", f"no binding has slot {operand}")
+                return self._report(at, "unknown_slot", f"no binding has slot {operand}")
+            node.memory = self._slots[operand]
             return node.memory is not None
-        elif role == "p":
-            if 0 <= operand < len(source.literals):
-                return self._literal(at, node, source.literals[operand])
-            self._report(
-                at, "literal_out_of_range", f"no literal {operand} in a pool of {len(source.literals)}"
-            )
-        elif role == "b":
-            if 0 <= operand < len(source.child_bodies):
-                children.append(operand)
-                return True
-            self._report(
-                at, "child_out_of_range", f"no child body {operand} among {len(source.child_bodies)}"
-            )
+        if role == "b":
+            if not 0 <= operand < (count := len(at.source.child_bodies)):
+                return self._report(at, "child_out_of_range", f"no child body {operand} among {count}")
+            children.append(operand)
         elif 0 <= operand < 3:
             node.number = operand
-            return True
         else:
-            self._report(at, "axis_out_of_range", f"an axis is 0, 1 or 2, not {operand}")
-        return False
+            return self._report(at, "axis_out_of_range", f"an axis is 0, 1 or 2, not {operand}")
+        return True
 
-    def _literal(self, at: _Scope, node: Node, literal: LiteralValue) -> bool:
-        type_ = literal.type
-        if (
-            isinstance(type_, DataType)
-            and type_ in IR_TYPES
-            and _is_natural(literal.bits, IR_TYPES[type_].mask + 1)
-        ):
-            node.type, node.number = type_, int(literal.bits)
+    def _literal(self, at: _Scope, node: Node, index: int) -> bool:
+        pool = at.source.literals
+        if not 0 <= index < len(pool):
+            return self._report(at, "literal_out_of_range", f"no literal {index} in a pool of {len(pool)}")
+        type_, bits = pool[index].type, pool[index].bits
+        if isinstance(type_, DataType) and type_ in IR_TYPES and _is_natural(bits, IR_TYPES[type_].mask + 1):
+            node.type, node.number = type_, int(bits)
             return True
-        self._report(
-            at, "malformed", "this literal is no scalar", "make it with LiteralValue.u32 or the like"
-        )
-        return False
+        hint = "make it with LiteralValue.u32 or the like"
+        return self._report(at, "malformed", "this literal is no scalar", hint)
 
-    def _missing(self, at: _Scope, id_: int) -> None:
+    def _value(self, at: _Scope, node: Node, id_: int) -> bool:
+        if (value := at.names.get(id_)) is not None:
+            node.args.append(value)
+            return value not in self._untyped
         if at.results is None:
             at.results = {op.result for op in at.source.ops if _is_natural(op.result)}
         if id_ in at.results:
-            self._report(at, "use_before_definition", f"value {id_} is used before it is defined")
-        else:
-            hint = "an op reads what its own body, or one around it, has defined earlier"
-            self._report(at, "dangling_reference", f"no value {id_} is in scope", hint)
+            return self._report(at, "use_before_definition", f"value {id_} is used before it is defined")
+        hint = "an op reads what its own body, or one around it, has defined earlier"
+        return self._report(at, "dangling_reference", f"no value {id_} is in scope", hint)
 
     def _link(self, at: _Scope, node: Node) -> bool:
         what = "loop" if node.kind is Kind.LOOP_INDEX else "carrier"

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from irnb.gpu.analyses import access, placement, values
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.kernel import KernelDescriptor
@@ -19,58 +22,32 @@ __all__ = [
     "vec_pack",
     "workgroup_uniform",
 ]
+_Report = TypeVar("_Report")
 
 
-def coalesce(descriptor: KernelDescriptor) -> access.CoalesceReport:
-    """How many 32-byte sectors a warp will touch, at each access to a bound buffer."""
-    return access.coalesce(Facts(descriptor))
+def _of_descriptor(analysis: Callable[[Facts], _Report]) -> Callable[[KernelDescriptor], _Report]:
+    """An audit works out the facts once for all its analyses. One that runs alone works out its own."""
+
+    def alone(descriptor: KernelDescriptor) -> _Report:
+        return analysis(Facts(descriptor))
+
+    alone.__name__ = alone.__qualname__ = analysis.__name__
+    alone.__doc__ = analysis.__doc__
+    return alone
 
 
-def shared_mem_promote(descriptor: KernelDescriptor) -> placement.SharedMemReport:
-    """The global buffers that a workgroup might read through a tile in shared memory."""
-    return placement.shared_mem_promote(Facts(descriptor))
+coalesce = _of_descriptor(access.coalesce)
+vec_pack = _of_descriptor(access.vec_pack)
+shared_mem_promote = _of_descriptor(placement.shared_mem_promote)
+texture_promote = _of_descriptor(placement.texture_promote)
+layout_aos_to_soa = _of_descriptor(placement.layout_aos_to_soa)
+const_buffer_promote = _of_descriptor(placement.const_buffer_promote)
+workgroup_uniform = _of_descriptor(values.workgroup_uniform)
+dead_op = _of_descriptor(values.dead_op)
+common_subexpr = _of_descriptor(values.common_subexpr)
+def_use = _of_descriptor(values.def_use)
 
 
 def bank_conflict(descriptor: KernelDescriptor, bank_count: int = 32) -> access.BankConflictReport:
     """How many words a warp will ask of one bank, at each access to shared memory."""
     return access.bank_conflict(Facts(descriptor), bank_count)
-
-
-def vec_pack(descriptor: KernelDescriptor) -> access.VecPackReport:
-    """The loads of consecutive words that could be one vector load."""
-    return access.vec_pack(Facts(descriptor))
-
-
-def workgroup_uniform(descriptor: KernelDescriptor) -> values.UniformityReport:
-    """The values, branches, loops and barriers on which a workgroup's threads agree."""
-    return values.workgroup_uniform(Facts(descriptor))
-
-
-def texture_promote(descriptor: KernelDescriptor) -> placement.TextureReport:
-    """The read-only buffers that are read often enough to be textures."""
-    return placement.texture_promote(Facts(descriptor))
-
-
-def layout_aos_to_soa(descriptor: KernelDescriptor) -> placement.LayoutReport:
-    """The buffers of vectors that might be split into a buffer for each component."""
-    return placement.layout_aos_to_soa(Facts(descriptor))
-
-
-def const_buffer_promote(descriptor: KernelDescriptor) -> placement.ConstBufferReport:
-    """The small read-only buffers that could be uniform buffers."""
-    return placement.const_buffer_promote(Facts(descriptor))
-
-
-def dead_op(descriptor: KernelDescriptor) -> values.DeadOpReport:
-    """The ops without effect whose result nothing reads."""
-    return values.dead_op(Facts(descriptor))
-
-
-def common_subexpr(descriptor: KernelDescriptor) -> values.CommonSubexprReport:
-    """The groups of pure ops that have one value."""
-    return values.common_subexpr(Facts(descriptor))
-
-
-def def_use(descriptor: KernelDescriptor) -> values.DefUseReport:
-    """Every value's definition and uses, in all bodies."""
-    return values.def_use(Facts(descriptor))

@@ -11,7 +11,7 @@ from irnb.gpu.analyses.affine import FAR
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.lanes import Array
-from irnb.gpu.records import Record, Site, site_of
+from irnb.gpu.records import Record, Site, site_fields, site_of
 from irnb.gpu.shapes import LOADS, WARP, WRITES
 from irnb.gpu.tree import Body, Node
 from irnb.support.diagnostics import Error
@@ -74,6 +74,10 @@ class VecPackReport(Record):
     total_ops_eliminated: int
 
 
+def _access_fields(node: Node) -> tuple[list[int], int, int | None, str, str, int, str]:
+    return *site_fields(node), node.verb, node.buffer.binding.slot, node.buffer.name
+
+
 def _shown(row: Array | None) -> list[int | None]:
     if row is None or row.max() - (least := row[row != warps.IDLE].min()) >= FAR:
         return []
@@ -81,6 +85,7 @@ def _shown(row: Array | None) -> list[int | None]:
 
 
 def coalesce(facts: Facts) -> CoalesceReport:
+    """How many 32-byte sectors a warp will touch, at each access to a bound buffer."""
     sites = [_coalescing(facts, node) for node in facts.accesses if not node.buffer.shared]
     return CoalesceReport(sites, sum(1 - site.throughput for site in sites))
 
@@ -93,22 +98,10 @@ def _coalescing(facts: Facts, node: Node) -> CoalesceSite:
         table = warps.by_warp(words, len(words))
         touched, fewest = warps.sectors(table)
         row = table[warps.costliest(table, touched)]
-        pattern, mean, throughput = (
-            warps.pattern_of(row),
-            float(touched.mean()),
-            float(fewest.sum() / touched.sum()),
-        )
-    return CoalesceSite(
-        **site_of(node),
-        kind=node.verb,
-        binding_slot=node.buffer.binding.slot,
-        buffer=node.buffer.name,
-        addresses=_shown(row),
-        pattern=pattern.name,
-        stride=pattern.stride if abs(pattern.stride or 0) < FAR // 2 else None,
-        sectors_per_warp=mean,
-        throughput=throughput,
-    )
+        pattern, mean = warps.pattern_of(row), float(touched.mean())
+        throughput = float(fewest.sum() / touched.sum())
+    stride = pattern.stride if abs(pattern.stride or 0) < FAR // 2 else None
+    return CoalesceSite(*_access_fields(node), _shown(row), pattern.name, stride, mean, throughput)
 
 
 def bank_conflict(facts: Facts, bank_count: int = warps.BANKS) -> BankConflictReport:
@@ -131,26 +124,17 @@ def _conflicts(facts: Facts, node: Node, banks: int) -> BankSite:
     severity = None
     if ways is not None and ways > 1:
         severity = "mild" if ways < 5 else "severe" if ways < 16 else "critical"
-    return BankSite(
-        **site_of(node),
-        kind=node.verb,
-        binding_slot=node.buffer.binding.slot,
-        buffer=node.buffer.name,
-        addresses=shown,
-        conflict=conflict,
-        way_count=ways,
-        severity=severity,
-    )
+    return BankSite(*_access_fields(node), shown, conflict, ways, severity)
 
 
 def vec_pack(facts: Facts) -> VecPackReport:
+    """The loads of consecutive words that could be one vector load."""
     chains = []
     for body in facts.tree.body.bodies():
         for run in _runs(facts, body):
             for start in range(0, len(run) - 1, _MAX_LOAD_WIDTH):
                 loads, buffer = run[start : start + _MAX_LOAD_WIDTH], run[0].buffer
-                sites = [Site(**site_of(load)) for load in loads]
-                chains.append(Chain(buffer.binding.slot, buffer.name, sites, len(loads)))
+                chains.append(Chain(buffer.binding.slot, buffer.name, list(map(site_of, loads)), len(loads)))
     return VecPackReport(chains, sum(chain.width - 1 for chain in chains))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Final, TypedDict
+from typing import Final
 
 from irnb.gpu import warps
 from irnb.gpu.analyses.facts import Facts
@@ -72,21 +72,8 @@ class ConstBufferReport(Record):
     budget_bytes: int
 
 
-class _Common(TypedDict):
-    binding_slot: int
-    buffer: str
-    load_count: int
-    sites: list[Site]
-
-
-def _common(buffer: Buffer, loads: list[Node]) -> _Common:
-    sites = [Site(**site_of(load)) for load in loads]
-    return {
-        "binding_slot": buffer.binding.slot,
-        "buffer": buffer.name,
-        "load_count": len(loads),
-        "sites": sites,
-    }
+def _candidate_fields(buffer: Buffer, loads: list[Node]) -> tuple[int, str, int, list[Site]]:
+    return buffer.binding.slot, buffer.name, len(loads), list(map(site_of, loads))
 
 
 def _read_only_globals(facts: Facts) -> Iterator[tuple[Buffer, list[Node]]]:
@@ -98,7 +85,10 @@ def _read_only_globals(facts: Facts) -> Iterator[tuple[Buffer, list[Node]]]:
 
 
 def shared_mem_promote(facts: Facts) -> SharedMemReport:
-    """A global buffer with two loads, or with one in a loop whose words several threads want."""
+    """The global buffers that a workgroup might read through a tile in shared memory.
+
+    Such a buffer has two loads, or one in a loop whose words several threads want.
+    """
     candidates = []
     for buffer, loads in facts.loads.items():
         if not loads or loads[0].kind is not Kind.LOAD_GLOBAL:
@@ -108,7 +98,7 @@ def shared_mem_promote(facts: Facts) -> SharedMemReport:
         if len(loads) >= 2 or (looping and reads > words):
             candidates.append(
                 TileCandidate(
-                    **_common(buffer, loads),
+                    *_candidate_fields(buffer, loads),
                     estimated_speedup=reads / words,
                     bytes_per_element=WORD * buffer.width,
                     distinct_indices_per_workgroup=-(-words // buffer.width),
@@ -131,30 +121,29 @@ def _footprint(facts: Facts, loads: list[Node]) -> tuple[int, int]:
 
 
 def texture_promote(facts: Facts) -> TextureReport:
-    found = _read_only_globals(facts)
-    return TextureReport(
-        [Candidate(**_common(b, loads), estimated_speedup=1.5 + math.log2(len(loads))) for b, loads in found]
-    )
+    """The read-only buffers that are read often enough to be textures."""
+    candidates = [
+        Candidate(*_candidate_fields(buffer, loads), 1.5 + math.log2(len(loads)))
+        for buffer, loads in _read_only_globals(facts)
+    ]
+    return TextureReport(candidates)
 
 
 def layout_aos_to_soa(facts: Facts) -> LayoutReport:
-    return LayoutReport(
-        [
-            LayoutCandidate(
-                **_common(b, loads), estimated_speedup=1 + 0.3 * (b.width - 1), component_count=b.width
-            )
-            for b, loads in facts.loads.items()
-            if b.width > 1 and len(loads) >= 2 and not b.uniform
-        ]
-    )
+    """The buffers of vectors that might be split into a buffer for each component."""
+    candidates = [
+        LayoutCandidate(*_candidate_fields(buffer, loads), 1 + 0.3 * (buffer.width - 1), buffer.width)
+        for buffer, loads in facts.loads.items()
+        if buffer.width > 1 and len(loads) >= 2 and not buffer.uniform
+    ]
+    return LayoutReport(candidates)
 
 
 def const_buffer_promote(facts: Facts) -> ConstBufferReport:
+    """The small read-only buffers that could be uniform buffers."""
     candidates = [
-        ConstantCandidate(
-            **_common(b, loads), estimated_speedup=min(8.0, 1 + 0.4 * len(loads)), bytes=b.words * WORD
-        )
-        for b, loads in _read_only_globals(facts)
-        if 0 < b.words * WORD <= CONSTANT_BUDGET
+        ConstantCandidate(*_candidate_fields(buffer, loads), min(8.0, 1 + 0.4 * len(loads)), size)
+        for buffer, loads in _read_only_globals(facts)
+        if 0 < (size := buffer.words * WORD) <= CONSTANT_BUDGET
     ]
     return ConstBufferReport(candidates, sum(each.bytes for each in candidates), CONSTANT_BUDGET)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.descriptor import KernelOpKind as Kind
-from irnb.gpu.records import Record, Site, site_of
+from irnb.gpu.records import Record, Site, site_fields, site_of
 from irnb.gpu.rewrites.algebra import value_key
 from irnb.gpu.shapes import IFS, LEAVES, PURE, REMOVABLE
 from irnb.gpu.tree import Body, Node
@@ -72,26 +72,25 @@ class DefUseReport(Record):
 
 
 def workgroup_uniform(facts: Facts) -> UniformityReport:
+    """The values, branches, loops and barriers on which a workgroup's threads agree."""
     levels = {node: facts.uniformity.of(node) for node in facts.nodes} | facts.uniformity.barriers()
 
     def of_kind(*kinds: Kind) -> list[Branch]:
-        return [
-            Branch(**site_of(n), uniformity=level.name.lower())
-            for n, level in levels.items()
-            if n.kind in kinds
-        ]
+        return [Branch(*site_fields(n), level.name.lower()) for n, level in levels.items() if n.kind in kinds]
 
-    values = [Site(**site_of(node)) for node, level in levels.items() if node.id is not None and not level]
+    values = [site_of(node) for node, level in levels.items() if node.id is not None and not level]
     return UniformityReport(of_kind(*IFS), of_kind(Kind.FOR_LOOP), of_kind(Kind.BARRIER), values)
 
 
 def dead_op(facts: Facts) -> DeadOpReport:
+    """The ops without effect whose result nothing reads."""
     used = {arg for node in facts.nodes for arg in node.args}
-    dead = [Site(**site_of(node)) for node in facts.nodes if node.kind in REMOVABLE and node not in used]
+    dead = [site_of(node) for node in facts.nodes if node.kind in REMOVABLE and node not in used]
     return DeadOpReport(dead, len(facts.nodes))
 
 
 def common_subexpr(facts: Facts) -> CommonSubexprReport:
+    """The groups of pure ops that have one value."""
     firsts: dict[Node, Node] = {}
     groups: dict[Node, list[Node]] = {}
 
@@ -105,17 +104,16 @@ def common_subexpr(facts: Facts) -> CommonSubexprReport:
 
     number(facts.tree.body, ChainMap())
     repeated = [group for group in groups.values() if len(group) > 1]
-    return CommonSubexprReport(
-        [Group([Site(**site_of(n)) for n in g], g[0].kind in LEAVES) for g in repeated]
-    )
+    return CommonSubexprReport([Group(list(map(site_of, g)), g[0].kind in LEAVES) for g in repeated])
 
 
 def def_use(facts: Facts) -> DefUseReport:
+    """Every value's definition and uses, in all bodies."""
     chains: dict[Node, Definition] = {}
     for node in facts.nodes:
         for position, arg in enumerate(node.args, 0 if node.memory is None else 1):  # a slot comes first
             chains[arg].uses.append(UseSite(list(node.path), node.index, position))
         if node.id is not None:
-            chains[node] = Definition(**site_of(node), result=node.id, uses=[])
+            chains[node] = Definition(*site_fields(node), result=node.id, uses=[])
     dead = [chain for node, chain in chains.items() if not chain.uses and node.kind in REMOVABLE]
     return DefUseReport(list(chains.values()), dead, len(chains), sum(len(c.uses) for c in chains.values()))

@@ -12,7 +12,7 @@ from irnb.gpu.analyses.facts import Facts
 from irnb.gpu.analyses.uniformity import Level
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.guards import guard
-from irnb.gpu.records import Record, Site, site_of
+from irnb.gpu.records import Record, site_of
 from irnb.gpu.text.words import AXES
 from irnb.gpu.tree import WORD, Node, Tree
 
@@ -70,15 +70,10 @@ def binding_limits(tree: Tree, storage: int, uniform_bytes: int) -> list[Limit]:
     ]
 
 
-def nesting(facts: Facts) -> int:
-    """The depth of the deepest op, counting the function and a guard."""
-    return 2 + max((len(node.path) for node in facts.nodes), default=0)
-
-
 def barrier_advice(facts: Facts, least: Level, message: str) -> Iterator[Recommendation]:
     for barrier, level in facts.uniformity.barriers().items():
         if level >= least:
-            yield advise("barrier", message, Site(**site_of(barrier)), priority=0)
+            yield advise("barrier", message, site_of(barrier), priority=0)
 
 
 def audit_for(

@@ -21,7 +21,7 @@ from irnb.gpu.emitters import auditing, ptxas
 from irnb.gpu.emitters.auditing import EmitterAuditReport, Limit, identifier
 from irnb.gpu.guards import guard
 from irnb.gpu.kernel import KernelDescriptor
-from irnb.gpu.records import Site, site_of
+from irnb.gpu.records import site_of
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES, WARP
 from irnb.gpu.text.words import AXES
@@ -94,17 +94,11 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
         except Error as error:
             advice.append(advise("ptxas", str(error), None, priority=0))
     if usage is not None:
-        limits.append(
-            Limit(
-                "registers of a thread",
-                usage.registers,
-                min(_MAX_REGISTERS, _REGISTER_FILE // facts.tree.threads),
-            )
-        )
+        allowed = min(_MAX_REGISTERS, _REGISTER_FILE // facts.tree.threads)
+        limits.append(Limit("registers of a thread", usage.registers, allowed))
         if usage.spill_bytes:
-            advice.append(
-                advise("registers", f"ptxas spills {usage.spill_bytes} bytes a thread", None, priority=1)
-            )
+            message = f"ptxas spills {usage.spill_bytes} bytes a thread"
+            advice.append(advise("registers", message, None, priority=1))
     report = auditing.audit_for(facts, "ptx", "CUDA allows", limits, advice)
     return replace(report, registers=usage.registers, spill_bytes=usage.spill_bytes) if usage else report
 
@@ -124,7 +118,7 @@ def _advice(facts: Facts) -> Iterator[Recommendation]:
     for node in facts.nodes:
         if node.detail is UnOp.SIN or node.detail is UnOp.COS:
             message = f"{node.detail}.approx loses accuracy as its angle grows beyond a few turns"
-            yield advise("floats", message, Site(**site_of(node)))
+            yield advise("floats", message, site_of(node))
 
 
 class _Writer:
@@ -144,9 +138,8 @@ class _Writer:
                 self.registers[buffer] = self._make("mov.u64", None, name)
                 continue
             params.append(f"  .param .u64 {name}")
-            self.registers[buffer] = self._make(
-                "cvta.to.global.u64", None, self._make("ld.param.u64", None, f"[{name}]")
-            )
+            generic = self._make("ld.param.u64", None, f"[{name}]")
+            self.registers[buffer] = self._make("cvta.to.global.u64", None, generic)
             if buffer.count is None:
                 params.append(f"  .param .u32 {name}_length")
                 self.lengths[buffer] = self._make("ld.param.u32", U32, f"[{name}_length]")
@@ -231,9 +224,8 @@ class _Writer:
             case Kind.LOOP_INDEX:
                 return self.registers[node.owner]
             case Kind.LOOP_CARRIER | Kind.LOOP_CARRIER_INIT:
-                return self._make(
-                    f"mov.{_TYPES[node.type]}", node.type, args[0] if args else self.registers[node.owner]
-                )
+                source = args[0] if args else self.registers[node.owner]
+                return self._make(f"mov.{_TYPES[node.type]}", node.type, source)
             case Kind.LOOP_CARRIER_END:
                 self._do(f"mov.{_TYPES[node.owner.type]}", self.registers[node.owner], args[0])
             case Kind.BARRIER:

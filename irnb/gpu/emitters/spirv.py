@@ -158,13 +158,9 @@ class _Writer:
 
     def _constant(self, type_: DataType, bits: int) -> Id:
         if (type_, bits) not in self.declared:
-            if type_ is BOOL:
-                made = self._value(
-                    "ConstantTrue" if bits else "ConstantFalse", self._type(BOOL), into=self.globals
-                )
-            else:
-                made = self._value("Constant", self._type(type_), bits, into=self.globals)
-            self.declared[type_, bits] = made
+            truth = "ConstantTrue" if bits else "ConstantFalse"
+            name, operands = (truth, []) if type_ is BOOL else ("Constant", [bits])
+            self.declared[type_, bits] = self._value(name, self._type(type_), *operands, into=self.globals)
         return self.declared[type_, bits]
 
     def _value(self, name: str, type_: Id, *operands: Operand, into: Section | None = None) -> Id:
@@ -203,9 +199,8 @@ class _Writer:
             return self.ids[node]
         if math.isfinite(node.literal.value):
             return self._constant(node.type, node.number)
-        return self._value(
-            "Bitcast", self._type(F32), self._constant(U32, node.number)
-        )  # wgpu refuses the constant
+        # wgpu refuses a constant that is not finite.
+        return self._value("Bitcast", self._type(F32), self._constant(U32, node.number))
 
     def _label(self, label: Id) -> None:
         self.code.add("Label", label, result=label)
@@ -246,21 +241,16 @@ class _Writer:
         code.add("Branch", test)
         self._label(test)
         less = _CORE[PRIMITIVES[BinOp.LT][node.type]]
-        code.add(
-            "BranchConditional",
-            self._value(less, self._type(BOOL), self._value("Load", type_, index), high),
-            body,
-            merge,
-        )
+        goes_on = self._value(less, self._type(BOOL), self._value("Load", type_, index), high)
+        code.add("BranchConditional", goes_on, body, merge)
         self._label(body)
         if self._body(node.bodies[0]):
             code.add("Branch", step)
         self._label(step)
-        code.add(
-            "Store",
-            index,
-            self._value("IAdd", type_, self._value("Load", type_, index), self._constant(node.type, 1)),
+        following = self._value(
+            "IAdd", type_, self._value("Load", type_, index), self._constant(node.type, 1)
         )
+        code.add("Store", index, following)
         code.add("Branch", header)
         self._label(merge)
 

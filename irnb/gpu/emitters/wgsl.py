@@ -17,7 +17,7 @@ from irnb.gpu.emitters.auditing import EmitterAuditReport, Limit, identifier
 from irnb.gpu.emitters.predication import predicate, unproven_barriers
 from irnb.gpu.guards import guard
 from irnb.gpu.kernel import KernelDescriptor
-from irnb.gpu.records import Site, site_of
+from irnb.gpu.records import site_of
 from irnb.gpu.rewrites.pipeline import run_all
 from irnb.gpu.shapes import IFS, LOADS, STORES
 from irnb.gpu.text.words import AXES
@@ -56,8 +56,7 @@ _FUNCTIONS = {
     **dict.fromkeys((ops.UMAX, ops.SMAX), "max"),
     **dict.fromkeys((ops.ABS, ops.FABS), "abs"),
     **dict.fromkeys((ops.UITOFP, ops.SITOFP), "f32"),
-    **{op: op.name[:-1] for op in (arithmetic.FLOOR, arithmetic.CEIL, arithmetic.TRUNCATE)},
-    **{op: op.name[:-1] for op in (arithmetic.SIN, arithmetic.COS, arithmetic.FMA)},
+    **{op: op.name.removesuffix("f") for op in arithmetic.C_FUNCTIONS},
     arithmetic.ROUND: "round",
     arithmetic.REVERSE: "reverseBits",
     ops.FPTOUI: "u32",
@@ -105,11 +104,8 @@ def audit(descriptor: KernelDescriptor) -> EmitterAuditReport:
     advice = list(auditing.barrier_advice(facts, Level.UNKNOWN, message))
     for node in facts.nodes:
         if node.is_literal and not math.isfinite(node.literal.value):
-            advice.append(
-                advise(
-                    "floats", "WGSL may assume that no infinity or NaN occurs", Site(**site_of(node)), 1, 1
-                )
-            )
+            message = "WGSL may assume that no infinity or NaN occurs"
+            advice.append(advise("floats", message, site_of(node), priority=1))
     return auditing.audit_for(facts, "wgsl", "WebGPU by default allows", limits, advice)
 
 
@@ -297,15 +293,13 @@ class _Writer:
             place = f"{self.texts[buffer]}[{parts[0]}][{parts[1]}]"
         if node.kind in LOADS:
             return self._let(node, f"atomicLoad(&{place})" if buffer in self.atomic else place)
+        if node.kind in STORES and buffer in self.atomic:
+            return [f"atomicStore(&{place}, {values[0]});"]
         if node.kind in STORES:
-            value = self._bare(node.args[1])
-            return [
-                f"atomicStore(&{place}, {values[0]});" if buffer in self.atomic else f"{place} = {value};"
-            ]
+            return [f"{place} = {self._bare(node.args[1])};"]
         if node.detail is not AtomicOp.COMPARE_EXCHANGE:
-            return self._let(
-                node, f"atomic{str(node.detail).removeprefix('atomic_').title()}(&{place}, {values[0]})"
-            )
+            function = "atomic" + str(node.detail).removeprefix("atomic_").title()
+            return self._let(node, f"{function}(&{place}, {values[0]})")
         old = self._name(node, "old")
         return [
             f"var {old}: {node.type};",

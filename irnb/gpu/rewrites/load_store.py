@@ -10,6 +10,7 @@ if they are different literals. Another thread's write can be seen only after a 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import TypeAlias
 
 from irnb.gpu.arithmetic import BOOL, U32
@@ -43,28 +44,31 @@ class _Table:
     """An op for each place. Literal places are kept apart, so that a write to one is cheap."""
 
     def __init__(self) -> None:
-        self.rows: dict[_Storage, tuple[dict[_Place, Node], dict[_Place, Node]]] = {}
+        self.literal: dict[_Storage, dict[_Place, Node]] = defaultdict(dict)
+        self.computed: dict[_Storage, dict[_Place, Node]] = defaultdict(dict)
+
+    def row(self, node: Node) -> dict[_Place, Node]:
+        is_literal = node.memory is None or node.args[0].is_literal
+        return (self.literal if is_literal else self.computed)[_storage(node)]
 
     def get(self, node: Node) -> Node | None:
-        row, place = self.rows.get(_storage(node)), _place(node)
-        return row[isinstance(place[0], int)].get(place) if row else None
+        return self.row(node).get(_place(node))
 
     def put(self, node: Node) -> None:
-        place = _place(node)
-        self.rows.setdefault(_storage(node), ({}, {}))[isinstance(place[0], int)][place] = node
+        self.row(node)[_place(node)] = node
 
     def forget(self, node: Node) -> None:
         """Forget every place that this op may touch."""
-        row, place = self.rows.get(_storage(node)), _place(node)
-        if row and isinstance(place[0], int):
-            row[0].clear()
-            row[1].pop(place, None)
-        elif row:
-            del self.rows[_storage(node)]
+        if node.memory is None or node.args[0].is_literal:
+            self.row(node).pop(_place(node), None)
+            self.computed.pop(_storage(node), None)
+        else:
+            self.forget_buffers({node.buffer})
 
     def forget_buffers(self, only: set[Buffer]) -> None:
         for buffer in only:
-            self.rows.pop(buffer, None)
+            self.literal.pop(buffer, None)
+            self.computed.pop(buffer, None)
 
 
 def load_forwarding(edit: Edit) -> None:

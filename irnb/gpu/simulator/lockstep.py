@@ -17,7 +17,7 @@ from irnb.gpu import lanes, warps
 from irnb.gpu.descriptor import KernelOpKind as Kind
 from irnb.gpu.lanes import DTYPES, Array
 from irnb.gpu.launch import Launch, whole_number
-from irnb.gpu.records import Site, site_of
+from irnb.gpu.records import Site, site_fields
 from irnb.gpu.shapes import ACCESSES, ARITHMETIC, BLOCKS, IFS, LOADS, STORES, WARP
 from irnb.gpu.simulator.buffers import Memory
 from irnb.gpu.simulator.races import RaceDetector
@@ -195,7 +195,10 @@ class Machine:
         if node not in self.divergent and len(partial := np.flatnonzero(arrived % threads)):
             group = int(partial[0])
             self.divergent[node] = DivergentBarrier(
-                **site_of(node), workgroup=self._first + group, arrived=int(arrived[group]), threads=threads
+                *site_fields(node),
+                workgroup=self._first + group,
+                arrived=int(arrived[group]),
+                threads=threads,
             )
 
     def _access(self, node: Node, args: list[Array], mask: Array) -> None:
@@ -224,7 +227,7 @@ class Machine:
         if missing.any():
             lane = int(missing.argmax())
             self.out_of_range[node] = OutOfRange(
-                **site_of(node),
+                *site_fields(node),
                 kind=node.verb,
                 buffer=node.buffer.name,
                 index=int(np.broadcast_to(index, self._width)[lane]),

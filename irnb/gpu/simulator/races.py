@@ -102,7 +102,7 @@ class RaceDetector:
                 buffer.name,
                 int(word % buffer.words if buffer.shared else word) // buffer.width,
                 [earlier.verb, later.verb],
-                [Site(**site_of(earlier)), Site(**site_of(later))],
+                [site_of(earlier), site_of(later)],
                 [int(other), int(thread)],
                 bool(other // self._threads == thread // self._threads),
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from irnb.gpu import warps
 from irnb.gpu.lanes import Array
-from irnb.gpu.records import Site, site_of
+from irnb.gpu.records import Site, site_fields
 from irnb.gpu.tree import Node
 
 
@@ -60,7 +60,7 @@ class Meter:
         pattern = None if example is None else warps.pattern_of(example)
         mean = self.cost / self.requests if self.requests else None
         return MeasuredAccess(
-            **site_of(self.node),
+            *site_fields(self.node),
             kind=self.node.verb,
             buffer=buffer.name,
             shared=buffer.shared,
