@@ -131,14 +131,8 @@ def sea_picture(func: Function) -> tuple[list[SeaNode], list[SeaEdge]]:
             if isinstance(instr, Phi):
                 add(SeaNode(format_instr(instr), "pinned", instr), head, "region")
             elif isinstance(instr, Terminator):
-                add(
-                    SeaNode(
-                        " ".join([_ENDS.get(instr.op, "UNREACHABLE"), *map(str, instr.args)]),
-                        "control",
-                        instr,
-                    ),
-                    control,
-                )
+                label = " ".join([_ENDS.get(instr.op, "UNREACHABLE"), *map(str, instr.args)])
+                add(SeaNode(label, "control", instr), control)
             else:
                 control = add(SeaNode(format_instr(instr), "pinned", instr), control)
     for instr in floating_behind([node.reg for node in func.floating], set()):

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from irnb.frontend.bril.checks import BINARY
 from irnb.ir.values import to_signed
+from irnb.support.names import Namer
 
 
 class Names:
@@ -19,7 +20,7 @@ class Names:
 
     def __init__(self) -> None:
         self._given: dict[Hashable, str] = {}
-        self._taken: dict[str, int] = {}
+        self._namer = Namer()
 
     def of(self, thing: Hashable, hint: str) -> str:
         if thing not in self._given:
@@ -27,12 +28,7 @@ class Names:
         return self._given[thing]
 
     def fresh(self, hint: str) -> str:
-        name = stem = re.sub(r"^(?![A-Za-z_%])", "v", re.sub(r"[^A-Za-z0-9_%.]", "_", hint))
-        while name in self._taken:
-            self._taken[stem] += 1
-            name = f"{stem}.{self._taken[stem]}"
-        self._taken[name] = 0
-        return name
+        return self._namer.claim(re.sub(r"^(?![A-Za-z_%])", "v", re.sub(r"[^A-Za-z0-9_%.]", "_", hint)))
 
 
 class Emitter:

@@ -116,12 +116,6 @@ def _typed(type_: str) -> dict[str, object]:
 def _instruction_json(instr: Instruction) -> dict[str, object]:
     if instr.op == "label":
         return {"label": instr.labels[0]}
-    parts = {
-        "op": instr.op,
-        "dest": instr.dest,
-        "args": instr.args,
-        "funcs": instr.funcs,
-        "labels": instr.labels,
-    }
+    parts = {key: getattr(instr, key) for key in ("op", "dest", "args", "funcs", "labels")}
     value = {} if instr.value is None else {"value": instr.value}
     return {key: part for key, part in parts.items() if part} | _typed(instr.type) | value

@@ -14,11 +14,12 @@ from irnb.frontend.bril.support import CELL, CHAR, PREFIX, ir_type, support_modu
 from irnb.frontend.bril.syntax import Instruction, Procedure, parse_text, pointee
 from irnb.ir import ops
 from irnb.ir.checks import verifier
+from irnb.ir.edit.cursor import Cursor, Operand, type_operands
 from irnb.ir.function import Block, Form, Function
-from irnb.ir.instructions import Call, Instr, Terminator
+from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Module
 from irnb.ir.signature import Param, Signature
-from irnb.ir.types import I1, I32, I64, VOID, Type
+from irnb.ir.types import I1, I32, I64, VOID
 from irnb.ir.values import FALSE, TRUE, Reg, Symbol, Value, const, const_bits, symbol
 from irnb.support.diagnostics import Diagnostic, Error, Source, did_you_mean, in_source_order
 from irnb.support.source import plain_spaces
@@ -87,12 +88,11 @@ class _Lowering:
         self.program, self.procedure = program, procedure
         self.func = program.functions[procedure.name]
         self.func.form = Form.LINEAR
-        self.location = procedure.location
         self.nodes = flow.basic_blocks(procedure)
         self.states = flow.types_on_entry(procedure, self.nodes[0])
         self.state: flow.Types = {}
         self.blocks = {n: self.func.new_block(n.label or "entry") for n in self.nodes if n in self.states}
-        self.block = self.func.entry
+        self.at = Cursor(self.func.entry, procedure.location)
         self.order: list[Block] = []
         self.traps: list[Block] = []
         self.regs: dict[str, dict[str, Reg]] = {}
@@ -114,13 +114,13 @@ class _Lowering:
                 flag = self.flags[name][type_] = self.func.new_reg(I1, f"{name}.defined")
                 self.emit(ops.COPY, flag, TRUE if reg in self.func.params else FALSE)
                 if reg not in self.func.params:
-                    self.emit(ops.COPY, reg, const_bits(reg.type, 0))
+                    self.emit(ops.COPY, reg, 0)
         for node, block in self.blocks.items():
-            self.block, self.state = block, dict(self.states[node])
+            self.at.block, self.state = block, dict(self.states[node])
             self.order.append(block)
             block.location = node.body[0].location
             for instr in node.body:
-                self.location = instr.location
+                self.at.location = instr.location
                 try:
                     self.instruction(instr, [self.blocks[succ] for succ in node.succs])
                 except Error as error:
@@ -132,9 +132,9 @@ class _Lowering:
         args = instr.args
         match instr.op:
             case "jmp":
-                self.end(ops.JMP, [], succs)
+                self.at.jump(*succs)
             case "br":
-                self.end(ops.BR, [self.read(args[0], "bool")], succs)
+                self.at.branch(self.read(args[0], "bool"), *succs)
             case "ret":
                 self.leave([self.read(name, self.procedure.result) for name in args])
             case "print":
@@ -152,8 +152,9 @@ class _Lowering:
             case "store":
                 type_ = self.pointer_type(args[0])
                 address, value = self.read(args[0], type_), self.read(args[1], pointee(type_))
-                cell = self.emit(ops.ZEXT, I64, value) if value.type in (I1, CHAR) else value
-                self.block.append(Instr(self.func, ops.STORE, [address, cell], None, 0, self.location))
+                self.at.effect(
+                    ops.STORE, address, self.at.resize(value, I64) if value.type in (I1, CHAR) else value
+                )
             case "move" | "undef":
                 self.move(instr)
                 return
@@ -175,43 +176,39 @@ class _Lowering:
         elif op == "const":
             assert instr.value is not None
             number = ord(instr.value) if isinstance(instr.value, str) else instr.value
-            self.emit(
-                ops.COPY, dest, const(dest.type, number if instr.type == "float" else math.floor(number))
-            )
+            self.emit(ops.COPY, dest, number if instr.type == "float" else math.floor(number))
         elif op == "id":
             self.emit(ops.COPY, dest, self.read(args[0], instr.type))
         elif op == "alloc":
             count = self.read(args[0], "int")
-            self.trap_if(
-                self.emit(ops.SLE, I1, count, const(I64, 0)), "alloc needs a positive number of elements"
-            )
+            self.trap_if(self.at.value(ops.SLE, count, 0), "alloc needs a positive number of elements")
             self.call(PREFIX + "alloc", dest, count)
         elif op == "ptradd":
             base, index = self.read(args[0], instr.type), self.read(args[1], "int")
-            self.emit(ops.PTRADD, dest, base, self.emit(ops.MUL, I64, index, const(I64, CELL)))
-        elif dest.type in (I1, CHAR):
-            self.emit(ops.TRUNC, dest, self.emit(ops.LOAD, I64, self.read(args[0], f"ptr<{instr.type}>")))
+            self.emit(ops.PTRADD, dest, base, self.at.value(ops.MUL, index, CELL))
         else:
-            self.emit(ops.LOAD, dest, self.read(args[0], f"ptr<{instr.type}>"))
+            address = self.read(args[0], f"ptr<{instr.type}>")
+            if dest.type in (I1, CHAR):
+                self.emit(ops.TRUNC, dest, self.at.value(ops.LOAD, address, type=I64))
+            else:
+                self.emit(ops.LOAD, dest, address)
 
     def divide(self, dest: Reg, left: Value, right: Value) -> None:
         """MIN / -1 wraps in Bril and is undefined in the IR, so x / -1 is computed as -x / 1."""
-        self.trap_if(self.emit(ops.EQ, I1, right, const(I64, 0)), "division by zero")
-        negates = self.emit(ops.EQ, I1, right, const(I64, -1))
-        dividend = self.emit(ops.SELECT, I64, negates, self.emit(ops.SUB, I64, const(I64, 0), left), left)
-        self.emit(ops.SDIV, dest, dividend, self.emit(ops.SELECT, I64, negates, const(I64, 1), right))
+        at = self.at
+        self.trap_if(at.value(ops.EQ, right, 0), "division by zero")
+        negates = at.value(ops.EQ, right, -1)
+        dividend = at.value(ops.SELECT, negates, at.value(ops.SUB, 0, left), left)
+        self.emit(ops.SDIV, dest, dividend, at.value(ops.SELECT, negates, 1, right))
 
     def convert(self, op: str, dest: Reg, value: Value) -> None:
+        at = self.at
         if op == "not":
             self.emit(ops.XOR, dest, value, TRUE)
         elif op == "int2char":
-            too_large = self.emit(ops.UGT, I1, value, const(I64, 0x10FFFF))
-            surrogate = self.emit(
-                ops.ULT, I1, self.emit(ops.SUB, I64, value, const(I64, 0xD800)), const(I64, 0x800)
-            )
-            self.trap_if(
-                self.emit(ops.OR, I1, too_large, surrogate), "int2char of a number that is no character"
-            )
+            too_large = at.value(ops.UGT, value, 0x10FFFF)
+            surrogate = at.value(ops.ULT, at.value(ops.SUB, value, 0xD800), 0x800)
+            self.trap_if(at.value(ops.OR, too_large, surrogate), "int2char of a number that is no character")
             self.emit(ops.TRUNC, dest, value)
         else:
             self.emit(ops.ZEXT if op == "char2int" else ops.BITCAST, dest, value)
@@ -224,7 +221,7 @@ class _Lowering:
             self.emit(ops.COPY, dest, self.regs[name][instr.type])
             self.mark(instr, TRUE if len(types) == 1 else self.flags[name][instr.type])
         else:
-            self.emit(ops.COPY, dest, const_bits(dest.type, 0))
+            self.emit(ops.COPY, dest, 0)
             self.mark(instr, FALSE)
 
     def print(self, names: list[str]) -> None:
@@ -242,37 +239,39 @@ class _Lowering:
             self.call(PREFIX + "leaks", leaks)
             self.trap_if(leaks, "some memory has not been freed by the end of the program")
         if values or not self.procedure.result:
-            self.end(ops.RET, values)
+            self.at.ret(*values)
         elif is_main:
-            self.end(ops.RET, [const_bits(ir_type(self.procedure.result), 0)])
+            self.at.ret(const_bits(ir_type(self.procedure.result), 0))
         else:
-            self.end(ops.TRAP, [], message=f"@{self.procedure.name} ends without returning a value")
+            self.at.trap(f"@{self.procedure.name} ends without returning a value")
 
     # Variables
 
     def type_of(self, name: str) -> str:
         if name not in self.regs:
-            raise Error(f"the variable {name} is never defined", self.location, did_you_mean(name, self.regs))
+            raise Error(
+                f"the variable {name} is never defined", self.at.location, did_you_mean(name, self.regs)
+            )
         types = sorted(self.state.get(name, flow.UNDEFINED) - flow.UNDEFINED) or list(self.regs[name])[:1]
         if len(types) > 1:
             raise Error(
-                f"{name} may be {' or '.join(types)} here", self.location, "use a variable for each type"
+                f"{name} may be {' or '.join(types)} here", self.at.location, "use a variable for each type"
             )
         return types[0]
 
     def pointer_type(self, name: str) -> str:
         if not pointee(type_ := self.type_of(name)):
-            raise Error(f"{name} is {type_}, but a pointer is needed", self.location)
+            raise Error(f"{name} is {type_}, but a pointer is needed", self.at.location)
         return type_
 
     def expect(self, name: str, type_: str) -> None:
         if type_ not in self.state.get(name, ()) and self.type_of(name) != type_:
-            raise Error(f"{name} is {self.type_of(name)}, but {type_} is needed", self.location)
+            raise Error(f"{name} is {self.type_of(name)}, but {type_} is needed", self.at.location)
 
     def read(self, name: str, type_: str) -> Value:
         self.expect(name, type_)
         if not flow.is_surely(name, type_, self.state):
-            missing = self.emit(ops.XOR, I1, self.flags[name][type_], TRUE)
+            missing = self.at.value(ops.XOR, self.flags[name][type_], TRUE)
             self.trap_if(missing, f"the variable {name} is undefined, or is no {type_}")
         return self.regs[name][type_]
 
@@ -282,23 +281,19 @@ class _Lowering:
 
     # Instructions
 
-    def emit(self, op: ops.Op, result: Reg | Type, *args: Value) -> Reg:
-        reg = result if isinstance(result, Reg) else self.func.new_reg(result)
-        self.block.append(Instr(self.func, op, list(args), reg, 0, self.location))
-        return reg
+    def emit(self, op: ops.Op, dest: Reg, *operands: Operand) -> None:
+        """Assign a register that exists already. The cursor makes the temporaries."""
+        args, _ = type_operands(op, operands, dest.type)
+        self.at.insert(Instr(self.func, op, args, dest, 0, self.at.location))
 
     def call(self, name: str, result: Reg | None, *args: Value) -> None:
         passing = self.program.module.functions[name].signature.passing(len(args))
-        self.block.append(Call(self.func, [symbol(name), *args], result, passing, 0, self.location))
-
-    def end(self, op: ops.Op, args: list[Value], targets: Iterable[Block] = (), message: str = "") -> None:
-        self.block.append(Terminator(self.func, op, args, targets, self.location, message=message))
+        self.at.insert(Call(self.func, [symbol(name), *args], result, passing, 0, self.at.location))
 
     def trap_if(self, condition: Value, message: str) -> None:
-        trap, rest = self.func.new_block("error", self.location), self.func.new_block("ok", self.location)
-        self.end(ops.BR, [condition], [trap, rest])
-        self.block = trap
-        self.end(ops.TRAP, [], message=message)
-        self.block = rest
+        trap, rest = (self.func.new_block(name, self.at.location) for name in ("error", "ok"))
+        self.at.branch(condition, trap, rest)
+        Cursor(trap, self.at.location).trap(message)
+        self.at.block = rest
         self.traps.append(trap)
         self.order.append(rest)

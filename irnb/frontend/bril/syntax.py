@@ -6,14 +6,23 @@ import re
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.support.diagnostics import Diagnostic, Error, Location, Source, did_you_mean
-from irnb.support.source import plain_spaces
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean
+from irnb.support.tokens import END, Lexer, Tokens
 
 PRIMITIVES: Final = ("int", "bool", "float", "char")
 ESCAPES: Final = {"\\" + name: meaning for name, meaning in zip("0abtnvfr", "\0\a\b\t\n\v\f\r", strict=True)}
 _NAME = r"[A-Za-z_%][A-Za-z0-9_%.]*"
 NUMBER: Final = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_TOKEN = re.compile(rf"'(?:\\[0abtnvfr]|.)'|#.*|[@.]?{_NAME}|{NUMBER}|[^\s\u200b\ufeff]")
+_LEXER = Lexer(
+    {
+        "comment": r"#.*",
+        "character": r"'(?:\\[0abtnvfr]|.)'",
+        "function": "@" + _NAME,
+        "label": r"\." + _NAME,
+        "name": _NAME,
+        "number": NUMBER,
+    }
+)
 
 
 @dataclass(slots=True)
@@ -47,118 +56,89 @@ def pointee(type_: str) -> str:
 
 
 def parse_text(source: Source) -> list[Procedure]:
-    return _Parser(source).program()
+    return _Parser(source, _LEXER).program()
 
 
-class _Parser:
-    def __init__(self, source: Source) -> None:
-        self.tokens = [
-            (line[match.start() : match.end()], Location(source, number, match.start() + 1, len(match[0])))
-            for number, line in enumerate(source.lines, start=1)
-            for match in _TOKEN.finditer(plain_spaces(line))
-            if not match[0].startswith("#")
-        ]
-        self.tokens.append(("", self.tokens[-1][1] if self.tokens else Location(source, 1)))
-        self.position = 0
-        self.mistakes: list[Diagnostic] = []
-
-    @property
-    def next(self) -> str:
-        return self.tokens[self.position][0]
-
-    @property
-    def here(self) -> Location:
-        return self.tokens[self.position][1]
-
-    def accept(self, word: str) -> bool:
-        if self.next != word:
-            return False
-        self.position += 1
-        return True
-
-    def take(self, pattern: str, what: str) -> str:
-        word = self.next
-        if not re.fullmatch(pattern, word):
-            found = repr(word[:40]) if word else "the end of the text"
-            raise Error(f"expected {what}, not {found}", self.here)
-        self.position += 1
-        return word
-
+class _Parser(Tokens):
     def program(self) -> list[Procedure]:
         procedures = []
-        while self.next:
+        while self.next.kind != END:
             try:
                 procedures.append(self.procedure())
             except Error as error:
                 self.mistakes += error.diagnostics
-                while self.next and not self.accept("}"):
-                    self.position += 1
+                while self.next.kind != END and not self.accept("}"):
+                    self.take()
         if self.mistakes:
             raise Error(self.mistakes)
         return procedures
 
     def procedure(self) -> Procedure:
-        location = self.here
-        if self.next in ("from", "struct"):
-            extension = "import" if self.next == "from" else "struct"
-            raise Error(f"irnb does not read Bril's {extension} extension", location)
-        procedure = Procedure(self.take("@" + _NAME, "a function, such as @main")[1:], location)
+        if self.next.text in ("from", "struct"):
+            extension = "import" if self.next.text == "from" else "struct"
+            raise self.error(self.next, f"irnb does not read Bril's {extension} extension")
+        token = self.expect_kind("function", "a function, such as @main")
+        procedure = Procedure(token.text[1:], self.location(token))
         if self.accept("("):
             while not self.accept(")"):
-                if procedure.params:
-                    self.take(",", "',' or ')'")
-                name = self.take(_NAME, "a parameter")
-                self.take(":", "':'")
+                if procedure.params and not self.accept(","):
+                    raise self.expected("',' or ')'")
+                name = self.expect_kind("name", "a parameter").text
+                self.expect(":")
                 procedure.params.append((name, self.type()))
         if self.accept(":"):
             procedure.result = self.type()
-        self.take(r"\{", "'{'")
-        while self.next not in ("}", ""):
+        self.expect("{")
+        while self.next.text not in ("}", ""):
             try:
                 procedure.body.append(self.instruction())
             except Error as error:
                 self.mistakes += error.diagnostics
-                while self.next not in ("}", "") and not self.accept(";"):
-                    self.position += 1
-        self.take(r"\}", "'}'")
+                while self.next.text not in ("}", "") and not self.accept(";"):
+                    self.take()
+        self.expect("}")
         return procedure
 
     def type(self) -> str:
         depth = 0
         while self.accept("ptr"):
-            self.take("<", "'<'")
+            self.expect("<")
             depth += 1
-        location, name = self.here, self.take(_NAME, "a type")
-        if name not in PRIMITIVES:
-            raise Error(f"Bril has no type {name}", location, did_you_mean(name, PRIMITIVES))
+        token = self.expect_kind("name", "a type")
+        if token.text not in PRIMITIVES:
+            raise self.error(token, f"Bril has no type {token.text}", did_you_mean(token.text, PRIMITIVES))
         for _ in range(depth):
-            self.take(">", "'>'")
-        return "ptr<" * depth + name + ">" * depth
+            self.expect(">")
+        return "ptr<" * depth + token.text + ">" * depth
 
     def instruction(self) -> Instruction:
-        location, word = self.here, self.take(r"\.?" + _NAME, "an instruction or a label")
-        if word.startswith("."):
-            self.take(":", "':' after the label")
-            return Instruction("label", location, labels=[word[1:]])
-        instr = Instruction(word, location)
-        if self.next in (":", "="):
-            instr.dest, instr.type = word, self.type() if self.accept(":") else ""
-            self.take("=", "'='")
-            instr.op = self.take(_NAME, "an operation")
+        location = self.location(self.next)
+        if self.next.kind == "label":
+            label = self.take().text[1:]
+            if not self.accept(":"):
+                raise self.expected("':' after the label")
+            return Instruction("label", location, labels=[label])
+        instr = Instruction(self.expect_kind("name", "an instruction or a label").text, location)
+        if self.next.text in (":", "="):
+            instr.dest, instr.type = instr.op, self.type() if self.accept(":") else ""
+            self.expect("=")
+            instr.op = self.expect_kind("name", "an operation").text
         if instr.op == "label":
             raise Error("Bril has no operation label", location, "write a label as .name:")
         if instr.op == "const":
             instr.value = self.literal()
+        operands = {"name": instr.args, "function": instr.funcs, "label": instr.labels}
         while not self.accept(";"):
-            word = self.take("[@.]?" + _NAME, "a name or ';'")
-            names = {"@": instr.funcs, ".": instr.labels}.get(word[0], instr.args)
-            names.append(word.lstrip("@."))
+            if self.next.kind not in operands:
+                raise self.expected("a name or ';'")
+            operands[self.next.kind].append(self.take().text.lstrip("@."))
         return instr
 
     def literal(self) -> int | float | str:
-        word = self.take(f"true|false|'.+'|{NUMBER}", "a number, a character, true or false")
-        if word in ("true", "false"):
-            return word == "true"
-        if word.startswith("'"):
-            return ESCAPES.get(word[1:-1], word[1:-1])
+        if self.next.text in ("true", "false"):
+            return self.take().text == "true"
+        if self.next.kind == "character":
+            inside = self.take().text[1:-1]
+            return ESCAPES.get(inside, inside)
+        word = self.expect_kind("number", "a number, a character, true or false").text
         return int(word) if re.fullmatch(r"[-+]?\d{1,300}", word) else float(word)

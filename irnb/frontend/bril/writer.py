@@ -11,6 +11,7 @@ from irnb.frontend.bril.pointers import Pointees, scalar_name
 from irnb.frontend.bril.support import CELL, CHAR, PREFIX
 from irnb.frontend.bril.syntax import parse_text, pointee
 from irnb.ir import ops
+from irnb.ir.checks.dominance import floating_behind
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.module import Module
@@ -71,7 +72,7 @@ class _Writer:
                 except Error as error:
                     self.mistakes += error.diagnostics
         header = self.callees[func] + (f"({', '.join(params)})" if params else "")
-        header += "" if result is VOID else f": {self.result_type()}"
+        header += "" if result is VOID else f": {self.result_type(func)}"
         return "\n".join([header + " {", *out.lines, "}\n"])
 
     def name(self, reg: Reg) -> str:
@@ -83,22 +84,14 @@ class _Writer:
     def type(self, value: Value) -> str:
         return self.pointees.name(value) if value.type is PTR else scalar_name(value.type)
 
-    def result_type(self) -> str:
-        result = self.func.signature.result
-        return self.pointees.name(self.func) if result is PTR else scalar_name(result)
+    def result_type(self, func: Function) -> str:
+        result = func.signature.result
+        return self.pointees.name(func) if result is PTR else scalar_name(result)
 
     def place_operands(self, values: list[Value]) -> None:
         """A floating node is computed in each block that needs it, after its own operands."""
-        pending = [(value.instr, False) for value in values]
-        while pending:
-            node, ready = pending.pop()
-            if node is None or node not in self.func.floating or node in self.placed:
-                continue
-            if ready:
-                self.placed.add(node)
-                self.instruction(node)
-            else:
-                pending += [(node, True), *((arg.instr, False) for arg in node.args)]
+        for node in floating_behind(values, self.placed):
+            self.instruction(node)
 
     def operand(self, value: Value, user: Instr, type_: str = "") -> str:
         """`type_` is the type of a null or poison pointer. Bril has neither, so a freed one stands in."""
@@ -220,12 +213,10 @@ class _Writer:
         for arg, param in zip(call.args[1:], callee.params, strict=False):
             variable = self.operand(arg, call, self.type(param))
             args.append(out.value("char", "int2char", variable) if arg.type is CHAR else variable)
-        result = callee.signature.result
         if call.result is not None:
             out.assign(self.name(call.result), self.type(call.result), "call", self.callees[callee], *args)
-        elif result is not VOID:
-            type_ = self.pointees.name(callee) if result is PTR else scalar_name(result)
-            out.value(type_, "call", self.callees[callee], *args)
+        elif callee.signature.result is not VOID:
+            out.value(self.result_type(callee), "call", self.callees[callee], *args)
         else:
             out.effect("call", self.callees[callee], *args)
 
@@ -263,7 +254,7 @@ class _Writer:
             self.place_operands([phi.input(block)])
             value = self.operand(phi.input(block), phi, self.type(phi.reg))
             out.assign(out.names.of(phi, phi.reg.name + ".in"), self.type(phi.reg), "id", value)
-        args = [self.operand(arg, instr, self.result_type()) for arg in instr.args]
+        args = [self.operand(arg, instr, self.result_type(self.func)) for arg in instr.args]
         labels = [self.label(target) for target in instr.targets]
         if instr.op is ops.SWITCH:
             chosen = out.select("int", args[0], 1, 0) if instr.args[0].type is I1 else args[0]

@@ -287,11 +287,8 @@ class Builder:
         def advance() -> None:
             stepped = counter + step
             if abs(step) > 1:  # a step past the end might wrap around
-                wraps = apply(flow, ops.SADDO, [counter, step])
-                assert wraps is not None
-                chosen = apply(flow, ops.SELECT, [Expr(flow, wraps), end, stepped])
-                assert chosen is not None
-                stepped = Expr(flow, chosen)
+                wraps = counter._made(ops.SADDO, [counter, step])
+                stepped = counter._made(ops.SELECT, [wraps, end, stepped])
             counter.set(stepped)
 
         with flow.loop("range", advance) as loop:

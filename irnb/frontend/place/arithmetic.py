@@ -38,7 +38,7 @@ def unary(at: Emitter, operator: str, type_: Type, operand: Value) -> Value:
 
 def binary(at: Emitter, operator: str, type_: Type, left: Value, right: Value) -> Value:
     """`type_` is that of the left operand."""
-    op = _OPS[operator][2 if type_.kind == "float" else not type_.signed]
+    op = _OPS[operator][2 if type_.kind == "float" else 0 if type_.signed else 1]
     if op in ops.DIVISIONS:
         return _divide(at, op, left, right)
     if operator in ("<<", ">>"):

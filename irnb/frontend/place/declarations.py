@@ -146,10 +146,10 @@ class Declarations:
         for name in struct.members:
             namer.claim(name)
         names = [held[0] if len(held) == 1 else namer.claim("_".join(held[:3])) for _, held in slots]
-        struct.representation = ir.struct_of([unit for unit, _ in slots], struct.name, names)
+        struct.lowered = ir.struct_of([unit for unit, _ in slots], struct.name, names)
         members = struct.members.values()
-        struct.nesting = 1 + max((member.type.depth for member in members), default=0)
-        struct.registers = max(1, sum({member.slot: member.type.weight for member in members}.values()))
+        struct.depth = 1 + max((member.type.depth for member in members), default=0)
+        struct.weight = max(1, sum({member.slot: member.type.weight for member in members}.values()))
 
     def _width(self, field: s.FieldSyntax, type_: Type) -> int | None:
         if field.width is None or type_ is UNKNOWN:

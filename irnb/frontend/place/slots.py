@@ -71,10 +71,10 @@ class SlotStorage(PlaceStorage):
         for number, step in reversed(list(enumerate(steps))):
             if isinstance(step, Deref):
                 count = 1 + sum(isinstance(each, Index) for each in steps[:number])
-                pointer = self.load(
-                    Path(Place(path.place.root, steps[:number]), path.operands[:count], path.type)
+                before, after = (
+                    Place(path.place.root, steps[:number]),
+                    Place(step.pointee, steps[number + 1 :]),
                 )
-                return Path(
-                    Place(step.pointee, steps[number + 1 :]), (pointer, *path.operands[count:]), path.type
-                )
+                pointer = self.load(Path(before, path.operands[:count], path.type))
+                return Path(after, (pointer, *path.operands[count:]), path.type)
         return path

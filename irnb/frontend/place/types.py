@@ -16,25 +16,11 @@ Kind: TypeAlias = Literal["integer", "float", "bool", "other"]
 class Type:
     """`depth` is how far it nests, and `weight` how many registers a value would take."""
 
-    @property
-    def kind(self) -> Kind:
-        return "other"
-
-    @property
-    def signed(self) -> bool:
-        return False
-
-    @property
-    def lowered(self) -> ir.Type:
-        return ir.VOID
-
-    @property
-    def depth(self) -> int:
-        return 0
-
-    @property
-    def weight(self) -> int:
-        return 1
+    kind: Kind = "other"
+    signed: bool = False
+    lowered: ir.Type = ir.VOID
+    depth: int = 0
+    weight: int = 1
 
     @property
     def is_large(self) -> bool:
@@ -44,54 +30,36 @@ class Type:
 @dataclass(frozen=True, eq=False)
 class Scalar(Type):
     name: str
-    representation: ir.Type = ir.VOID
-    family: Kind = "other"
+    lowered: ir.Type = ir.VOID
+    kind: Kind = "other"
+    signed: bool = False
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def kind(self) -> Kind:
-        return self.family
-
-    @property
-    def signed(self) -> bool:
-        return self.name[0] == "i"
-
-    @property
-    def lowered(self) -> ir.Type:
-        return self.representation
 
 
 @dataclass(eq=False)
 class Open(Type):
     """The type of a literal, until some use decides it. `link` leads to what it was unified with."""
 
-    family: Kind
+    kind: Kind
     link: Type | None = None
 
     def __str__(self) -> str:
         known = resolve(self)
-        return f"{{{self.family}}}" if isinstance(known, Open) else str(known)
-
-    @property
-    def kind(self) -> Kind:
-        return self.family
+        return f"{{{self.kind}}}" if isinstance(known, Open) else str(known)
 
 
 @dataclass(frozen=True)
 class Pointer(Type):
     pointee: Type
+    lowered = ir.PTR
 
     def __str__(self) -> str:
         return "*" + str(self.pointee)
 
-    @property
-    def lowered(self) -> ir.Type:
-        return ir.PTR
-
     @cached_property
-    def depth(self) -> int:
+    def depth(self) -> int:  # type: ignore[override]
         return self.pointee.depth + 1
 
 
@@ -104,15 +72,15 @@ class Array(Type):
         return f"[{self.element!s}; {self.length}]"
 
     @cached_property
-    def lowered(self) -> ir.Type:
+    def lowered(self) -> ir.Type:  # type: ignore[override]
         return ir.array_of(self.element.lowered, self.length)
 
     @cached_property
-    def depth(self) -> int:
+    def depth(self) -> int:  # type: ignore[override]
         return self.element.depth + 1
 
     @cached_property
-    def weight(self) -> int:
+    def weight(self) -> int:  # type: ignore[override]
         return max(1, self.length * self.element.weight)
 
 
@@ -133,30 +101,17 @@ class Struct(Type):
 
     name: str
     members: dict[str, Member] = field(default_factory=dict)
-    representation: ir.StructType = field(default_factory=lambda: ir.struct_of(()))
-    nesting: int = 0
-    registers: int = 1
+    lowered: ir.StructType = field(default_factory=lambda: ir.struct_of(()))
 
     def __str__(self) -> str:
         return self.name
-
-    @property
-    def lowered(self) -> ir.StructType:
-        return self.representation
-
-    @property
-    def depth(self) -> int:
-        return self.nesting
-
-    @property
-    def weight(self) -> int:
-        return self.registers
 
 
 SCALARS: Final = {
     scalar.name: scalar
     for scalar in (
-        *(Scalar(f"{sign}{bits}", ir.int_type(bits), "integer") for sign in "iu" for bits in (8, 16, 32, 64)),
+        *(Scalar(f"i{bits}", ir.int_type(bits), "integer", signed=True) for bits in (8, 16, 32, 64)),
+        *(Scalar(f"u{bits}", ir.int_type(bits), "integer") for bits in (8, 16, 32, 64)),
         Scalar("f32", ir.F32, "float"),
         Scalar("f64", ir.F64, "float"),
         Scalar("bool", ir.I1, "bool"),

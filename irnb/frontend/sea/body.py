@@ -14,7 +14,7 @@ from irnb.frontend.sea import calls
 from irnb.frontend.sea.computations import Computations
 from irnb.frontend.sea.skeleton import Region, Skeleton
 from irnb.frontend.sea.symbols import Symbols
-from irnb.frontend.sea.syntax import FunctionText, Node
+from irnb.frontend.sea.syntax import FunctionText, Node, by_value
 from irnb.frontend.sea.vocabulary import ALLOCA_ALIGN, BOOL, Role
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
@@ -23,7 +23,7 @@ from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Phi
 from irnb.ir.types import I8, PTR, array_of
 from irnb.ir.values import Const, Value, const_bits, poison
-from irnb.support.diagnostics import Error
+from irnb.support.diagnostics import Diagnostic, Error
 
 _VARIABLE_ACCESSES = ("VLOAD", "VLOAD_v", "VSTORE", "VSTORE_v", "VADDR")
 
@@ -32,9 +32,8 @@ def read_body(text: FunctionText, func: Function, symbols: Symbols) -> None:
     nodes, syntax = text.nodes or [], symbols.syntax
     starts = [node for node in nodes if node.op == "START"]
     if len(starts) != 1:
-        syntax.report(
-            starts[1].token if starts else text.token, f"a function needs one START, not {len(starts)}"
-        )
+        at = starts[1].location if starts else syntax.location(text.token)
+        syntax.mistakes.append(Diagnostic(f"a function needs one START, not {len(starts)}", at))
         return
     known_mistakes = len(syntax.mistakes)
     func.form = Form.SEA
@@ -48,7 +47,7 @@ class _Body:
         self.nodes, self.skeleton, self.symbols = nodes, skeleton, symbols
         self.func, self.syntax = skeleton.func, symbols.syntax
         self.result = symbols.prototypes[self.func.name].result
-        self.made = Computations(Cursor(self.func.entry), self.syntax)
+        self.made = Computations(Cursor(self.func.entry))
         self.values = self.made.values
         self._edges: dict[Block, list[tuple[Phi, Node, Node]]] = defaultdict(list)  # by predecessor
         self._divided: dict[Node, None] = {}  # a stack of the nodes whose values rest on a division
@@ -83,7 +82,7 @@ class _Body:
 
     def _attempt(self, node: Node, step: Callable[[Node], Value | None]) -> None:
         """Report a mistake and go on, with poison for the node's value."""
-        self.made.at.location = self.syntax.location(node.token)
+        self.made.at.location = node.location
         try:
             value = step(node)
         except Error as error:
@@ -105,10 +104,10 @@ class _Body:
     def _phi(self, node: Node) -> Value:
         merge, *sources = node.inputs
         if merge.op not in ("MERGE", "LOOP_BEGIN", "BEGIN"):
-            raise self.syntax.error(node.token, f"a PHI belongs to a MERGE or LOOP_BEGIN, not to {merge.op}")
+            raise node.error(f"a PHI belongs to a MERGE or LOOP_BEGIN, not to {merge.op}")
         if len(sources) != len(merge.inputs):
             message = f"{merge.label} joins {len(merge.inputs)} paths, but this PHI has {len(sources)} values"
-            raise self.syntax.error(node.token, message)
+            raise node.error(message)
         block = self.skeleton.block_of[merge]
         phi = Phi(self.func, self.func.new_reg(node.value_type.ours, node.name), self.made.at.location)
         block.insert_before(block.terminator, phi)
@@ -119,13 +118,11 @@ class _Body:
 
     def _check_variables(self, node: Node) -> None:
         for position, source in enumerate(node.inputs):
-            is_place = node.op in _VARIABLE_ACCESSES and position == (node.op != "VADDR")
+            is_place = node.op in _VARIABLE_ACCESSES and position == (0 if node.op == "VADDR" else 1)
             if source.op == "VAR" and not is_place:
-                raise self.syntax.error(
-                    node.token, f"{source.name} is a VAR, not a value", "read it with VLOAD"
-                )
+                raise node.error(f"{source.name} is a VAR, not a value", "read it with VLOAD")
             if is_place and source.op not in ("VAR", "ALLOCA"):
-                raise self.syntax.error(node.token, f"{node.op} takes a VAR, but {source.name} is not one")
+                raise node.error(f"{node.op} takes a VAR, but {source.name} is not one")
 
     # Floating nodes
 
@@ -139,9 +136,7 @@ class _Body:
                 if source in values:
                     continue
                 if source in path:
-                    raise self.syntax.error(
-                        source.token, f"{source.name} depends on itself, with no PHI between"
-                    )
+                    raise source.error(f"{source.name} depends on itself, with no PHI between")
                 if source.shape.role is Role.FLOATING:
                     path[source] = None
                     stack.append((source, iter(source.inputs)))
@@ -160,11 +155,9 @@ class _Body:
         if node.literal is not None:
             return self.symbols.constant(node.literal)
         if node.op == "VAR":
-            name = next((detail for detail in node.details if detail and isinstance(detail, str)), node.name)
-            return self.func.new_local(I8 if node.type is BOOL else node.value_type.ours, name, frozen=True)
-        raise self.syntax.error(
-            user.token, f"some path reaches this {user.op} before {node.name} has a value"
-        )
+            type_ = I8 if node.type is BOOL else node.value_type.ours
+            return self.func.new_local(type_, node.source_name, frozen=True)
+        raise user.error(f"some path reaches this {user.op} before {node.name} has a value")
 
     # Blocks
 
@@ -217,9 +210,9 @@ class _Body:
     def _struct_argument(self, node: Node) -> Value:
         """The number has the struct's size, above three bits for the logarithm of its alignment."""
         if node.value_type.ours is not PTR:
-            raise self.syntax.error(node.token, f"VA_ARG of a struct gives a uintptr_t, not a {node.type}")
+            raise node.error(f"VA_ARG of a struct gives a uintptr_t, not a {node.type}")
         size, logarithm = divmod(node.numbers[0], 8)
-        align = self.syntax.by_value(node.token, size, 1 << logarithm).align
+        align = by_value(node.location, size, 1 << logarithm).align
         return self.made.at.value(
             ops.VA_BYVAL, self._address(node, node.inputs[1]), size, align, name=node.name
         )
@@ -227,7 +220,7 @@ class _Body:
     def _allocate(self, node: Node) -> Value:
         at, size = self.made.at, self.made.operand(node, node.inputs[1], self.made.intptr)
         if node.value_type.ours is not PTR:
-            raise self.syntax.error(node.token, f"ALLOCA gives a uintptr_t, not a {node.type}")
+            raise node.error(f"ALLOCA gives a uintptr_t, not a {node.type}")
         if self._frees:
             self._unfreed += (node,)
         if at.block is self.func.entry and isinstance(size, Const):
@@ -240,7 +233,7 @@ class _Body:
         """It names its ALLOCA, or gives only a size and means the latest."""
         named = node.inputs[1:2] if node.inputs[1].op == "ALLOCA" else self._unfreed[-1:]
         if not named or named[0] not in self._unfreed:
-            raise self.syntax.error(node.token, "no ALLOCA comes before this AFREE on every path")
+            raise node.error("no ALLOCA comes before this AFREE on every path")
         self._unfreed = self._unfreed[: self._unfreed.index(named[0])]
         if named[0] in self._marks:
             self.made.at.effect(ops.STACK_RESTORE, self._marks[named[0]])

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from irnb.frontend.sea.computations import Computations
 from irnb.frontend.sea.symbols import Symbols, promoted
-from irnb.frontend.sea.syntax import Node, Reference
+from irnb.frontend.sea.syntax import Node, Reference, by_value
 from irnb.frontend.sea.vocabulary import BUILTINS, Prototype, SeaType
 from irnb.ir import ops
 from irnb.ir.function import Function
-from irnb.ir.signature import PLAIN, Passing
+from irnb.ir.signature import PLAIN
 from irnb.ir.types import F32, F64, I8, I32, PTR, VOID, Type
 from irnb.ir.values import Value, const_bits
 from irnb.support.diagnostics import plural
@@ -37,7 +37,7 @@ def call_builtin(made: Computations, node: Node, target: Node, given: list[Node]
     else:
         types = [PTR, I8 if op is ops.MEMSET else PTR, made.intptr]
     if len(given) != len(types):
-        raise made.syntax.error(node.token, f"{name} takes {len(types)} arguments, not {len(given)}")
+        raise node.error(f"{name} takes {len(types)} arguments, not {len(given)}")
     args = [made.operand(node, arg, type_) for arg, type_ in zip(given, types, strict=True)]
     if op.pure:
         return made.make(op, *args, name=node.name)
@@ -59,7 +59,7 @@ def call(
     if result is None:
         return const_bits(wanted.ours, 0)  # whatever was in the register
     if result.type is not wanted.ours and (wanted.is_float or result.type in (F32, F64)):
-        raise made.syntax.error(node.token, f"{target.name} returns {returned or result.type}, not {wanted}")
+        raise node.error(f"{target.name} returns {returned or result.type}, not {wanted}")
     return made.convert(result, wanted.ours, bool(returned and returned.signed))
 
 
@@ -71,7 +71,7 @@ def _call(
         count = len(prototype.params)
         if len(given) < count:
             message = f"{callee.name} takes {plural(count, 'argument')}, not {len(given)}"
-            raise made.syntax.error(node.token, message)
+            raise node.error(message)
         given, returned = given if prototype.variadic else given[:count], prototype.result
     elif prototype.result and (wanted is None or not (wanted.is_float or prototype.result.is_float)):
         returned = prototype.result
@@ -79,7 +79,7 @@ def _call(
         returned = wanted
     args, passing = [], []
     for position, arg in enumerate(given):
-        how = _by_value(made, arg)
+        how = by_value(arg.location, *arg.numbers) if arg.op == "ARGVAL" else PLAIN
         if position < len(prototype.params):
             declared = prototype.params[position]
             args.append(made.operand(node, arg, declared.ours))
@@ -90,14 +90,8 @@ def _call(
             args.append(made.operand(node, arg, I32 if prototype.variadic and type_.bits < 32 else type_))
             passing.append(how)
     flags = 0 if node.op == "CALL" else ops.TAIL
-    instr = made.at.call(
-        made.operand(node, target, PTR),
-        args,
-        returned.ours if returned and wanted else VOID,
-        tuple(passing),
-        flags,
-        node.name,
-    )
+    result = returned.ours if returned and wanted else VOID
+    instr = made.at.call(made.operand(node, target, PTR), args, result, tuple(passing), flags, node.name)
     if callee is None or not instr.matches(callee.signature):
         instr.set_flags(flags | ops.INDIRECT)
     return instr.result, returned
@@ -110,14 +104,7 @@ def _callee(symbols: Symbols, target: Node) -> tuple[Function | None, Prototype]
     if named.name not in symbols.prototypes:
         return None, named.prototype or Prototype()
     callee = symbols.module.functions[named.name]
-    if (
-        callee.is_external
-        and named.prototype
-        and named.prototype.params != symbols.prototypes[named.name].params
-    ):
+    declared = symbols.prototypes[named.name]
+    if callee.is_external and named.prototype and named.prototype.params != declared.params:
         return None, named.prototype  # nobody knows which is right, so it is called as written
-    return callee, symbols.prototypes[named.name]
-
-
-def _by_value(made: Computations, arg: Node) -> Passing:
-    return made.syntax.by_value(arg.token, *arg.numbers) if arg.op == "ARGVAL" else PLAIN
+    return callee, declared

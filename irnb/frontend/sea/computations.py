@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from irnb.frontend.sea.syntax import Node, Syntax
+from irnb.frontend.sea.syntax import Node
 from irnb.frontend.sea.vocabulary import ADDRESS, BOOL, SeaType
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor, Operand, type_operands
@@ -65,8 +65,8 @@ _CONVERT = "convert it with SEXT, ZEXT or TRUNC"
 class Computations:
     """`values` has each node that is translated. What cannot float is pinned `at` a cursor."""
 
-    def __init__(self, at: Cursor, syntax: Syntax) -> None:
-        self.at, self.syntax, self.func = at, syntax, at.func
+    def __init__(self, at: Cursor) -> None:
+        self.at, self.func = at, at.func
         self.intptr = at.func.module.layout.intptr
         self.values: dict[Node, Value] = {}
         self._nodes: dict[Hashable, Value] = {}
@@ -111,9 +111,7 @@ class Computations:
         if value.type is not to and (type_.is_float or isinstance(to, FloatType)):
             hint = "convert it with INT2FP, FP2INT or FP2FP"
             wanted = ("a double" if to is F64 else "a float") if isinstance(to, FloatType) else "an integer"
-            raise self.syntax.error(
-                user.token, f"{user.op} needs {wanted} here, but {node.name} is {type_}", hint
-            )
+            raise user.error(f"{user.op} needs {wanted} here, but {node.name} is {type_}", hint)
         return self.convert(value, to, type_.signed)
 
     def number(self, user: Node, node: Node) -> Value:
@@ -138,7 +136,7 @@ class Computations:
             is_exempt = type_ is ADDRESS or (source.literal is not None and self._fits(source, to))
             if self.integer_type(given) is not to and not is_exempt:
                 message = f"{node.op} gives {type_}, but {source.name} is {given}"
-                raise self.syntax.error(node.token, message, _CONVERT)
+                raise node.error(message, _CONVERT)
         return args
 
     def _fits(self, node: Node, to: Type) -> bool:
@@ -149,7 +147,7 @@ class Computations:
         return self.integer_type(type_).bits <= to.bits
 
     def _unsuited(self, node: Node, type_: SeaType) -> Error:
-        return self.syntax.error(node.token, f"{node.op} does not work on {type_}")
+        return node.error(f"{node.op} does not work on {type_}")
 
     # Nodes
 
@@ -168,7 +166,7 @@ class Computations:
             return self.make(ops.SELECT, self.truth(first), *args, name=name)
         if op in _COMPARISONS or op == "OVERFLOW" or (op == "NOT" and type_ is BOOL):
             if type_.is_float:
-                raise self.syntax.error(node.token, f"{op} gives a bool, not a {type_}")
+                raise node.error(f"{op} gives a bool, not a {type_}")
             return self.convert(self._test(node), own)
         if op in _ARITHMETIC:
             return self._arithmetic(node)
@@ -185,7 +183,7 @@ class Computations:
 
     def _address_of_variable(self, node: Node) -> Value:
         if node.inputs[0].op not in ("VAR", "ALLOCA") or node.type is not ADDRESS:
-            raise self.syntax.error(node.token, f"VADDR takes a VAR, and gives a {ADDRESS}")
+            raise node.error(f"VADDR takes a VAR, and gives a {ADDRESS}")
         return self.values[node.inputs[0]]
 
     def _test(self, node: Node) -> Value:
@@ -195,19 +193,17 @@ class Computations:
             return self.make(ops.XOR, self.truth(first), 1, name=node.name)
         if node.op == "OVERFLOW":
             if first.op not in _OVERFLOWS:
-                raise self.syntax.error(node.token, "OVERFLOW takes an ADD_OV, SUB_OV or MUL_OV")
+                raise node.error("OVERFLOW takes an ADD_OV, SUB_OV or MUL_OV")
             op, args = _OVERFLOWS[first.op](type_), self._alike(first)
         else:
             values = [self.values[source] for source in node.inputs]
             as_pointers = type_ is ADDRESS and all(v.type is PTR or isinstance(v, Const) for v in values)
             to = PTR if as_pointers else self.integer_type(type_)
-            op, args = (
-                _COMPARISONS[node.op](type_),
-                [self.operand(node, source, to) for source in node.inputs],
-            )
+            op = _COMPARISONS[node.op](type_)
+            args = [self.operand(node, source, to) for source in node.inputs]
             if not self._fits(second := node.inputs[1], self.integer_type(type_)):
                 message = f"{node.op} compares {type_}, but {second.name} is {second.value_type}"
-                raise self.syntax.error(node.token, message, _CONVERT)
+                raise node.error(message, _CONVERT)
         if op is None:
             raise self._unsuited(node, type_)
         return self.make(op, *args, name=node.name)
@@ -263,4 +259,4 @@ class Computations:
                 return self.convert(value, to, op == "SEXT" and given is not BOOL, name)
             case "TRUNC", False, False if to.bits <= value.type.bits:
                 return self.convert(value, to, name=name)
-        raise self.syntax.error(node.token, f"{op} cannot go from {given} to {result}")
+        raise node.error(f"{op} cannot go from {given} to {result}")

@@ -55,7 +55,7 @@ class Skeleton:
         )
 
     def _block(self, node: Node, suffix: str = "") -> Block:
-        block = self.func.new_block(node.label + suffix, self.syntax.location(node.token))
+        block = self.func.new_block(node.label + suffix, node.location)
         self.regions[block] = Region()
         return block
 
@@ -73,13 +73,11 @@ class Skeleton:
             raise self.syntax.error(node.names[-1], f"nothing comes after {node.label}", hint)
         if len(after) > 1:
             message = f"both {after[0].label} and {after[1].label} come after {node.label}"
-            raise self.syntax.error(after[1].token, message, "control splits only at IF and SWITCH")
+            raise after[1].error(message, "control splits only at IF and SWITCH")
         (following,) = after
         if following.shape.role is Role.HEAD and following.op not in _JOINS:
             branch = "IF" if following.op in _ARMS["IF"] else "SWITCH"
-            raise self.syntax.error(
-                following.token, f"{following.op} must come after {branch}, not {node.op}"
-            )
+            raise following.error(f"{following.op} must come after {branch}, not {node.op}")
         return following
 
     def _follow(self, node: Node) -> None:
@@ -87,12 +85,10 @@ class Skeleton:
         while True:
             ended, node = node.op in ("END", "LOOP_END"), self._next(before := node)
             if node.op in _JOINS:
-                Cursor(block, self.syntax.location(before.token)).jump(self._head(node))
+                Cursor(block, before.location).jump(self._head(node))
                 return
             if ended:
-                raise self.syntax.error(
-                    node.token, f"{node.op} cannot come after {before.op}", "start with BEGIN"
-                )
+                raise node.error(f"{node.op} cannot come after {before.op}", "start with BEGIN")
             self.block_of[node] = block
             if node.shape.role is Role.CHAINED:
                 self.regions[block].chain.append(node)
@@ -105,13 +101,13 @@ class Skeleton:
     def _guard(self, block: Block, node: Node) -> Block:
         passed, failed = self._block(node), self._block(node, ".exit")
         self.regions[block].tail, self.regions[failed] = node, Region([], node, is_exit=True)
-        location = self.syntax.location(node.token)
-        Cursor(block, location).branch(poison(I1), *(passed, failed)[:: 1 if node.op == "GUARD" else -1])
-        Cursor(failed, location).ret()
+        targets = (passed, failed) if node.op == "GUARD" else (failed, passed)
+        Cursor(block, node.location).branch(poison(I1), *targets)
+        Cursor(failed, node.location).ret()
         return passed
 
     def _end(self, block: Block, node: Node) -> None:
-        at = Cursor(block, self.syntax.location(node.token))
+        at = Cursor(block, node.location)
         self.regions[block].tail = node
         match node.op:
             case "IF":
@@ -130,19 +126,19 @@ class Skeleton:
         for arm in self._after[branch]:
             if arm.op not in _ARMS[branch.op]:
                 hint = "use " + " or ".join(_ARMS[branch.op])
-                raise self.syntax.error(arm.token, f"{arm.op} cannot come after {branch.op}", hint)
+                raise arm.error(f"{arm.op} cannot come after {branch.op}", hint)
         return self._after[branch]
 
     def _only(self, branch: Node, arms: list[Node], op: str) -> Node:
         found = [arm for arm in arms if arm.op == op]
         if len(found) != 1:
-            raise self.syntax.error(branch.token, f"this {branch.op} needs one {op}, but has {len(found)}")
+            raise branch.error(f"this {branch.op} needs one {op}, but has {len(found)}")
         return found[0]
 
     def _switch(self, at: Cursor, node: Node) -> None:
         arms, tested = self._arms(node), node.inputs[1].value_type
         if tested.is_float:
-            raise self.syntax.error(node.token, f"SWITCH takes an integer, not a {tested}")
+            raise node.error(f"SWITCH takes an integer, not a {tested}")
         if any(arm.op == "CASE_DEFAULT" for arm in arms):
             default = self._head(self._only(node, arms, "CASE_DEFAULT"))
         else:
@@ -163,7 +159,5 @@ class Skeleton:
 
     def case_value(self, arm: Node, bound: Node) -> int:
         if not isinstance(bound.literal, Const) or bound.value_type.is_float:
-            raise self.syntax.error(
-                arm.token, f"{arm.op} takes an integer constant, but {bound.name} is not one"
-            )
+            raise arm.error(f"{arm.op} takes an integer constant, but {bound.name} is not one")
         return bound.literal.signed if bound.value_type.signed else bound.literal.bits

@@ -36,7 +36,7 @@ class Symbols:
 
     def define_function(self, text: FunctionText, prototype: Prototype) -> Function:
         nodes = [node for node in text.nodes or () if node.op == "PARAM"]
-        names = [next((d for d in node.details if d and isinstance(d, str)), node.name) for node in nodes]
+        names = [node.source_name for node in nodes]
         passing = [node.passing for node in nodes] + [PLAIN] * (len(prototype.params) - len(nodes))
         # Whoever embeds a JIT compiler may call any function, so a static one is kept too.
         attributes = ("internal", "keep") if text.static else ()
@@ -103,8 +103,7 @@ class Symbols:
         type_: Type = array_of(I8, max(size - used, 0))
         init: Initializer = bytes(run) or None
         if members:
-            rest = size > used
-            if rest:
+            if size > used:
                 types, members = [*types, type_], [*members, init]
             type_, init = struct_of(types, packed=True), tuple(members)
         location = self.syntax.location(data.token)

@@ -20,7 +20,7 @@ from irnb.frontend.sea.vocabulary import (
 from irnb.ir.semantics.floats import from_decimal
 from irnb.ir.signature import PLAIN, Passing
 from irnb.ir.values import Const, const, const_bits, fits
-from irnb.support.diagnostics import Error, Source, did_you_mean
+from irnb.support.diagnostics import Error, Location, Source, did_you_mean
 from irnb.support.names import decode
 from irnb.support.tokens import END, STRING, Lexer, Token, Tokens
 
@@ -64,7 +64,7 @@ class Node:
     shape: Shape
     type: SeaType | None
     names: list[Token]
-    token: Token
+    location: Location
     inputs: list[Node] = field(default_factory=list)
     details: list[int | str | Prototype] = field(default_factory=list)
     literal: Literal | None = None
@@ -86,6 +86,14 @@ class Node:
     @property
     def numbers(self) -> list[int]:
         return [detail for detail in self.details if isinstance(detail, int)]
+
+    @property
+    def source_name(self) -> str:
+        """The name that a PARAM or a VAR gives in a string, or else its own."""
+        return next((detail for detail in self.details if detail and isinstance(detail, str)), self.name)
+
+    def error(self, message: str, hint: str = "") -> Error:
+        return Error(message, self.location, hint)
 
 
 @dataclass(slots=True)
@@ -114,6 +122,13 @@ class DataText:
 
 def _bare(token: Token) -> str:
     return token.text.removeprefix("@")
+
+
+def by_value(at: Location, size: int, align: int = 0) -> Passing:
+    if align.bit_count() > 1:
+        raise Error(f"the alignment {align} is not a power of two", at)
+    # A target with wider words aligns each stack slot to those anyway.
+    return Passing(byval=size, align=max(align, 4))
 
 
 class Syntax(Tokens):
@@ -308,7 +323,9 @@ class Syntax(Tokens):
             raise self.error(names[0], "a constant needs a type", f"write int32_t {names[0].text} = ...")
         else:
             type_ = type_ or ADDRESS
-            node = Node("constant", _CONSTANT, type_, names, token, literal=self._literal(type_))
+            node = Node(
+                "constant", _CONSTANT, type_, names, self.location(token), literal=self._literal(type_)
+            )
         for name in names:
             if self._named.get(_bare(name)) not in (None, node):
                 self.report(name, f"{name.text} is defined twice")
@@ -325,7 +342,7 @@ class Syntax(Tokens):
         shape = SHAPES[op]
         if shape.typed and type_ is None:
             raise self.error(names[0], f"{op} gives a value, which needs a type", "write it before the name")
-        node = Node(op, shape, type_, names, token)
+        node = Node(op, shape, type_, names, self.location(token))
         if self.accept("/"):
             self._count()  # the number of operands, which the list itself shows
         count = 0
@@ -342,15 +359,9 @@ class Syntax(Tokens):
             self.expect("(")
             size = self._count()
             self.expect(",")
-            node.passing = self.by_value(self.next, size, self._count())
+            node.passing = by_value(self.location(self.next), size, self._count())
             self.expect(")")
         return node
-
-    def by_value(self, token: Token, size: int, align: int = 0) -> Passing:
-        if align.bit_count() > 1:
-            raise self.error(token, f"the alignment {align} is not a power of two")
-        # A target with wider words aligns each stack slot to those anyway.
-        return Passing(byval=size, align=max(align, 4))
 
     def _operand(self, node: Node, position: int) -> None:
         shape, token = node.shape, self.next
