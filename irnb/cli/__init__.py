@@ -61,11 +61,10 @@ def _options(words: list[str]) -> argparse.Namespace:
     options.args = words[cut + 1 :]
     if options.args and options.command not in (running.run, lab.lab):
         parser.error("only run and lab take arguments after --")
-    unknown = (
-        [word for word in rest if word != "-" and word.startswith("-")]
-        if "files" in options
-        else rest + flags
-    )
+    if "files" in options:
+        unknown = [word for word in rest if word != "-" and word.startswith("-")]
+    else:
+        unknown = rest + flags
     if unknown:
         parser.error("unrecognized arguments: " + " ".join(unknown))
     if options.command is compiling.compile_ and not (options.assembly or options.output):

@@ -149,14 +149,10 @@ def _contains(whole: Type, part: Type) -> bool:
     """Whether a `part` may lie within a `whole`. Slices make the lengths of arrays no guide."""
     while isinstance(part, Array):
         part = part.element
-    pending, seen = [whole], set()
-    while pending:
-        type_ = pending.pop()
-        if type_ == part:
-            return True
-        if isinstance(type_, Array):
-            pending.append(type_.element)
-        elif isinstance(type_, Struct) and type_ not in seen:
-            seen.add(type_)
-            pending += [member.type for member in type_.members.values()]
-    return False
+    return part in reachable([whole], _parts)
+
+
+def _parts(type_: Type) -> list[Type]:
+    if isinstance(type_, Struct):
+        return [member.type for member in type_.members.values()]
+    return [type_.element] if isinstance(type_, Array) else []

@@ -75,13 +75,13 @@ def bitcast(typing: Typing) -> Evaluator:
     width, lane = source.lane.bits, result.lane
 
     def compute(datum: Datum) -> Datum:
-        bits = spoiled = 0
+        bits = poisoned = 0
         for n, each in enumerate(datum if isinstance(datum, tuple) else (datum,)):
             raw = each if isinstance(source, ByteType) and isinstance(each, int) else m.to_raw(each, width)
             bits |= (raw & LOW_MASK) << n * width
-            spoiled |= raw >> HIGH << n * width
+            poisoned |= raw >> HIGH << n * width
         starts = range(0, result.leaves * lane.bits, lane.bits)
-        made = [m.from_raw(bits >> n & lane.mask | (spoiled >> n & lane.mask) << HIGH, lane) for n in starts]
+        made = [m.from_raw(bits >> n & lane.mask | (poisoned >> n & lane.mask) << HIGH, lane) for n in starts]
         return tuple(made) if isinstance(result, VectorType) else made[0]
 
     return compute

@@ -81,10 +81,10 @@ def _watched(instr: Instr) -> list[Value]:
 def _observe(func: Function, instrs: list[Instr], run: RunLine, limits: Limits) -> dict[int, list[Datum]]:
     """By instruction id, what it had the last time that it ran. A copy stores that to globals."""
     module, wanted = func.module.copy(), {instr.id for instr in instrs}
-    twin = module[func.name]
-    convert(twin, (Form.LINEAR, Form.SSA) if twin.form is Form.LINEAR else (Form.SSA,))
+    clone = module[func.name]
+    convert(clone, (Form.LINEAR, Form.SSA) if clone.form is Form.LINEAR else (Form.SSA,))
     probes: dict[int, list[tuple[Symbol, Type]]] = {}
-    for instr in twin.instructions():
+    for instr in clone.instructions():
         if instr.id in wanted and instr.next is not None:
             after = instr.parent.after_phis if isinstance(instr, Phi) else instr.next
             at, probes[instr.id] = Cursor(instr if instr.op in _FIELD_OPS else after), []

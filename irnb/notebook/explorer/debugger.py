@@ -91,11 +91,10 @@ def _answer(session: Session, request: Spec) -> Spec:
     label, name, args = calls[choice.run]
     breakpoints = {Point(*point) for point in request.get("breakpoints", ())}
     try:
-        program = (
-            session.module(choice.step)
-            if choice.engine == _INTERPRETER
-            else session.executable(choice.engine, choice.registers)
-        )
+        if choice.engine == _INTERPRETER:
+            program = session.module(choice.step)
+        else:
+            program = session.executable(choice.engine, choice.registers)
         if session not in _DEBUGGERS or _DEBUGGERS[session][0] != choice:
             _DEBUGGERS[session] = choice, Debugger(program, name, args, session.folders.get(choice.run))
         debugger = _DEBUGGERS[session][1]
@@ -113,9 +112,9 @@ def _answer(session: Session, request: Spec) -> Spec:
         return specs.note(str(error))
     listed = request["function"] if request["action"] == "look" else now.point.function
     is_paused = request["action"] == "continue" and not now.ending and now.point not in breakpoints
-    status = (
-        f"{label} · {plural(now.executed, 'instruction')} executed" + " · paused, still running" * is_paused
-    )
+    status = f"{label} · {plural(now.executed, 'instruction')} executed"
+    if is_paused:
+        status += " · paused, still running"
     return {
         "type": "debugger",
         "text": status,

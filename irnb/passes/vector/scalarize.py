@@ -111,8 +111,8 @@ class _Scalarizer:
             case ops.SPLAT:
                 return [Lane(args[0])] * instr.type.leaves
             case ops.SHUFFLE:
-                both, spoiled = self._lanes(args[0]) + self._lanes(args[1]), Lane(poison(instr.type.lane))
-                return [spoiled if pick is None else both[pick] for pick in shuffle_picks(args[2])]
+                both, poisoned = self._lanes(args[0]) + self._lanes(args[1]), Lane(poison(instr.type.lane))
+                return [poisoned if pick is None else both[pick] for pick in shuffle_picks(args[2])]
             case ops.EXTRACT:
                 return [self._extract(at, args[0], args[1])]
             case ops.INSERT:

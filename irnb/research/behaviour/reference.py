@@ -50,7 +50,7 @@ class Reference:
     call: Invocation
     seen: Observation
     target: str | None = None
-    most_variations: int = _MANY_VARIATIONS
+    max_variations: int = _MANY_VARIATIONS
     _others: dict[tuple[int, tuple[int, ...]], Outcome] = field(default_factory=dict)
 
     @classmethod
@@ -90,7 +90,7 @@ class Reference:
         others: list[Outcome] = []
         contrast = before.contrast(seen.outcome)
         is_small = self.seen.instructions + self.module.size() < _SMALL
-        for number in range(min(self.most_variations, _MANY_VARIATIONS if is_small else VARIATIONS)):
+        for number in range(min(self.max_variations, _MANY_VARIATIONS if is_small else VARIATIONS)):
             if contrast is not None and (other := self._otherwise(number, readings)) is not None:
                 others.append(other)
                 contrast = before.contrast(seen.outcome, others)

@@ -39,7 +39,7 @@ class Experiment:
     passes: tuple[Pass, ...]
     targets: tuple[str, ...]
     budget: int | None = None
-    most_variations: int | None = None  # as for a `Reference`
+    max_variations: int | None = None  # as for a `Reference`
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +131,7 @@ def _investigate(experiment: Experiment, known: Trace | None) -> Blame:
             None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}"
         )
     trace, crash = (known, None) if known else _trace_until_crash(module, experiment.passes)
-    reference.most_variations = experiment.most_variations or reference.most_variations
+    reference.max_variations = experiment.max_variations or reference.max_variations
     search = _Search(experiment, reference)
     if found := search.among_passes(trace) or crash or search.among_targets(trace):
         return replace(found, _experiment=experiment)

@@ -117,7 +117,7 @@ class _Reducer:
         except Exception:  # noqa: BLE001
             differs = True
         # While the module is large, a few variations do. The last steps, which count, get them all.
-        smaller = replace(experiment, module=module, most_variations=max(3, 300 // module.size()))
+        smaller = replace(experiment, module=module, max_variations=max(3, 300 // module.size()))
         if not differs:
             return False
         found = investigate(smaller)

@@ -211,15 +211,18 @@ class Calls:
         self._count = z3.simplify(either(guard, number_ + 1, number_))
         if request.reach.inaccessible & WRITE:
             self._version = z3.simplify(either(guard, number_ + 1, self._version))
-        twins = [(TRUE, event)] if self.leader is None else self.leader.numbered(number_)
+        partners = [(TRUE, event)] if self.leader is None else self.leader.numbered(number_)
         captured = {
-            id_: any_of(*(all_of(is_it, twin.captured.get(id_, FALSE)) for is_it, twin in twins))
-            for id_ in sorted({id_ for _, twin in twins for id_ in twin.captured})
+            id_: any_of(*(all_of(is_it, partner.captured.get(id_, FALSE)) for is_it, partner in partners))
+            for id_ in sorted({id_ for _, partner in partners for id_ in partner.captured})
         }
 
         def allows(kind: int, at: Scalar) -> Expr:
             return any_of(
-                *(all_of(is_it, twin.request.reach.allows(objects, kind, at)) for is_it, twin in twins)
+                *(
+                    all_of(is_it, partner.request.reach.allows(objects, kind, at))
+                    for is_it, partner in partners
+                )
             )
 
         def frees(at: Scalar) -> Expr:

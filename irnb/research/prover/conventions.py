@@ -8,9 +8,9 @@ from typing import Final
 from irnb.frontend.llvm import vocabulary
 from irnb.frontend.llvm.annotations import Prototype
 from irnb.ir.signature import PLAIN
+from irnb.research.counterexample import Counterexample
 from irnb.research.prover.subject import Subject
 from irnb.research.prover.values import Unsupported
-from irnb.research.verdict import Counterexample
 from irnb.support.names import spell
 
 _CONVENTIONS: Final = vocabulary.CONVENTIONS | {"inreg", "signext", "zeroext"}

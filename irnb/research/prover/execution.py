@@ -46,8 +46,8 @@ from irnb.research.prover.values import (
     number,
     scalar,
     settle,
-    spoil,
     spread,
+    with_poison,
 )
 from irnb.support.diagnostics import Location
 
@@ -298,7 +298,7 @@ class Execution:
                     all_of(guard, any_of(*is_punned)),
                     "it reads a pointer as an integer, or an integer as a pointer",
                 )
-                value = each_leaf(value, lambda leaf: spoil(leaf, is_poisoned))
+                value = each_leaf(value, lambda leaf: with_poison(leaf, is_poisoned))
         if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
             one, other = (
                 self.undefs.zeroed(each) for each in (value, memory.load(at, type_, ignores_calls=True))

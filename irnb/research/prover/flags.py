@@ -22,7 +22,7 @@ from irnb.research.prover.values import (
     nonzero,
     resize,
     settle,
-    spoil,
+    with_poison,
 )
 
 
@@ -111,7 +111,7 @@ def fast_math(
     checked = [result] if only_result else [*operands, result]
     reals = [each.term for each in checked if isinstance(each.type, FloatType)]
     tests = [test for flag, test in ((ops.NNAN, z3.fpIsNaN), (ops.NINF, z3.fpIsInf)) if flags & flag]
-    result = spoil(result, any_of(*(test(real) for test in tests for real in reals)))
+    result = with_poison(result, any_of(*(test(real) for test in tests for real in reals)))
     return _either_zero(side, result) if flags & ops.NSZ and isinstance(result.type, FloatType) else result
 
 

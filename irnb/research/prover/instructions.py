@@ -37,7 +37,7 @@ from irnb.research.prover.values import (
     resize,
     scalar,
     settle,
-    spoil,
+    with_poison,
 )
 
 
@@ -78,7 +78,9 @@ def _marked(execution: Execution, instr: Instr, value: Symbolic, guard: Expr, ma
     side = execution.side
     if exact.UNDEF in marks:
         value = build(instr.type, execution.undefs.value)
-        return spoil(scalar(value), execution.is_unwritten_poison()) if exact.PADDING in marks else value
+        return (
+            with_poison(scalar(value), execution.is_unwritten_poison()) if exact.PADDING in marks else value
+        )
     if exact.USE in marks:
         value = execution.undefs.use(value, next((user.opcode for user in instr.reg.uses), ""))
     if exact.LANES in marks and isinstance(value, tuple):

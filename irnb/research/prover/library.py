@@ -31,7 +31,7 @@ from irnb.research.prover.values import (
     number,
     scalar,
     settle,
-    spoil,
+    with_poison,
 )
 from irnb.runtime.libc.table import FUNCTIONS
 
@@ -187,7 +187,7 @@ def _compare(is_ordered: bool, use: _Use, one: Scalar, other: Scalar, size: Scal
     if not is_ordered:
         below = above = z3.If(chosen != 0, chosen, unit)
     term = either(is_less, below, either(is_more, above, z3.BitVecVal(0, 32)))
-    result = spoil(execution.universe.sound(I32, term), poisoned)
+    result = with_poison(execution.universe.sound(I32, term), poisoned)
     if execution.is_before and places[0].object.eq(places[1].object) and places[0].term.eq(places[1].term):
         execution.doubt(all_of(use.guard, goes_on), "it follows memcmp only so far")
     elif goes_on is not FALSE:
@@ -200,7 +200,7 @@ def _first_set(use: _Use, value: Scalar) -> Scalar:
     term = z3.BitVecVal(0, 32)
     for bit in reversed(range(value.type.bits)):
         term = z3.If(z3.Extract(bit, bit, value.term) == 1, z3.BitVecVal(bit + 1, 32), term)
-    return spoil(use.execution.universe.sound(I32, z3.simplify(term)), value.poison)
+    return with_poison(use.execution.universe.sound(I32, z3.simplify(term)), value.poison)
 
 
 def _real(compute: Callable[..., Expr], use: _Use, *args: Scalar) -> Scalar:
@@ -209,7 +209,7 @@ def _real(compute: Callable[..., Expr], use: _Use, *args: Scalar) -> Scalar:
         term = side.universe.costly("fma", compute, *(a.term for a in args))
     else:
         term = compute(args[0].term)
-    result = spoil(side.universe.sound(args[0].type, term), any_of(*(arg.poison for arg in args)))
+    result = with_poison(side.universe.sound(args[0].type, term), any_of(*(arg.poison for arg in args)))
     return nans.computed(side, args, result) if side.keeps_nans else result
 
 

@@ -36,7 +36,7 @@ from irnb.research.prover.values import (
     rebuild,
     resize,
     settle,
-    spoil,
+    with_poison,
 )
 
 POISON_CELL = Cell(CLEAN, z3.BitVecVal(0xFF, 8))
@@ -208,7 +208,9 @@ class Memory:
         if type_ is not PTR:
             if has_objects:
                 self.punned.append((z3.Or([cell.object != 0 for cell in cells]), at))
-            return spoil(value, settle(z3.LShR(bits & ~poison, width) != 0)) if width < 8 * size else value
+            return (
+                with_poison(value, settle(z3.LShR(bits & ~poison, width) != 0)) if width < 8 * size else value
+            )
         self.objects.read_on_entry.append((at, PTR))
         is_whole = settle(z3.And([cell.object == cells[0].object for cell in cells]))
         if has_objects and is_whole is not TRUE and max(held, default=0) >= LOCAL:

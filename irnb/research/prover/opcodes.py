@@ -35,8 +35,8 @@ from irnb.research.prover.values import (
     rebuild,
     resize,
     settle,
-    spoil,
     spread,
+    with_poison,
 )
 
 _NEAREST, _TOWARDS_ZERO = z3.RNE(), z3.RTZ()
@@ -109,7 +109,7 @@ def encode(
         case ops.SELECT:
             assert isinstance(first, Scalar)
             chosen = choose(nonzero(first.term), args[1], last)
-            return rebuild(type_, [spoil(leaf, first.poison) for leaf in leaves(chosen)]), FALSE
+            return rebuild(type_, [with_poison(leaf, first.poison) for leaf in leaves(chosen)]), FALSE
         case ops.INSERTVALUE:
             assert isinstance(first, tuple) and isinstance(last, Scalar)
             return tuple(args[1] if n == number(last.term) else old for n, old in enumerate(first)), FALSE
@@ -184,7 +184,7 @@ def _bytes(side: Side, op: ops.Op, type_: Type, args: list[Scalar]) -> Scalar | 
         kept = ~(z3.BitVecVal((1 << width) - 1, whole) << shift)
         bits = source.term & kept | resize(side.to_bits(args[1]), whole) << shift
         poison = source.poison & kept | resize(poison_bits(args[1], width), whole) << shift
-    return spoil(side.from_bits(type_, bits, poison), outside(offset, whole - width + 1))
+    return with_poison(side.from_bits(type_, bits, poison), outside(offset, whole - width + 1))
 
 
 def _strict(universe: Universe, op: ops.Op, type_: Type, args: list[Scalar], flags: int) -> Scalar:
@@ -199,8 +199,8 @@ def _strict(universe: Universe, op: ops.Op, type_: Type, args: list[Scalar], fla
     if op.inverse is not None:
         holds = _TESTS[op](*terms) if op in _TESTS else z3.Not(_TESTS[op.inverse](*terms))
         return Scalar(type_, spread(holds, 1), poison)
-    term, spoiled = _compute(universe, op, type_, terms, flags)
-    return spoil(universe.sound(type_, term), any_of(poison, spoiled))
+    term, poisoned = _compute(universe, op, type_, terms, flags)
+    return with_poison(universe.sound(type_, term), any_of(poison, poisoned))
 
 
 def _compute(universe: Universe, op: ops.Op, type_: Type, terms: list[Expr], flags: int) -> tuple[Expr, Expr]:

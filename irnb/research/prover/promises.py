@@ -28,7 +28,7 @@ from irnb.research.prover.values import (
     negate,
     resize,
     settle,
-    spoil,
+    with_poison,
 )
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _spoiled(execution: Execution, guard: Expr, attribute: Attribute, value: Sca
         case _:
             raise Unsupported(f"it has no model of {attribute} on {value.type} at {attribute.location}")
     execution.note_poison(all_of(guard, negate(value.poison), broken), attribute)
-    return spoil(value, broken)
+    return with_poison(value, broken)
 
 
 def is_misaligned(execution: Execution, guard: Expr, pointer: Scalar, align: int) -> Expr:

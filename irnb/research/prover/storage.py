@@ -71,7 +71,7 @@ class Storage:
         identity: Hashable = key, size, is_heap, self.side.name if size is None else ""
         if key in self.escaping:
             identity = self.escaping.index(key), size, is_heap
-        if (twin := self.objects.knows(identity)) is not None and self.objects.alignments[twin] > align:
+        if (partner := self.objects.knows(identity)) is not None and self.objects.alignments[partner] > align:
             identity = identity, align
         id_ = self.objects.add(identity, size, align)
         self.keys[id_], self.alignments[id_], self.memory.initial[id_] = key, align, contents

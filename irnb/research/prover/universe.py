@@ -28,7 +28,7 @@ from irnb.research.prover.values import (
     float_sort,
     is_known,
     resize,
-    spoil,
+    with_poison,
 )
 
 Site: TypeAlias = tuple[str, int | str]  # a function, and an instruction's id or a local's name
@@ -89,7 +89,7 @@ class Universe:
         return self.sound(type_, term)
 
     def all_poison(self, type_: Type) -> Symbolic:
-        return build(type_, lambda scalar: _settled(spoil(self.literal(scalar, 0), TRUE)))
+        return build(type_, lambda scalar: _settled(with_poison(self.literal(scalar, 0), TRUE)))
 
     def constant(self, value: Const | Poison) -> Symbolic:
         if isinstance(value, Poison):
@@ -192,7 +192,7 @@ class Side:
         term = z3.fpBVToFP(bits, float_sort(type_)) if isinstance(type_, FloatType) else bits
         is_clean = is_known(poison) and not poison.as_long()
         value = replace(self.universe.sound(type_, term), nan=bits if isinstance(type_, FloatType) else None)
-        return spoil(value, FALSE if is_clean else poison != 0)
+        return with_poison(value, FALSE if is_clean else poison != 0)
 
 
 def as_nan(bits: Expr) -> Expr:

@@ -156,7 +156,7 @@ def is_poison(value: Scalar) -> Expr:
     return nonzero(value.poison) if isinstance(value.type, ByteType) else value.poison
 
 
-def spoil(value: Scalar, condition: Expr) -> Scalar:
+def with_poison(value: Scalar, condition: Expr) -> Scalar:
     """The value, but wholly poison if the condition holds."""
     if condition is FALSE:
         return value

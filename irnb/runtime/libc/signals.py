@@ -93,7 +93,7 @@ def sigaction(process: Process, number: int, new: int, old: int) -> None:
 # Delivery
 
 
-def _deliver(process: Process, result: int = 0) -> Routine:
+def _deliver(process: Process) -> Routine:
     signals = process.state(_Signals)
     while ready := [each for each in signals.pending if not signals.blocked & _bit(each[0])]:
         number, code = min(ready)
@@ -114,7 +114,7 @@ def _deliver(process: Process, result: int = 0) -> Routine:
         else:
             yield Callback(action.handler, (number,), types=(I32,))
         signals.blocked = blocked
-    return result
+    return 0
 
 
 def _describe(process: Process, number: int, code: int) -> int:
