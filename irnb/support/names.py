@@ -7,6 +7,7 @@ NamerState = tuple[str, frozenset[str], tuple[tuple[str, int], ...]]
 BARE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.]*"
 _BARE = re.compile(BARE_NAME)
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MAX_MANGLED = 1000  # the demangler recurses, in native code
 _ESCAPES = {10: "\\n", 9: "\\t", 13: "\\r", 34: '\\"', 92: "\\\\"}
 _SPELLING = [_ESCAPES.get(b, chr(b) if 32 <= b < 127 else f"\\x{b:02x}") for b in range(256)]
 
@@ -24,6 +25,27 @@ def quote_text(text: str) -> str:
 def spell(name: str) -> str:
     """A name that follows a sigil, quoted if it has to be."""
     return name if _BARE.fullmatch(name) else quote_text(name)
+
+
+def demangled(name: str) -> str:
+    """What a mangled name of C++ or Rust stands for, or "" if it is not one."""
+    if not (
+        name.startswith(("_Z", "_R")) and name.isascii() and name.isprintable() and len(name) < _MAX_MANGLED
+    ):
+        return ""
+    from pydemumble import demangle
+
+    return str(demangle(name))
+
+
+def readable(name: str) -> str:
+    """A symbol as it is shown to people."""
+    return demangled(name) or "@" + spell(name)
+
+
+def name_comment(name: str) -> str:
+    """What to put at the end of a line that has this name, if it is mangled."""
+    return f"  ; {shown}" if (shown := demangled(name)) else ""
 
 
 def spell_label(name: str) -> str:

@@ -8,6 +8,8 @@ import pytest
 
 import irnb
 from irnb.driver.objects import compile_assembly, compile_object
+from irnb.notebook.explorer.view import function_choice
+from irnb.notebook.graphs.networks import calls
 
 PASTED = Path(__file__).with_name("pasted")
 WAYS = [("O0", "interp"), ("O2", "interp"), ("O2", "x86_64")]
@@ -93,6 +95,15 @@ def test_numba(level, target):
     module = irnb.optimize(irnb.load(PASTED / "numba.ll"), level)
     [wrapper] = [func.name for func in module if func.name.startswith("cfunc.")]
     assert value(module, wrapper, 10, target=target) == sum(i * i // 7 for i in range(10))
+
+
+def test_mangled_names_are_shown_demangled():
+    cpp, rust = irnb.load(PASTED / "counter-O0.ll"), irnb.load(PASTED / "shapes-O0.ll")
+    assert "{  ; int twice<int>(int)\n" in str(cpp)
+    assert "{  ; shapes::gcd\n" in str(rust)
+    assert str(irnb.parse(str(rust))) == str(rust)
+    assert "Square::area() const" in dict(calls(cpp).nodes(data="label")).values()
+    assert "first(int)" in str(function_choice([func.name for func in cpp]))
 
 
 def test_pieces_of_bug_reports():

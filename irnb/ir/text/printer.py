@@ -16,7 +16,7 @@ from irnb.ir.signature import PLAIN, Param
 from irnb.ir.text.source_printer import format_source_types
 from irnb.ir.types import I8, I64, VOID, AggregateType, ArrayType, StructType, Type, VectorType, array_of
 from irnb.ir.values import Const, Local, Poison, Reg, Value, VectorConst, const
-from irnb.support.names import quote_bytes, quote_text, spell, spell_field
+from irnb.support.names import name_comment, quote_bytes, quote_text, spell, spell_field
 
 
 @text_of.register(Module)
@@ -30,7 +30,7 @@ def format_module(module: Module) -> str:
         header,
         [struct.declaration() for struct in named_structs(module)],
         [format_global(variable) for variable in module.globals.values()],
-        [format_header(func) for func in module.functions.values() if func.is_external],
+        [format_function(func) for func in module.functions.values() if func.is_external],
         [_alias(alias) for alias in module.aliases.values()],
         [_structor("constructor", each) for each in module.constructors],
         [_structor("destructor", each) for each in module.destructors],
@@ -132,8 +132,8 @@ def format_local(local: Local) -> str:
 @text_of.register(Function)
 def format_function(func: Function) -> str:
     if func.is_external:
-        return format_header(func)
-    lines = [format_header(func) + " {"]
+        return format_header(func) + name_comment(func.name)
+    lines = [format_header(func) + " {" + name_comment(func.name)]
     lines += ["  " + format_local(local) for local in func.locals]
     if func.form is Form.SEA:
         nodes = floating_behind([instr.reg for instr in func.floating], set())

@@ -17,6 +17,7 @@ from irnb.notebook.explorer.profiles import block_counts
 from irnb.notebook.explorer.session import Scene
 from irnb.notebook.figures import heat
 from irnb.support.diagnostics import Source
+from irnb.support.names import name_comment
 from irnb_widgets import specs
 from irnb_widgets.alignment import align
 from irnb_widgets.specs import Spec
@@ -42,7 +43,7 @@ class _Line:
 def _lines(func: Function | None) -> Iterator[_Line]:
     if func is None:
         return
-    yield _Line(format_header(func), keys.of_function(func))
+    yield _Line(format_header(func) + name_comment(func.name), keys.of_function(func))
     yield from (_Line("  " + format_local(local), str(local)) for local in func.locals)
     if func.floating:
         yield _Line("float:", "float")

@@ -11,7 +11,7 @@ from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.explorer.timeline import TRACED, back_end_rows, timeline
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, did_you_mean
-from irnb.support.names import listed, spell
+from irnb.support.names import listed, readable
 from irnb_widgets import lifetime, specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
@@ -122,7 +122,7 @@ def first_function(session: Session) -> str:
 
 
 def function_choice(names: Sequence[str]) -> Spec:
-    return specs.choice("function", "", [(name, "@" + spell(name)) for name in names], deselects=True)
+    return specs.choice("function", "", [(name, readable(name)) for name in names], deselects=True)
 
 
 class Pages:

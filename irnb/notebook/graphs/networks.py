@@ -19,6 +19,7 @@ from irnb.ir.values import Symbol, const
 from irnb.notebook.explorer import keys
 from irnb.notebook.figures import heat
 from irnb.support.diagnostics import Error, plural
+from irnb.support.names import demangled
 
 if TYPE_CHECKING:
     from irnb_widgets.layout import Network
@@ -145,6 +146,9 @@ def calls(module: Module) -> Network:
         for name, count in sites.items():
             label = "address" if not count else f"×{count}" if count > 1 else ""
             graph.add_edge(keys.of_function(func), name, label=label, kind="" if count else "unlikely")
+    for func in module.functions.values():
+        if keys.of_function(func) in graph and (shown := demangled(func.name)):
+            graph.nodes[keys.of_function(func)]["label"] = shown
     return graph
 
 

@@ -13,7 +13,7 @@ from irnb.ir.values import to_signed
 from irnb.runtime.externs import call_python
 from irnb.runtime.process import Arguments, Fault, Process
 from irnb.support.diagnostics import did_you_mean
-from irnb.support.names import spell
+from irnb.support.names import readable
 
 
 class Callback(NamedTuple):
@@ -87,10 +87,10 @@ def missing(process: Process, name: str, library: str = "irnb's C library") -> F
     if _THROWS.match(name):
         return Fault("the program threw a C++ exception", "irnb does not unwind, so nothing can catch it")
     if _PANICS.match(name) and "noreturn" in process.module.attributes_of(name):
-        return Fault("the program panicked")
+        return Fault(f"the program panicked, by calling {readable(name)}")
     hint = did_you_mean(name, [*process.world.externs, *FUNCTIONS], "@")
     hint = hint or "define it, or give it as a Python function in externs="
-    return Fault(f"@{spell(name)} is not defined, and {library} does not have it", hint)
+    return Fault(f"{readable(name)} is not defined, and {library} does not have it", hint)
 
 
 def parameter_types(process: Process, name: str, function: LibraryFunction) -> list[Type]:
