@@ -92,7 +92,7 @@ def _answer(session: Session, request: Spec) -> Spec:
     breakpoints = {Point(*point) for point in request.get("breakpoints", ())}
     try:
         if choice.engine == _INTERPRETER:
-            program = session.module(choice.step)
+            program: Module | Executable = session.module(choice.step)
         else:
             program = session.executable(choice.engine, choice.registers)
         if session not in _DEBUGGERS or _DEBUGGERS[session][0] != choice:
