@@ -13,6 +13,8 @@ from irnb.codegen.target import TARGET_NAMES, target_named
 from irnb.driver import table
 from irnb.ir import ops
 from irnb.ir.module import Module
+from irnb.notebook.explorer.session import Session
+from irnb.notebook.explorer.view import Pages
 from irnb.targets.aarch64 import opcodes as arm
 from irnb.targets.aarch64 import target as aarch64
 
@@ -209,3 +211,14 @@ def test_the_command_line_prints_steps(tmp_path, capfd):
     assert out == str(irnb.optimize(irnb.parse(LOOP)))
     assert main(["compile", str(path), "-S", "--print-after", "selct"]) == 1
     assert "did you mean select" in capfd.readouterr().err
+
+
+def test_the_explorer_traces_a_back_end_only_on_request():
+    session = Session(irnb.trace(irnb.parse(LOOP), "O1"), back_ends=["x86", "aarch64"])
+    pages, request = Pages(session), {"function": "f", "back end": "aarch64"}
+    names = [stop["name"] for stop in pages.answer(request | {"pane": "timeline"})["steps"]]
+    assert names[-1] == "assemble" and not session._back_end_steps
+    for step in range(session.last + 1, len(names)):
+        for pane in pages.panes:
+            assert pages.answer(request | {"pane": pane, "step": step})["type"]
+    assert "branch nz" in str(pages.answer(request | {"pane": "ir", "step": names.index("select")}))

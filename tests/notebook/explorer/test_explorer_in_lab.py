@@ -315,3 +315,13 @@ def test_the_toolkit_stands_alone(notebook):
     views.nth(4).get_by_text("2", exact=True).click()
     notebook.page.keyboard.press("ArrowDown")
     until(lambda: notebook.python("[view.selection for view in views]") == ["", "b", "", "", "1,1"])
+
+
+def test_a_cells_timeline_goes_on_through_the_back_end(notebook):
+    view = notebook.view("%%ir --view ir,cfg\n" + GCD)
+    view.get_by_role("button", name="select", exact=True).click()
+    expect(pane(view, "IR")).to_contain_text("idiv %b")
+    expect(view.locator(".irnb-summary")).to_contain_text("→ 17 instructions")
+    view.get_by_role("button", name="layout", exact=True).click()
+    expect(pane(view, "IR").locator(".irnb-removed").first).to_be_visible()
+    expect(node(view, "step:")).to_contain_text("idiv")
