@@ -150,3 +150,9 @@ def test_cells():
         both = shell.text("%%ir --equivalent " + with_run)
         assert "refuted" in both and "src(1)" in both
         assert "no function named src" in shell.error("%%ir --equivalent\nfunc @f() {\n ret\n}")
+
+
+def test_a_load_from_an_unwritten_array_of_computed_size_is_shown():
+    start = "%a = alloca i8, i8 %n\n%v = load i8, ptr %a\n"
+    found = refuted(pair("i8 @f(i8 noundef %n)", start + "ret i8 0", start + "ret i8 %n"))
+    assert [name for name, _ in values(found, 1)] == ["%a", "%v", "ret i8 %n"]
