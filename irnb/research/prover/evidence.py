@@ -111,7 +111,7 @@ def _rows(subject: Subject, trace: _Trace, culprit: Ran | None) -> Iterator[Exec
         latest[instr.result] = ran
         is_undefined = ran.result is UNDEFINED and instr.op is not ops.TRAP
         is_to_blame |= ran is culprit or is_undefined
-        if subject.is_llvm:
+        if subject.is_llvm and instr.op is not ops.TRAP:
             written = exact.written.get(_statement_of(subject, instr) or instr if is_undefined else instr)
             if written is None:
                 continue
