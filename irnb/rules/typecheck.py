@@ -17,7 +17,8 @@ def apply(location: Location, op: ops.Op, args: list[Term]) -> Apply:
     variables: dict[str, Sort] = {}
 
     def sort_of(slot: ops.Slot) -> Sort:
-        fresh = Sort(ops.KINDS[slot.kind], slot.fixed)
+        # A rule speaks of scalars. It reaches vectors one lane at a time.
+        fresh = Sort(ops.KINDS[slot.kind.removesuffix("|vector")], slot.fixed)
         return fresh if slot.fixed else variables.setdefault(slot.variable, fresh)
 
     for slot, arg in zip(op.operands, args, strict=True):

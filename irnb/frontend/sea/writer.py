@@ -20,6 +20,7 @@ from irnb.passes.base import SSA, Log
 from irnb.passes.memory.lower_places import lower_places
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
+from irnb.passes.vector.scalarize import scalarize
 from irnb.support.diagnostics import Error
 from irnb.support.names import Namer, spell
 
@@ -62,6 +63,7 @@ def _lowered(module: Module) -> Module:
     pass_aggregates_by_address(module)
     for func in module:
         split_aggregates(func)
+        scalarize(func)
     return module
 
 

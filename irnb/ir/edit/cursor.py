@@ -165,6 +165,19 @@ class Cursor:
         wider = type_.lane.bits > value.type.lane.bits
         return self.make((ops.SEXT if signed else ops.ZEXT) if wider else ops.TRUNC, [value], type_)
 
+    def member(self, whole: Value, number: int) -> Value:
+        """A field of a struct, an element of an array or a lane of a vector."""
+        if isinstance(whole.type, VectorType):
+            return self.value(ops.EXTRACT, whole, number)
+        return self.value(
+            ops.INDEX_GET if isinstance(whole.type, ArrayType) else ops.FIELD_GET, whole, number
+        )
+
+    def with_member(self, whole: Value, member: Value, number: int) -> Value:
+        return self.value(
+            ops.INSERT if isinstance(whole.type, VectorType) else ops.INSERTVALUE, whole, member, number
+        )
+
     def splat(self, scalar: Value, length: int) -> Value:
         """A vector with `scalar` in every lane, which is a constant if `scalar` is."""
         if isinstance(scalar, Const | Poison):

@@ -18,7 +18,7 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable, split_block
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
-from irnb.ir.values import Value, const
+from irnb.ir.values import Value, uniform
 from irnb.passes.base import Log
 
 # The operations that may be regrouped and reordered, with the operand that changes nothing.
@@ -53,7 +53,9 @@ def loop_tail_recursion(func: Function, log: Log) -> None:
         phis[-1].add_input(entry, param)
     total = None
     if op is not None and any(end is not call for call, end in ends.items()):
-        total = at.phi(func.signature.result, [(entry, const(func.signature.result, _NEUTRAL[op]))], "total")
+        total = at.phi(
+            func.signature.result, [(entry, uniform(func.signature.result, _NEUTRAL[op]))], "total"
+        )
     for call, end in ends.items():
         if call.block is not None:
             _jump_back(call, end, phis, total)

@@ -291,14 +291,22 @@ class _Forwarder:
     # Bytes that are only on their way to or from another type
 
     def _drop_casts(self, access: Access) -> None:
+        """Not for vectors: a bitcast packs the lanes of `<8 x i1>`, and memory gives each a byte."""
         instr, value = access.instr, access.value
         if access.writes:
             cast = value.instr
-            if instr.op is ops.STORE and cast is not None and cast.op is ops.BITCAST:
+            if (
+                instr.op is ops.STORE
+                and cast is not None
+                and cast.op is ops.BITCAST
+                and cast.args[0].type.bits
+            ):
                 self.log.note(instr, "memory takes any type")
                 instr.set_arg(1, cast.args[0])
         elif instr.op is ops.LOAD and (casts := instr.reg.users):
-            if all(cast.op is ops.BITCAST and cast.type is casts[0].type for cast in casts):
+            if casts[0].type.bits and all(
+                cast.op is ops.BITCAST and cast.type is casts[0].type for cast in casts
+            ):
                 self.log.note(instr, f"is only used as {casts[0].type}")
                 typed = Cursor(instr).make(ops.LOAD, instr.args[:], casts[0].type)
                 for cast in casts:

@@ -26,7 +26,7 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.layout import Layout
-from irnb.ir.types import I8, AggregateType, ArrayType, ByteType, StructType, Type, array_of, byte_type
+from irnb.ir.types import I8, AggregateType, ByteType, StructType, Type, array_of, byte_type
 from irnb.ir.values import Const, Local, Poison, Value, poison
 from irnb.passes.base import Log
 from irnb.passes.utils.derefs import split_derefs
@@ -126,9 +126,9 @@ def _find_uses(local: Local, layout: Layout) -> tuple[list[_Use], list[Instr]] |
     if any(use.start < 0 or use.end > size for use in uses):
         return None
     types = {use.type for use in uses}
-    if len(types) == 1 and not addresses and (only := types.pop()) is not None and only.bits:
+    if len(types) == 1 and not addresses and (only := types.pop()) is not None and only.lane.bits:
         if not any(isinstance(use.instr, PlaceInstr) and use.instr.place.steps for use in uses):
-            return None  # it is one scalar already
+            return None  # it is one scalar or vector already
     return uses, addresses
 
 
@@ -240,7 +240,7 @@ class _Splitter:
             whole: Value = poison(type_)
             for number in range(len(type_) if type_.leaves else 0):
                 member = self._read(at, start + self.layout.offset(type_, number), type_.member(number))
-                whole = at.value(ops.INSERTVALUE, whole, member, number)
+                whole = at.with_member(whole, member, number)
             return whole
         end = start + self.layout.stored_size(type_)
         pieces = _between(self.pieces, self.starts, start, end)
@@ -261,9 +261,7 @@ class _Splitter:
                 if isinstance(value, Poison):
                     member: Value = poison(type_.member(number))
                 else:
-                    member = at.value(
-                        ops.INDEX_GET if isinstance(type_, ArrayType) else ops.FIELD_GET, value, number
-                    )
+                    member = at.member(value, number)
                 self._write(at, start + self.layout.offset(type_, number), member)
             return
         for piece in _between(self.pieces, self.starts, start, start + self.layout.stored_size(type_)):

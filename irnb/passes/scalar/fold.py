@@ -19,17 +19,20 @@ from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.semantics.evaluate import evaluate
-from irnb.ir.types import Type
-from irnb.ir.values import TRUE, Const, Local, Poison, Symbol, Value, symbol
+from irnb.ir.types import Type, VectorType
+from irnb.ir.values import TRUE, Const, Local, Poison, Symbol, Value, VectorConst, symbol
 from irnb.passes.base import Log
+from irnb.passes.vector.simplify import simplify_vector
 from irnb.rules import builtin_rules
 from irnb.rules.facts import Computation, known_bits_of
+from irnb.rules.lanewise import rewrite_lanes
 from irnb.rules.matcher import EndlessError, RuleSet
 from irnb.support.diagnostics import Location
 
 _MAX_DEPTH = 60
 _MAX_SWEEPS = 12
 _GETS = {ops.FIELD_GET, ops.INDEX_GET}
+_NUMBERS = (Const, VectorConst)
 _ALSO_FOLDED = {ops.PHI, ops.CALL, ops.BR}
 
 
@@ -102,7 +105,7 @@ class Folder:
 
     def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0) -> Value:
         """The value of a computation: a simpler one, one that exists, or a new instruction."""
-        if op.swapped is not None and isinstance(args[0], Const) and not isinstance(args[1], Const):
+        if op.swapped is not None and isinstance(args[0], _NUMBERS) and not isinstance(args[1], _NUMBERS):
             op, args = op.swapped, args[::-1]
         value = self._simplify(op, args, type_, flags)
         if value is not None:
@@ -137,8 +140,8 @@ class Folder:
         self._fired.clear()
         if (
             op.swapped
-            and isinstance(args[0], Const)
-            and not isinstance(args[1], Const)
+            and isinstance(args[0], _NUMBERS)
+            and not isinstance(args[1], _NUMBERS)
             and not self.only_rules
         ):
             self.log.note(instr, "the constant goes on the right")
@@ -190,7 +193,10 @@ class Folder:
             raise EndlessError
         self._depth += 1
         try:
-            found = rewrite(self, args, type_, flags)
+            if type(type_) is VectorType:
+                found = rewrite_lanes(rewrite, self, op, args, type_, flags)
+            else:
+                found = rewrite(self, args, type_, flags)
         except EndlessError as endless:
             if self._depth > 1:
                 raise
@@ -220,6 +226,11 @@ class Folder:
             if value is not None:
                 self._fired.append("constant")
                 return value
+        if op not in _GETS and (type(type_) is VectorType or type(first.type) is VectorType):
+            if (found := simplify_vector(self, op, args, type_)) is None:
+                return None
+            self._fired.append(found[0])
+            return found[1]
         if op in _GETS and isinstance(wanted := args[1], Const):
             while (put := first.instr) and put.op is ops.INSERTVALUE and isinstance(put.args[2], Const):
                 if put.args[2].bits == wanted.bits:

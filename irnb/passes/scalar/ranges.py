@@ -19,6 +19,7 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import move_tail, remove_unreachable, split_block
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
+from irnb.ir.types import IntType
 from irnb.ir.values import FALSE, TRUE, Const, const_bits
 from irnb.passes.base import Log
 from irnb.passes.scalar.sccp import take_decided_branches
@@ -87,6 +88,8 @@ def _rejoin(func: Function, tails: list[Block]) -> None:
 def _simplify(instr: Instr, block: Block, ranges: Ranges) -> tuple[int | ops.Op, str] | None:
     """The position of an operand that it equals, or a cheaper opcode; and why."""
     op, args = instr.op, instr.args
+    if not isinstance(args[0].type, IntType):  # a vector has no range
+        return None
     first = ranges.at(args[0], block)
     if op is ops.SELECT:
         return (2 - first.umin, "its condition is known") if first.umin == first.umax else None

@@ -18,7 +18,7 @@ from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.types import Type
-from irnb.ir.values import Local, Value, const_bits, poison
+from irnb.ir.values import Local, Value, poison, uniform
 from irnb.passes.base import Log
 from irnb.passes.utils.ssa_updater import Merged
 
@@ -68,7 +68,7 @@ def _forward_plain_addresses(local: Local) -> None:
 
 
 def _accessed_as(local: Local) -> Type | None:
-    """The one scalar type at which the local is read and written, if it is used for nothing else."""
+    """The one scalar or vector type at which the local is read and written, if it has no other use."""
     found = None
     for user, count in local.uses.items():
         if count > 1 or user.flags or (isinstance(user, PlaceInstr) and user.place.steps):
@@ -82,13 +82,13 @@ def _accessed_as(local: Local) -> Type | None:
         if found not in (None, type_):
             return None
         found, layout = type_, user.func.module.layout
-        if not type_.bits or layout.stored_size(type_) > layout.size(local.content):
+        if not type_.lane.bits or layout.stored_size(type_) > layout.size(local.content):
             return None
     return found
 
 
 def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
-    initial = const_bits(slot.type, 0) if local.frozen else poison(slot.type)
+    initial = uniform(slot.type, 0) if local.frozen else poison(slot.type)
     last = {block: write.args[1] for block, write in slot.last_write.items()}
     reads = slot.exposed_reads
     merged = Merged(func, local.name, initial, last, [read.parent for read in reads])

@@ -16,8 +16,8 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Global, Module
-from irnb.ir.types import I1, I8, PTR, AggregateType, ArrayType, ByteType, FloatType, array_of
-from irnb.ir.values import Symbol, Value, const, const_bits, symbol
+from irnb.ir.types import I1, I8, PTR, AggregateType, ByteType, FloatType, array_of
+from irnb.ir.values import Symbol, Value, const_bits, symbol, uniform
 
 # Given a function, an instruction's id or a local's name, and the number of a scalar in it.
 Chooser: TypeAlias = Callable[[str, int | str, int], int]
@@ -46,9 +46,9 @@ def variation(module: Module, number: int) -> Module:
     for func in varied:
         _vary_addresses(func, padding)
         for instr in func.instructions():
-            if isinstance(instr.type, FloatType) and instr.block and instr.op is not ops.PHI:
+            if isinstance(instr.type.lane, FloatType) and instr.block and instr.op is not ops.PHI:
                 _vary_fast_math(instr, number)
-                _vary_nan(instr, (instr.type.mask >> number % 2) - number)
+                _vary_nan(instr, (instr.type.lane.mask >> number % 2) - number)
     return varied
 
 
@@ -78,8 +78,7 @@ def _mended(at: Cursor, value: Value, chosen: Iterator[int]) -> Value:
     type_ = value.type
     if isinstance(type_, AggregateType):
         for n in range(len(type_)):
-            member = at.value("index_get" if isinstance(type_, ArrayType) else "field_get", value, n)
-            value = at.value("insertvalue", value, _mended(at, member, chosen), n)
+            value = at.with_member(value, _mended(at, at.member(value, n), chosen), n)
         return value
     bits = next(chosen)
     if isinstance(type_, ByteType):
@@ -101,27 +100,28 @@ def _vary_fast_math(instr: Instr, number: int) -> None:
     """With `nsz` a zero takes the other sign, and a result that may be rewritten is rounded otherwise."""
     if instr.flags & ops.NSZ and number % 2:
         for position, arg in enumerate(instr.args):
-            if isinstance(arg.type, FloatType):
+            if isinstance(arg.type.lane, FloatType):
                 instr.set_arg(position, _other_zero(Cursor(instr), arg))
     if instr.flags & (ops.NSZ | ops.REWRITING):
         assert instr.next is not None
         at, result, raw = Cursor(instr.next), instr.reg, instr.func.new_reg(instr.type)
         instr.set_result(raw)
-        error = (-2) ** (number % VARIATIONS) * 2.0 ** (-20 if raw.type.bits == 32 else -44)
-        factor = const(raw.type, 1 + error if instr.flags & ops.REWRITING else 1.0)
+        error = (-2) ** (number % VARIATIONS) * 2.0 ** (-20 if raw.type.lane.bits == 32 else -44)
+        factor = uniform(raw.type, 1 + error if instr.flags & ops.REWRITING else 1.0)
         value = _other_zero(at, raw) if instr.flags & ops.NSZ and not number % 2 else raw
         at.insert(Instr(instr.func, ops.FMUL, [value, factor], result))
 
 
 def _other_zero(at: Cursor, value: Value) -> Value:
-    return at.value("select", at.value("foeq", value, const(value.type, 0.0)), at.value("fneg", value), value)
+    return at.value("select", at.value("foeq", value, 0.0), at.value("fneg", value), value)
 
 
 def _vary_nan(instr: Instr, bits: int) -> None:
     assert instr.next is not None
     at, result, raw = Cursor(instr.next), instr.reg, instr.func.new_reg(instr.type)
     instr.set_result(raw)
-    args = [at.value("funo", raw, raw), const_bits(raw.type, bits), raw]
+    nan = const_bits(raw.type.lane, bits)
+    args = [at.value("funo", raw, raw), nan if raw.type.bits else at.splat(nan, raw.type.leaves), raw]
     at.insert(Instr(instr.func, ops.SELECT, args, result))
 
 

@@ -24,10 +24,12 @@ from irnb.ir.types import (
     IntType,
     StructType,
     Type,
+    VectorType,
     array_of,
     byte_type,
     int_type,
 )
+from irnb.research.generator import vectors
 from irnb.research.generator.expressions import Expressions, literal
 from irnb.research.generator.writer import Operand
 
@@ -77,6 +79,8 @@ class Memory(Expressions):
     def anything(self, type_: Type, depth: int = 0) -> Operand:
         if type_ is PTR:
             return self.pointer()
+        if isinstance(type_, VectorType):
+            return vectors.vector(self, type_, depth)
         if not isinstance(type_, AggregateType):
             return self.operand(type_, depth)
         known = [value for value in self.in_scope() if value.type is type_]
@@ -95,7 +99,9 @@ class Memory(Expressions):
     def member(self, whole: Operand) -> Operand:
         """Some scalar of an aggregate value."""
         while isinstance(type_ := whole.type, AggregateType):
-            if isinstance(type_, ArrayType):
+            if isinstance(type_, VectorType):
+                whole = vectors.scalar_of(self, whole)
+            elif isinstance(type_, ArrayType):
                 whole = self.compute(type_.element, "index_get", whole, self._index(type_))
             else:
                 n = self.random.randrange(len(type_))
@@ -151,12 +157,11 @@ class Memory(Expressions):
 
     def part(self, place: Operand) -> Operand:
         text, type_ = place.text, place.type
-        while isinstance(type_, AggregateType) and self.chance(0.9):
+        while isinstance(type_, ArrayType | StructType) and self.chance(0.9):
             if isinstance(type_, StructType):
                 n = self.random.randrange(len(type_))
                 text, type_ = f"{text}.{type_.field_names[n]}", type_.fields[n]
                 continue
-            assert isinstance(type_, ArrayType)
             if type_.length > 1 and self.chance(0.15):
                 text, type_ = f"{text}[1..{type_.length}]", array_of(type_.element, type_.length - 1)
             text, type_ = f"{text}[{self._index(type_)}]", type_.element

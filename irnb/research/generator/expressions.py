@@ -15,7 +15,7 @@ _ARITHMETIC = "add add sub sub mul and and or xor".split()
 _RARER = "smulh umulh rotl rotr smin smax umin umax".split()
 _OVERFLOWS = "saddo uaddo ssubo usubo smulo umulo".split()
 INT_TESTS = sorted(op.name for op in ops.INT_COMPARISONS)
-_FLOAT_TESTS = sorted(op.name for op in ops.FLOAT_COMPARISONS)
+FLOAT_TESTS = sorted(op.name for op in ops.FLOAT_COMPARISONS)
 
 
 def literal(type_: Type, value: int | float) -> Operand:
@@ -231,7 +231,7 @@ class Expressions(Writer):
 
     def _test(self, depth: int) -> Operand:
         if self.chance(0.25):
-            return self.compute(I1, self.pick(_FLOAT_TESTS), *self.pair(self.pick((F32, F64)), depth))
+            return self.compute(I1, self.pick(FLOAT_TESTS), *self.pair(self.pick((F32, F64)), depth))
         if self.chance(0.1):
             a, b = self.pair(self.pick(self.integers), depth)
             differ = self.compute(I1, "slt", self.compute(a.type, "xor", a, b), literal(a.type, 0))

@@ -23,6 +23,7 @@ from irnb.ir.types import (
     ArrayType,
     IntType,
     Type,
+    VectorType,
     array_of,
     byte_type,
     int_type,
@@ -32,6 +33,7 @@ from irnb.research.generator.accesses import BUFFER, REACH
 from irnb.research.generator.expressions import literal
 from irnb.research.generator.numbers import interesting
 from irnb.research.generator.statements import UNNAMED_BY_VALUE, Callee, Statements
+from irnb.research.generator.vectors import vector_types
 from irnb.research.generator.writer import Operand
 
 ENTRY: Final = "test"
@@ -58,7 +60,7 @@ def generate(seed: int, size: int = 100, pointer_size: int = 8) -> Generated:
 
 
 class _Program:
-    """Each program leaves some features out, which lets the others meet more often."""
+    """Each program leaves some features out, so that the others meet more often. One in four has vectors."""
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
@@ -73,6 +75,7 @@ class _Program:
             byte_type(random.choice(self.integers).bits),
         ]
         self.uses_memory = random.random() < 0.7
+        self.vectors = vector_types(random, self.integers) if seed % 4 == 3 else []
         self.aggregates: list[Type] = []
         self.objects: list[Operand] = []
         self.constants: list[Operand] = []
@@ -99,6 +102,7 @@ class _Program:
         random = self.random
         for n in range(random.randint(1, 3)):
             members = self.scalars + [type_ for type_ in self.aggregates if type_.leaves <= 4] * 4
+            members += self.vectors
             made: Type = array_of(random.choice(members), random.randint(1, 4))
             if random.random() < 0.6:
                 fields = random.choices(members, k=random.randint(1, 4))
@@ -108,7 +112,7 @@ class _Program:
         self.lines += ['const @format = "%ld %d\\n"', "extern func @printf(ptr, ...) -> i32"]
         self.lines.append(f"global @buffer: {BUFFER} = {self._initializer(BUFFER)}")
         for n in range(random.randint(0, 2)):
-            type_ = random.choice(self.aggregates + self.scalars[:2])
+            type_ = random.choice([*self.aggregates, *self.scalars[:2], *self.vectors])
             kind = random.choice(("global", "internal global", "const"))
             self.lines.append(f"{kind} @g{n}: {type_} = {self._initializer(type_)}")
             (self.constants if kind == "const" else self.objects).append(Operand(f"(*@g{n}: {type_})", type_))
@@ -117,12 +121,15 @@ class _Program:
         if not isinstance(type_, AggregateType):
             return str(interesting(self.random, type_))
         members = ", ".join(self._initializer(type_.member(n)) for n in range(len(type_)))
+        if isinstance(type_, VectorType):
+            return f"<{members}>"
         return f"[{members}]" if isinstance(type_, ArrayType) else f"{{{members}}}"
 
     def _helper(self, name: str) -> Callee:
         random = self.random
         recurses, many = random.random() < 0.2, random.random() < 0.25
         types = self.scalars + [F32, F64] * random.choice((0, 6) if many else (0,))
+        types += self.vectors
         if self.uses_memory:
             types += [PTR, PTR, *self.aggregates]
         params = [Param(I32 if recurses else random.choice(self.integers))]
@@ -132,7 +139,7 @@ class _Program:
         unnamed: list[Type] = []
         if not recurses and random.random() < 0.12:
             unnamed = random.choices((I32, I64, F64), k=random.randint(1, 12))
-        result = random.choice([I64, I64, VOID, *self.scalars, *self.aggregates * 2])
+        result = random.choice([I64, I64, VOID, *self.scalars, *self.aggregates * 2, *self.vectors])
         return Callee(name, Signature(tuple(params), result, bool(unnamed)), tuple(unnamed), recurses)
 
     def _param(self, type_: Type) -> Param:
@@ -141,7 +148,7 @@ class _Program:
                 return Param(PTR, Passing(byval=REACH))
             if type_ in (I8, I16):
                 return Param(type_, Passing("signext" if self.random.random() < 0.5 else "zeroext"))
-            if isinstance(type_, AggregateType):
+            if isinstance(type_, AggregateType) and self.uses_memory:
                 return Param(PTR, PLAIN, "inout", type_)
         return Param(type_)
 
@@ -151,6 +158,7 @@ class _Program:
         body.callees, body.uses_memory = self.callees[:], self.uses_memory
         body.objects, body.constants = self.objects[:], self.constants
         body.buffers = [Operand("@buffer", PTR)] if self.uses_memory else []
+        body.vector_types = self.vectors
         params = self._prologue(body, callee)
         body.statements(room // 2)
         if self.callees:
@@ -193,7 +201,9 @@ class _Program:
                 body.observe(value)
         if self.uses_memory:
             for _ in range(random.randint(0, 2)):
-                body.objects.append(body.new_object(random.choice(self.aggregates * 3 + self.scalars)))
+                body.objects.append(
+                    body.new_object(random.choice([*self.aggregates * 3, *self.scalars, *self.vectors * 2]))
+                )
             if body.chance(0.5):
                 body.new_buffer()
         types = [*self.scalars, I1]
@@ -201,6 +211,8 @@ class _Program:
             types += [PTR, *(t for t in self.aggregates if t.leaves < 5)]
         count = random.randint(2, 4) if callee.name == ENTRY else random.randint(1, 2)
         body.variables = [body.declare(body.anything(type_)) for type_ in random.choices(types, k=count)]
+        if self.vectors:
+            body.variables += [body.declare(body.anything(type_)) for type_ in random.sample(self.vectors, 2)]
         if callee.name == ENTRY and body.chance(0.12):  # more than any target has registers for
             type_, opcode = random.choice(((self.integers[0], "mul"), (I64, "mul"), (F64, "fadd")))
             for _ in range(random.randint(16, 36)):

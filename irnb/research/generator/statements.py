@@ -20,9 +20,11 @@ from irnb.ir.types import (
     FloatType,
     IntType,
     Type,
+    VectorType,
     int_type,
 )
-from irnb.research.generator.accesses import Memory
+from irnb.research.generator import vectors
+from irnb.research.generator.accesses import REACH, Memory
 from irnb.research.generator.expressions import literal
 from irnb.research.generator.numbers import interesting
 from irnb.research.generator.writer import Label, Operand
@@ -52,6 +54,7 @@ class Statements(Memory):
         self.variables: list[Operand] = []  # those that any statement may assign
         self.callees: list[Callee] = []
         self.uses_memory = False
+        self.vector_types: list[VectorType] = []
         self._exits: list[Label] = []
 
     def observe(self, value: Operand) -> None:
@@ -128,7 +131,9 @@ class Statements(Memory):
     def _simple(self) -> None:
         roll, variable = self.random.random(), self.pick(self.variables)
         callees = [callee for callee in self.callees if callee.cost * self.repeats < _MAX_COST]
-        if roll < 0.3 and self.uses_memory:
+        if self.vector_types and self.chance(0.4):
+            self._vector_statement(self.pick(self.vector_types))
+        elif roll < 0.3 and self.uses_memory:
             self.keep(self.access())
         elif 0.3 <= roll < 0.36 and callees:
             self.keep(self.call(self.pick(callees)))
@@ -152,6 +157,18 @@ class Statements(Memory):
             self.assign(variable, self.anything(variable.type))
         else:
             self.assign(variable, self.value(variable.type, self.random.randint(1, 3)))
+
+    def _vector_statement(self, type_: VectorType) -> None:
+        roll, variables = self.random.random(), [each for each in self.variables if each.type is type_]
+        is_raw = type_.lane.bits in (8, 16, 32, 64) and type_.length * type_.lane.bits <= 8 * REACH
+        if roll < 0.15 and is_raw and self.uses_memory:
+            self.keep(self.compute(type_, "load", self.pointer()))
+        elif roll < 0.3 and is_raw and self.uses_memory:
+            self.effect("store", self.pointer(), vectors.without_nan(self, self.anything(type_, 1)))
+        elif roll < 0.7 and variables:
+            self.assign(self.pick(variables), self.anything(type_, 2))
+        else:
+            self.observe(self.anything(type_, 2))
 
     def _revisit(self, callees: Sequence[Callee]) -> None:
         """Read an address again after something may have written it, as every pass on memory must notice."""

@@ -9,6 +9,8 @@ Each step leaves a function that refines the original, and that LLVM reads as we
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
 from irnb.ir.abi import Abi, abi_or_default
@@ -17,14 +19,30 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.signature import Passing
-from irnb.ir.types import I8, PTR, IntType, array_of, int_type
+from irnb.ir.types import I8, PTR, ByteType, IntType, Type, array_of, int_type
 from irnb.ir.va_list import next_byval, next_scalar
 from irnb.ir.values import Local, Value, const, const_bits
+from irnb.passes.vector.pieces import VectorSupport
+from irnb.passes.vector.scalarize import scalarize
 
 _STACK_ALIGN = 16
+_ONLY_FOR_SCALARS = frozenset({ops.SMULH, ops.UMULH, ops.FREM})
+
+
+def _has_vector_form(op: ops.Op, result: Type, args: Sequence[Value]) -> bool:
+    """Whether one instruction or intrinsic of LLVM's does it. The rest is written lane by lane."""
+    if op is ops.BITCAST:
+        return not isinstance(result, ByteType) and not isinstance(args[0].type, ByteType)
+    if op is ops.BSWAP:
+        return result.lane.bits % 16 == 0
+    return op not in _ONLY_FOR_SCALARS
+
+
+_LLVM_VECTORS = VectorSupport(lambda _: True, _has_vector_form)
 
 
 def lower_for_llvm(func: Function) -> None:
+    scalarize(func, _LLVM_VECTORS)
     _remove_copies(func)
     _clear_frozen_locals(func)
     _realign_parameters(func)

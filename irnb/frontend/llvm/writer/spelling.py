@@ -13,8 +13,21 @@ from irnb.ir.abi import abi_named
 from irnb.ir.module import Global, Initializer, Module
 from irnb.ir.semantics import floats
 from irnb.ir.signature import Passing
-from irnb.ir.types import F32, F64, I1, PTR, VOID, ArrayType, ByteType, IntType, StructType, Type
-from irnb.ir.values import Const, Poison, Symbol, Value
+from irnb.ir.types import (
+    F32,
+    F64,
+    I1,
+    PTR,
+    VOID,
+    ArrayType,
+    ByteType,
+    IntType,
+    SequenceType,
+    StructType,
+    Type,
+    VectorType,
+)
+from irnb.ir.values import Const, Poison, Symbol, Value, VectorConst
 from irnb.support.diagnostics import Error, Location
 from irnb.support.names import encode
 
@@ -78,6 +91,8 @@ class Spelling:
         if type_ not in self._types:
             if isinstance(type_, ArrayType):
                 self._types[type_] = f"[{type_.length} x {self.type(type_.element)}]"
+            elif isinstance(type_, VectorType):
+                self._types[type_] = f"<{type_.length} x {self.type(type_.element)}>"
             elif isinstance(type_, StructType):
                 self._types[type_] = self._struct(type_)
             elif isinstance(type_, ByteType) and not self.byte_type:
@@ -94,7 +109,10 @@ class Spelling:
         return "%" + spell(type_.name)
 
     def is_dense(self, type_: Type) -> bool:
-        """Whether its value fills every bit of its memory. LLVM leaves any other bits undefined."""
+        """Whether its value fills every bit of its memory. LLVM leaves any other bits undefined.
+
+        A vector never counts as dense, since LLVM aligns and pads it otherwise than we do.
+        """
         if type_ not in self._dense:
             if isinstance(type_, ArrayType):
                 self._dense[type_] = self.is_dense(type_.element)
@@ -108,7 +126,7 @@ class Spelling:
         """The type of a global or local: with its padding spelled out, so that any data layout will do."""
         if self.is_dense(type_):
             return self.type(type_)
-        if isinstance(type_, ArrayType):
+        if isinstance(type_, SequenceType):
             return f"[{type_.length} x {self.memory_type(type_.element)}]"
         if isinstance(type_, StructType):
             return self._padded(type_, [self.memory_type(field) for field in type_.fields])
@@ -152,6 +170,10 @@ class Spelling:
             return f"getelementptr (i8, ptr {name}, {intptr} {value.offset})" if value.offset else name
         if isinstance(value, Poison):
             return "poison"
+        if isinstance(value, VectorConst):
+            return (
+                "<" + ", ".join(f"{self.type(lane.type)} {self.constant(lane)}" for lane in value.lanes) + ">"
+            )
         assert isinstance(value, Const)
         if value.type is PTR:
             return f"inttoptr (i64 {value.signed} to ptr)" if value.bits else "null"
@@ -192,10 +214,10 @@ class Spelling:
             return f"{text} {self.constant(init)}"
         if isinstance(init, bytes):
             return f"{text} c" + quoted(init.ljust(self.layout.size(type_), b"\0"))
-        assert isinstance(type_, ArrayType | StructType)
+        assert isinstance(type_, SequenceType | StructType)
         given = [*init, *[None] * (len(type_) - len(init))]
         members = [self._initializer(member, type_.member(n)) for n, member in enumerate(given)]
-        if isinstance(type_, ArrayType):
+        if isinstance(type_, SequenceType):
             return f"{text} [{', '.join(members)}]"
         return f"{text} {self._padded(type_, members, ' zeroinitializer')}"
 

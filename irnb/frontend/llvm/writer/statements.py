@@ -16,8 +16,19 @@ from irnb.ir import ops
 from irnb.ir.abi import abi_named
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
-from irnb.ir.types import F32, PTR, VOID, AggregateType, ByteType, FloatType, Type
-from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const_bits
+from irnb.ir.types import (
+    F32,
+    PTR,
+    VOID,
+    AggregateType,
+    ArrayType,
+    ByteType,
+    FloatType,
+    StructType,
+    Type,
+    VectorType,
+)
+from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const, const_bits
 from irnb.support.names import Namer, encode
 
 _INTRINSICS: Final = {
@@ -29,6 +40,12 @@ _INTRINSICS: Final = {
 # The functions that LLVM's code for an instruction may call. It turns a memmove into a memcpy where it can.
 _LIBRARY_CALLS: Final = {ops.MEMCPY: ["memcpy"], ops.MEMMOVE: ["memmove", "memcpy"], ops.MEMSET: ["memset"]}
 _OVERFLOWS: Final = frozenset({ops.SADDO, ops.UADDO, ops.SSUBO, ops.USUBO, ops.SMULO, ops.UMULO})
+_VECTOR_INSTRUCTIONS: Final = {
+    ops.EXTRACT: "extractelement",
+    ops.INSERT: "insertelement",
+    ops.SHUFFLE: "shufflevector",
+}
+_ACROSS_LANES: Final = frozenset({ops.SPLAT, *_VECTOR_INSTRUCTIONS, *ops.REDUCTIONS})
 
 
 class BodyWriter:
@@ -79,7 +96,9 @@ class BodyWriter:
         return f"{type_} {name}"
 
     def _intrinsic(self, name: str, result: str, *args: str, flags: str = "") -> str:
-        params = ", ".join(arg.partition(" ")[0] for arg in args)
+        params = ", ".join(
+            arg[: arg.index(">") + 1] if arg[0] == "<" else arg.partition(" ")[0] for arg in args
+        )
         self.spelling.intrinsics[name] = f"declare {result} @llvm.{name}({params})"
         return f"call{flags} {result} @llvm.{name}({', '.join(args)})"
 
@@ -116,13 +135,31 @@ class BodyWriter:
             args = [args[0], *args] if op in (ops.ROTL, ops.ROTR) else args
             if op in (ops.ABS, ops.CTLZ, ops.CTTZ):  # their flag is an argument
                 args, flags = [*args, "i1 true" if flags else "i1 false"], ""
-            return self._intrinsic(f"{_INTRINSICS[op.name]}.{instr.type}", type_, *args, flags=flags)
+            return self._intrinsic(f"{_INTRINSICS[op.name]}.{_suffix(instr.type)}", type_, *args, flags=flags)
         if op in _OVERFLOWS:
             operand = instr.args[0].type
-            pair = f"{{ {operand}, i1 }}"
-            both = self._step(pair, self._intrinsic(f"{op.name[:-1]}.with.overflow.{operand}", pair, *args))
+            pair = f"{{ {operand}, {type_} }}"
+            both = self._step(
+                pair, self._intrinsic(f"{op.name[:-1]}.with.overflow.{_suffix(operand)}", pair, *args)
+            )
             return f"extractvalue {both}, 1"
+        if op in _ACROSS_LANES or (op is ops.BSWAP and isinstance(instr.type, VectorType)):
+            return self._on_vector(instr, type_, args, flags)
         return self._other(instr, type_, args)
+
+    def _on_vector(self, instr: Instr, type_: str, args: list[str], flags: str) -> str:
+        op, vector = instr.op, instr.args[0].type
+        if op is ops.SPLAT:
+            first = self._step(type_, f"insertelement {type_} poison, {args[0]}, i32 0")
+            return f"shufflevector {first}, {type_} poison, <{instr.type.leaves} x i32> zeroinitializer"
+        if op is ops.BSWAP:
+            return self._intrinsic(f"bswap.{_suffix(vector)}", type_, *args)
+        if op in _VECTOR_INSTRUCTIONS:
+            return f"{_VECTOR_INSTRUCTIONS[op]} {', '.join(args)}"
+        step = ops.REDUCTIONS[op]
+        if isinstance(instr.type, FloatType):  # LLVM starts from a value, and this one changes nothing
+            args = [self._typed(const(instr.type, -0.0 if step is ops.FADD else 1.0)), *args]
+        return self._intrinsic(f"vector.reduce.{step}.{_suffix(vector)}", type_, *args, flags=flags)
 
     def _other(self, instr: Instr, type_: str, args: list[str]) -> str:
         op, bits, intptr = instr.op, instr.type.bits, self.layout.intptr
@@ -234,6 +271,15 @@ class BodyWriter:
 
     def _load(self, address: str, type_: Type, volatile: str = "") -> str:
         text, size = self.spelling.type(type_), self.layout.stored_size(type_)
+        if isinstance(type_, VectorType):
+            if self.spelling.is_dense(type_.lane):
+                return f"load{volatile} {text}, {address}, align 1"
+            last = ""
+            for n, (offset, lane) in enumerate(self.layout.leaves(type_)):  # LLVM would pack their bits
+                whole = self._step(text, last) if last else f"{text} poison"
+                part = self._step(lane.text, self._load(self._at(address, offset), lane, volatile))
+                last = f"insertelement {whole}, {part}, i32 {n}"
+            return last
         if isinstance(type_, AggregateType) and not self._moves_whole(type_):
             whole, last = f"{text} poison", f"freeze {text} poison"
             for number, (path, offset, leaf) in enumerate(self._leaves(type_)):
@@ -258,10 +304,18 @@ class BodyWriter:
 
     def _store(self, address: str, value: str, type_: Type, volatile: str) -> str:
         """LLVM's store of a whole struct may change its padding, and that of an i20 the four bits above."""
-        if isinstance(type_, AggregateType) and type_.leaves and not self.spelling.is_dense(type_):
+        if isinstance(type_, AggregateType) and type_.leaves and not self.spelling.is_dense(type_.lane):
             stores = []
-            for path, offset, leaf in self._leaves(type_):
-                part = self._step(self.spelling.type(leaf), f"extractvalue {value}{path}")
+            if isinstance(type_, VectorType):
+                lanes = enumerate(self.layout.leaves(type_))
+                parts = [(f"extractelement {value}, i32 {n}", offset, lane) for n, (offset, lane) in lanes]
+            else:
+                parts = [
+                    (f"extractvalue {value}{path}", offset, leaf)
+                    for path, offset, leaf in self._leaves(type_)
+                ]
+            for extraction, offset, leaf in parts:
+                part = self._step(self.spelling.type(leaf), extraction)
                 stores.append(self._store(self._at(address, offset), part, leaf, volatile))
             self._lines += [f"  {store}" for store in stores[:-1]]
             return stores[-1]
@@ -278,8 +332,8 @@ class BodyWriter:
         return self._step("ptr", f"getelementptr i8, {address}, i64 {offset}") if offset else address
 
     def _leaves(self, type_: Type, path: str = "", start: int = 0) -> Iterator[tuple[str, int, Type]]:
-        """Each scalar's indices, as `extractvalue` takes them, with its offset and type."""
-        if not isinstance(type_, AggregateType):
+        """Each scalar's or vector's indices, as `extractvalue` takes them, with its offset and type."""
+        if not isinstance(type_, ArrayType | StructType):
             yield path, start, type_
         elif type_.leaves:
             for n in range(len(type_)):
@@ -292,9 +346,9 @@ class BodyWriter:
             return f"extractvalue {args[0]}, {index.bits}"
         room = self._fresh("indexed")  # LLVM indexes values only with constants
         self._reserve(room, self.spelling.type(whole), self.layout.align(whole))
-        self._lines.append(f"  store {args[0]}, ptr {room}")
+        self._lines.append(f"  store {args[0]}, ptr {room}, align 1")
         element = self._step("ptr", f"getelementptr {type_}, ptr {room}, {self._resize(args[1], 64)}")
-        return f"load {type_}, {element}"
+        return f"load {type_}, {element}, align 1"
 
     # Calls and terminators
 
@@ -346,6 +400,11 @@ class BodyWriter:
                 remark = f"  ; {quoted(encode(instr.message))}" if instr.message else ""
                 self._lines.append(f"  {self._intrinsic('trap', 'void')}{remark}")
         return "unreachable"
+
+
+def _suffix(type_: Type) -> str:
+    """How the name of an intrinsic spells a type."""
+    return f"v{type_.length}{type_.lane}" if isinstance(type_, VectorType) else type_.text
 
 
 def _is_odd_integer(type_: str) -> bool:
