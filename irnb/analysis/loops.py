@@ -50,6 +50,14 @@ class LoopForest:
     innermost: list[Loop | None]
     depth: list[int]
 
+    def around(self, block: Block) -> list[Loop]:
+        """The loops that hold a block, outermost first."""
+        found, loop = [], self.innermost[block.id]
+        while loop is not None:
+            found.append(loop)
+            loop = loop.parent
+        return found[::-1]
+
 
 @graph_analysis
 def loop_forest(func: Function) -> LoopForest:

@@ -9,11 +9,9 @@ from typing import Final, overload
 from irnb.driver.trace import Trace
 from irnb.ir.checks import verifier
 from irnb.ir.function import Function
-from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global, format_header
-from irnb.ir.values import Symbol
-from irnb.research.behaviour.outcome import symbols_reached
+from irnb.research.behaviour.outcome import functions_taken, symbols_reached
 from irnb.research.counterexample import Counterexample
 from irnb.research.verdict import Verdict, severity
 from irnb.support.diagnostics import Error
@@ -59,18 +57,14 @@ def equivalent(
     if isinstance(before, Trace) and after is None:
         stages = [before.original, *(step.module for step in before.passes)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])
-    if isinstance(before, Module) and isinstance(after, Module) and (found := _global_differs(before, after)):
-        return Verdict("refuted", "", found)
-    if (
-        isinstance(before, Module)
-        and isinstance(after, Module)
-        and (len(list(before)), len(list(after))) != (1, 1)
-    ):
-        if missing := _lost_exports(before, after):
-            raise Error(
-                f"the second module has no @{spell(missing[0].name)}", hint="pass two functions, as m['f']"
-            )
-        return _worst([(f, after[f.name]) for f in before if after.defines(f.name)], unroll, timeout)
+    if isinstance(before, Module) and isinstance(after, Module):
+        if found := _global_differs(before, after):
+            return Verdict("refuted", "", found)
+        if (len(list(before)), len(list(after))) != (1, 1):
+            if missing := _lost_exports(before, after):
+                hint = "pass two functions, as m['f']"
+                raise Error(f"the second module has no @{spell(missing[0].name)}", hint=hint)
+            return _worst([(f, after[f.name]) for f in before if after.defines(f.name)], unroll, timeout)
     old, new = _function(before), _function(after)
     verdict = _check(old, new, unroll, timeout)
     if not verdict.counterexample and (callbacks := _callbacks(old, new)):
@@ -114,20 +108,11 @@ def _global_differs(before: Module, after: Module) -> Counterexample | None:
 
 def _callbacks(before: Function, after: Function) -> list[tuple[Function, Function]]:
     """A function whose address is handed on is not followed, so it needs a check of its own."""
-    module, reached = before.module, symbols_reached(before)
-    taken = {
-        target.name
-        for name in reached
-        if name in module.globals
-        for _, target in module.globals[name].contents(module.layout).addresses
-    }
-    ours, theirs = ({func.name: func for func in each} for each in (module, after.module))
-    for name in ours.keys() & reached:
-        for instr in ours[name].instructions():
-            args = instr.args[1:] if isinstance(instr, Call) else instr.args
-            taken.update(arg.name for arg in args if isinstance(arg, Symbol))
-    names = [] if module is after.module else sorted(taken & ours.keys() & theirs.keys())
-    return [(ours[name], theirs[name]) for name in names]
+    if before.module is after.module:
+        return []
+    theirs = {func.name for func in after.module}
+    taken = sorted(functions_taken(before.module, symbols_reached(before)))
+    return [(before.module[name], after.module[name]) for name in taken if name in theirs]
 
 
 def check_step(before: Module, after: Module, unroll: int = 8, timeout: float = 10.0) -> Verdict:

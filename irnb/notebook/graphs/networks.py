@@ -9,7 +9,7 @@ import networkx as nx
 
 from irnb.analysis.frequency import cold_blocks
 from irnb.analysis.frontiers import frontiers
-from irnb.analysis.loops import Loop, loop_forest
+from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.function import Block, Function
@@ -37,21 +37,12 @@ def with_body(func: object) -> Function:
 def plain_cfg(func: Function) -> nx.DiGraph[str]:
     graph: nx.DiGraph[str] = nx.DiGraph(name=with_body(func).name)
     for block in func.blocks:
-        loops = tuple(loop.header.name for loop in loops_around(block))
+        loops = tuple(loop.header.name for loop in loop_forest(func).around(block))
         graph.add_node(block.name, instructions=[str(instr) for instr in block.instrs], loops=loops)
     for block in func.blocks:
         for succ, label in labelled_edges(block).items():
             graph.add_edge(block.name, succ.name, label=label, back=is_back(block, succ))
     return graph
-
-
-def loops_around(block: Block) -> list[Loop]:
-    """Outermost first."""
-    found, loop = [], loop_forest(block.func).innermost[block.id]
-    while loop is not None:
-        found.append(loop)
-        loop = loop.parent
-    return found[::-1]
 
 
 def is_back(block: Block, succ: Block) -> bool:
@@ -96,7 +87,7 @@ def control_flow(
             kind="" if tree.reaches(block) else "dim",
             groups=[
                 f"{'irreducible ' if each.irreducible else ''}loop at {each.header}"
-                for each in loops_around(block)
+                for each in loop_forest(func).around(block)
             ],
         )
     for block in func.blocks:

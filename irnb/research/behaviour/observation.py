@@ -17,7 +17,7 @@ from irnb.ir.origin.prototype import has_result_place, result_type
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.ir.values import symbol
-from irnb.research.behaviour.outcome import Outcome, stopped, with_poison
+from irnb.research.behaviour.outcome import Outcome, byte_value, stopped
 from irnb.runtime.calling import PythonCall, to_python
 from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.interpreter import Interpreter
@@ -119,14 +119,14 @@ def observe(
 
 def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
     """By the number of the scalar. An ABI may return the pointers of a struct in integer registers."""
+    if datum is None:
+        return {}
     layout, fields = call.process.layout, list(source_types.leaves(result_type(call.func)))
     offsets = {each.offset for each in fields if isinstance(each.type, source_types.Pointer)}
     offsets -= {
         each.offset for each in fields if not isinstance(each.type, source_types.Pointer)
     }  # in a union
-    pairs = zip(
-        () if datum is None else scalars(datum), layout.leaves(call.func.signature.result), strict=False
-    )
+    pairs = zip(scalars(datum), layout.leaves(call.func.signature.result), strict=False)
     return {
         n: each
         for n, (each, (offset, type_)) in enumerate(pairs)
@@ -184,7 +184,8 @@ def _follow_pointers(machine: Interpreter, call: PythonCall, returned: dict[int,
             shape.links.append(Link(holder, at, None))
             return
         if found not in names:
-            number = len(shape.sizes.keys() - {RESULT_MEMORY}) + 1  # the same under every ABI
+            # Only some ABIs give the result memory of its own, so that is not counted.
+            number = len(names) if RESULT_MEMORY in shape.sizes else len(names) + 1
             names[found] = name = f"heap block {number}" if found.is_heap else found.name
             shape.sizes[name] = len(found.data)
             if not found.is_heap and found.writable:  # equal constants may be merged
@@ -267,7 +268,7 @@ class _Reader:
         if size and isinstance(self.process, Interpreter):
             found, offset = self.process.locate(start, size)
             if found.poison and any(poison := found.poison[offset : offset + size]):
-                return [with_poison(8, bits, mask) for bits, mask in zip(data, poison, strict=True)]
+                return [byte_value(8, bits, mask) for bits, mask in zip(data, poison, strict=True)]
         return data
 
     def memory(self) -> dict[str, Sequence[object]]:
@@ -300,5 +301,5 @@ class _Reader:
         if isinstance(datum, int) and type_ is PTR:
             return self.pointers.get(_RESULT, {}).get(number, hex(datum & LOW_MASK) if datum else "null")
         if isinstance(datum, int) and isinstance(type_, ByteType) and datum >> HIGH:
-            return with_poison(type_.bits, datum & LOW_MASK, datum >> HIGH)
+            return byte_value(type_.bits, datum & LOW_MASK, datum >> HIGH)
         return to_python(datum, type_)

@@ -54,7 +54,7 @@ class Bits:
         return "0b" + "".join(reversed(digits))
 
 
-def with_poison(width: int, bits: int, poison: int) -> object:
+def byte_value(width: int, bits: int, poison: int) -> object:
     """A value of a byte type, as a number, as `POISON`, or as `Bits` if only some of it is poison."""
     if not poison:
         return bits

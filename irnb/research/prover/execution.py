@@ -25,6 +25,7 @@ from irnb.research.prover.scopes import Capture, Scope
 from irnb.research.prover.solver import clock
 from irnb.research.prover.storage import Storage
 from irnb.research.prover.subject import Subject
+from irnb.research.prover.undef import are_distinct
 from irnb.research.prover.universe import Side, as_nan
 from irnb.research.prover.values import (
     FALSE,
@@ -129,6 +130,15 @@ class Execution:
     @property
     def undefined(self) -> Expr:
         return any_of(*(each.condition for each in self.breaches))
+
+    @property
+    def calls_unknown(self) -> bool:
+        return bool(self.calls.events or self.calls.queries)
+
+    @property
+    def may_use_any_address(self) -> bool:
+        """Whether an address that was made a number could be used again, by a callee or as a pointer."""
+        return self.calls_unknown or self.storage.goes_wild
 
     def check_time(self) -> None:
         if clock() > self.setting.stop:
@@ -290,26 +300,17 @@ class Execution:
         at = self.access(guard, pointer, self.objects.offset(self.module.layout.stored_size(type_)), READ)
         known = len(memory.punned)
         value = memory.load(at, type_)
-        if is_punned := [condition for condition, _ in memory.punned[known:]]:
-            self._expose_contents(all_of(guard, any_of(*is_punned)), at)
+        if puns := memory.punned[known:]:
+            is_punned = any_of(*puns)
+            self._expose_contents(all_of(guard, is_punned), at)
             if self.setting.is_llvm:
-                is_poisoned = all_of(any_of(*is_punned), self.reading("punning"))
-                self.doubt_before(
-                    all_of(guard, any_of(*is_punned)),
-                    "it reads a pointer as an integer, or an integer as a pointer",
-                )
+                reason = "it reads a pointer as an integer, or an integer as a pointer"
+                self.doubt_before(all_of(guard, is_punned), reason)
+                is_poisoned = all_of(is_punned, self.reading("punning"))
                 value = each_leaf(value, lambda leaf: with_poison(leaf, is_poisoned))
         if self.calls.events and (is_unshared := self.scopes[0].is_unshared(at)) is not FALSE:
-            one, other = (
-                self.undefs.zeroed(each) for each in (value, memory.load(at, type_, ignores_calls=True))
-            )
-            pairs = zip(leaves(one), leaves(other), strict=True)
-            parts = [
-                (x, y)
-                for a, b in pairs
-                for x, y in ((a.term, b.term), (a.poison, b.poison), (a.object, b.object))
-            ]
-            changed = any_of(*(z3.Distinct(x, y) for x, y in parts))
+            unchanged = memory.load(at, type_, ignores_calls=True)
+            changed = are_distinct(self.undefs.zeroed(value), self.undefs.zeroed(unchanged))
             self.require(guard, all_of(is_unshared, changed), Attribute("noalias"))
         return value
 

@@ -60,9 +60,8 @@ def run_function(
     stack = execution.stack
     if func in stack:
         execution.repeats = True
-        execution.require(
-            guard, TRUE if find(prototype.function, "norecurse") else FALSE, Attribute("norecurse")
-        )
+        if find(prototype.function, "norecurse"):
+            execution.require(guard, TRUE, Attribute("norecurse"))
     if stack.count(func) > min(execution.setting.unroll, _MAX_RECURSION) or len(stack) > _MAX_DEPTH:
         execution.give_up(guard)
         return FALSE, ()
@@ -206,19 +205,10 @@ class _Frame:
 
     # Control
 
-    def _around(self, block: Block) -> list[Loop]:
-        loops, loop = [], self.forest.innermost[block.id]
-        while loop is not None:
-            loops.append(loop)
-            loop = loop.parent
-        return loops[::-1]
-
     def _enqueue(self, item: Block | Loop) -> None:
         block = item if isinstance(item, Block) else item.header
-        key = (
-            *(self._rank[loop.header] for loop in self._around(block)),
-            self._rank[block] if block is item else _LAST,
-        )
+        headers = [self._rank[loop.header] for loop in self.forest.around(block)]
+        key = (*headers, self._rank[block] if block is item else _LAST)
         if key not in self._queued:
             self._queued[key] = item
             heapq.heappush(self._queue, key)
@@ -233,9 +223,8 @@ class _Frame:
         if iterations.may_leave:
             iterations.open += 1
         iterations.total, iterations.may_leave = iterations.total + 1, False
-        if iterations.open > self.execution.setting.unroll or iterations.total > max(
-            _MAX_ITERATIONS, self.execution.setting.unroll
-        ):
+        unroll = self.execution.setting.unroll
+        if iterations.open > unroll or iterations.total > max(_MAX_ITERATIONS, unroll):
             self.execution.give_up(any_of(*(path.guard for path in paths)))
             return
         for inner in loop.children:
@@ -306,7 +295,7 @@ class _Frame:
         onward.values.update({reg: self._get(onward, value) for reg, value in inputs.items()})
         is_reached = all_of(onward.guard, self.execution.is_alive) if succ.phis else FALSE
         self.execution.steps += [Step(is_reached, phi, (), onward.values[phi.reg]) for phi in succ.phis]
-        loops = self._around(pred)
+        loops = self.forest.around(pred)
         for loop in loops:
             self._iterations[loop].may_leave |= succ not in loop and not _is_dead_end(succ)
         again = next((loop for loop in loops if loop.header is succ), None)

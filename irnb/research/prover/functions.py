@@ -60,20 +60,16 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
             if with_undef.status == "refuted":
                 verdict = replace(with_undef, reason="only for an undef argument")
             elif with_undef.status == "unknown":
-                verdict = Verdict(
-                    "unknown",
-                    f"for an undef argument, {with_undef.reason}; for all others it is {verdict.status}",
-                )
+                reason_ = f"for an undef argument, {with_undef.reason}; for all others it is {verdict.status}"
+                verdict = Verdict("unknown", reason_)
     if verdict.status in ("bounded", "unknown") and (found := comparison.try_inputs(seconds / 4)):
         verdict = Verdict("refuted", "by a test", found)
-    if (
-        verdict.counterexample is None
-        or not {reg.name for reg in before.params} <= verdict.counterexample.inputs.keys()
-    ):
+    found = verdict.counterexample
+    if found is None or not {reg.name for reg in before.params} <= found.inputs.keys():
         return verdict
-    if old.exact.is_c and new.exact.is_c and is_in_padding(verdict.counterexample, before):
+    if old.exact.is_c and new.exact.is_c and is_in_padding(found, before):
         return Verdict("unknown", "since the two differ in the padding of a struct, which C leaves open")
-    return replace(verdict, counterexample=as_declared(verdict.counterexample, before))
+    return replace(verdict, counterexample=as_declared(found, before))
 
 
 def _has_floats(subject: Subject) -> bool:
@@ -148,7 +144,7 @@ class _Comparison:
                 if shown := self._replay(scenario, choose, cautious=found is None):
                     return Verdict("refuted", "", shown)
         if found is None:
-            if runs.objects.hidden and (runs.old.calls.events or runs.old.calls.queries):
+            if runs.objects.hidden and runs.old.calls_unknown:
                 doubts.append((TRUE, "an unknown function reaches a private global only if it calls back"))
             if runs.old.shown:
                 doubts.append((TRUE, "it depends on where a local happens to be"))
@@ -160,13 +156,7 @@ class _Comparison:
 
     def _can_run(self) -> bool:
         """Whether what the interpreter does with the first function is all that it may do."""
-        old = self.old
-        functions = [
-            side.module.functions[n]
-            for side in (old, self.new)
-            for n in side.reached
-            if n in side.module.functions
-        ]
+        old, functions = self.old, [*self.old.functions, *self.new.functions]
         library = [func.name for func in functions if func.is_external and is_library_name(func.name)]
         is_loose = any(
             instr.flags & (ops.NSZ | ops.REWRITING) for func in functions for instr in func.instructions()
@@ -208,19 +198,14 @@ class _Comparison:
 def _is_beyond_the_interpreter(runs: Runs, witness: Witness) -> bool:
     """It has no undef and no attributes, picks its own addresses, and cannot play an unknown function."""
     names = runs.objects.names.values()
-    if (
-        runs.objects.heap
-        or runs.universe.placed
-        or runs.old.shown
-        or runs.new.shown
-        or len(set(names)) < len(names)
-    ):
+    shows_addresses = runs.universe.placed or runs.old.shown or runs.new.shown
+    if runs.objects.heap or shows_addresses or len(set(names)) < len(names):
         return True
     if len({side.subject.func.signature.result_passing for side in runs.sides}) > 1:
         return True
     for side in runs.sides:
         broken = (each.condition for each in (*side.breaches, *side.poisonings) if each.promise is not None)
-        if side.subject.is_llvm or side.calls.events or side.calls.queries or witness.holds(any_of(*broken)):
+        if side.subject.is_llvm or side.calls_unknown or witness.holds(any_of(*broken)):
             return True
     return bool(runs.new.subject.promises - _KEPT_BY_RUNS or runs.old.subject.promises - _KEPT_BY_RUNS)
 
@@ -228,14 +213,8 @@ def _is_beyond_the_interpreter(runs: Runs, witness: Witness) -> bool:
 def _wishes(runs: Runs) -> Iterator[Expr]:
     """Pointers into small objects of their own are the easiest to replay, and to read."""
     objects, universe = runs.objects, runs.universe
-    yield all_of(
-        *(
-            negate(condition)
-            for side in runs.sides
-            for how, condition in side.stops.items()
-            if side.calls.events
-        )
-    )
+    stops = [condition for side in runs.sides if side.calls.events for condition in side.stops.values()]
+    yield all_of(*map(negate, stops))
     yield negate(objects.is_memory_short)
     yield negate(any_of(*objects.hazards))
     places = objects.read_on_entry

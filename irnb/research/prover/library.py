@@ -148,11 +148,8 @@ def _strlen(use: _Use, string: Scalar) -> Scalar:
     ends: list[Expr] = []
     while goes_on is not FALSE and open_bytes < _MAX_OPEN_BYTES // 2 and len(ends) < _MAX_KNOWN_BYTES:
         at = execution.access(goes_on, moved(string, len(ends)), execution.objects.offset(1), READ)
-        byte = scalar(
-            execution.demand(
-                goes_on, _byte(execution, at, 0), Attribute("strlen", location=use.instr.location)
-            )
-        )
+        why = Attribute("strlen", location=use.instr.location)
+        byte = scalar(execution.demand(goes_on, _byte(execution, at, 0), why))
         ends.append(settle(byte.term == 0))
         if number(z3.simplify(byte.term)) is None:
             open_bytes += 1

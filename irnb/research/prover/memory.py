@@ -68,7 +68,7 @@ class Memory:
     """All pointers here have been located: they have an object, and are inside it.
 
     `initial` has the contents of the objects that start with known ones. `punned` collects each
-    condition under which the bytes of a pointer are read as something else, with the place. With
+    condition under which the bytes of a pointer are read as something else. With
     `notes_all_puns`, that includes pointers that were there on entry, and integers read as pointers.
     """
 
@@ -79,7 +79,7 @@ class Memory:
         self._held: dict[int, frozenset[int]] = {}  # the candidates of the pointers in each object
         self._revealed = frozenset({OUTSIDE, WILD})  # and of those that may be anywhere
         self.notes_all_puns = False
-        self.punned: list[tuple[Expr, Scalar]] = []
+        self.punned: list[Expr] = []
 
     def held(self, at: Scalar) -> frozenset[int]:
         """The candidates of the pointers that this side has put in an object."""
@@ -207,7 +207,7 @@ class Memory:
         )
         if type_ is not PTR:
             if has_objects:
-                self.punned.append((z3.Or([cell.object != 0 for cell in cells]), at))
+                self.punned.append(z3.Or([cell.object != 0 for cell in cells]))
             return (
                 with_poison(value, settle(z3.LShR(bits & ~poison, width) != 0)) if width < 8 * size else value
             )
@@ -215,10 +215,10 @@ class Memory:
         is_whole = settle(z3.And([cell.object == cells[0].object for cell in cells]))
         if has_objects and is_whole is not TRUE and max(held, default=0) >= LOCAL:
             is_of_a_local = z3.Or([z3.UGE(cell.object, LOCAL) for cell in cells])
-            self.punned.append((z3.And(z3.Not(is_whole), is_of_a_local), at))
+            self.punned.append(z3.And(z3.Not(is_whole), is_of_a_local))
         object_ = either(is_whole, cells[0].object, NO_OBJECT)
         if self.notes_all_puns:
-            self.punned.append((settle(z3.And(object_ == 0, bits != 0)), at))
+            self.punned.append(settle(z3.And(object_ == 0, bits != 0)))
         offset = bits if object_ is NO_OBJECT else z3.simplify(bits - self.side.universe.start(object_))
         known = number(object_)
         candidates = self._revealed | held if known is None else frozenset({known})

@@ -38,9 +38,9 @@ from irnb.research.prover.values import (
     any_of,
     build,
     choose_scalar,
-    each_leaf,
     leaves,
     negate,
+    rebuild,
     settle,
 )
 
@@ -78,8 +78,8 @@ def run_both(before: Subject, after: Subject, unroll: int, stop: float, may_be_u
 
 def _escaped(side: Execution) -> list[Hashable]:
     storage = side.storage
-    can_be_used = side.calls.events or side.calls.queries or storage.goes_wild
-    return [storage.keys[id_] for id_ in storage.escapes | (storage.exposed if can_be_used else {})]
+    exposed = storage.exposed if side.may_use_any_address else {}
+    return [storage.keys[id_] for id_ in storage.escapes | exposed]
 
 
 def may_be_undef(subject: Subject) -> list[int]:
@@ -132,19 +132,13 @@ class Runs:
         return value
 
     def _run(self, side: Execution) -> tuple[Expr, Symbolic]:
-        args = list(self.args)
+        func, args = side.subject.func, list(self.args)
         for position, flags in self.undef_flags.items():
-            remaining = iter(enumerate(flags))
-
-            def perhaps_undef(
-                value: Scalar, position: int = position, remaining: Iterator[tuple[int, Expr]] = remaining
-            ) -> Scalar:
-                n, flag = next(remaining)
+            scalars = []
+            for n, (flag, value) in enumerate(zip(flags, leaves(args[position]), strict=True)):
                 side.side.site = ("", f"argument {position}.{n}")
-                return choose_scalar(flag, side.undefs.value(value.type), value)
-
-            args[position] = each_leaf(args[position], perhaps_undef)
-        func = side.subject.func
+                scalars.append(choose_scalar(flag, side.undefs.value(value.type), value))
+            args[position] = rebuild(func.params[position].type, scalars)
         returns, result = run_function(side, func, args, TRUE, side.subject.prototype(func))
         for leaf in leaves(result):
             if leaf.type is PTR:
@@ -217,10 +211,7 @@ class Runs:
 
     def _is_real(self, frees: int) -> Expr:
         probe, objects = self.probe, self.objects
-        if self.old.calls_free:
-            is_freed = any_of(*(each(probe) for each in self.old.storage.frees[:frees]))
-        else:
-            is_freed = FALSE
+        is_freed = self._is_freed(self.old, frees) if self.old.calls_free else FALSE
         is_ignored = any_of(objects.is_constant(probe), is_among(probe, self.symbols.unread), is_freed)
         return all_of(z3.ULT(probe.term, self.universe.size(probe.object)), negate(is_ignored))
 
@@ -236,43 +227,21 @@ class Runs:
         old, new = self.sides
         if not (old.calls_free or new.calls_free):
             return FALSE
-        one, other = (
-            any_of(*(each(self.probe) for each in side.storage.frees[:n]))
-            for side, n in ((old, was), (new, now))
-        )
-        return all_of(is_seen, settle(one != other))
+        return all_of(is_seen, settle(self._is_freed(old, was) != self._is_freed(new, now)))
+
+    def _is_freed(self, side: Execution, frees: int) -> Expr:
+        return any_of(*(each(self.probe) for each in side.storage.frees[:frees]))
 
     def _calls(self) -> Iterator[Difference]:
         old, new = self.sides
         found: list[Difference] = []
         for event in old.calls.events:
-            partners = [
-                (all_of(settle(each.number == event.number), each.happens), each) for each in new.calls.events
-            ]
-            partners = [(is_it, each) for is_it, each in partners if is_it is not FALSE]
-            found.append(
-                Difference(
-                    "call", all_of(event.happens, negate(any_of(*(is_it for is_it, _ in partners)))), event
-                )
-            )
+            is_missing, partners = _counterparts(event, new)
+            found.append(Difference("call", is_missing, before=event))
             for is_it, partner in partners:
-                both = all_of(event.happens, is_it)
-                found += [
-                    replace(each, condition=all_of(both, each.condition))
-                    for each in self._partners(event, partner)
-                ]
-        for event in new.calls.events:
-            partners = [
-                (all_of(settle(each.number == event.number), each.happens), each) for each in old.calls.events
-            ]
-            found.append(
-                Difference(
-                    "call",
-                    all_of(event.happens, negate(any_of(*(is_it for is_it, _ in partners)))),
-                    None,
-                    event,
-                )
-            )
+                both, differences = all_of(event.happens, is_it), self._partners(event, partner)
+                found += [replace(each, condition=all_of(both, each.condition)) for each in differences]
+        found += [Difference("call", _counterparts(event, old)[0], after=event) for event in new.calls.events]
         # Calls that touch only some memory may be reordered or merged, and yet are compared by number.
         events = [each.request for side in self.sides for each in side.calls.events]
         is_alone = all(len(side.calls.events) <= 1 for side in self.sides)
@@ -310,11 +279,11 @@ class Runs:
         """Where the model allows more than can happen."""
         old, new = self.sides
         found = [*old.doubts, *new.doubts, *self.symbols.doubts(self.probe)]
-        calls = [side.calls.events or side.calls.queries for side in self.sides]
+
         is_paired = set(old.storage.shared) == set(new.storage.shared) and (
             len(old.storage.shared) < 2 or old.storage.escaping == new.storage.escaping
         )
-        if not is_paired and (all(calls) or new.storage.shared):
+        if not is_paired and ((old.calls_unknown and new.calls_unknown) or new.storage.shared):
             found.append((TRUE, "the locals that escape on the two sides could not be paired"))
         queried = {each.request.name for each in old.calls.queries}
         if any(each.request.name in queried for side in self.sides for each in side.calls.events):
@@ -341,3 +310,10 @@ class Runs:
         return z3.And(
             z3.substitute(formula, *fixed, *pairs), *(each == value for each, value in fixed)
         ), choices
+
+
+def _counterparts(event: Event, other: Execution) -> tuple[Expr, list[tuple[Expr, Event]]]:
+    """When the other side makes no call of the same number, and each that it may make, with its condition."""
+    calls = [(all_of(settle(each.number == event.number), each.happens), each) for each in other.calls.events]
+    calls = [(is_it, each) for is_it, each in calls if is_it is not FALSE]
+    return all_of(event.happens, negate(any_of(*(is_it for is_it, _ in calls)))), calls

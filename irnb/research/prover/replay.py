@@ -8,7 +8,7 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.research.behaviour.nondeterminism import Chooser, with_frozen_bits
-from irnb.research.behaviour.outcome import Outcome, with_poison
+from irnb.research.behaviour.outcome import Outcome, byte_value
 from irnb.research.counterexample import Counterexample
 from irnb.runtime.calling import to_python
 
@@ -28,7 +28,7 @@ def visible(datum: Datum | None, type_: Type, describe: Callable[[int], object] 
         if type_ is PTR:
             return describe(datum)
         if isinstance(type_, ByteType):
-            return with_poison(type_.bits, datum & LOW_MASK, datum >> HIGH)
+            return byte_value(type_.bits, datum & LOW_MASK, datum >> HIGH)
     return to_python(datum, type_)
 
 

@@ -13,7 +13,7 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Undefined, datum_of
 from irnb.ir.types import PTR, AggregateType, Type, byte_type
 from irnb.ir.values import const, symbol, to_signed
-from irnb.research.behaviour.outcome import Outcome, stopped
+from irnb.research.behaviour.outcome import Outcome, byte_value, stopped
 from irnb.research.counterexample import Pointer, Region
 from irnb.research.generator.numbers import interesting
 from irnb.research.prover.replay import visible
@@ -73,10 +73,9 @@ class Scenario:
                 data = b"" if variable.external else variable.contents(module.layout).data
                 size = min(MAX_OBJECT_SIZE, module.layout.size(variable.type))
                 cells[at.object] = list(data[:size].ljust(size, b"\0"))
-            held = (
-                [visible(content, _BYTE) if content >> HIGH else content] if isinstance(content, int) else []
-            )
-            held = held or [content] * module.layout.pointer_size
+            held: list[object] = [content] * module.layout.pointer_size
+            if isinstance(content, int):
+                held = [byte_value(8, content & LOW_MASK, content >> HIGH)]
             if at.offset + len(held) <= len(cells[at.object]):
                 cells[at.object][at.offset : at.offset + len(held)] = held
         return tuple(Region(label, tuple(each), label in self.constants) for label, each in cells.items())
@@ -124,11 +123,8 @@ class Scenario:
         try:
             for at, content in self.contents.items():
                 if at.object in starts:
-                    machine.store(
-                        starts[at.object] + at.offset,
-                        PTR if isinstance(content, Pointer) else _BYTE,
-                        _datum(content, starts),
-                    )
+                    type_ = PTR if isinstance(content, Pointer) else _BYTE
+                    machine.store(starts[at.object] + at.offset, type_, _datum(content, starts))
             for label in self.constants:
                 machine.objects[starts[label] >> HIGH].writable = False
             machine.is_constructed = True  # the scenario says what the globals hold

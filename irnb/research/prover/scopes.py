@@ -147,10 +147,8 @@ class Scope:
                 yield is_based, find(parameter.attributes, *_OLDER) or Attribute("readnone"), allowed
         if attribute := find(self.prototype.function, "memory", *_OLDER):
             is_exempt = any_of(self.is_own(at), self.execution.objects.is_constant(at))
-            for applies, allowed in (
-                (any_of(*based), self.effects.argument),
-                (negate(any_of(*based)), self.effects.other),
-            ):
+            is_argument, effects = any_of(*based), self.effects
+            for applies, allowed in ((is_argument, effects.argument), (negate(is_argument), effects.other)):
                 if not allowed & kind:
                     yield all_of(applies, negate(is_exempt)), attribute, allowed
 
@@ -198,11 +196,8 @@ class Scope:
             broken = self._is_based(pointer, each)
             is_plain = how in ("stored", "returned") and is_uncaptured(each.attributes)
             if is_plain and not self.execution.is_before:
-                self.execution.require(
-                    guard,
-                    all_of(broken, negate(pointer.poison), self.execution.reading("lenient")),
-                    attribute,
-                )
+                is_captured = all_of(broken, negate(pointer.poison), self.execution.reading("lenient"))
+                self.execution.require(guard, is_captured, attribute)
             self.execution.perhaps(guard, broken, attribute, doubts=how in ("stored", "returned", "exposed"))
 
 

@@ -88,10 +88,8 @@ class Search:
         for wish in wishes:
             both = z3.And(granted, wish)
             try:
-                if witness.holds(wish):
-                    better: Witness | None = witness
-                else:
-                    better = self._solve(both, min(stop, clock() + _POLISH_SECONDS), 4)
+                soon = min(stop, clock() + _POLISH_SECONDS)
+                better = witness if witness.holds(wish) else self._solve(both, soon, 4)
             except _TooManyIterations:
                 continue
             except GaveUp:
@@ -104,11 +102,11 @@ class Search:
         """The first guess is also named, so that a witness shows one whole run of the first side."""
         if not self.variables:
             return z3.And(self.wrong, self.axioms)
-        body, parts = z3.And(self.wrong, self.axioms), []
-        for guess, probes in self._instances:
-            parts.append(
-                z3.substitute(body, *zip([*self.variables, *self.probes], [*guess, *probes], strict=True))
-            )
+        body, unknowns = z3.And(self.wrong, self.axioms), [*self.variables, *self.probes]
+        parts = [
+            z3.substitute(body, *zip(unknowns, guess + probes, strict=True))
+            for guess, probes in self._instances
+        ]
         return z3.And(*parts, *(a == b for a, b in zip(self.variables, self._instances[0][0], strict=True)))
 
     def _satisfy(self, extra: Expr, stop: float) -> Witness | None:
@@ -155,23 +153,17 @@ class Search:
             z3.Or([v == known for _, known in own]) for v, own in zip(self.variables, candidates, strict=True)
         ]
         for wish in [z3.And(copies), *(copies if len(copies) <= _MAX_CANDIDATES else ())]:
-            if (
-                better := found
-                if found.holds(wish)
-                else self.solver.satisfy(z3.And(is_right, wish), stop - clock())
-            ):
-                found, is_right = better, z3.And(is_right, wish)
+            both = z3.And(is_right, wish)
+            if better := found if found.holds(wish) else self.solver.satisfy(both, stop - clock()):
+                found, is_right = better, both
         chosen = [found.model.eval(each, model_completion=True) for each in self.variables]
         return [_as_term(each, own) for each, own in zip(chosen, candidates, strict=True)]
 
     def _candidates(self, choice: Choice) -> list[Expr]:
         sort = choice.variable.sort()
-        others = [other.variable for other in self.after if other.variable.sort() == sort]
-        copies = [
-            other.variable
-            for other in self.after
-            if other.site == choice.site and other.variable.sort() == sort
-        ]
+        alike = [other for other in self.after if other.variable.sort() == sort]
+        others = [other.variable for other in alike]
+        copies = [other.variable for other in alike if other.site == choice.site]
         hints = [term for term in self.hints if term.sort() == sort]
         terms = {term.get_id(): term for term in (*copies, *hints[:_MAX_COPIED], *others, *hints)}
         return [*list(terms.values())[:_MAX_CANDIDATES], zero(sort)]
@@ -182,10 +174,10 @@ class Search:
         imitation = self._imitation()
         yield imitation
         yield zeros
-        copies = {(c.site, c.variable.sort()): list[Expr]() for c in self.after if c.kind == UNDEF}
+        copies: dict[object, list[Expr]] = {}
         for choice in self.after:
             if choice.kind == UNDEF:
-                copies[choice.site, choice.variable.sort()].append(choice.variable)
+                copies.setdefault((choice.site, choice.variable.sort()), []).append(choice.variable)
         for n in range(min(max(map(len, copies.values()), default=0), _MAX_COPIED)):
             guess = []
             for choice, otherwise in zip(self.before, imitation, strict=True):

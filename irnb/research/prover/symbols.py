@@ -14,15 +14,15 @@ import z3
 
 from irnb.frontend.llvm.annotations import find
 from irnb.ir import ops
-from irnb.ir.instructions import Call, Instr, PlaceInstr
+from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.module import Global, Module
 from irnb.ir.places import Deref
 from irnb.ir.values import Symbol, Value
+from irnb.research.behaviour.outcome import functions_taken
 from irnb.research.prover.execution import Execution
 from irnb.research.prover.library import is_library_name
 from irnb.research.prover.memory import byte_of
 from irnb.research.prover.objects import CLEAN, Cell, CellAt, is_among, moved
-from irnb.research.prover.scopes import claims
 from irnb.research.prover.values import (
     OBJECT_BITS,
     OUTSIDE,
@@ -106,14 +106,8 @@ class Symbols:
             objects.functions[id_] = objects.constants[id_] = None
             func = side.module.functions[name]
             prototype = side.subject.prototype(func)
-            if (
-                not func.is_external
-                or is_library_name(name)
-                or prototype.function
-                or any(prototype.params)
-                or prototype.result
-                or claims(prototype)
-            ):
+            has_attributes = prototype.function or prototype.result or any(prototype.params)
+            if not func.is_external or is_library_name(name) or has_attributes:
                 objects.described[id_] = None
             objects.names.setdefault(id_, name)
             return id_
@@ -154,10 +148,8 @@ class Symbols:
             return
         if id_ in self.objects.constants:
             side.memory.initial[id_] = _table(side, variable)
-            side.memory.hold(
-                self.objects.pointer(id_),
-                frozenset(side.symbols[to.name] for _, to in variable.contents(side.module.layout).addresses),
-            )
+            targets = [to.name for _, to in variable.contents(side.module.layout).addresses]
+            side.memory.hold(self.objects.pointer(id_), frozenset(side.symbols[to] for to in targets))
         elif variable.internal:
             self._first_values.setdefault(id_, _table(side, variable))
 
@@ -171,17 +163,12 @@ class Symbols:
 
     def doubts(self, probe: Scalar) -> Iterator[tuple[Expr, str]]:
         """Memory is taken to hold anything on entry, which is more than can be said of some globals."""
-        objects, tables = self.objects, [id_ for id_ in self.old.memory.initial if id_ in self.objects.names]
+        objects, into_private = self.objects, "a pointer may be into a private global"
+        tables = self.old.memory.initial.keys() & objects.names.keys()
         for at, _ in objects.read_on_entry:
             if OUTSIDE in at.candidates:
-                yield (
-                    is_among(at, [each for each in tables if each not in at.candidates]),
-                    "a pointer may be into a constant",
-                )
-                yield (
-                    is_among(at, [each for each in self.unsure if each not in at.candidates]),
-                    "a pointer may be into a private global",
-                )
+                yield is_among(at, tables - at.candidates), "a pointer may be into a constant"
+                yield is_among(at, self.unsure - at.candidates), into_private
             for id_, first_value in self._first_values.items():
                 if id_ in at.candidates or OUTSIDE in at.candidates:
                     cell, is_it = objects.outside(at), is_among(at, [id_])
@@ -190,10 +177,7 @@ class Symbols:
                     yield is_it, f"the private @{objects.names[id_]} may never hold what it would have to"
         yield is_among(probe, self._seem_unread), "only a private global that nothing reads differs"
         for value in self.old.universe.inputs:
-            yield (
-                any_of(*(value.object == id_ for id_ in self.unsure)),
-                "a pointer may be into a private global",
-            )
+            yield any_of(*(value.object == id_ for id_ in self.unsure)), into_private
         taken = [functions_taken(side.module, side.subject.reached) for side in (self.old, self.new)]
         if any(_is_private(self.old.module, name) for name in taken[0] - taken[1]) and taken[1] - taken[0]:
             yield z3.BoolVal(True), "a private function may have been renamed"
@@ -214,16 +198,9 @@ class Symbols:
             one, other = old.module.globals[name], new.module.globals.get(theirs[id_])
             if other is not None and _contents(old.module, one) == _contents(new.module, other):
                 continue
-            is_lost = any(
-                side.calls.events or side.calls.queries or side.storage.goes_wild or side.memory.holds(id_)
-                for side in (old, new)
-            )
-            if (
-                not all(id_ in side.memory.initial for side in (old, new))
-                or pointers_go_out
-                or is_lost
-                or id_ in pointed_at
-            ):
+            is_lost = any(side.may_use_any_address or side.memory.holds(id_) for side in (old, new))
+            is_table = all(id_ in side.memory.initial for side in (old, new))
+            if not is_table or pointers_go_out or is_lost or id_ in pointed_at:
                 raise Unsupported(f"the two sides define @{name} differently")
 
 
@@ -238,13 +215,8 @@ def _contents(module: Module, variable: Global, depth: int = 0) -> Hashable:
     for offset, target in contents.addresses:
         inner = module.globals.get(target.name)
         is_nameless = inner is not None and inner.internal and inner.constant and depth < 4
-        targets.append(
-            (
-                offset,
-                target.offset,
-                _contents(module, inner, depth + 1) if inner and is_nameless else target.name,
-            )
-        )
+        identity = _contents(module, inner, depth + 1) if inner and is_nameless else target.name
+        targets.append((offset, target.offset, identity))
     return module.layout.size(variable.type), variable.external, contents.data.rstrip(b"\0"), tuple(targets)
 
 
@@ -299,19 +271,6 @@ def _table(side: Execution, variable: Global) -> CellAt:
     return cell
 
 
-def functions_taken(module: Module, reached: list[str]) -> set[str]:
-    """Those with a body whose address some of `reached` hand on."""
-    taken: set[str] = set()
-    for name in reached:
-        if name in module.globals:
-            taken.update(target.name for _, target in module.globals[name].contents(module.layout).addresses)
-        else:
-            for instr in module.functions[name].instructions():
-                operands = instr.args[1:] if isinstance(instr, Call) else instr.args
-                taken.update(arg.name for arg in operands if isinstance(arg, Symbol))
-    return {name for name in taken if name in module.functions and module.defines(name)}
-
-
 def _uses(module: Module) -> _Uses:
     uses = _Uses(set(), set(), set(module.roots()))
     for variable in module.globals.values():
@@ -330,14 +289,9 @@ def _follow(uses: _Uses, symbol: Symbol, first: Instr) -> None:
     while pending:
         value, instr = pending.pop()
         op, positions = instr.op, instr.positions_of(value)
-        goes_through = isinstance(instr, PlaceInstr) and any(
-            isinstance(step, Deref) for step, _, _ in instr.place.walk()
-        )
-        if (
-            goes_through
-            or op in (ops.LOAD, ops.PLACE_READ)
-            or (op in (ops.MEMCPY, ops.MEMMOVE) and 1 in positions)
-        ):
+        steps = instr.place.steps if isinstance(instr, PlaceInstr) else ()
+        is_copied = op in (ops.MEMCPY, ops.MEMMOVE) and 1 in positions
+        if op in (ops.LOAD, ops.PLACE_READ) or is_copied or any(isinstance(step, Deref) for step in steps):
             uses.read.add(symbol.name)
         if op in (ops.STORE, ops.PLACE_WRITE, ops.MEMSET, ops.MEMCPY, ops.MEMMOVE):
             if positions[0] == 0:

@@ -106,11 +106,8 @@ class Undefs:
         fixed = self.zeroed(value)
         if fixed is value:
             return value, FALSE
-        self.is_demanded, differences = True, []
-        for one, other in zip(leaves(value), leaves(fixed), strict=True):
-            pairs = [(one.term, other.term), (one.poison, other.poison), (one.object, other.object)]
-            differences += [z3.Distinct(a, b) for a, b in pairs if a is not b]
-        return fixed, any_of(*differences)
+        self.is_demanded = True
+        return fixed, are_distinct(value, fixed)
 
     def _change(
         self, value: Symbolic, new: Callable[[Choice], Expr], more: Iterable[Choice] = ()
@@ -132,6 +129,15 @@ class Undefs:
             return replace(changed, object=term(old.object), based=term(old.based))
 
         return each_leaf(value, leaf)
+
+
+def are_distinct(one: Symbolic, other: Symbolic) -> Expr:
+    """The condition that two values differ in any way, even beneath their poison."""
+    differences = []
+    for a, b in zip(leaves(one), leaves(other), strict=True):
+        pairs = [(a.term, b.term), (a.poison, b.poison), (a.object, b.object)]
+        differences += [z3.Distinct(x, y) for x, y in pairs if x is not y]
+    return any_of(*differences)
 
 
 def _terms(value: Scalar) -> list[Expr]:

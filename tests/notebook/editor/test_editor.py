@@ -84,7 +84,7 @@ def help_on(template, line=""):
         ("%%kernel --passes const_f|\n", "", ["const_fold"]),
         ("%%kernel --view au|\n", "", ["audit"]),
         ("%%kernel\nkernel k(grid: inout f32[]) { grid[g|", "", ["global_id", "grid"]),
-        ("%%ir -O|\n", "", ["-O0", "-O1", "-O2"]),
+        ("%%ir -O|\n", "", ["-O0", "-O1", "-O2", "-O3"]),
         ("%%c --passes ssa,simplify-c|", "", ["simplify-cfg"]),
         ("%%ir --target x|", "", ["x86_64", "x86"]),
         ("\n%%place --target=interp,a|\n", "", ["aarch64"]),
