@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
+from pkgutil import resolve_name
 from typing import Final
 
 from irnb.frontend.hints import reading
@@ -13,7 +14,16 @@ from irnb.ir.unsupported import check_supported
 from irnb.support.diagnostics import Error, Source, did_you_mean
 from irnb.support.registry import DEFAULT_TARGET
 
-READ: Final = ("ir", "sea", "llvm", "place", "c", "bril")
+# A reader is imported when it is first needed, so that irnb starts quickly.
+_READERS: Final = {
+    "ir": "irnb.frontend.linear:read_linear",
+    "sea": "irnb.frontend.sea:read_sea",
+    "llvm": "irnb.frontend.llvm:read_llvm",
+    "place": "irnb.frontend.place:read_place",
+    "c": "irnb.frontend.c:read_c",
+    "bril": "irnb.frontend.bril:read_bril",
+}
+READ: Final = tuple(_READERS)
 WRITTEN: Final = ("ir", "sea", "llvm", "llvm-bytes", "dot", "bril", "bril-json")
 
 # A file named .ir may hold the linear text or the sea text, so its content decides.
@@ -46,36 +56,9 @@ def read(
     language = detect(source) if format_ is None else _DIALECTS.get(str(format_), format_)
     if language not in READ:
         raise _unknown(format_, "read", READ)
+    reader: Callable[..., Module] = resolve_name(_READERS[language])
     with reading(source, language):
-        return _read(source, language, target, flags)
-
-
-def _read(source: Source, language: str, target: str, flags: Sequence[str]) -> Module:
-    match language:
-        case "ir":
-            from irnb.frontend.linear import read_linear
-
-            return read_linear(source)
-        case "sea":
-            from irnb.frontend.sea import read_sea
-
-            return read_sea(source)
-        case "llvm":
-            from irnb.frontend.llvm import read_llvm
-
-            return read_llvm(source)
-        case "bril":
-            from irnb.frontend.bril import read_bril
-
-            return read_bril(source)
-        case "place":
-            from irnb.frontend.place import read_place
-
-            return read_place(source)
-        case _:
-            from irnb.frontend.c import read_c
-
-            return read_c(source, target, flags)
+        return reader(source, target, flags) if language == "c" else reader(source)
 
 
 def write(module: Module, format_: str) -> str:

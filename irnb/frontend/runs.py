@@ -161,9 +161,7 @@ def _pack(element: str, number: object) -> bytes:
     """One element of an array in memory, such as `i32[1, 2, 3]`."""
     bits = int(element[1:])
     if element[0] == "f" and isinstance(number, int | float):
-        number = floats.to_bits(
-            floats.from_integer(number, bits) if isinstance(number, int) else number, bits
-        )
+        number = floats.to_bits(floats.nearest(number, bits), bits)
     if not isinstance(number, int) or not fits(number, bits):
         raise Error(f"an array of {element} cannot hold {str(number)[:40]}")
     return (number % (1 << bits)).to_bytes(bits // 8, "little")

@@ -51,14 +51,30 @@ def briefly(arg: object) -> str:
         return f"this {type(arg).__name__}"
 
 
+def unwrapped(arg: object) -> object:
+    """A NumPy scalar, as Python's own."""
+    return arg.item() if getattr(arg, "shape", None) == () and hasattr(arg, "item") else arg
+
+
+def check_count(func: Function, args: Sequence[object], wanted: int) -> None:
+    if len(args) != wanted:
+        raise Error(f"@{spell(func.name)} takes {plural(wanted, 'argument')}, not {len(args)}")
+
+
+def pointer_hint(refused: object) -> str:
+    hint = "pass a NumPy array, bytearray, bytes, str or None"
+    if isinstance(refused, tuple):
+        hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
+    return hint
+
+
 class TypedCall:
     def __init__(self, buffers: Buffers, func: Function, binding: Binding) -> None:
         self._buffers, self._func, self._binding = buffers, func, binding
         self._process: Process = buffers.process
         self._pointees = Pointees(buffers)
-        self._lists: dict[
-            int, tuple[SourceType, int]
-        ] = {}  # by id: the type of the elements, and the address
+        # For the id of each list that was passed: the type of its elements, and its address.
+        self._lists: dict[int, tuple[SourceType, int]] = {}
         self._updates: list[Callable[[], object]] = []  # each brings one list up to date
         self._subject = ""  # the argument being read, as a message names it
         self._result_room = 0
@@ -70,9 +86,7 @@ class TypedCall:
             slots = (result, *slots)  # the caller gives the memory for the result
         elif result.address is not None:
             data[result.address] = self._result_room = self._room(result.type)
-        if len(args) != len(slots):
-            wanted = plural(len(slots), "argument")
-            raise Error(f"@{spell(self._func.name)} takes {wanted}, not {len(args)}")
+        check_count(self._func, args, len(slots))
         for position, (arg, slot) in enumerate(zip(args, slots, strict=True), start=1):
             self._subject = f"argument {position} of @{spell(self._func.name)} is {slot.type}"
             try:
@@ -130,7 +144,7 @@ class TypedCall:
             return POISON
         if isinstance(type_, Pointer):
             return self._pointer(arg, type_)
-        arg = _unwrapped(arg)
+        arg = unwrapped(arg)
         if isinstance(type_, Real):
             return _real(arg, type_)
         least, most = (type_.least, type_.most) if isinstance(type_, Integer) else (0, 1)
@@ -153,10 +167,7 @@ class TypedCall:
             and not isinstance(type_.pointee, Opaque)
         ):
             return self._elements(arg, type_.pointee)
-        hint = "pass a NumPy array, bytearray, bytes, str or None"
-        if isinstance(arg, tuple):
-            hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
-        raise Misfit(f"and cannot be {briefly(arg)}", hint)
+        raise Misfit(f"and cannot be {briefly(arg)}", pointer_hint(arg))
 
     def _elements(
         self, arg: list[object] | tuple[object, ...] | dict[object, object], element: SourceType
@@ -186,7 +197,7 @@ class TypedCall:
         if isinstance(type_, Array | Record) and is_memory(arg):
             self._process.write(address, self._pointees.contents(arg, type_))
             return
-        arg = arg if isinstance(type_, Pointer) else _unwrapped(arg)
+        arg = arg if isinstance(type_, Pointer) else unwrapped(arg)
         if isinstance(type_, Array | Record):
             for member, value in _paired(type_, arg):
                 try:
@@ -225,18 +236,10 @@ class TypedCall:
             self._process.store(at, BYTE, byte | ours | poisoned << HIGH)
 
 
-def _unwrapped(arg: object) -> object:
-    """A NumPy scalar, as Python's own."""
-    return arg.item() if getattr(arg, "shape", None) == () and hasattr(arg, "item") else arg
-
-
 def _real(arg: object, type_: Real) -> float:
-    if isinstance(arg, numbers.Integral):
-        real = floats.from_integer(int(arg), 8 * type_.size)
-    elif isinstance(arg, float):
-        real = arg if type_.size == 8 else floats.round32(arg)
-    else:
+    if not isinstance(arg, numbers.Integral | float):
         raise Misfit(f"and cannot be {briefly(arg)}")
+    real = floats.nearest(arg if isinstance(arg, float) else int(arg), 8 * type_.size)
     if math.isinf(real) and real != arg:
         raise Misfit(f"and cannot be {briefly(arg)}", f"that is too large for {type_}")
     return real

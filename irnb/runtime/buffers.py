@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from irnb.runtime.process import Process
-from irnb.support.diagnostics import Error
 
 
 class Buffers:
@@ -24,12 +23,8 @@ class Buffers:
         self._blocks = blocks_of(args)
 
     def place(self, data: bytes) -> int:
-        pointer = self.process.allocate(len(data))
-        if not pointer:
-            raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
-        self.process.write(pointer, data)
-        self.allocated.append(pointer)
-        return pointer
+        self.allocated.append(self.process.place(data))
+        return self.allocated[-1]
 
     def share(self, arg: object, view: memoryview) -> int:
         """Arrays that overlap are placed together, so the same one twice is the same pointer twice."""

@@ -15,10 +15,10 @@ from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.signature import Param
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
 from irnb.ir.values import fits, to_signed
-from irnb.runtime.arguments import TypedCall, briefly
+from irnb.runtime.arguments import TypedCall, briefly, check_count, pointer_hint, unwrapped
 from irnb.runtime.buffers import Buffers
 from irnb.runtime.process import Exit, Fault, Process, Result, trap_at
-from irnb.support.diagnostics import Error, Trap, plural
+from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import encode, spell
 
 
@@ -125,20 +125,14 @@ class PythonCall:
         return [len(words), table, *[table + len(words) * size] * (len(self.types) - 2)]
 
     def _arguments(self, args: Sequence[object]) -> list[Datum]:
-        params, data = list(self.func.signature.params), []
+        params, data = list(self.func.signature.params), list[Datum]()
         if has_result_place(self.func) and len(args) != len(params):
             self._result_room = self._buffers.place(bytes(self.process.layout.size(params.pop(0).pointee)))
             data.append(self._result_room)
-        if len(args) != len(params):
-            wanted = plural(len(params), "argument")
-            raise Error(f"@{spell(self.func.name)} takes {wanted}, not {len(args)}")
-        return [
-            *data,
-            *(
-                self._argument(arg, param, n + 1)
-                for n, (arg, param) in enumerate(zip(args, params, strict=True))
-            ),
-        ]
+        check_count(self.func, args, len(params))
+        for position, (arg, param) in enumerate(zip(args, params, strict=True), start=1):
+            data.append(self._argument(arg, param, position))
+        return data
 
     def _argument(self, arg: object, param: Param, position: int) -> Datum:
         """A place may be given as memory, or as the value that it is to hold."""
@@ -162,28 +156,20 @@ class PythonCall:
     def _datum(self, arg: object, type_: Type, position: int) -> Datum:
         if arg is POISON:
             return all_poison(type_)
-        if getattr(arg, "shape", None) == () and type_ is not PTR:  # a NumPy scalar
-            arg = arg.item()  # type: ignore[attr-defined]
+        arg = arg if type_ is PTR else unwrapped(arg)
         if isinstance(type_, AggregateType):
             if isinstance(arg, list | tuple) and len(arg) == len(type_):
                 return tuple(self._datum(member, type_.member(n), position) for n, member in enumerate(arg))
         elif isinstance(type_, FloatType):
-            if isinstance(arg, numbers.Integral):
-                return floats.from_integer(int(arg), type_.bits)
-            if isinstance(arg, float):
-                return arg if type_.bits == 64 else floats.round32(arg)
+            if isinstance(arg, numbers.Integral | float):
+                return floats.nearest(arg if isinstance(arg, float) else int(arg), type_.bits)
         elif isinstance(arg, numbers.Integral):
             if fits(int(arg), width := self.process.layout.bits(type_)):
                 return int(arg) & ((1 << width) - 1)
         elif type_ is PTR and (pointer := self._pointer(arg)) is not None:
             return pointer
-        hint = "pass a NumPy array, bytearray, bytes, str or None" if type_ is PTR else ""
-        if type_ is PTR and isinstance(arg, tuple):
-            hint += "; in a run line, give the type of the elements: i32[1, 2, 3]"
-        raise Error(
-            f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {briefly(arg)}",
-            hint=hint,
-        )
+        message = f"argument {position} of @{spell(self.func.name)} is {type_}, and cannot be {briefly(arg)}"
+        raise Error(message, hint=pointer_hint(arg) if type_ is PTR else "")
 
     def _pointer(self, arg: object) -> int | None:
         if arg is None:

@@ -116,10 +116,9 @@ def _checked_files(files: object) -> dict[bytes, bytes]:
             raise Error(f"files has {decode(name)!r} twice")
         checked[name] = data
     for name in checked:
-        if clash := next(
-            (each for each in PurePosixPath(decode(name)).parents if encode(str(each)) in checked), None
-        ):
-            raise Error(f"files has {str(clash)!r} both as a file and as a folder")
+        for parent in map(str, PurePosixPath(decode(name)).parents):
+            if encode(parent) in checked:
+                raise Error(f"files has {parent!r} both as a file and as a folder")
     return checked
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import threading
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
 from irnb.codegen.object.linker import Image
@@ -17,11 +19,13 @@ from irnb.driver.rows import BackEndPass
 from irnb.driver.table import BACK_END
 from irnb.ir.module import Module
 from irnb.runtime import engines, jit
-from irnb.runtime.calling import run_function
+from irnb.runtime.calling import callable_function, run_function
 from irnb.runtime.process import Limits, Process, Result, World
 from irnb.runtime.retarget import for_target
+from irnb.support.names import spell
 
 _DEFAULTS = Limits()
+_STARTING = threading.RLock()  # so that functions which two threads ask for share their globals
 
 
 class Executable:
@@ -39,7 +43,7 @@ class Executable:
         """It keeps `module`, which nobody may edit afterwards."""
         self._module, self._target = module, target_named(target)
         self._registers, self._memo, self._rows = registers, memo, rows
-        self._functions = jit.Functions()
+        self._instance: ref[jit.Instance] | None = None  # shared by its functions while any is alive
         check_options(module, self._target, registers)
         self._compiled = compile_module(module, self._target, registers, progress, memo, rows)
         self._codes = [each.code for each in self._compiled]
@@ -91,7 +95,18 @@ class Executable:
         Nothing guards such a call: a fault ends the process, and Ctrl-C waits for it to return.
         Where this host cannot run the code, it warns, and calls go to the emulator.
         """
-        return self._functions.get(self._module, name, self.target, self._instantiate)
+        func, obstacle = callable_function(self._module, name), engines.native_obstacle(self.target)
+        if obstacle is not None:
+            message = f"{obstacle}, so @{spell(func.name)} runs in the emulator"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        with _STARTING:
+            if (instance := self._instance() if self._instance else None) is None:
+                instance = self._instantiate(native=obstacle is None)
+                self._instance = ref(instance)
+        made = instance.function(func)
+        made.__name__ = made.__qualname__ = func.name
+        made.__doc__ = f"@{spell(func.name)}, as {'emulated' if obstacle else 'native'} {self.target} code."
+        return made
 
     def _start(self, limits: Limits, world: World, native: bool) -> Process:
         if native:
@@ -153,6 +168,6 @@ def executable_for(module: Module, target: str, registers: int | None) -> Execut
     options = repr((target, registers))
     known = executables.get(options)
     # One that has handed out functions has globals with a past, which a fresh compile must not see.
-    if known is None or known._functions.has_started or known._fingerprint != fingerprint(own):
+    if known is None or known._instance is not None or known._fingerprint != fingerprint(own):
         known = executables[options] = Executable(own, target, registers, memo=memo)
     return known

@@ -16,6 +16,7 @@ from irnb.ir.semantics.meaning import LOW_MASK
 from irnb.ir.signature import Signature
 from irnb.ir.types import I1, PTR, VOID, AggregateType, FloatType, Type
 from irnb.ir.values import fits, to_signed
+from irnb.runtime.arguments import unwrapped
 from irnb.runtime.process import Arguments, Exit, Fault, Process
 from irnb.support.diagnostics import Error
 from irnb.support.names import decode, spell
@@ -99,7 +100,7 @@ def call_python(process: Process, name: str, arguments: Arguments) -> int | floa
         if isinstance(declared, Integer) and declared.sign == "unsigned":
             args[number] = scalar_value(args[number], declared)
     try:
-        result = process.world.externs[name](*args)
+        result = unwrapped(process.world.externs[name](*args))
     except (Fault, Exit):
         raise
     except Exception as problem:
@@ -107,13 +108,9 @@ def call_python(process: Process, name: str, arguments: Arguments) -> int | floa
     type_ = signature.result
     if type_ is VOID:
         return None
-    if getattr(result, "shape", None) == ():  # a NumPy scalar
-        result = result.item()  # type: ignore[attr-defined]
     if isinstance(type_, FloatType):
-        if isinstance(result, int):
-            return floats.from_integer(result, type_.bits)
         if isinstance(result, numbers.Real):
-            return float(result) if type_.bits == 64 else floats.round32(float(result))
+            return floats.nearest(result if isinstance(result, int) else float(result), type_.bits)
     elif type_ is PTR and (result is None or isinstance(result, Pointer)):
         return 0 if result is None else result._full
     elif isinstance(result, numbers.Integral) and _fits(int(result), result_type(func)):

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import mmap
 from abc import ABC
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Final
 
+from irnb.codegen.object.linker import PAGE, Image
+from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import LOW_MASK, Datum, from_raw, to_raw
 from irnb.ir.types import AggregateType, Type
@@ -27,6 +30,14 @@ class Region:
     end: int
     permissions: int
     data: mmap.mmap
+
+
+def segments(image: Image, base: int, resolve: Callable[[str], int]) -> Iterator[tuple[int, int, int, bytes]]:
+    """What a loader maps: each section's address, size in whole pages, permissions and contents."""
+    modes = (READ | EXECUTE, READ, READ | WRITE)
+    for section, permissions, data in zip(image.sections, modes, image.link(base, resolve), strict=True):
+        if section.size:
+            yield base + section.start, align_up(section.size, PAGE), permissions, data
 
 
 class AddressSpace(Process, ABC):
@@ -101,18 +112,16 @@ class AddressSpace(Process, ABC):
         if isinstance(type_, AggregateType):
             offsets = [self.layout.offset(type_, n) for n in range(len(type_))]
             return tuple(self.load(pointer + offset, type_.member(n)) for n, offset in enumerate(offsets))
-        return from_raw(
-            int.from_bytes(self.read(pointer, self.layout.stored_size(type_)), "little") & type_.mask, type_
-        )
+        bits = int.from_bytes(self.read(pointer, self.layout.stored_size(type_)), "little")
+        return from_raw(bits & type_.mask, type_)
 
     def store(self, pointer: int, type_: Type, datum: Datum) -> None:
         if isinstance(type_, AggregateType) and isinstance(datum, tuple):
             for n, member in enumerate(datum):
                 self.store(pointer + self.layout.offset(type_, n), type_.member(n), member)
             return
-        self.write(
-            pointer, (to_raw(datum, type_.bits) & LOW_MASK).to_bytes(self.layout.stored_size(type_), "little")
-        )
+        bits = to_raw(datum, type_.bits) & LOW_MASK
+        self.write(pointer, bits.to_bytes(self.layout.stored_size(type_), "little"))
 
     def allocate(self, size: int, align: int = 16) -> int:
         return self.heap.allocate(size, align)

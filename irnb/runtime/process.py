@@ -218,6 +218,13 @@ class Process(ABC):
     def rearrange(self, base: int, size: int, order: list[int]) -> None:
         """Put the elements of an array in the order of these pointers to them."""
 
+    def place(self, data: bytes) -> int:
+        """Copy to the heap something that a call from Python needs."""
+        if not (pointer := self.allocate(len(data))):
+            raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
+        self.write(pointer, data)
+        return pointer
+
     def c_string(self, pointer: int, limit: int | None = None) -> bytes:
         """The bytes before the next zero, or the first `limit` if none is among them."""
         length = self.find(pointer, 0, limit)

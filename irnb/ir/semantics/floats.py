@@ -36,6 +36,13 @@ def from_bits(bits: int, width: int) -> float:
     return value
 
 
+def nearest(number: int | float, width: int) -> float:
+    """The float of this width that is nearest to a Python number."""
+    if isinstance(number, int):
+        return from_integer(number, width)
+    return number if width == 64 else round32(number)
+
+
 def from_integer(value: int, width: int) -> float:
     """The nearest float. Going through f64 on the way to f32 would round twice."""
     excess = abs(value).bit_length() - 53

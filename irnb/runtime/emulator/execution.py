@@ -34,7 +34,7 @@ from irnb.runtime.emulator.host import RETURNED, STOP, Guest, host_for
 from irnb.runtime.emulator.interrupts import watched
 from irnb.runtime.emulator.pages import PageHook
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
-from irnb.runtime.flat import EXECUTE, READ, WRITE, Region
+from irnb.runtime.flat import EXECUTE, READ, WRITE, Region, segments
 from irnb.runtime.heap import Heap
 from irnb.runtime.libc.table import VARIABLES
 from irnb.runtime.process import (
@@ -124,11 +124,8 @@ class Emulator(Guest):
 
     def _map_memory(self) -> None:
         """The library looks through the regions in this order."""
-        image, heap, heap_size = (
-            self.image,
-            _HEAP_BASE,
-            max(0, self.limits.memory - self.image.variables.size),
-        )
+        image, heap = self.image, _HEAP_BASE
+        heap_size = max(0, self.limits.memory - image.variables.size)
         if self.word == 4:  # it has what the image leaves of the lower 2 GB
             heap = IMAGE_BASE + image.size + 16 * PAGE
             heap_size = max(0, min(heap_size, COUNTERS - PAGE - heap))
@@ -138,12 +135,8 @@ class Emulator(Guest):
         self.heap, self.statics = Heap(heap, heap_size), Heap(_STATICS, PAGE)
         self._host = host_for(self, memoryview(self.map(MAILBOX, PAGE, READ | WRITE))[: 8 * WORDS])
         self._mailbox = self.regions.pop()  # no library function may write there
-        linked = image.link(IMAGE_BASE, self._resolve)
-        for section, data, permissions in zip(
-            image.sections, linked, (READ | EXECUTE, READ, READ | WRITE), strict=True
-        ):
-            if section.size:
-                self.map(IMAGE_BASE + section.start, section.size, permissions, data)
+        for segment in segments(image, IMAGE_BASE, self._resolve):
+            self.map(*segment)
         code = gate_code(self.target.name, len(self._host.names))
         self.map(GATE, len(code), READ | EXECUTE, code)
 

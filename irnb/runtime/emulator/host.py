@@ -161,13 +161,11 @@ class Host:
             return struct.Struct(f"<{8 * FLOATS}x" + "".join("d" if t.bits == 64 else "f4x" for t in types))
         if any(isinstance(type_, FloatType) or type_.bits not in _INT_CODES for type_ in types):
             return None
-        codes = [
-            _INT_CODES[type_.bits][0].upper() + _INT_CODES[type_.bits][1:]
-            if word == "size" or type_ is PTR
-            else _INT_CODES[type_.bits]
-            for word, type_ in zip(function.params, types, strict=True)
-        ]
-        return struct.Struct(f"<{8 * INTS}x" + "".join(codes))
+        template = f"<{8 * INTS}x"
+        for word, type_ in zip(function.params, types, strict=True):
+            code = _INT_CODES[type_.bits]
+            template += code.capitalize() if word == "size" or type_ is PTR else code  # a capital is unsigned
+        return struct.Struct(template)
 
     def _answer(self, outcome: Outcome, is_single: bool = False) -> None:
         words = self.words

@@ -11,9 +11,9 @@ from contextlib import suppress
 from functools import cache
 
 from irnb.codegen.emit.lines import LIBRARY
-from irnb.codegen.object.linker import PAGE, Image
+from irnb.codegen.object.linker import Image
 from irnb.ir.layout import align_up
-from irnb.runtime.flat import EXECUTE, READ
+from irnb.runtime.flat import segments
 from irnb.runtime.native import observers
 from irnb.runtime.support_libraries import libraries_for
 from irnb.support.diagnostics import Error
@@ -34,11 +34,9 @@ class Loaded:
             raise Error(f"this machine cannot set aside {image.size >> 20} MB") from None
         start = ctypes.addressof(ctypes.c_char.from_buffer(self._memory))
         self.base = base = align_up(start, image.align)
-        for section, data in zip(image.sections, image.link(base, resolve), strict=True):
-            ctypes.memmove(base + section.start, data, len(data))
-        for section, permissions in ((image.text, READ | EXECUTE), (image.constants, READ)):
-            size = align_up(section.size, PAGE)
-            if size and _system().mprotect(base + section.start, size, permissions):
+        for address, size, permissions, data in segments(image, base, resolve):
+            ctypes.memmove(address, data, len(data))
+            if _system().mprotect(address, size, permissions):
                 raise Error(f"cannot make memory executable: {os.strerror(ctypes.get_errno())}")
         if observers.wants_perf() or observers.wants_gdb():
             _OBSERVED.append(self._memory)

@@ -67,7 +67,7 @@ def real_value(process: Process, match: re.Match[bytes], bits: int) -> float:
         # Rounding to odd first makes the second rounding right.
         if not floats.to_bits(value, 64) & 1 and (exact := _exactly(text)) != value:
             value = math.nextafter(value, math.inf if exact > value else 0)
-    rounded = value if bits == 64 else floats.round32(value)
+    rounded = floats.nearest(value, bits)
     is_zero = not text.partition("p" if is_hexadecimal else "e")[0].strip("0x.")
     if math.isinf(rounded) or (not is_zero and _underflows(process, text, rounded, bits)):
         set_errno(process, ERANGE)

@@ -199,7 +199,8 @@ def _hexadecimal(value: float, precision: int | None, keeps_point: bool) -> str:
     if precision is not None and precision < places:
         unit, places = 1 << 4 * (places - precision), precision
         mantissa, rest = divmod(mantissa, unit)
-        mantissa += 2 * rest > unit or (2 * rest == unit and mantissa & 1)
+        if 2 * rest > unit or (2 * rest == unit and mantissa & 1):  # a tie goes to the even one
+            mantissa += 1
     digits = f"{mantissa:0{places + 1}x}"
     after = digits[1:].rstrip("0") if precision is None else digits[1:].ljust(precision, "0")
     return f"{digits[0]}{'.' if after or keeps_point else ''}{after}p{exponent:+}"

@@ -37,22 +37,25 @@ def formatted(names: str, params: str) -> Callable[[Callable[..., int]], Callabl
     return enter
 
 
-def _print(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
+def on_streams(names: str, descriptor: int) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """As `formatted`, for a pair such as printf and fprintf. The first uses a standard stream."""
+
+    def enter(body: Callable[..., int]) -> Callable[..., int]:
+        formatted(names, "ptr")(lambda p, *args: body(p, standard(p, descriptor), *args))
+        with_file = names.replace("*", "*f")
+        formatted(with_file, "ptr ptr")(lambda p, file, *args: body(p, stream_at(p, file), *args))
+        return body
+
+    return enter
+
+
+@on_streams("*printf", 1)
+def fprintf(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
     if not stream.writes:
         stream.fail(errors.EBADF)
         return END
     text, is_whole = format_text(process, template, rest)
     return _put(stream, text, len(text) if is_whole else END)
-
-
-@formatted("*printf", "ptr")
-def printf(process: Process, template: int, rest: Arguments) -> int:
-    return _print(process, standard(process, 1), template, rest)
-
-
-@formatted("*fprintf", "ptr ptr")
-def fprintf(process: Process, file: int, template: int, rest: Arguments) -> int:
-    return _print(process, stream_at(process, file), template, rest)
 
 
 @formatted("*dprintf", "i32 ptr")
@@ -87,22 +90,17 @@ def asprintf(process: Process, result: int, template: int, rest: Arguments) -> i
 
 
 # What _FORTIFY_SOURCE makes of them.
-formatted("__*printf_chk", "i32 ptr")(lambda p, _, *args: printf(p, *args))
-formatted("__*fprintf_chk", "ptr i32 ptr")(lambda p, file, _, *args: fprintf(p, file, *args))
+formatted("__*printf_chk", "i32 ptr")(lambda p, _, *args: fprintf(p, standard(p, 1), *args))
+formatted("__*fprintf_chk", "ptr i32 ptr")(lambda p, file, _, *args: fprintf(p, stream_at(p, file), *args))
 formatted("__*sprintf_chk", "ptr i32 size ptr")(lambda p, buffer, _, __, *args: sprintf(p, buffer, *args))
 formatted("__*snprintf_chk", "ptr size i32 size ptr")(
     lambda p, to, size, _, __, *args: snprintf(p, to, size, *args)
 )
 
 
-@formatted("*scanf __isoc99_*scanf __isoc23_*scanf", "ptr")
-def scanf(process: Process, template: int, rest: Arguments) -> int:
-    return scan(process, standard(process, 0), process.c_string(template), rest)
-
-
-@formatted("*fscanf __isoc99_*fscanf __isoc23_*fscanf", "ptr ptr")
-def fscanf(process: Process, file: int, template: int, rest: Arguments) -> int:
-    return scan(process, stream_at(process, file), process.c_string(template), rest)
+@on_streams("*scanf __isoc99_*scanf __isoc23_*scanf", 0)
+def fscanf(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
+    return scan(process, stream, process.c_string(template), rest)
 
 
 @formatted("*sscanf __isoc99_*sscanf __isoc23_*sscanf", "ptr ptr")

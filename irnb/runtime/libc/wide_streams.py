@@ -6,7 +6,7 @@ from irnb.runtime.libc.errors import EILSEQ, Errno
 from irnb.runtime.libc.locales import character, first_character, to_multibyte, wide_string, write_wide
 from irnb.runtime.libc.printf import format_wide
 from irnb.runtime.libc.scanf import scan
-from irnb.runtime.libc.stdio import formatted
+from irnb.runtime.libc.stdio import formatted, on_streams
 from irnb.runtime.libc.streams import BYTES, END, WIDE, Stream, standard, stream_at
 from irnb.runtime.libc.table import export
 from irnb.runtime.process import Arguments, Fault, Process
@@ -35,15 +35,12 @@ def _put(stream: Stream, text: str, result: int) -> int:
     return result if stream.orient(WIDE) and stream.write(_bytes_for(stream.process, text), WIDE) else END
 
 
-def _print(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
+@on_streams("*wprintf", 1)
+def fwprintf(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
     text, is_whole = format_wide(process, template, rest)
     return _put(stream, text, len(text) if is_whole else END)
 
 
-formatted("*wprintf", "ptr")(lambda p, template, rest: _print(p, standard(p, 1), template, rest))
-formatted("*fwprintf", "ptr ptr")(
-    lambda p, file, template, rest: _print(p, stream_at(p, file), template, rest)
-)
 export("putwchar", "i32")(lambda p, code: _put(standard(p, 1), character(code), code))
 export("fputwc putwc", "i32 ptr")(lambda p, code, file: _put(stream_at(p, file), character(code), code))
 export("fputws", "ptr ptr")(lambda p, string, file: _put(stream_at(p, file), wide_string(p, string), 1))
@@ -103,7 +100,8 @@ def fgetws(process: Process, buffer: int, count: int, file: int) -> int:
     return buffer
 
 
-def _scan(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
+@on_streams("*wscanf __isoc99_*wscanf __isoc23_*wscanf", 0)
+def fwscanf(process: Process, stream: Stream, template: int, rest: Arguments) -> int:
     """In ASCII, the wide conversions are the plain ones."""
     if not stream.orient(WIDE):
         return END
@@ -116,14 +114,4 @@ def _scan(process: Process, stream: Stream, template: int, rest: Arguments) -> i
 @formatted("*swscanf __isoc99_*swscanf __isoc23_*swscanf", "ptr ptr")
 def swscanf(process: Process, string: int, template: int, rest: Arguments) -> int:
     text = wide_string(process, string).encode(errors="surrogatepass")
-    return _scan(process, Stream.of_text(process, text), template, rest)
-
-
-@formatted("*wscanf __isoc99_*wscanf __isoc23_*wscanf", "ptr")
-def wscanf(process: Process, template: int, rest: Arguments) -> int:
-    return _scan(process, standard(process, 0), template, rest)
-
-
-@formatted("*fwscanf __isoc99_*fwscanf __isoc23_*fwscanf", "ptr ptr")
-def fwscanf(process: Process, file: int, template: int, rest: Arguments) -> int:
-    return _scan(process, stream_at(process, file), template, rest)
+    return fwscanf(process, Stream.of_text(process, text), template, rest)

@@ -185,17 +185,8 @@ class Report:
 def read_report(data: bytes) -> Report:
     state, status, s0, n0, s1, n1, top, signal, address, pc, sp, link, *frames = _WORDS.unpack_from(data)
     times = s0 + n0 / 1e9, s1 + n1 / 1e9
-    return Report(
-        state,
-        status,
-        *times,
-        top - sp,
-        signal,
-        address & PTR.mask,
-        pc & PTR.mask,
-        sp,
-        (link, *filter(None, frames)),
-    )
+    callers = (link, *filter(None, frames))
+    return Report(state, status, *times, top - sp, signal, address & PTR.mask, pc & PTR.mask, sp, callers)
 
 
 def frame_type(signature: Signature) -> StructType:

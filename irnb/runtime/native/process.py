@@ -31,7 +31,7 @@ from irnb.ir.semantics.meaning import LOW_MASK, Datum
 from irnb.ir.types import PTR, VOID, FloatType, Type
 from irnb.runtime.externs import call_python
 from irnb.runtime.faults import check_globals_fit, origin_at, refused
-from irnb.runtime.flat import EXECUTE, READ, WRITE, AddressSpace, Region
+from irnb.runtime.flat import READ, WRITE, AddressSpace, Region, segments
 from irnb.runtime.heap import Heap
 from irnb.runtime.libc.table import missing
 from irnb.runtime.native import observers
@@ -175,21 +175,19 @@ class NativeProcess(AddressSpace):
     def call(self, name: str, args: list[Datum]) -> Datum | None:
         signature = self.module.functions[name].signature
         type_, support = frame_type(signature), harness(self.abi, signature)
-        frame = self.allocate(self.layout.size(type_))
-        if not frame or support.size > _HARNESS_ROOM:
+        if support.size > _HARNESS_ROOM:
             raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
+        frame = self.place(bytes(self.layout.size(type_)))
         self.store(frame, type_, tuple(args))
         self._list_structors()
         home = self._base + self.image.size
         standard = self._standard | {"report": self._report}
-        known = (
-            self._standard
-            | {name: home + support.functions[shim] for name, shim in SHIMS.items()}
-            | self._theirs
-        )
+        shims = {name: home + support.functions[shim] for name, shim in SHIMS.items()}
         absent = {name: self._absent + _ABSENT_ROOM * n for n, name in enumerate(self._names)}
+        known = absent | self._standard | shims | self._theirs
+        program = segments(self.image, self._base, lambda name: known.get(name, 0))
         self._send(
-            [*_sections(self.image, self._base, absent | known), *_sections(support, home, standard)],
+            [*program, *segments(support, home, lambda name: standard.get(name, 0))],
             home + support.functions["start"],
             home + support.functions["handler"],
             (self._base + self.image.functions[name], frame),
@@ -208,10 +206,7 @@ class NativeProcess(AddressSpace):
     def _list_structors(self) -> None:
         for n, structors in enumerate((self.module.destructors, self.module.constructors)):
             addresses = [self._base + self.image.functions[name] for name in by_priority(structors)]
-            data = struct.pack(f"<{len(addresses) + 1}Q", *addresses, 0)
-            if not (table := self.allocate(len(data))):
-                raise Error("the arguments do not fit in the run's memory", hint="raise max_memory")
-            self.write(table, data)
+            table = self.place(struct.pack(f"<{len(addresses) + 1}Q", *addresses, 0))
             self.store(self._report + STRUCTORS + 8 * n, PTR, table)
 
     def _announce(self, images: list[tuple[Image, int]]) -> list[bytes]:
@@ -308,9 +303,8 @@ class NativeProcess(AddressSpace):
             super().write(pointer, data)
             return
         with self._memory(pointer, "write") as memory:
-            if 0 <= pointer - self._base < self.image.variables.start or os.pwrite(
-                memory, data, pointer
-            ) < len(data):
+            is_constant = 0 <= pointer - self._base < self.image.variables.start
+            if is_constant or os.pwrite(memory, data, pointer) < len(data):
                 raise OSError
 
     def find(self, pointer: int, byte: int, limit: int | None = None) -> int:
@@ -362,20 +356,6 @@ class _Sent(Arguments):
 
     def real(self, type_: Type) -> float:
         return float(next(self._args))
-
-
-def _sections(image: Image, base: int, addresses: dict[str, int]) -> list[tuple[int, int, int, bytes]]:
-    linked = zip(
-        image.sections,
-        (READ | EXECUTE, READ, READ | WRITE),
-        image.link(base, lambda name: addresses.get(name, 0)),
-        strict=True,
-    )
-    return [
-        (base + s.start, align_up(s.size, PAGE), permissions, data)
-        for s, permissions, data in linked
-        if s.size
-    ]
 
 
 def _kind(type_: Type) -> str:
