@@ -2,7 +2,8 @@
 
 1. Each step is verified, and the allocation is checked. One that fails, or crashes, is the culprit.
 2. Lowered IR is interpreted. A step is cleared if it or a later one gives the right outcome. It is
-   guilty if it is the first to give the very outcome of the wrong machine code.
+   guilty if it is the first to give the very outcome of the wrong machine code. Stack arguments
+   cannot be interpreted, so the lowerings that follow them are also tried without them.
 3. The steps that only improve code are left out in turn, to see whether that mends it.
 
 Nothing runs machine IR. So a selector that picks a wrong but well-formed instruction cannot be told
@@ -12,11 +13,14 @@ from an emitter that writes wrong operands, and then both are named.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import cast
 
 from irnb.codegen.target import Target
 from irnb.driver.back_end_trace import MachineModule, StepError, rows_for, trace_back_end
-from irnb.driver.rows import BackEndForm, BackEndPass
+from irnb.driver.lowered import LoweredModules
+from irnb.driver.rows import BackEndForm, BackEndPass, Unit
 from irnb.driver.trace import Step
+from irnb.ir.checks.verifier import verify
 from irnb.ir.module import Module
 from irnb.research.behaviour.outcome import Outcome
 from irnb.research.behaviour.reference import Judgement, Reference
@@ -62,16 +66,24 @@ class BackEndSearch:
     ) -> tuple[list[BackEndPass], str]:
         suspects: list[BackEndPass] = []
         before: object = self._module
+        cleared = self._module
         for row, step in zip(self._rows, traced, strict=True):
             # The checker vouches for the allocation, and capstone for the encoding.
             if step.module is not before and not row.allocates and row.gives is not BackEndForm.BYTES:
                 suspects.append(row)
                 judgement = self._interpreted(step.module) if isinstance(step.module, Module) else None
                 if judgement is not None and judgement.contrast is None:
-                    suspects.clear()
+                    suspects, cleared = [], cast("Module", step.module)
                 elif judgement is not None and _is_same(judgement.seen.outcome, wrong):
                     return suspects, f"The interpreter gives just that after {row.name}."
             before = step.module
+        for row in [row for row in suspects if row.gives is BackEndForm.LOWERED][1:]:
+            alone = self._lowered_alone(row, cleared)
+            judgement = None if alone is None else self._interpreted(alone)
+            if judgement is not None and _is_same(judgement.seen.outcome, wrong):
+                return [row], f"The interpreter gives just that after {row.name} alone."
+            if alone is not None and judgement is not None and judgement.contrast is None:
+                cleared = alone
         for row in reversed(suspects):
             if row.optional and self._is_right_without(row):
                 return [row], f"The code is right if {row.name} is left out."
@@ -89,6 +101,17 @@ class BackEndSearch:
             return self._reference.judge(module, self._budget)
         except Error:
             return None
+
+    def _lowered_alone(self, row: BackEndPass, module: Module) -> Module | None:
+        """None if the step cannot do without those before it."""
+        lowered, units = LoweredModules(module), [Unit(func.copy(module), self._target) for func in module]
+        try:
+            for unit in units:
+                row.run(unit)
+        except Exception:  # noqa: BLE001
+            return None
+        result = lowered.module_of([lowered.plain_copy(unit.func) for unit in units])
+        return None if verify(result) else result
 
     def _is_right_without(self, row: BackEndPass) -> bool:
         return self._judge([other for other in self._rows if other is not row]).contrast is None
