@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Final
 
-from irnb.passes.vector.pieces import NO_VECTORS, VectorSupport
+from irnb.passes.vector.pieces import NO_VECTORS, VECTOR_BYTES, VectorSupport
 from irnb.support import registry
 
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from irnb.ir.function import Function
     from irnb.ir.instructions import Instr
     from irnb.ir.module import Module
+    from irnb.ir.ops import Op
+    from irnb.ir.types import Type
+    from irnb.ir.values import Value
 
 TARGET_NAMES: Final = tuple(registry.PACKAGES)
 DEFAULT_TARGETS: Final = registry.DEFAULT_TARGETS
@@ -49,6 +52,16 @@ class Target:
     def for_objects(self) -> Target:
         """The target whose code a linker can put into any executable or shared library."""
         return replace(self.pic or self, is_for_linker=True)
+
+    @property
+    def vector_bytes(self) -> int:
+        return 0 if self.vectors is NO_VECTORS else VECTOR_BYTES
+
+    def cost(self, op: Op, result: Type, operands: Sequence[Type | Value]) -> int:
+        """As `CostModel` describes it."""
+        from irnb.codegen.costs import instruction_cost
+
+        return instruction_cost(self, op, result, operands)
 
     def is_direct(self, module: Module, name: str) -> bool:
         """Whether code may compute a symbol's address itself, and need not load it from the GOT.

@@ -11,6 +11,8 @@ from irnb.ir.edit.cursor import Cursor, shuffle_mask
 from irnb.ir.types import Type, VectorType, vector_of
 from irnb.ir.values import Const, Poison, Value, constant_lanes, poison, vector_const
 
+VECTOR_BYTES: Final = 16  # in a vector register of any target
+
 
 @dataclass(frozen=True, slots=True)
 class VectorSupport:
