@@ -17,10 +17,18 @@ from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.module import Module
 from irnb.ir.types import F64, I1, I64, PTR, VOID, IntType, Type
 from irnb.ir.values import Const, Poison, Reg, Value, const_bits
+from irnb.passes.base import SSA
+from irnb.passes.ssa.conversion import convert
+from irnb.passes.vector.scalarize import has_vectors, scalarize
 from irnb.support.diagnostics import Diagnostic, Error, Source, in_source_order
 
 
 def write_bril(module: Module) -> str:
+    if any(has_vectors(instr) for func in module for instr in func.instructions()):
+        module = module.copy()
+        for func in module:
+            convert(func, SSA)
+            scalarize(func)
     functions = [func for func in module if not func.name.startswith(PREFIX)]
     pointees, names = Pointees(functions), Names()
     callees = {func: "@" + names.of(func, func.name) for func in functions}

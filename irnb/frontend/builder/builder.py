@@ -21,6 +21,7 @@ from irnb.frontend.builder.expressions import (
     require_signed,
     scalar,
     value_of,
+    value_type,
 )
 from irnb.frontend.builder.flow import Flow, Loop
 from irnb.frontend.callees import implied_attributes
@@ -108,8 +109,10 @@ class Builder:
     ) -> Signature:
         if not isinstance(name, str) or not name or name in self._module.globals:
             raise self._error(f"{name!r} cannot name a function")
-        result = VOID if str(returns) == "void" else scalar(returns, self._error)
-        signature = Signature(tuple(Param(scalar(type_, self._error)) for type_ in params), result, variadic)
+        result = VOID if str(returns) == "void" else value_type(returns, self._error)
+        signature = Signature(
+            tuple(Param(value_type(type_, self._error)) for type_ in params), result, variadic
+        )
         earlier = self._module.functions.get(name)
         if earlier is not None and earlier.signature != signature and self._is_called(name):
             raise self._error(f"{name} is already called, with other parameters or another result")
@@ -123,9 +126,9 @@ class Builder:
 
     # Values
 
-    def const(self, number: int | float, type: TypeName | None = None) -> Expr:  # noqa: A002
+    def const(self, number: Operand, type: TypeName | None = None) -> Expr:  # noqa: A002
         """A constant. Next to a value, a plain Python number does as well."""
-        return Expr(self._flow, constant(number, self._type(type), self._error))
+        return Expr(self._flow, value_of(self._flow, number, self._type(type)))
 
     def variable(self, initial: Operand, type: TypeName | None = None, *, name: str = "") -> Variable:  # noqa: A002
         """A variable, which lasts until its block ends. Its phis get the `name`."""
@@ -204,7 +207,7 @@ class Builder:
 
     def local(self, type: TypeName, count: int = 1, *, name: str = "") -> Expr:  # noqa: A002
         """The address of `count` values on the stack. They are poison until they are stored."""
-        element = scalar(type, self._error)
+        element = value_type(type, self._error)
         if not isinstance(count, int) or count < 0:
             raise self._error(
                 "the count of a local is a Python int", 'for a size at run time, use b.op("alloca", size)'
@@ -215,7 +218,7 @@ class Builder:
 
     def load(self, pointer: Expr, type: TypeName, index: Operand = 0) -> Expr:  # noqa: A002
         """Element `index` of the array of `type` that starts at `pointer`."""
-        element = scalar(type, self._error)
+        element = value_type(type, self._error)
         value = self._flow.make(ops.LOAD, [self._element(pointer, element, index)], element)
         assert value is not None
         return Expr(self._flow, value)
@@ -343,7 +346,7 @@ class Builder:
         return self._open
 
     def _type(self, name: TypeName | None) -> Type | None:
-        return None if name is None else scalar(name, self._error)
+        return None if name is None else value_type(name, self._error)
 
     def _error(self, message: str, hint: str = "") -> Error:
         return Error(message, self._locate(), hint)

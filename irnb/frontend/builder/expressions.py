@@ -3,17 +3,31 @@
 from __future__ import annotations
 
 import numbers
+import re
 from collections.abc import Callable, Sequence
 from typing import NoReturn, TypeAlias
 
 from irnb.frontend.builder.flow import Cell, Flow
 from irnb.ir import ops
 from irnb.ir.edit.cursor import type_operands
-from irnb.ir.types import F64, I1, I64, PTR, SCALARS, VOID, ByteType, FloatType, IntType, Type
-from irnb.ir.values import Const, Value, const, fits
+from irnb.ir.types import (
+    F64,
+    I1,
+    I64,
+    PTR,
+    SCALARS,
+    VOID,
+    ByteType,
+    FloatType,
+    IntType,
+    Type,
+    VectorType,
+    vector_of,
+)
+from irnb.ir.values import Const, Value, const, fits, vector_const
 from irnb.support.diagnostics import Error, did_you_mean
 
-Operand: TypeAlias = "Expr | int | float"
+Operand: TypeAlias = "Expr | int | float | Sequence[int | float]"
 TypeName: TypeAlias = str | Type
 
 _USE_A_VARIABLE = (
@@ -47,6 +61,25 @@ def scalar(name: TypeName, fail: Callable[[str, str], Error]) -> Type:
     return found
 
 
+def value_type(name: TypeName, fail: Callable[[str, str], Error]) -> Type:
+    """A scalar, or a vector such as "<4 x i32>"."""
+    if (vector := re.fullmatch(r"<(\d{1,9}) x (\w+)>", str(name))) is None:
+        return scalar(name, fail)
+    lane = scalar(vector[2], fail)
+    try:
+        return vector_of(lane, int(vector[1]))
+    except Error as error:
+        raise fail(error.diagnostics[0].message, "") from None
+
+
+def vector_constant(given: object, type_: Type, fail: Callable[[str, str], Error]) -> Value:
+    """From a list of its lanes, or from one number for all of them."""
+    lanes = given if isinstance(given, list | tuple) else [given] * type_.leaves
+    if len(lanes) != type_.leaves:
+        raise fail(f"a list of {len(lanes)} is not a constant of type {type_}", "")
+    return vector_const(constant(lane, type_.lane, fail) for lane in lanes)
+
+
 def constant(number: object, type_: Type | None, fail: Callable[[str, str], Error]) -> Const:
     """With no type, a float is an f64 and a bool an i1."""
     if not isinstance(number, numbers.Real):
@@ -67,6 +100,8 @@ def constant(number: object, type_: Type | None, fail: Callable[[str, str], Erro
 def value_of(flow: Flow, operand: object, type_: Type | None = None) -> Value:
     """`type_` is the one that a plain number takes."""
     if not isinstance(operand, Expr):
+        if isinstance(type_, VectorType):
+            return vector_constant(operand, type_, flow.error)
         return constant(operand, type_, flow.error)
     if operand._flow is not flow:
         raise flow.error(f"this value belongs to the function {operand._flow.func.name}")
@@ -111,6 +146,11 @@ def apply(
         for slot, given in zip(slots, operands, strict=True)
         if isinstance(given, Expr)
     }
+    vector = known.get("R" if op is ops.SPLAT else "T")
+    if op in (ops.SPLAT, ops.INSERT) and vector is not None:
+        known.setdefault("T" if op is ops.SPLAT else "M", vector.lane)
+    if op is ops.SHUFFLE and isinstance(picks := operands[-1], list | tuple):
+        known["M"] = value_type(f"<{len(picks)} x i32>", flow.error)
     args = [
         value_of(flow, given, slot.fixed or known.get(slot.variable) or slot.default)
         for slot, given in zip(slots, operands, strict=True)
@@ -152,8 +192,14 @@ class Expr:
         return self._value.type
 
     def to(self, type: TypeName, *, signed: bool = True) -> Expr:  # noqa: A002
-        """Converted as by a cast in C. An i1 converts to 0 or 1, and only 0 converts to false."""
-        given, wanted = self.type, scalar(type, self._flow.error)
+        """Converted as by a cast in C. An i1 converts to 0 or 1, and only 0 converts to false.
+
+        A vector converts lane by lane, and a scalar to every lane of a vector.
+        """
+        result = value_type(type, self._flow.error)
+        given, wanted = self.type.lane, result.lane
+        if self.type is given and result is not wanted:
+            return self._made(ops.SPLAT, [self.to(wanted, signed=signed)], result)
         signed = signed and given is not I1
         wider = wanted.bits > given.bits
         match given, wanted:
@@ -173,7 +219,7 @@ class Expr:
                 op = ops.TRUNC if not wider else ops.SEXT if signed else ops.ZEXT
             case _:
                 op = ops.PTRTOINT if given is PTR else ops.INTTOPTR
-        return self._made(op, [self], wanted)
+        return self._made(op, [self], result)
 
     def _read(self) -> Value:
         return self._value
@@ -196,11 +242,10 @@ class Expr:
             if op is ops.SUB and isinstance(distance, Expr | numbers.Real):
                 distance = -distance
             return self._made(ops.PTRADD, [base, distance])
+        lane = self.type.lane
         if op in _READ_THE_SIGN:
-            require_signed(self._flow, operands, self.type)
-        table = (
-            _ON_FLOATS if isinstance(self.type, FloatType) else _UNSIGNED if self.type in (PTR, I1) else {}
-        )
+            require_signed(self._flow, operands, lane)
+        table = _ON_FLOATS if isinstance(lane, FloatType) else _UNSIGNED if lane in (PTR, I1) else {}
         return self._made(table.get(op, op), operands)
 
     def _update(self, new: Expr) -> Expr:
@@ -225,7 +270,7 @@ class Expr:
     __eq__, __ne__ = map(_operator, (ops.EQ, ops.NE))  # type: ignore[assignment]
 
     def __neg__(self) -> Expr:
-        if isinstance(self.type, FloatType):
+        if isinstance(self.type.lane, FloatType):
             return self._made(ops.FNEG, [self])
         return self._made(ops.SUB, [0, self])
 

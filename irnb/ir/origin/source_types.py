@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Literal, TypeAlias
 
 from irnb.ir.layout import Layout
-from irnb.ir.types import I1, PTR, ArrayType, FloatType, StructType, Type
+from irnb.ir.types import I1, PTR, FloatType, SequenceType, StructType, Type
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def plain(type_: Type, layout: Layout) -> SourceType:
     """All that a type of the IR says by itself."""
     name, size = str(type_), layout.size(type_)
     match type_:
-        case ArrayType():
+        case SequenceType():
             return Array(name, size, plain(type_.element, layout), type_.length)
         case StructType():
             fields = enumerate(zip(type_.field_names, type_.fields, strict=True))

@@ -14,7 +14,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import PlaceInstr
 from irnb.ir.layout import Layout
 from irnb.ir.places import Deref, Field, Subslice, project
-from irnb.ir.types import AggregateType, ArrayType, StructType, Type
+from irnb.ir.types import AggregateType, SequenceType, StructType, Type
 from irnb.ir.values import Const, Value
 from irnb.notebook.explorer import keys
 from irnb.support.names import spell_field
@@ -82,7 +82,7 @@ class Memory:
         if type_ not in self._numbers:
             lowered = type_ if isinstance(type_, Type) else type_.lowered
             fields, element, length = None, None, 0
-            if isinstance(type_, ArrayType | language.Array):
+            if isinstance(type_, SequenceType | language.Array):
                 element, length = self.shape(type_.element), type_.length
             elif isinstance(type_, StructType):
                 fields = [

@@ -17,7 +17,7 @@ from irnb.frontend.llvm.annotations import READ, WRITE, Attribute
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import PTR, ByteType, FloatType, Type
-from irnb.ir.values import Const, Poison, Symbol, Value
+from irnb.ir.values import Const, Poison, Symbol, Value, VectorConst
 from irnb.research.prover.calls import Calls
 from irnb.research.prover.memory import POISON_CELL
 from irnb.research.prover.objects import CellAt, Objects, is_among, moved
@@ -185,7 +185,7 @@ class Execution:
     def constant(self, value: Value) -> Symbolic:
         if isinstance(value, Symbol):
             return moved(self.objects.pointer(self.symbols[value.name]), value.offset)
-        if isinstance(value, Const | Poison):
+        if isinstance(value, Const | Poison | VectorConst):
             return self.universe.constant(value)
         return self.universe.all_poison(value.type)  # in linear form, a register that was never written
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import reduce
 
 import z3
 
@@ -11,9 +12,10 @@ from irnb.frontend.llvm.annotations import READ, WRITE, Attributes, find
 from irnb.ir import ops
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.places import Deref, Field, Subslice
-from irnb.ir.types import PTR, AggregateType, FloatType
+from irnb.ir.types import PTR, AggregateType, FloatType, VectorType
 from irnb.research.prover import nans
 from irnb.research.prover.execution import Execution
+from irnb.research.prover.lanes import encode_move, moves_lanes
 from irnb.research.prover.objects import Cell, is_among, moved, same_object
 from irnb.research.prover.opcodes import encode, outside, poison_bits
 from irnb.research.prover.promises import promised
@@ -97,11 +99,26 @@ def _marked(execution: Execution, instr: Instr, value: Symbolic, guard: Expr, ma
 
 
 def _compute(execution: Execution, instr: Instr, args: list[Symbolic], guard: Expr) -> Symbolic:
-    op, side, first = instr.op, execution.side, args[0]
+    """A vector is computed lane by lane, so every opcode has one encoding."""
+    op, type_ = instr.op, instr.type
+    if moves_lanes(op, type_, args[0]):
+        return encode_move(execution.side, op, type_, args)
+    if op in ops.REDUCTIONS:
+        step = ops.REDUCTIONS[op]
+        return reduce(lambda a, b: scalar(_apply(execution, instr, step, [a, b], guard)), leaves(args[0]))
+    if op.lanewise and isinstance(type_, VectorType):
+        rows = [[arg[n] if isinstance(arg, tuple) else arg for arg in args] for n in range(type_.length)]
+        return tuple(_apply(execution, instr, op, row, guard) for row in rows)
+    return _apply(execution, instr, op, args, guard)
+
+
+def _apply(execution: Execution, instr: Instr, op: ops.Op, args: list[Symbolic], guard: Expr) -> Symbolic:
+    """`op` is the instruction's own opcode, or that of one step of a reduction."""
+    side, first, type_ = execution.side, args[0], instr.type.lane if op.lanewise else instr.type
     if op is ops.FREEZE:
         first = execution.undefs.fix(first)
         args = [first]
-    result, undefined = encode(side, op, instr.type, args, instr.flags)
+    result, undefined = encode(side, op, type_, args, instr.flags)
     execution.require(guard, undefined)
     if instr.flags & ops.REWRITING:
         execution.doubt(guard, "fast-math flags allow rewrites that it has no model of")
@@ -113,8 +130,8 @@ def _compute(execution: Execution, instr: Instr, args: list[Symbolic], guard: Ex
         return result
     if op is ops.FREEZE:
         pairs = zip(leaves(first), leaves(result), strict=True)
-        return rebuild(instr.type, [nans.frozen(side, old, new) for old, new in pairs])
-    return nans.with_nan(side, op, args, scalar(result)) if isinstance(instr.type, FloatType) else result
+        return rebuild(type_, [nans.frozen(side, old, new) for old, new in pairs])
+    return nans.with_nan(side, op, args, scalar(result)) if isinstance(type_, FloatType) else result
 
 
 def _on_pointer(

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import z3
 
 from irnb.ir.types import PTR, ByteType, FloatType, Type
-from irnb.ir.values import Const, Poison
+from irnb.ir.values import Const, Poison, VectorConst
 from irnb.research.prover.values import (
     FALSE,
     LOWEST,
@@ -91,7 +91,9 @@ class Universe:
     def all_poison(self, type_: Type) -> Symbolic:
         return build(type_, lambda scalar: _settled(with_poison(self.literal(scalar, 0), TRUE)))
 
-    def constant(self, value: Const | Poison) -> Symbolic:
+    def constant(self, value: Const | Poison | VectorConst) -> Symbolic:
+        if isinstance(value, VectorConst):
+            return tuple(map(self.constant, value.lanes))
         if isinstance(value, Poison):
             return self.all_poison(value.type)
         return self.literal(value.type, value.bits)

@@ -26,7 +26,7 @@ AGGREGATES = {
     ops.INDEX_GET: [((TRIPLE, I8), I32), ((TRIPLE, I1), I32)],
     ops.INSERTVALUE: [((PAIR, F32, I32), PAIR)],
 }
-COMPUTING = [op for op in ops.TABLE.values() if op.meaning is not None]
+COMPUTING = [op for op in ops.TABLE.values() if op.takes_scalars or op in AGGREGATES]
 
 
 def typings(op):
