@@ -13,7 +13,7 @@ import irnb
 import irnb.gpu
 import irnb.ir
 import irnb_widgets
-from irnb.driver.table import PASSES
+from irnb.driver.table import BACK_END, PASSES
 from irnb.ir.text.reference import reference_page
 from tests.notebook.harness import Shell
 from tests.support import check_runs
@@ -72,7 +72,28 @@ def test_the_opcode_reference_is_up_to_date():
 
 
 def test_every_pass_is_in_the_manual():
-    assert [name for name in PASSES if f"| `{name}` |" not in page("docs/passes.md")] == []
+    names = [*PASSES, *(step.name for step in BACK_END)]
+    assert [name for name in names if f"| `{name}` |" not in page("docs/passes.md")] == []
+
+
+def test_the_walk_from_text_to_bytes_shows_real_output():
+    text = page("docs/architecture.md")
+    module = irnb.parse(re.search(r'irnb.parse\("""(.*?)"""', text, re.DOTALL)[1])
+    steps = irnb.trace(module, "O2", target="aarch64").steps
+    listings = re.findall(r"^```text\n; after (\S+)\n(.*?)\n```", text, re.M | re.DOTALL)
+    assert listings
+    for name, listing in listings:
+        assert listing in str(next(step.module for step in steps if step.name == name))
+
+
+@on_every_page
+def test_the_source_files_that_a_page_names_exist(path):
+    recipes = {"passes/scalar/doubling.py"}  # the reader is to write it
+    named = set(re.findall(r"`((?:\w+/)+(?:\w+\.py)?)`", page(path))) - recipes
+    in_source = [name for name in named if name.endswith(".py") or name.startswith("irnb/")]
+    assert [
+        name for name in in_source if not (ROOT / name).exists() and not (ROOT / "irnb" / name).exists()
+    ] == []
 
 
 @pytest.mark.parametrize(
