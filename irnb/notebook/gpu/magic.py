@@ -35,10 +35,8 @@ def kernel_options(magic: str) -> Options:
 def kernel_magic(cell: Cell, options: argparse.Namespace) -> None:
     """A cell whose runs give wrong numbers is still shown, since that is when the panes are needed."""
     targets, budget = _targets(cell, options), options.max_instructions
-    try:
+    with cell.locating(options.view):
         opened = None if options.view is None else chosen_panes(options.view, list(PANES))
-    except Error as error:
-        raise cell.locate(error, options.view) from None
     kernel = read(cell.source)
     runs = find_runs(cell.source, resolve(kernel), cell.shell.user_ns)
     record = _optimize(cell, options, kernel)
@@ -69,10 +67,8 @@ def _targets(cell: Cell, options: argparse.Namespace) -> list[str]:
     """The simulator always runs, so naming it alone means nothing else does."""
     names = DEFAULT_TARGETS if options.target is None else listed(options.target)
     for name in names:
-        try:
+        with cell.locating(name):
             check_target(name)
-        except Error as error:
-            raise cell.locate(error, name) from None
     return [name for name in dict.fromkeys(names) if name != results.SIMULATOR]
 
 
@@ -80,8 +76,6 @@ def _optimize(cell: Cell, options: argparse.Namespace, kernel: KernelDescriptor)
     """O2, unless a level or passes are given. Given both, the passes follow the level's."""
     level = options.level or ("O2" if options.passes is None else "O0")
     record = trace(kernel, {"O0": [], "O1": [run.__name__ for run, _ in PIPELINE], "O2": None}[level])
-    try:
+    with cell.locating(options.passes):
         record.steps.extend(trace(record.kernels[-1], options.passes or []).steps)
-    except Error as error:
-        raise cell.locate(error, options.passes) from None
     return record

@@ -6,7 +6,8 @@ import argparse
 import keyword
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NoReturn
 
@@ -55,10 +56,8 @@ class Cell:
         given = argparse.Namespace(cflags=(), files=[])
         if options.takes_project:
             words = self._take_project(words, given)
-        try:
+        with self.locating():
             found, unknown = options.parse_known_args(words, given)
-        except Error as error:
-            raise self.locate(error) from None
         if unknown:
             flags = [flag for action in options._actions for flag in action.option_strings]
             hint = did_you_mean(unknown[0], flags) or " ".join(options.format_usage().split())
@@ -97,6 +96,14 @@ class Cell:
             each if each.location else with_odd_character(replace(each, location=at))
             for each in error.diagnostics
         )
+
+    @contextmanager
+    def locating(self, word: str = "") -> Iterator[None]:
+        """Any `Error` in the block is located at the word."""
+        try:
+            yield
+        except Error as error:
+            raise self.locate(error, word) from None
 
     def present(self, options: argparse.Namespace, make: Callable[[], View]) -> None:
         """Show a view, as --quiet and --static ask."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from irnb.ir.module import Module
 from irnb.notebook.magics.cells import Cell, Options
-from irnb.support.diagnostics import Error
 
 if TYPE_CHECKING:
     from irnb_widgets.view import View
@@ -33,10 +32,8 @@ def show_verdict(cell: Cell, options: argparse.Namespace, module: Module, has_ru
 
         return verdict_view(equivalent(*source_and_target(module), **limits))
 
-    try:
+    with cell.locating("--equivalent"):
         cell.present(options, view)
-    except Error as error:
-        raise cell.locate(error, "--equivalent") from None
     return not wants_more
 
 

@@ -60,10 +60,8 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
     """A cell whose runs fail is still shown, since that is when the panes are needed."""
     passes, targets = chosen_passes(cell, options), chosen_targets(cell, options)
     if options.view is not None:
-        try:
+        with cell.locating(options.view):
             chosen_panes(options.view, VIEW_NAMES)
-        except Error as error:
-            raise cell.locate(error, options.view) from None
     with collector_paused():
         files = _files(cell, options, format_)
         module, runs = _read(cell, files, next(iter(targets), DEFAULT_TARGETS[0]))
@@ -78,7 +76,7 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         finished = {target: _optimized(other, passes, module) for target, other in others.items()}
         session = Session(trace, targets, runs, finished, back_ends=targets)
     session.max_instructions = options.max_instructions
-    try:
+    with cell.locating():
         if options.dir is not None:
             session.folders = _folders(cell, options.dir, len(runs))
         for target in targets:
@@ -86,8 +84,6 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         has_own_passes = any(PASSES.get(each.name) is not each for each in passes)
         outcomes = results.execute(session, options.registers, others, has_own_passes)
         cell.present(options, lambda: _view(session, options, outcomes, format_))
-    except Error as error:
-        raise cell.locate(error) from None
     if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
         raise Error(problems)
     cell.bind(options, module)
@@ -102,20 +98,16 @@ def _optimized(module: Module, passes: list[Pass], traced: Module) -> Module:
 
 def _folders(cell: Cell, path: str, count: int) -> dict[int, Folder]:
     """Each reads nothing until its line runs, so it finds what the lines before it wrote."""
-    try:
+    with cell.locating(path):
         return {n: Folder(os.path.expanduser(path), saves_at_once=False) for n in range(max(count, 1))}  # noqa: PTH111
-    except Error as error:
-        raise cell.locate(error, path) from None
 
 
 def _files(cell: Cell, options: argparse.Namespace, format_: str | None) -> list[File]:
     """The cell, and the files on its first line that are to be linked with it."""
     sources = []
     for path in options.files:
-        try:
+        with cell.locating(path):
             sources.append(read_source(path))
-        except Error as error:
-            raise cell.locate(error, path) from None
     return [File(cell.source, options.cflags, format_), *project_files(sources, options.cflags)]
 
 
@@ -152,10 +144,8 @@ def chosen_targets(cell: Cell, options: argparse.Namespace) -> list[str]:
     """The interpreter always runs, so "interp" alone means no machine code."""
     found = []
     for name in DEFAULT_TARGETS if options.target is None else listed(options.target):
-        try:
+        with cell.locating(name):
             found += [] if name == "interp" else [target_named(name).name]
-        except Error as error:
-            raise cell.locate(error, name) from None
     return list(dict.fromkeys(found))
 
 
@@ -163,8 +153,6 @@ def chosen_passes(cell: Cell, options: argparse.Namespace) -> list[Pass]:
     """O2, unless a level or passes are given. Given both, the passes follow the level's."""
     passes = resolve(options.level or ("O2" if options.passes is None else []))
     for name in listed(options.passes or ""):
-        try:
+        with cell.locating(name):
             passes += passes_named(name, cell.shell.user_ns)
-        except Error as error:
-            raise cell.locate(error, name) from None
     return passes

@@ -13,7 +13,7 @@ from irnb.research.counterexample import Counterexample, Executed
 from irnb.research.equivalence import StepVerdicts
 from irnb.research.rules import Rules, check_rules
 from irnb.research.verdict import BEST_TO_WORST, WIDTHS, Verdict
-from irnb.support.diagnostics import Error, plural
+from irnb.support.diagnostics import plural
 from irnb.support.names import listed
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
@@ -32,11 +32,9 @@ def rule_options(magic: str) -> Options:
 
 def rule_magic(cell: Cell, options: argparse.Namespace) -> None:
     words = listed(options.widths or "")
-    try:
+    with cell.locating():
         widths = [int(word) if word.isdecimal() else word for word in words] or WIDTHS
         rules = check_rules(cell.source, options.name, widths, options.timeout, options.force)
-    except Error as error:
-        raise cell.locate(error) from None
     cell.present(options, lambda: rules_view(rules))
     remember_labels(cell.shell.user_ns, rules, options.name)
     cell.bind(options, rules)

@@ -122,10 +122,9 @@ def _returned_pointers(call: PythonCall, datum: Datum | None) -> dict[int, int]:
     if datum is None:
         return {}
     layout, fields = call.process.layout, list(source_types.leaves(result_type(call.func)))
-    offsets = {each.offset for each in fields if isinstance(each.type, source_types.Pointer)}
-    offsets -= {
-        each.offset for each in fields if not isinstance(each.type, source_types.Pointer)
-    }  # in a union
+    numbers = {each.offset for each in fields if not isinstance(each.type, source_types.Pointer)}
+    # Where a union has a number in the same place, nobody knows which of the two it holds.
+    offsets = {each.offset for each in fields} - numbers
     pairs = zip(scalars(datum), layout.leaves(call.func.signature.result), strict=False)
     return {
         n: each
