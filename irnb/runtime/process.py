@@ -210,6 +210,9 @@ class Process(ABC):
     @abstractmethod
     def free(self, pointer: int) -> None: ...
 
+    def forbid_writes(self, block: int) -> None:  # noqa: B027
+        """Make a block of the heap constant. Machine code does not check its accesses, so it need not."""
+
     @abstractmethod
     def reserve(self, name: str, contents: bytes) -> int:
         """A little memory of the C library's own, which lasts for the run and is outside the cap."""

@@ -284,3 +284,18 @@ def test_tiny_blocks_cannot_fill_our_own_memory():
     assert len(blocks) == (16 << 20) // 128
     heap.free(blocks[7])
     assert heap.allocate(1) == blocks[7]
+
+
+@pytest.mark.parametrize(("protection", "message"), [(1, "which is constant"), (0, "PROT_NONE")])
+def test_the_interpreter_heeds_the_protection_of_a_mapping(protection, message):
+    module = irnb.parse("""
+    extern func @mmap(ptr, i64, i32, i32, i32, i64) -> ptr
+    func @f(%protection: i32) -> i8 {
+      %page = call @mmap(null, 4096, %protection, 0x22, -1, 0)
+      store %page, i8 7
+      %x: i8 = load %page
+      ret %x
+    }""")
+    assert irnb.run(module, "f", 3).value == 7
+    with pytest.raises(irnb.Trap, match=message):
+        irnb.run(module, "f", protection)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from irnb.analysis.known_bits import KnownBitsAnalysis
 from irnb.frontend.bril.computations import comparison, float_operation, inexpressible, integer_operation
 from irnb.frontend.bril.emitter import Emitter, Names
 from irnb.frontend.bril.json_form import to_json
@@ -12,7 +13,7 @@ from irnb.frontend.bril.support import CELL, CHAR, PREFIX
 from irnb.frontend.bril.syntax import parse_text, pointee
 from irnb.ir import ops
 from irnb.ir.checks.dominance import floating_behind
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.module import Module
 from irnb.ir.types import F64, I1, I64, PTR, VOID, IntType, Type
@@ -51,6 +52,7 @@ class _Writer:
     def __init__(self, func: Function, pointees: Pointees, callees: dict[Function, str]) -> None:
         self.func, self.pointees, self.callees = func, pointees, callees
         self.out, self.mistakes = Emitter(), list[Diagnostic]()
+        self.known_bits = KnownBitsAnalysis()
         self.placed: set[Instr] = set()  # the floating nodes that this block has computed
         self.printed: list[str] = []  # the values of a line that has not ended yet
         for reg in (*func.params, *(instr.result for instr in func.instructions() if instr.result)):
@@ -175,10 +177,25 @@ class _Writer:
         return out.binary("eq", result, 1) if instr.type is I1 else result
 
     def elements(self, size: Value, variable: str, user: Instr) -> str:
-        """Bytes as a number of Bril's elements."""
+        """Bytes as a number of Bril's elements. The program stops if they are not a whole number."""
         if size.type is I1 or (isinstance(size, Const) and size.bits % CELL):
             raise inexpressible(user, "an offset within an element")
-        return self.out.binary("div", self.out.signed(variable, size.type.bits), CELL)
+        out, count = self.out, self.out.signed(variable, size.type.bits)
+        elements = out.binary("div", count, CELL)
+        if not self.is_whole(size):
+            with out.when(out.negation(out.binary("eq", out.binary("mul", elements, CELL), count))):
+                self.stop("an offset within an element")
+        return elements
+
+    def is_whole(self, size: Value) -> bool:
+        """Whether it is certain to be a multiple of an element's size. The linear form has no known bits."""
+        if isinstance(size, Reg) and self.func.form is Form.LINEAR:
+            return False
+        return self.known_bits.of(size).umax % CELL == 0
+
+    def stop(self, reason: str) -> None:
+        self.out.lines.append(f"  # This stops the program: {reason}")
+        self.out.binary("div", 0, 0)
 
     def access(self, instr: Instr) -> None:
         out, op, args = self.out, instr.op, instr.args
@@ -271,10 +288,7 @@ class _Writer:
                     out.effect("jmp", label)
             out.effect("jmp", labels[0])
         elif instr.op in (ops.TRAP, ops.UNREACHABLE):
-            out.lines.append(
-                f"  # This stops the program: {' '.join(instr.message.split()) or instr.op.name}"
-            )
-            out.binary("div", 0, 0)
+            self.stop(" ".join(instr.message.split()) or instr.op.name)
             out.effect("jmp", self.label(block))
         else:
             out.effect(instr.op.name, *args, *labels)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from irnb.frontend.callees import pointed_to
+from irnb.frontend.project.renaming import Renaming
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.instructions import Call
@@ -20,9 +21,23 @@ _STARTS_THREADS: Final = ("pthread_create", "thrd_create")
 
 
 def do_without_loader(module: Module) -> None:
+    if module.aliases:
+        _resolve_aliases(module)
     _check_symbols(module)
     if module.constructors or module.destructors:
         _run_structors_from_main(module)
+
+
+def _resolve_aliases(module: Module) -> None:
+    """A use of an alias becomes one of its target. Left as it is, it would name the C library's function."""
+    renaming = Renaming({name: alias.target for name, alias in module.aliases.items()}, module.structs)
+    for func in module:
+        renaming.edit_function(func)
+    for name, variable in module.globals.items():
+        module.globals[name] = renaming.variable(variable)
+    for name in module.aliases:
+        module.functions.pop(name, None)
+    module.aliases.clear()
 
 
 def _check_symbols(module: Module) -> None:

@@ -182,6 +182,9 @@ class Memory(Process, ABC):
     def free(self, pointer: int) -> None:
         self.destroy(self._heap_block(pointer, "a free"))
 
+    def forbid_writes(self, block: int) -> None:
+        self.objects[block >> HIGH].writable = False
+
     def reserve(self, name: str, contents: bytes) -> int:
         used, self.used = self.used, -len(contents) - _BOOKKEEPING
         made = self.create(name, len(contents))

@@ -45,8 +45,12 @@ def mmap(
         if is_shared and file.writes:
             raise Fault("irnb's C library cannot share a mapping of a file that is open for writing")
         contents = bytes(file.node.data[offset : offset + size]) if file.node.kind is Kind.FILE else b""
+    if not protection:
+        raise Fault("irnb's C library cannot map memory with PROT_NONE")
     block = allocate_zeros(process, size, PAGE_SIZE)
     process.write(block, contents)
+    if not protection & _PROT_WRITE:
+        process.forbid_writes(block)
     process.state(_mappings)[block] = set(range(block & LOW_MASK, (block & LOW_MASK) + size, PAGE_SIZE))
     return block
 

@@ -113,3 +113,20 @@ def test_a_cell_runs_its_args_comment_and_run_lines():
     with Shell() as shell:
         assert "-2 0.50000000000000000 false" in shell.text(f"%%ir --static\n{text}# run: third(9) == 3")
         assert "third(9)" in shell.error(f"%%ir --quiet\n{text}# run: third(9) == 4")
+
+
+@pytest.mark.parametrize("passes", ["O0", "ssa", "float"])
+def test_a_variable_offset_within_an_element_stops_the_written_program(passes):
+    module = irnb.parse(
+        "func @f(%p: ptr, %n: i64) -> i64 {\n%q = ptradd %p, %n\n%x: i64 = load %q\nret %x\n}"
+    )
+    written = irnb.parse(irnb.dump(irnb.optimize(module, passes), "bril"))
+    memory = bytearray(range(16))
+    assert irnb.run(written, "f", memory, 8).value == irnb.run(module, "f", memory, 8).value
+    with pytest.raises(irnb.Trap):
+        irnb.run(written, "f", memory, 4)
+
+
+def test_an_offset_that_is_known_to_be_whole_is_not_checked():
+    module = irnb.parse("func @f(%p: ptr, %i: i64) -> ptr {\n%n = shl %i, 3\n%q = ptradd %p, %n\nret %q\n}")
+    assert "stops" not in irnb.dump(irnb.optimize(module, "ssa"), "bril")

@@ -266,3 +266,21 @@ def test_what_only_a_linker_can_do_is_refused(text, message):
     module = irnb.parse(text)
     with pytest.raises(irnb.Error, match=message):
         irnb.dump(module, "sea")
+
+
+def test_a_use_of_an_alias_reaches_its_target_and_not_the_c_library():
+    text = """
+    alias @toupper = @mine
+    extern func @toupper(i32) -> i32
+    global @handler: ptr = @toupper
+    func @mine(%x: i32) -> i32 {
+      %y = add %x, 1
+      ret %y
+    }
+    func @f(%x: i32) -> i32 {
+      %y = call @toupper(%x)
+      %callee: ptr = load @handler
+      %z: i32 = call %callee(%y)
+      ret %z
+    }"""
+    assert values(text, 97) == {99}
