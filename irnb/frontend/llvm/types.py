@@ -8,13 +8,17 @@ from enum import Enum, auto
 
 from irnb.ir.types import (
     I64,
+    MAX_LANES,
     PTR,
     ArrayType,
+    FloatType,
     IntType,
     StructType,
     Type,
+    VectorType,
     int_type,
     struct_of,
+    vector_of,
 )
 
 _VECTOR_NAME = re.compile(r"vector\.\d+x\w+")
@@ -59,6 +63,11 @@ class LlvmType:
         return self.members[0] if self.kind is Kind.VECTOR else self
 
     @property
+    def is_native(self) -> bool:
+        """Whether the IR has this scalar or vector, so that its instructions need no expansion."""
+        return self.kind is Kind.SCALAR or isinstance(self.value, VectorType)
+
+    @property
     def lane_count(self) -> int:
         return self.length if self.kind is Kind.VECTOR else 0
 
@@ -84,19 +93,22 @@ def integer_type(bits: int) -> Type:
 
 def width(type_: Type) -> int:
     """The bits of a scalar, or of all limbs or lanes together."""
+    if isinstance(type_, VectorType):
+        return type_.length * type_.lane.bits
     return sum(map(width, type_.fields)) if isinstance(type_, StructType) else type_.bits
 
 
-def vector_type(lane: Type, length: int) -> StructType:
-    """What holds a vector: a struct of its lanes, with a name such as `vector.4xi32` that says so."""
+def vector_type(lane: Type, length: int) -> Type:
+    """What holds a vector. Ours cannot be very long, nor hold pointers, bytes or wide integers.
+
+    Such a vector is a struct of its lanes, with a name such as `vector.4xptr` that says so.
+    """
+    if isinstance(lane, IntType | FloatType) and length <= MAX_LANES:
+        return vector_of(lane, length)
     return struct_of([lane] * length, f"vector.{length}x{lane if lane.bits else f'i{width(lane)}'}")
-
-
-def is_vector(type_: Type) -> bool:
-    return isinstance(type_, StructType) and _VECTOR_NAME.fullmatch(type_.name) is not None
 
 
 def holds_vector(type_: Type) -> bool:
     if isinstance(type_, StructType) and type_.leaves:
-        return is_vector(type_) or any(map(holds_vector, set(type_.fields)))
-    return isinstance(type_, ArrayType) and holds_vector(type_.element)
+        return _VECTOR_NAME.fullmatch(type_.name) is not None or any(map(holds_vector, set(type_.fields)))
+    return holds_vector(type_.element) if isinstance(type_, ArrayType) else isinstance(type_, VectorType)

@@ -36,6 +36,9 @@ def simplify_vector(maker: Maker, op: ops.Op, args: list[Value], type_: Type) ->
         lanes = [_picked(args, pick) for pick in shuffle_picks(last)]
         if (whole := _in_place(lanes, type_)) is not None:
             return "every lane stays where it is", whole
+        if len(picked := {lane for lane in lanes if not isinstance(lane[0], Poison)}) == 1:
+            if (holder := _origin(*picked.pop())[0]).type is type_.lane:
+                return "every lane is the same scalar", maker.make(ops.SPLAT, [holder], type_)
     elif op is ops.INSERT and isinstance(last, Const) and _is_extracted(args[1]):
         if type_.leaves <= _MAX_STEPS and last.bits < type_.leaves:
             lanes = [(args[1], 0) if n == last.bits else _origin(first, n) for n in range(type_.leaves)]

@@ -9,7 +9,7 @@ from irnb.frontend.llvm.reader.operands import Body, Handler
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import ops
 from irnb.ir.types import I32
-from irnb.ir.values import Value, const, poison
+from irnb.ir.values import Value, const
 
 
 def _path(body: Body, type_: LlvmType) -> list[int]:
@@ -44,12 +44,12 @@ def _insert_value(body: Body, word: str) -> Value:
     return value
 
 
-def _lanes(body: Body, type_: LlvmType) -> list[Value]:
+def _vector(body: Body, type_: LlvmType) -> Value:
     if type_.kind is not Kind.VECTOR:
         raise body.text.error(f"expected a vector, not {type_.text}", back=1)
-    lanes = body.at.parts(body.operand(type_))
+    vector = body.operand(type_)
     body.text.expect(",")
-    return lanes
+    return vector
 
 
 def _lane_number(body: Body) -> Value:
@@ -62,32 +62,32 @@ def _lane_number(body: Body) -> Value:
 
 
 def _extract_element(body: Body, word: str) -> Value:
-    return vectors.extract_element(body.at, _lanes(body, body.types.value_type()), _lane_number(body))
+    return vectors.extract_element(body.at, _vector(body, body.types.value_type()), _lane_number(body))
 
 
 def _insert_element(body: Body, word: str) -> Value:
     type_ = body.types.value_type()
-    lanes = _lanes(body, type_)
+    vector = _vector(body, type_)
     body.types.value_type()
     new = body.operand(type_.lane)
     body.text.expect(",")
-    return body.at.vector(vectors.insert_element(body.at, lanes, new, _lane_number(body)))
+    return vectors.insert_element(body.at, vector, new, _lane_number(body))
 
 
 def _shuffle(body: Body, word: str) -> Value:
     text = body.text
     type_ = body.types.value_type()
-    lanes = _lanes(body, type_)
+    first = _vector(body, type_)
     if body.types.type() is not type_:
         raise text.error(f"this operand must be {type_.text} too", back=1)
-    lanes += _lanes(body, type_)
+    second = _vector(body, type_)
     mask = body.types.value_type()
     if mask.kind is not Kind.VECTOR or mask.lane.value is not I32:
         raise text.error(f"expected a vector of i32, not {mask.text}", back=1)
     numbers = body.constants.lane_numbers(mask)
-    if any(n is not None and n >= len(lanes) for n in numbers):
-        raise text.error(f"this mask picks from only {len(lanes)} lanes", back=1)
-    return body.at.vector([poison(type_.lane.value) if n is None else lanes[n] for n in numbers])
+    if any(n is not None and n >= 2 * type_.length for n in numbers):
+        raise text.error(f"this mask picks from only {2 * type_.length} lanes", back=1)
+    return vectors.shuffle(body.at, first, second, numbers)
 
 
 def _bit_extract(body: Body, word: str) -> Value:

@@ -8,10 +8,10 @@ from typing import Final
 
 from irnb.frontend.llvm.reader import aggregates, atomics, computations, control_flow, load_store
 from irnb.frontend.llvm.reader.calls import read_call
-from irnb.frontend.llvm.reader.expand.emitter import SCAFFOLDING, Emitter
+from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.scanner import END, Unsupported, name_of
-from irnb.frontend.llvm.types import LlvmType, is_vector
+from irnb.frontend.llvm.types import LlvmType
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Terminator
@@ -172,15 +172,6 @@ def _define(body: Body, name: str, value: Value, first_id: int, start: int) -> N
     made = value.instr
     if made is not None and made.id >= first_id and made.op is not ops.INSERTVALUE:
         made.reg.name = body.at.func.reg_names.claim(name)
-    elif made is not None and made.id >= first_id and is_vector(value.type):
-        for n, lane in enumerate(body.at.parts(value)):
-            if (
-                (made := lane.instr)
-                and made.id >= first_id
-                and not made.reg.name
-                and made.op not in SCAFFOLDING
-            ):
-                made.reg.name = body.at.func.reg_names.claim(f"{name}.{n}")
 
 
 def _recover(body: Body, start: int, end: int) -> None:

@@ -10,7 +10,7 @@ from irnb.frontend.llvm.reader.operands import Body, Handler
 from irnb.frontend.llvm.types import Kind, LlvmType, width
 from irnb.frontend.llvm.vocabulary import BINARY, CASTS
 from irnb.ir import ops
-from irnb.ir.types import PTR, FloatType
+from irnb.ir.types import PTR, FloatType, VectorType
 from irnb.ir.values import Const, Value, const
 from irnb.support.diagnostics import Error
 
@@ -39,7 +39,8 @@ def _two(body: Body, admits: Callable[[LlvmType], bool], word: str) -> tuple[Llv
 
 
 def _lanewise(body: Body, type_: LlvmType, compute: Callable[..., Value], *operands: Value) -> Value:
-    if type_.kind is not Kind.VECTOR:
+    """Only a vector that the IR lacks is computed a lane at a time."""
+    if type_.kind is not Kind.VECTOR or all(isinstance(each.type, VectorType) for each in operands):
         return compute(*operands)
     return body.at.vector([compute(*each) for each in zip(*map(body.at.parts, operands), strict=True)])
 
@@ -54,7 +55,7 @@ def _binary(body: Body, word: str) -> Value:
             op, b = _EXACT[op], const(b.type, b.bits.bit_length() - 1)
         if body.reader.is_c:
             flags = 0
-    if type_.kind is Kind.SCALAR:
+    if type_.is_native:
         return body.at.make(op, [a, b], type_.value, flags)
     return _lanewise(body, type_, partial(body.at.operate, op, flags=flags), a, b)
 
@@ -107,7 +108,7 @@ def _select(body: Body, word: str) -> Value:
         raise text.error("a vector of conditions chooses between vectors of its length", back=1)
 
     def choose(test: Value, a: Value, b: Value) -> Value:
-        if a.type.bits:
+        if a.type.lane.bits:
             return at.make(ops.SELECT, [test, a, b], a.type, flags)
         return at.promise(at.choose(test, a, b), flags)
 
@@ -126,7 +127,11 @@ def _cast(body: Body, word: str) -> Value:
         return _bitcast(body, value, source, result)
     if source.lane_count != result.lane_count:
         raise _bad_cast(body, word, source, result)
-    return _lanewise(body, source, lambda x: _convert(body, op, x, source.lane, result.lane, flags), value)
+    if source.is_native and result.is_native:
+        return body.at.make(op, [value], result.value, flags)  # which the verifier checks
+    old = body.at.parts(value) if source.lane_count else [value]
+    new = [_convert(body, op, each, source.lane, result.lane, flags) for each in old]
+    return body.at.vector(new) if source.lane_count else new[0]
 
 
 def _bad_cast(body: Body, word: str, source: LlvmType, result: LlvmType) -> Error:
@@ -136,7 +141,7 @@ def _bad_cast(body: Body, word: str, source: LlvmType, result: LlvmType) -> Erro
 def _convert(body: Body, op: ops.Op, value: Value, source: LlvmType, result: LlvmType, flags: int) -> Value:
     at, intptr = body.at, body.module.layout.intptr
     if Kind.WIDE not in (source.kind, result.kind):
-        return at.make(op, [value], result.value, flags)  # which the verifier checks
+        return at.make(op, [value], result.value, flags)
     narrows = width(result.value) < width(source.value)
     match op:
         case ops.TRUNC | ops.ZEXT | ops.SEXT:
@@ -166,6 +171,8 @@ def _bitcast(body: Body, value: Value, source: LlvmType, result: LlvmType) -> Va
         or (any(lane.value is PTR for lane in lanes) and lanes[0].value.bits != lanes[1].value.bits)
     ):
         raise _bad_cast(body, "bitcast", source, result)
+    if source.is_native and result.is_native and PTR not in (source.value, result.value):
+        return at.bitcast(value, result.value)
     old = at.parts(value) if source.lane_count else [value]
     new = at.regroup(old, result.lane.value, result.lane_count or 1)
     return at.vector(new) if result.lane_count else new[0]

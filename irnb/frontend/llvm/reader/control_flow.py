@@ -7,7 +7,7 @@ from typing import Final
 from irnb.frontend.llvm.reader.calls import read_call
 from irnb.frontend.llvm.reader.operands import Body, Handler, TextPhi
 from irnb.frontend.llvm.reader.scanner import name_of
-from irnb.frontend.llvm.types import Kind
+from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import ops
 from irnb.ir.edit.edges import jump_instead, remove_unreachable
 from irnb.ir.function import Block
@@ -20,7 +20,11 @@ _REFUSED: Final = {
     "callbr": "inline assembly",
     "addrspacecast": "address spaces",
 }
-_SPLIT: Final = (Kind.WIDE, Kind.VECTOR)  # these get a phi for each limb or lane
+
+
+def _is_split(type_: LlvmType) -> bool:
+    """Whether it gets a phi for each limb or lane."""
+    return type_.kind in (Kind.WIDE, Kind.VECTOR) and not type_.is_native
 
 
 def _phi(body: Body, word: str) -> Value:
@@ -35,7 +39,7 @@ def _phi(body: Body, word: str) -> Value:
         if text.next != "," or text.words[text.position + 1] != "[":
             break
         text.position += 1
-    is_split = type_.kind in _SPLIT
+    is_split = _is_split(type_)
     types = [type_.member(n).value for n in range(type_.length)] if is_split else [type_.value]
     phis = [Phi(at.func, Reg(each, ""), at.location) for each in types]
     for phi in phis:
@@ -68,7 +72,7 @@ def read_phi_inputs(body: Body, text_phi: TextPhi) -> None:
             text.position = start + 1
             value = body.operand(text_phi.type)
             text.expect(",")
-            parts = at.parts(value) if text_phi.type.kind in _SPLIT else [value]
+            parts = at.parts(value) if _is_split(text_phi.type) else [value]
             for phi, part in zip(text_phi.phis, parts, strict=True):
                 phi.add_input(at.block, part)
         text.position = end

@@ -14,7 +14,6 @@ from irnb.ir.types import (
     F64,
     I1,
     I32,
-    I64,
     AggregateType,
     ArrayType,
     ByteType,
@@ -22,13 +21,15 @@ from irnb.ir.types import (
     IntType,
     StructType,
     Type,
+    VectorType,
     byte_type,
     int_type,
+    with_lane,
 )
-from irnb.ir.values import Poison, Reg, Value, const, const_bits, poison
+from irnb.ir.values import Poison, Reg, Value, VectorConst, const, const_bits, poison, uniform
 
 _BYTE = byte_type(8)
-SCAFFOLDING = (ops.INSERTVALUE, ops.FIELD_GET, ops.INDEX_GET)
+_SCAFFOLDING = (ops.INSERTVALUE, ops.FIELD_GET, ops.INDEX_GET, ops.INSERT, ops.EXTRACT)
 
 
 class Emitter(Cursor):
@@ -45,7 +46,7 @@ class Emitter(Cursor):
         reg = Reg(type_, "")
         instr = Instr(self.func, op, args, reg, flags, self.location)
         self.block.insert_before(self.anchor, instr)
-        if op in SCAFFOLDING:
+        if op in _SCAFFOLDING:
             self._scaffolding.append(instr)
         return reg
 
@@ -62,8 +63,11 @@ class Emitter(Cursor):
 
     def pack(self, type_: Type, parts: Sequence[Value]) -> Value:
         whole: Value = poison(type_)
-        for index, part in enumerate(parts):
-            whole = self.make(ops.INSERTVALUE, [whole, part, const(I32, index)], type_)
+        if isinstance(type_, VectorType):
+            whole = super().vector(parts)
+        else:
+            for index, part in enumerate(parts):
+                whole = self.make(ops.INSERTVALUE, [whole, part, const(I32, index)], type_)
         self._parts[whole] = parts
         return whole
 
@@ -74,9 +78,7 @@ class Emitter(Cursor):
             return self._parts[whole][index]
         if isinstance(whole, Poison):
             return poison(type_.member(index))
-        if isinstance(type_, ArrayType):
-            return self.make(ops.INDEX_GET, [whole, const(I64, index)], type_.element)
-        return self.make(ops.FIELD_GET, [whole, const(I32, index)], type_.member(index))
+        return whole.lanes[index] if isinstance(whole, VectorConst) else self.member(whole, index)
 
     def parts(self, whole: Value) -> list[Value]:
         """The members of an aggregate, or a scalar by itself."""
@@ -96,7 +98,7 @@ class Emitter(Cursor):
         return const_bits(type_, 0)
 
     def load(self, address: Value, type_: LlvmType, flags: int) -> Value:
-        if type_.value is type_.storage:
+        if _moves_whole(type_):
             return self.make(ops.LOAD, [address], type_.value, flags)
         if type_.is_bit_packed:
             size = (width(type_.value) + 7) // 8
@@ -108,7 +110,7 @@ class Emitter(Cursor):
         return wide_poison.spread(self, whole, parts) if type_.kind is Kind.WIDE else whole
 
     def store(self, address: Value, value: Value, type_: LlvmType, flags: int) -> None:
-        if type_.value is type_.storage:
+        if _moves_whole(type_):
             self.insert(Instr(self.func, ops.STORE, [address, value], None, flags, self.location))
             return
         if type_.is_bit_packed:
@@ -191,22 +193,21 @@ class Emitter(Cursor):
     def number(self, type_: Type, value: int) -> Value:
         if isinstance(type_, StructType):
             return self.pack(type_, [const(limb, value >> 64 * n) for n, limb in enumerate(type_.fields)])
-        return const(type_, value)
+        return uniform(type_, value)
 
     def compute(self, op: ops.Op, first: Value, *rest: Value | int) -> Value:
         """An operation whose operands have one type, and whose result has that type or is an i1."""
         type_ = first.type
         args = [first, *(self.number(type_, x) if isinstance(x, int) else x for x in rest)]
-        assert op.result is not None
-        if type_.bits:
-            return self.make(op, args, op.result.fixed or type_)
+        if type_.lane.bits:
+            return self.operate(op, *args)
         return wide.compute(self, op, *args)
 
     def operate(self, op: ops.Op, *args: Value, flags: int = 0) -> Value:
         """An operation of the text. On wide integers, `compute` is not poison wherever LLVM says so."""
         assert op.result is not None
-        if args[0].type.bits:
-            return self.make(op, list(args), op.result.fixed or args[0].type, flags)
+        if (type_ := args[0].type).lane.bits:
+            return self.make(op, list(args), with_lane(type_, op.result.fixed or type_.lane), flags)
         return wide_poison.operate(self, op, args, flags)
 
     def cast(self, op: ops.Op, value: Value, type_: Type, flags: int = 0) -> Value:
@@ -216,16 +217,16 @@ class Emitter(Cursor):
 
     def promise(self, value: Value, flags: int) -> Value:
         """The value, with fast-math flags on each float in it."""
-        if flags and isinstance(value.type, AggregateType):
+        if flags and isinstance(value.type, ArrayType | StructType):
             return self.pack(value.type, [self.promise(part, flags) for part in self.parts(value)])
-        if flags and isinstance(value.type, FloatType):
+        if flags and isinstance(value.type.lane, FloatType):
             return self.make(ops.COPY, [value], value.type, flags)
         return value
 
     def choose(self, condition: Value, if_true: Value, if_false: Value | int) -> Value:
         type_ = if_true.type
         other = self.number(type_, if_false) if isinstance(if_false, int) else if_false
-        if type_.bits or if_true not in self._parts:
+        if type_.lane.bits or if_true not in self._parts:
             return self.make(ops.SELECT, [condition, if_true, other], type_)
         pairs = zip(self.parts(if_true), self.parts(other), strict=True)
         return self.pack(type_, [self.choose(condition, a, b) for a, b in pairs])
@@ -238,3 +239,8 @@ class Emitter(Cursor):
         if isinstance(value.type, IntType) and isinstance(type_, IntType):
             return self.resize(value, type_, signed)
         return wide.from_words(self, wide.words(self, value, signed, (width(type_) + 63) // 64), type_)
+
+
+def _moves_whole(type_: LlvmType) -> bool:
+    """Whether one load or store of ours has the layout that LLVM gives this type."""
+    return type_.value is type_.storage or (isinstance(type_.value, VectorType) and not type_.is_bit_packed)

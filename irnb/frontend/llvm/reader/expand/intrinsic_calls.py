@@ -8,7 +8,7 @@ from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, Intrinsic, expand_scalar
 from irnb.frontend.llvm.reader.expand.vectors import VECTOR_INTRINSICS, Misuse, VectorIntrinsic
 from irnb.frontend.llvm.types import Kind, LlvmType
-from irnb.ir.types import VOID, struct_of
+from irnb.ir.types import I1, VOID, struct_of
 from irnb.ir.values import Value
 
 # These only begin like an intrinsic that we have.
@@ -63,6 +63,13 @@ def _on_each_lane(
         raise Misuse
     if not intrinsic.fits([type_.lane for type_ in types], result.lane):
         raise Misuse
+    if intrinsic.takes_vectors and result.is_native and result.lane.value is not I1:
+        if all(
+            type_ is result for letter, type_ in zip(intrinsic.shape, types, strict=False) if letter != "."
+        ):
+            whole = expand_scalar(at, intrinsic, result.value, values, flags)
+            assert whole is not None
+            return whole
     columns = [at.parts(v) if t.lane_count else [v] * count for t, v in zip(types, values, strict=True)]
     rows = zip(*columns, strict=True)
     lanes = [lane for row in rows if (lane := expand_scalar(at, intrinsic, result.lane.value, row, flags))]

@@ -43,13 +43,15 @@ class Intrinsic:
     """With `is_exact`, the expansion allows just what LLVM does, poison included. Otherwise it is one
     right way to run the intrinsic, and no verdict of the prover may rest on it.
 
-    `op` is set for an intrinsic that is one of our opcodes, and has its fast-math flags.
+    `op` is set for an intrinsic that is one of our opcodes, and has its fast-math flags. One that
+    `takes_vectors` expands to vector instructions, and any other a lane at a time.
     """
 
     shape: str
     expand: _Expander
     is_exact: bool = True
     op: ops.Op | None = None
+    takes_vectors: bool = False
 
     def fits(self, operands: Sequence[LlvmType], result: LlvmType) -> bool:
         letters, types = self.shape.replace(">", ""), [*operands, result]
@@ -175,7 +177,7 @@ def _saturating(op: ops.Op, test: ops.Op, at: Emitter, result: Type, a: Value, b
 
 def _signed_limit(at: Emitter, a: Value) -> Value:
     """The least integer if `a` is negative, and else the greatest."""
-    top = width(a.type) - 1
+    top = width(a.type.lane) - 1
     return at.compute(ops.XOR, at.compute(ops.ASHR, a, top), (1 << top) - 1)
 
 
@@ -205,8 +207,8 @@ def _three_way(less: ops.Op, at: Emitter, result: Type, a: Value, b: Value) -> V
 
 
 def _funnel(rotate: ops.Op, at: Emitter, result: Type, high: Value, low: Value, count: Value) -> Value:
-    bits = width(result)
-    if high is low and result.bits:
+    bits = width(result.lane)
+    if high is low and result.lane.bits:
         return at.compute(rotate, high, count)
     if bits == 1:
         return wide_poison.spread(at, high if rotate is ops.ROTL else low, [high, low, count])
@@ -390,6 +392,11 @@ _INEXACT: Final = {
     umul.fix.sat is.constant objectsize invariant.start launder.invariant.group strip.invariant.group
     arithmetic.fence load.relative canonicalize eh.typeid.for""".split(),
 }
+_ON_VECTORS: Final = frozenset(
+    """smin smax umin umax abs ctlz cttz ctpop bswap sqrt fabs fmuladd fshl fshr
+    sadd.sat uadd.sat ssub.sat usub.sat sshl.sat ushl.sat""".split()
+)
 SCALAR_INTRINSICS: Final = {
-    name: replace(each, is_exact=name not in _INEXACT) for name, each in _TABLE.items()
+    name: replace(each, is_exact=name not in _INEXACT, takes_vectors=name in _ON_VECTORS)
+    for name, each in _TABLE.items()
 }

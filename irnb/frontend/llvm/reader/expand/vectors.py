@@ -1,6 +1,8 @@
 """What works across the lanes of a vector: picking by a variable index, reductions, and masked accesses.
 
-A vector is a struct of its lanes. The table gives each intrinsic's operands and result as letters.
+Where the IR has no such opcode or no such vector, this goes a lane at a time.
+
+The table gives each intrinsic's operands and result as letters.
 The first of `v` (any vector), `n` (of integers) or `f` (of floats) sets the type, which `V` repeats.
 `e` is its element, `m` a mask and `q` pointers of its length, and `w` its elements in any length.
 `p` is a pointer, `i` an integer, `c` a constant, `-` nothing and `.` anything.
@@ -17,7 +19,7 @@ from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, expand_scalar
 from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
 from irnb.ir import ops
-from irnb.ir.types import I1, PTR, VOID, FloatType, Type, struct_of
+from irnb.ir.types import I1, MAX_LANES, PTR, VOID, FloatType, Type, VectorType, struct_of
 from irnb.ir.values import Const, Value, poison
 
 
@@ -25,8 +27,11 @@ class Misuse(Exception):  # noqa: N818
     """An intrinsic was called with types or constants that it does not take."""
 
 
-def extract_element(at: Emitter, lanes: Sequence[Value], index: Value) -> Value:
+def extract_element(at: Emitter, vector: Value, index: Value) -> Value:
     """An index beyond the last lane gives poison."""
+    if isinstance(vector.type, VectorType) and index.type.bits:
+        return at.value(ops.EXTRACT, vector, index)
+    lanes = at.parts(vector)
     chosen: Value = poison(lanes[0].type)
     if isinstance(index, Const):
         return lanes[index.bits] if index.bits < len(lanes) else chosen
@@ -35,8 +40,21 @@ def extract_element(at: Emitter, lanes: Sequence[Value], index: Value) -> Value:
     return chosen
 
 
-def insert_element(at: Emitter, lanes: Sequence[Value], new: Value, index: Value) -> list[Value]:
+def insert_element(at: Emitter, vector: Value, new: Value, index: Value) -> Value:
     """An index beyond the last lane makes every lane poison."""
+    if isinstance(vector.type, VectorType) and index.type.bits:
+        return at.value(ops.INSERT, vector, new, index)
+    return at.vector(_with_lane(at, at.parts(vector), new, index))
+
+
+def shuffle(at: Emitter, first: Value, second: Value, picks: Sequence[int | None]) -> Value:
+    if isinstance(first.type, VectorType) and len(picks) <= MAX_LANES:
+        return at.shuffle(first, second, picks)
+    lanes = at.parts(first) + at.parts(second)
+    return at.vector([poison(lanes[0].type) if n is None else lanes[n] for n in picks])
+
+
+def _with_lane(at: Emitter, lanes: Sequence[Value], new: Value, index: Value) -> list[Value]:
     poisoned, count = poison(new.type), len(lanes)
     if isinstance(index, Const):
         return [
@@ -60,6 +78,11 @@ class VectorCall:
         if len(lanes) != self.result.length:
             raise Misuse
         return self.at.pack(self.result.value, lanes)
+
+    def picks(self, first: Value, second: Value, numbers: Sequence[int]) -> Value:
+        if len(numbers) != self.result.length:
+            raise Misuse
+        return shuffle(self.at, first, second, numbers)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +138,12 @@ def _fits(letter: str, type_: LlvmType, vector: LlvmType) -> bool:
 def _reduce(op: ops.Op, call: VectorCall, *operands: Value) -> Value:
     """From the first lane to the last, after the start value that a reduction of floats has."""
     at, (*start, vector) = call.at, operands
-    return reduce(lambda a, b: at.operate(op, a, b, flags=call.flags & op.flags), [*start, *at.parts(vector)])
+    flags = call.flags & op.flags
+    if not isinstance(vector.type, VectorType):
+        return reduce(lambda a, b: at.operate(op, a, b, flags=flags), [*start, *at.parts(vector)])
+    if start:
+        vector = at.with_member(vector, at.operate(op, start[0], at.part(vector, 0), flags=flags), 0)
+    return at.value(ops.REDUCTION_BY[op], vector, flags=flags)
 
 
 def _reduce_by(name: str, call: VectorCall, vector: Value) -> Value | None:
@@ -187,7 +215,7 @@ def _number(value: Value) -> int:
 
 
 def _extract(call: VectorCall, vector: Value, start: Value) -> Value:
-    return call.gives(call.at.parts(vector)[_number(start) :][: call.result.length])
+    return call.picks(vector, vector, range(call.vector.length)[_number(start) :][: call.result.length])
 
 
 def _insert(call: VectorCall, vector: Value, part: Value, start: Value) -> Value:
@@ -197,8 +225,8 @@ def _insert(call: VectorCall, vector: Value, part: Value, start: Value) -> Value
 
 def _splice(call: VectorCall, first: Value, second: Value, start: Value) -> Value:
     """A negative start counts from the end of the first vector."""
-    lanes = call.at.parts(first)[_number(start) :] + call.at.parts(second)
-    return call.gives(lanes[: call.result.length])
+    length = call.vector.length
+    return call.picks(first, second, [*range(length)[_number(start) :], *range(length, 2 * length)][:length])
 
 
 def _interleave(call: VectorCall, *vectors: Value) -> Value:
@@ -245,7 +273,9 @@ VECTOR_INTRINSICS: Final[dict[str, VectorIntrinsic]] = {
     "masked.compressstore": VectorIntrinsic("vpm>-", partial(_store, True), is_exact=False),
     "get.active.lane.mask": VectorIntrinsic("ii>n", _active_lanes, is_exact=False),
     "stepvector": VectorIntrinsic(">n", _steps),
-    "vector.reverse": VectorIntrinsic("v>V", lambda call, vector: call.gives(call.at.parts(vector)[::-1])),
+    "vector.reverse": VectorIntrinsic(
+        "v>V", lambda call, v: call.picks(v, v, range(call.vector.length)[::-1])
+    ),
     "vector.extract": VectorIntrinsic("vc>w", _extract),
     "vector.insert": VectorIntrinsic("vwc>V", _insert),
     "vector.splice": VectorIntrinsic("vVc>V", _splice),
