@@ -60,7 +60,7 @@ def _linear(spot: Spot) -> Iterator[Word]:
         yield from plain([f"{base}.{field}" for field in fields], "field")
     elif spot.word.startswith(("%", "@", "$")):
         yield from _named(spot, body)
-    elif re.search(r"(?:[%$@][\w.]+\s*:|->)[\s\[]*$", before):
+    elif re.search(r"(?:[%$@][\w.]+\s*:|->)[\s\[]*$|<\d+ x +$", before):
         yield from types
     elif body is None:
         yield from plain("func extern global const struct packed abi layout", "keyword")

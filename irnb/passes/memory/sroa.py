@@ -26,7 +26,7 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.layout import Layout
-from irnb.ir.types import I8, AggregateType, ByteType, StructType, Type, array_of, byte_type
+from irnb.ir.types import I8, AggregateType, ByteType, StructType, Type, VectorType, array_of, byte_type
 from irnb.ir.values import Const, Local, Poison, Value, poison
 from irnb.passes.base import Log
 from irnb.passes.utils.derefs import split_derefs
@@ -85,6 +85,8 @@ def replace_aggregates(func: Function, log: Log) -> None:
                 (local, True),
                 *((temporary, True) for temporary in _copy_through_temporaries(func, uses)),
             ]
+        elif (vector := _sole_vector(uses, func.module.layout)) is not None:
+            _copy_as_vectors(uses, vector, log)
         elif (pieces := _cut(uses, func.module.layout)) is not None:
             _Splitter(func, local, pieces).run(uses, log)
             for address in reversed(addresses):
@@ -141,6 +143,29 @@ def _copy_through_temporaries(func: Function, uses: list[_Use]) -> Iterator[Loca
             Cursor(use.instr).effect(ops.MEMCPY, temporary, *use.instr.args[1:])
             use.instr.set_arg(1, temporary)
             yield temporary
+
+
+def _sole_vector(uses: list[_Use], layout: Layout) -> Type | None:
+    """The type of a vector that is the whole local, and is copied only in or only out, as C loads one.
+
+    Copied both ways, a lane would spread the poison of one unwritten bit.
+    """
+    types = {use.type for use in uses} - {None}
+    copies = [use for use in uses if use.type is None]
+    vector = types.pop() if len(types) == 1 else None
+    if not isinstance(vector, VectorType) or vector.lane.bits != 8 * layout.size(vector.lane):
+        return None
+    if len({use.writes for use in copies}) != 1 or any(use.instr.op is ops.MEMSET for use in copies):
+        return None
+    return vector if all((use.start, use.end) == (0, layout.size(vector)) for use in uses) else None
+
+
+def _copy_as_vectors(uses: list[_Use], vector: Type, log: Log) -> None:
+    for copy in [use.instr for use in uses if use.type is None]:
+        log.note(copy, f"copies one {vector}")
+        at = Cursor(copy)
+        at.effect(ops.STORE, copy.args[0], at.make(ops.LOAD, [copy.args[1]], vector))
+        copy.erase()
 
 
 def _scalars(use: _Use, layout: Layout) -> Iterator[tuple[int, int, Type]]:

@@ -16,11 +16,14 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I64
-from irnb.ir.values import Const, Value
+from irnb.ir.values import Const, Value, VectorConst
 from irnb.passes.base import Log
 
 
 def divide_by_constants(func: Function, log: Log) -> None:
+    for instr in func.instructions():
+        if instr.op in ops.DIVISIONS and isinstance(instr.args[1], VectorConst):
+            _split_lanes(instr, log)
     for instr in func.instructions():
         if instr.op is ops.FDIV:
             _by_power_of_two(instr, log)
@@ -40,6 +43,14 @@ def divide_by_constants(func: Function, log: Log) -> None:
             instr.replace_with(at.value(ops.SUB, x, at.value(ops.MUL, quotient, amount)))
         else:
             instr.replace_with(at.value(ops.SUB, 0, quotient) if signed and divisor.signed < 0 else quotient)
+
+
+def _split_lanes(division: Instr, log: Log) -> None:
+    """No target divides vectors of integers, and each lane can do without a division."""
+    log.note(division, "each lane is divided by a constant")
+    at = Cursor(division)
+    pairs = zip(*map(at.lanes, division.args), strict=True)
+    division.replace_with(at.vector([at.value(division.op, *pair, flags=division.flags) for pair in pairs]))
 
 
 def _by_power_of_two(division: Instr, log: Log) -> None:

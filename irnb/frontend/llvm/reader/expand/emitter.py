@@ -126,6 +126,9 @@ class Emitter(Cursor):
         if type_.value is type_.passed:
             return value
         if type_.kind is Kind.VECTOR:  # a lane that is poison must leave the others alone
+            if isinstance(value.type.lane, IntType):
+                return self.pack(type_.passed, [self.bitcast(self.value(ops.FREEZE, value), F64)])
+            # Two floats are mostly the fields of a struct, which are best kept apart.
             lanes = [self.value(ops.FREEZE, lane) for lane in self.parts(value)]
             return self.pack(type_.passed, self.regroup(lanes, F64, 1))
         parts = [self.to_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
@@ -138,6 +141,8 @@ class Emitter(Cursor):
             limbs = self.parts(value)
             return wide_poison.spread(self, self.pack(type_.value, limbs), limbs)
         if type_.kind is Kind.VECTOR and type_.value is not type_.passed:
+            if isinstance(type_.value.lane, IntType):
+                return self.bitcast(self.part(value, 0), type_.value)
             return self.vector(self.regroup(self.parts(value), type_.lane.value, type_.length))
         parts = [self.from_passed(part, type_.member(n)) for n, part in enumerate(self.parts(value))]
         return self.pack(type_.value, parts)
