@@ -13,7 +13,7 @@ from irnb.ir.origin.prototype import bind, has_result_place
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.signature import Param
-from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type
+from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type, VectorType
 from irnb.ir.values import fits, to_signed
 from irnb.runtime.arguments import TypedCall, briefly, check_count, pointer_hint, unwrapped
 from irnb.runtime.buffers import Buffers
@@ -157,6 +157,8 @@ class PythonCall:
         if arg is POISON:
             return all_poison(type_)
         arg = arg if type_ is PTR else unwrapped(arg)
+        if isinstance(type_, VectorType) and hasattr(arg, "tolist"):  # a NumPy array
+            arg = arg.tolist()
         if isinstance(type_, AggregateType):
             if isinstance(arg, list | tuple) and len(arg) == len(type_):
                 return tuple(self._datum(member, type_.member(n), position) for n, member in enumerate(arg))

@@ -14,6 +14,7 @@ from irnb.passes.vector.pieces import VectorSupport
 from irnb.passes.vector.scalarize import scalarize
 from irnb.research.generator import generate
 from irnb.research.generator.program import ENTRY
+from irnb.runtime.debugger import Debugger
 
 POISON = irnb.POISON
 
@@ -40,7 +41,7 @@ def function(body, params="%a: <4 x i8>, %b: <4 x i8>", result="<4 x i8>"):
 )
 def test_lanes_agree_with_numpy(body, oracle):
     a, b = np.int8([100, -128, 7, -3]), np.int8([3, -1, 90, -4])
-    assert irnb.run(function(body), "f", a.tolist(), b.tolist()).value == tuple(oracle(a, b))
+    assert irnb.run(function(body), "f", a, b.tolist()).value == tuple(oracle(a, b))
 
 
 @pytest.mark.parametrize(
@@ -110,6 +111,17 @@ def test_any_choice_of_kept_instructions_keeps_the_meaning(seed):
 )
 def test_the_prover_goes_by_lanes(before, after, verdict):
     assert irnb.equivalent(function(before)["f"], function(after)["f"]).status == verdict
+
+
+def test_a_proved_rule_applies_to_every_lane():
+    shift = irnb.rule("mul(x, C) => shl(x, log2(C)) if is_pow2(C)")
+    assert "shl %a, 3" in str(irnb.optimize(function("%r = mul %a, 8"), [shift]))
+    assert "mul" in str(irnb.optimize(function("%r = mul %a, <8, 8, 3, 8>"), [shift]))
+
+
+def test_the_debugger_shows_lanes():
+    moment = Debugger(function("%r = add.nsw %a, 126"), "f", [[0, 1, 2, -6], [0] * 4]).at(1)
+    assert "(126, 127, poison, 120)" in repr(moment)
 
 
 def test_the_builder_takes_vectors():

@@ -204,9 +204,9 @@ class _BodyReader:
             )
         type_ = types.type_of(result)
         if type_ is None:
-            name = result.token.text
+            name, example = result.token.text, "<4 x i32>" if op is ops.SPLAT else "i32"
             raise self.text.error(
-                result.token, f"the type of {name} is not known", f"write {name}: i32 = {op} ..."
+                result.token, f"the type of {name} is not known", f"write {name}: {example} = {op} ..."
             )
         self._check_annotation(result, type_)
         return self._reg(result.token, type_)
@@ -225,6 +225,9 @@ class _BodyReader:
             self._check_annotation(operand, operand.value.type)
             return operand.value
         if token.kind != "reg":
+            if type_ is None and operand.lanes is not None:
+                hint = f"write <{len(operand.lanes)} x i32> before it"
+                raise text.error(token, "the type of this vector is not known", hint)
             if type_ is None:
                 raise text.error(
                     token, f"the type of {token.text} is not known", f"write it as i32 {token.text}"

@@ -37,6 +37,10 @@ def _needs_64_bits(token: Token) -> bool:
     return -(1 << 63) <= value < 1 << 63 and not -(1 << 31) <= value < 1 << 31
 
 
+def _is_bare_truth(operand: Operand) -> bool:
+    return operand.type is I1 and operand.token.text in ("true", "false")
+
+
 class _Cell:
     __slots__ = ("parent", "type")
 
@@ -68,6 +72,9 @@ class Inference:
         self._text, self._func = text, func
         self._cells: dict[object, _Cell] = {param.name: _Cell(param.type) for param in func.params}
         for statement in statements:
+            if statement.op in (ops.AND, ops.OR, ops.XOR):
+                for operand in filter(_is_bare_truth, statement.operands):
+                    operand.type = None  # it may stand for every lane of a mask
             if statement.result is not None:
                 self._cell(statement.result).assume(statement.result.type)
         waiting = []
@@ -180,6 +187,8 @@ class Inference:
         if statement.op is not ops.STORE:
             for operand in statement.operands:
                 self._default_vector(operand)
+                if operand.token.text in ("true", "false"):
+                    self._cell(operand).assume(I1)
 
     def _default_vector(self, operand: Operand) -> None:
         """The lanes of a constant vector that nothing else types are i1, i32 or f64."""

@@ -295,6 +295,8 @@ class _ModuleReader(Syntax):
             if len(data) > type_.length:
                 raise self.error(token, f"this string has {len(data)} bytes, too many for {type_}")
             return data
+        if isinstance(type_, VectorType) and token.kind == "number":
+            return (self._initializer(type_.lane),) * type_.length
         if isinstance(type_, AggregateType):
             return self._members(type_)
         if token.kind == "number" or token.text in WORD_LITERALS:
