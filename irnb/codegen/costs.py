@@ -13,6 +13,7 @@ from typing import Final
 
 from irnb.codegen.lower.expansion import expand
 from irnb.codegen.lower.pairs import split_pairs
+from irnb.codegen.lower.vectors import lower_vectors
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.target import Target
 from irnb.ir import ops
@@ -22,7 +23,6 @@ from irnb.ir.module import Module
 from irnb.ir.signature import Param, Signature
 from irnb.ir.types import I1, I32, PTR, VOID, Type, VectorType, int_type, with_lane
 from irnb.ir.values import Const, Value, VectorConst
-from irnb.passes.vector.scalarize import scalarize
 
 CALL_COST: Final = 20
 SLOW_LATENCY: Final = 11  # from here on, as for a division, an instruction holds up the next of its kind
@@ -51,7 +51,7 @@ def _describe(operand: Type | Value) -> Type | Value | _Splat:
 @lru_cache(maxsize=4096)
 def _measure(target: Target, op: ops.Op, result: Type, operands: tuple[Type | Value | _Splat, ...]) -> int:
     func = _function_for(target, op, result, operands)
-    scalarize(func, target.vectors)
+    lower_vectors(func, target.vectors)
     expand(func, target)
     if target.convention.word == 4:
         split_pairs(func)

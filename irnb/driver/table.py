@@ -21,6 +21,7 @@ from irnb.codegen.lower.pairs import split_pairs
 from irnb.codegen.lower.returns import split_early_returns
 from irnb.codegen.lower.switches import lower_switches
 from irnb.codegen.lower.thread_locals import lower_thread_locals
+from irnb.codegen.lower.vectors import lower_vectors
 from irnb.driver import actions
 from irnb.driver.rows import BackEndForm, BackEndPass
 from irnb.ir.edit.edges import remove_unreachable
@@ -119,7 +120,7 @@ BACK_END: Final = (
         "Spell out va_start and va_arg, and align locals beyond the stack's alignment.", "it depends on the layout of the frame"),
     BackEndPass("split-aggregates", (LOWERED,), LOWERED, lambda unit: split_aggregates(unit.func),
         "Keep each member of a struct or array value in a register of its own.", "a register holds one scalar"),
-    BackEndPass("split-vectors", (LOWERED,), LOWERED, lambda unit: scalarize(unit.func, unit.target.vectors),
+    BackEndPass("split-vectors", (LOWERED,), LOWERED, lambda unit: lower_vectors(unit.func, unit.target.vectors),
         "Split the vector instructions that the target lacks into shorter ones, or into scalars.", "the target has no such vector instruction"),
     BackEndPass("lower-switches", (LOWERED,), LOWERED, lambda unit: lower_switches(unit.func),
         "Turn each switch into jump tables and comparisons.", "a switch becomes jump tables and comparisons"),

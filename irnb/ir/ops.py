@@ -325,6 +325,12 @@ PAIR_DIVIDE = Op("pair_divide", _TRIPLE, "Of low, high and a divisor, the unsign
 F64_TO_I64 = Op("f64_to_i64", "ptr", "Replace the f64 at an address by an i64, rounded towards zero.", None, _WRITES, table=BACK_END)
 I64_TO_F64 = Op("i64_to_f64", "ptr", "Replace the i64 at an address by the nearest f64.", None, _WRITES, table=BACK_END)
 I64_TO_F32 = Op("i64_to_f32", "ptr", "Replace the i64 at an address by the nearest f32.", None, _WRITES, table=BACK_END)
+# The comparisons that vector units have, as they have them.
+MASKS: Final[dict[Op, Op]] = {
+    _op: Op(f"mask_{_op}", _signature, f"All ones in each lane where {_op} holds, and zeros in the others.", lanes.mask(_op.meaning), commutes=_op.swapped is _op, lanewise=True, table=BACK_END)
+    for _ops, _signature in (((EQ, SGT, SGE, UGT, UGE), _INT2), ((FOEQ, FOGT, FOGE, FUNO), "T:float, T -> R:int")) for _op in _ops if _op.meaning
+}
+BLEND = Op("blend", "M:int, T, T -> T", "The second operand in each lane where a mask is all ones, and the third where it is zero.", m.select, lenient=True, lanewise=True, table=BACK_END)
 
 for _a, _b in ((SLT, SGT), (SLE, SGE), (ULT, UGT), (ULE, UGE), (FOLT, FOGT), (FOLE, FOGE), (FULT, FUGT), (FULE, FUGE)):
     _a.swapped, _b.swapped = _b, _a

@@ -17,6 +17,7 @@ from irnb.ir.instructions import Instr
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
+from irnb.passes.vector.pieces import VECTOR_BYTES
 from irnb.support.names import Namer, spell_label
 
 
@@ -82,6 +83,10 @@ class Emitter(ABC):
     def move(self, destination: Where, source: Where) -> None:
         """Copy a register's worth without touching the flags, or any register but the scratch."""
 
+    def move_vector(self, destination: Where, source: Where) -> None:
+        """The same for 16 bytes. Only a target that keeps vectors needs it."""
+        raise NotImplementedError
+
     @abstractmethod
     def jump(self, label: Label) -> None: ...
 
@@ -135,6 +140,8 @@ class Emitter(ABC):
     def _emit(self, instr: MInstr, block: MBlock, following: MBlock | None) -> None:
         labels = self.labels
         match instr.op:
+            case mir.COPY if instr.regs[0].size == VECTOR_BYTES:
+                self.move_vector(instr.regs[0].where, instr.regs[1].where)
             case mir.COPY:
                 self.move(instr.regs[0].where, instr.regs[1].where)
             case mir.JUMP | mir.BRANCH:

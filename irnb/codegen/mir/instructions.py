@@ -1,7 +1,7 @@
 """The machine IR: target instructions over structured operands, in SSA until allocation.
 
-Registers are numbers. 0-31 are the target's integer registers, 32-63 its float registers, and
-the rest are virtual.
+Registers are numbers. 0-31 are the target's integer registers, 32-63 its float registers, which
+also hold vectors, and the rest are virtual.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from typing import Final, TypeAlias
 
 from irnb.codegen.mir.opcodes import Condition, Effect, Opcode
 from irnb.ir.instructions import Instr
-from irnb.ir.values import Const, Symbol
+from irnb.ir.values import Const, Symbol, VectorConst
+from irnb.passes.vector.pieces import VECTOR_BYTES
 
 FIRST_FLOAT: Final = 32
 FIRST_VIRTUAL: Final = 64
@@ -71,7 +72,7 @@ class SlotAddress:
     slot: Slot
 
 
-Fixed: TypeAlias = Const | Symbol | SlotAddress  # a value that can be rematerialized anywhere
+Fixed: TypeAlias = Const | VectorConst | Symbol | SlotAddress  # a value that can be rematerialized anywhere
 Where: TypeAlias = int | Slot | Fixed
 
 NO_REGISTER: Final = -1
@@ -97,9 +98,9 @@ class R:
         return f"v{self.id}" if self.id >= FIRST_VIRTUAL else str(self.where)
 
 
-def at(where: Where, role: int = USE) -> R:
+def at(where: Where, role: int = USE, size: int = 8) -> R:
     """An operand that the allocator has no say in."""
-    operand = R(NO_REGISTER, 8, role)
+    operand = R(NO_REGISTER, size, role)
     operand.where = where
     return operand
 
@@ -216,6 +217,7 @@ class MFunction:
     name: str
     blocks: list[MBlock] = field(default_factory=list)
     is_float: list[bool] = field(default_factory=lambda: [n >= FIRST_FLOAT for n in range(FIRST_VIRTUAL)])
+    vectors: set[int] = field(default_factory=set)  # the float registers of which all 16 bytes count
     names: dict[int, str] = field(default_factory=dict)  # the IR register behind a virtual one
     constants: dict[int, Fixed] = field(default_factory=dict)  # registers that only ever hold one
     confined: dict[int, tuple[int, ...]] = field(default_factory=dict)  # to only some of their kind
@@ -231,6 +233,16 @@ class MFunction:
     def new_register(self, is_float: bool = False) -> int:
         self.is_float.append(is_float)
         return len(self.is_float) - 1
+
+    def new_vector(self) -> int:
+        self.vectors.add(register := self.new_register(is_float=True))
+        return register
+
+    def size_of(self, register: int) -> int:
+        """The bytes that a spill of a virtual register must keep."""
+        if register in self.vectors:
+            return VECTOR_BYTES
+        return 8 if self.is_float[register] else self.word
 
     def new_slot(self, size: int = 8, align: int = 8, name: str = "") -> Slot:
         self.slots.append(Slot(size, align, name=name))

@@ -22,6 +22,8 @@ from irnb.codegen.mir.instructions import (
     Slot,
 )
 from irnb.codegen.target import Target
+from irnb.ir.values import VectorConst
+from irnb.passes.vector.pieces import VECTOR_BYTES
 from irnb.support.diagnostics import Error
 
 _Name: TypeAlias = int | Fixed  # a virtual or physical register's present value, or a constant
@@ -83,6 +85,13 @@ class _Checker:
         where = operand.where
         return state.get(where, _NOTHING) if isinstance(where, int | Slot) else frozenset([where])
 
+    def _scalars(self, names: frozenset[_Name]) -> frozenset[_Name]:
+        """What is left of these values if only 8 bytes are kept."""
+        vectors = self.func.vectors
+        if not vectors:
+            return names
+        return frozenset(name for name in names if name not in vectors and not isinstance(name, VectorConst))
+
     def _step(self, instr: MInstr, state: _State, block: MBlock) -> None:
         def require(holds: bool, problem: str) -> None:
             if not holds:
@@ -99,6 +108,8 @@ class _Checker:
                 require(fits, f"has {operand} in a register of the wrong kind")
             elif operand.id >= FIRST_VIRTUAL:
                 require(operand.flexible, f"needs {operand} in a register")
+            if operand.size == VECTOR_BYTES and isinstance(slot := operand.where, Slot):
+                require(min(slot.size, slot.align) >= VECTOR_BYTES, "has a vector in the slot of a scalar")
         for read in reads:
             require(
                 read.id < 0 or self._name(read.id) in self._held(read, state),
@@ -110,10 +121,14 @@ class _Checker:
         require(len({write.where for write in writes}) == len(writes), "has two results in one place")
 
         copied = self._held(reads[0], state) if instr.op == mir.COPY else _NOTHING
+        if copied and writes[0].size < VECTOR_BYTES:
+            copied = self._scalars(copied)
         if instr.op == mir.CALL:
             for register in range(FIRST_VIRTUAL):
                 if register not in self.target.callee_saved:
                     state.pop(register, None)
+                elif register in state:
+                    state[register] = self._scalars(state[register])
         elif instr.op != mir.COPY or not (
             isinstance(reads[0].where, int) or isinstance(writes[0].where, int)
         ):

@@ -27,7 +27,8 @@ def coalesce(func: MFunction, lifetimes: Lifetimes) -> list[Bundle]:
             small, large = large, small
         if small is large:
             continue
-        if func.reentered or small.constant or large.constant or _overlap(small, large):
+        same_size = (a in func.vectors) == (b in func.vectors)
+        if func.reentered or not same_size or small.constant or large.constant or _overlap(small, large):
             bundle_of[a].hints.append(b)
             bundle_of[b].hints.append(a)
         else:

@@ -17,6 +17,7 @@ from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, MBlock, MFunction, MInstr, Slot, Where
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 from irnb.ir.edit.parallel_copies import sequence
+from irnb.passes.vector.pieces import VECTOR_BYTES
 
 
 @dataclass(slots=True)
@@ -48,7 +49,7 @@ def resolve(func: MFunction, lifetimes: Lifetimes, bundles: list[Bundle], scratc
 class _Resolver:
     def __init__(self, func: MFunction, lifetimes: Lifetimes, bundles: list[Bundle], scratch: int) -> None:
         self.func, self.lifetimes, self.scratch = func, lifetimes, scratch
-        self.spare_slot: Slot | None = None
+        self.spare_slots: dict[int, Slot] = {}  # by size
         self.has_early_moves: set[MBlock] = set()
         self.splits = self._split_moves(bundles)
         cuts = sorted([(first, n) for n, bundle in enumerate(bundles) for first in bundle.firsts[1:]])
@@ -179,7 +180,7 @@ class _Resolver:
                 if operand.role >= DEF and (bundle := bundle_of.get(operand.id)) in self.stored_early:
                     assert bundle is not None and bundle.slot is not None
                     if operand.where is not bundle.slot:
-                        code.append(store := _move(bundle.slot, operand.where))
+                        code.append(store := _move(bundle.slot, operand.where, self._size(bundle)))
                         store.origin = instr.origin
                         if bundle.slot in unread:
                             needless.add(unread[bundle.slot])
@@ -188,26 +189,44 @@ class _Resolver:
 
     def _sequence(self, moves: list[_Move]) -> list[MInstr]:
         copies: dict[Where, Where] = {}
+        sizes: dict[Where, int] = {}  # of what each destination is given
         for move in moves:
             slot, is_early = move.bundle.slot, move.bundle in self.stored_early
             if isinstance(move.destination, int) or (slot is not None and not is_early):
-                copies[move.destination] = move.source
+                copies[move.destination], sizes[move.destination] = move.source, self._size(move.bundle)
             if slot is not None and is_early and move.is_new:
-                copies[slot] = move.source
+                copies[slot], sizes[slot] = move.source, self._size(move.bundle)
         # The scratch register carries a value from slot to slot, and cannot also hold a cycle's.
         is_busy = any(isinstance(a, Slot) and isinstance(b, Slot) and a is not b for a, b in copies.items())
-        return [_move(*pair) for pair in sequence(copies, self._spare if is_busy else lambda _: self.scratch)]
 
-    def _spare(self, _: Where) -> Where:
-        self.spare_slot = self.spare_slot or self.func.new_slot(name="cycle")
-        return self.spare_slot
+        def spare(kept: Where) -> Where:
+            size = max(sizes[destination] for destination, source in copies.items() if source == kept)
+            return self._spare_slot(size) if is_busy or size == VECTOR_BYTES else self.scratch
+
+        return [
+            _move(destination, source, sizes.get(destination) or _capacity(destination))
+            for destination, source in sequence(copies, spare)
+        ]
+
+    def _size(self, bundle: Bundle) -> int:
+        """That of its moves, where 8 stands for any scalar."""
+        return VECTOR_BYTES if bundle.members[0] in self.func.vectors else 8
+
+    def _spare_slot(self, size: int) -> Slot:
+        if size not in self.spare_slots:
+            self.spare_slots[size] = self.func.new_slot(size, size, "cycle")
+        return self.spare_slots[size]
 
 
-def _move(destination: Where, source: Where) -> MInstr:
+def _capacity(spare: Where) -> int:
+    return spare.size if isinstance(spare, Slot) else 8
+
+
+def _move(destination: Where, source: Where, size: int) -> MInstr:
     rule = "move" if isinstance(source, int) else "reload" if isinstance(source, Slot) else "constant"
     return MInstr(
         mir.COPY,
-        [mir.at(destination, DEF), mir.at(source)],
+        [mir.at(destination, DEF, size), mir.at(source, size=size)],
         None,
         "spill" if isinstance(destination, Slot) else rule,
     )

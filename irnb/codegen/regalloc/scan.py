@@ -110,11 +110,12 @@ class _Scan:
                 self._queue(current.split(self.lifetimes.frame_start))
                 call = NEVER
         order: list[int] = [*(hint for hint in self._hints(bundle) if hint in bank), *bank]
+        preserved = self._preserved(bundle)
         if call < NEVER:
-            order.sort(key=self.callee_saved.__contains__, reverse=True)
+            order.sort(key=preserved.__contains__, reverse=True)
         best, free_until = bank[0], -1
         for register in order:
-            limit = NEVER if register in self.callee_saved else call
+            limit = NEVER if register in preserved else call
             if limit > free_until:
                 until = min(limit, self.bins[register].first_conflict(current)) & ~1
                 if until > free_until:
@@ -141,6 +142,10 @@ class _Scan:
         elif not (start & 1 and start in bundle.required and self._overwrite_operand(current, bank, call)):
             self._spill(current, start)
 
+    def _preserved(self, bundle: Bundle) -> Collection[int]:
+        """The registers in which it survives a call. A callee saves at most the low half of a vector."""
+        return () if bundle.members[0] in self.func.vectors else self.callee_saved
+
     def _overwrite_operand(self, current: Interval, bank: Sequence[int], call: int) -> bool:
         """A result whose registers all hold operands that live on takes one, which is stored first."""
         start = current.starts[0]
@@ -148,7 +153,7 @@ class _Scan:
             victim = self.bins[register].owner_at(start)
             if victim is None or any(at == start - 1 and r.role == LATE for at, r in victim.bundle.mentions):
                 continue
-            limit = NEVER if register in self.callee_saved else call
+            limit = NEVER if register in self._preserved(current.bundle) else call
             blocked = min(limit, self.bins[register].first_conflict(current, victim)) & ~1
             if victim.starts[0] < start < blocked:
                 tail = victim.split(start)
@@ -172,8 +177,9 @@ class _Scan:
     def _best_eviction(self, current: Interval, bank: Sequence[int], call: int) -> tuple[int, int, int]:
         """The register whose holder needs it last: it, until when, and when it must be left."""
         start, best = current.starts[0], (bank[0], -1, -1)
+        preserved = self._preserved(current.bundle)
         for register in bank:
-            limit = NEVER if register in self.callee_saved else call
+            limit = NEVER if register in preserved else call
             victim = self.bins[register].owner_at(start)
             needed = self._next_need(victim, start & ~1) if victim else NEVER
             if min(limit, needed) > best[1]:
@@ -233,7 +239,7 @@ class _Scan:
 
     def _slot_for(self, bundle: Bundle) -> Slot:
         func, first = self.func, bundle.members[0]
-        size = 8 if func.is_float[first] else func.word
+        size = func.size_of(first)
         home = next(filter(None, map(func.homes.get, bundle.members)), None)
         return home or func.new_slot(size, size, "%" + func.names.get(first, "temporary"))
 

@@ -14,10 +14,12 @@ from irnb.codegen.mir.opcodes import Opcode
 from irnb.codegen.target import Target
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
+from irnb.ir.edit.cursor import shuffle_picks
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
-from irnb.ir.types import PTR, FloatType, Type
-from irnb.ir.values import Const, Local, Reg, Symbol, Value, const_bits
+from irnb.ir.types import PTR, FloatType, Type, VectorType
+from irnb.ir.values import Const, Local, Reg, Symbol, Value, VectorConst, uniform
+from irnb.passes.vector.pieces import VECTOR_BYTES
 
 _RENAMES = {ops.COPY, ops.TRUNC, ops.PTRTOINT, ops.INTTOPTR, ops.BITCAST}
 # Every target computes these, at 32 bits or fewer, with an instruction that clears the upper 32.
@@ -39,13 +41,26 @@ def is_float(value: Value) -> bool:
 def unwrap(value: Value) -> Value:
     """Look through what takes no machine instruction, such as a `trunc`."""
     while (instr := value.instr) is not None:
-        if instr.op in _RENAMES:
-            if is_float(instr.args[0]) != is_float(value):
+        if type(value.type) is VectorType:
+            if not _renames_vector(instr):
+                break
+        elif instr.op in _RENAMES:
+            if is_float(instr.args[0]) != is_float(value) or type(instr.args[0].type) is VectorType:
                 break
         elif instr.op is not ops.ZEXT or clean_width(instr.args[0]) > instr.args[0].type.bits:
             break
         value = instr.args[0]
     return value
+
+
+def _renames_vector(instr: Instr) -> bool:
+    """A short vector lies at the low end of its register, with junk above it."""
+    if instr.op is ops.SHUFFLE:
+        return all(
+            pick in (None, n) and n < instr.args[0].type.leaves
+            for n, pick in enumerate(shuffle_picks(instr.args[2]))
+        )
+    return instr.op in (ops.COPY, ops.BITCAST) and type(instr.args[0].type) is VectorType
 
 
 def clean_width(value: Value, depth: int = 0) -> int:
@@ -104,7 +119,7 @@ class Selection:
             return found
         value = unwrap(value)
         if not isinstance(value, Reg):
-            return self._materialize(self.fixed(value), is_float(value))
+            return self._materialize(self.fixed(value), value.type)
         if value.instr is not None and value.instr.op is ops.LEAF:
             whole, number, _ = value.instr.args
             assert isinstance(number, Const)
@@ -112,22 +127,31 @@ class Selection:
             self.result.names[register] = value.name
             return register
         if value not in self.registers:
-            self.registers[value] = self.result.new_register(is_float(value))
+            self.registers[value] = self._new_register(value.type)
             self.result.names[self.registers[value]] = value.name
         return self.registers[value]
+
+    def _new_register(self, type_: Type) -> int:
+        if type(type_) is VectorType:
+            return self.result.new_vector()
+        return self.result.new_register(isinstance(type_, FloatType))
 
     def part(self, whole: Value, number: int, type_: Type) -> int:
         """The register for one part of a parameter, or of a call's result."""
         if (whole, number) not in self.parts:
-            self.parts[whole, number] = self.result.new_register(isinstance(type_, FloatType))
+            self.parts[whole, number] = self._new_register(type_)
         return self.parts[whole, number]
 
     def fixed(self, value: Value) -> Fixed:
         if isinstance(value, Local):
             return mir.SlotAddress(self.slot(value))
-        return value if isinstance(value, Const | Symbol) else const_bits(value.type, 0)
+        if isinstance(value, Const | VectorConst | Symbol):
+            return value
+        zero = uniform(value.type, 0)  # for poison
+        assert isinstance(zero, Const | VectorConst)
+        return zero
 
-    def _materialize(self, fixed: Fixed, floating: bool) -> int:
+    def _materialize(self, fixed: Fixed, type_: Type) -> int:
         """Inside loops a constant is loaded once, before them; the allocator may rematerialize it.
 
         It is not carried around an outer loop that has calls, where it would take a saved register.
@@ -147,9 +171,12 @@ class Selection:
                 self.code.append(made)
                 made.origin, self.made_later[fixed] = self.current, (made, self.code)
             return made.regs[0].id
-        register = self.result.new_register(floating)
+        register = self._new_register(type_)
         self.result.constants[register] = fixed
-        made = MInstr(mir.COPY, [R(register, 8, DEF, True), mir.at(fixed)], self.current, "constant")
+        size = self._copied_size(register)
+        made = MInstr(
+            mir.COPY, [R(register, size, DEF, True), mir.at(fixed, size=size)], self.current, "constant"
+        )
         if before:
             self.hoisted[before, fixed] = made
         else:
@@ -202,9 +229,15 @@ class Selection:
             source = unwrap(source)
         if isinstance(source, Reg):
             source = self.register(source)
+        size = self._copied_size(destination)
         if isinstance(source, int):
-            read = R(source, 8, USE, True)
+            read = R(source, size, USE, True)
         else:
-            read = mir.at(source if isinstance(source, Slot) else self.fixed(source))
-        written = R(destination, 8, DEF, True) if isinstance(destination, int) else mir.at(destination, DEF)
+            read = mir.at(source if isinstance(source, Slot) else self.fixed(source), size=size)
+        written = (
+            R(destination, size, DEF, True) if isinstance(destination, int) else mir.at(destination, DEF)
+        )
         self.emit(mir.COPY, written, read, rule=rule)
+
+    def _copied_size(self, destination: int | Slot) -> int:
+        return VECTOR_BYTES if destination in self.result.vectors else 8

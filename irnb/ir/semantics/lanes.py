@@ -67,6 +67,14 @@ def reduction(step: Meaning) -> Meaning:
     return meaning
 
 
+def mask(comparison: Meaning) -> Meaning:
+    def meaning(typing: Typing) -> Evaluator:
+        holds, ones = comparison(typing), typing.result.mask
+        return lambda a, b: ones if holds(a, b) else 0
+
+    return meaning
+
+
 def bitcast(typing: Typing) -> Evaluator:
     """The bits of the lanes are laid side by side, and so are those that say which are poison."""
     source, result = typing.operands[0], typing.result

@@ -9,7 +9,7 @@ from typing import Final
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor, shuffle_mask
 from irnb.ir.types import Type, VectorType, vector_of
-from irnb.ir.values import Const, Poison, Value, constant_lanes, poison, vector_const
+from irnb.ir.values import Const, Poison, Value, VectorConst, constant_lanes, poison, vector_const
 
 VECTOR_BYTES: Final = 16  # in a vector register of any target
 
@@ -20,8 +20,8 @@ class VectorSupport:
 
     `holds` tells whether a register can hold a vector type. For such a type the target must take phis,
     copies, `freeze`, constants, poison, and `extract` and `insert` with a constant index.
-    `selects` tells whether it takes any other opcode, given the result's type and the operands. It is
-    asked only when all their vector types are held. In a `bitcast`, a `store` or a reduction, poison may
+    `selects` tells whether it takes any other opcode, given the result's type and the operands, once
+    they are short enough to be held. In a `bitcast`, a `store` or a reduction, poison may
     stand for an operand that has not been made yet.
     """
 
@@ -68,10 +68,12 @@ def scalar(at: Cursor, lane: Lane) -> Value:
 
 
 def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
-    """A vector of these lanes: one that exists, a constant, a splat, a shuffle, or else inserts."""
+    """A vector of these lanes: one that exists, a constant, a splat, shuffles, or else inserts."""
     type_ = vector_of(lanes[0].holder.type.lane, len(lanes))
     holders = list(dict.fromkeys(lane.holder for lane in lanes if not isinstance(lane.holder, Poison)))
     vectors = [holder for holder in holders if isinstance(holder.type, VectorType)]
+    if len(holders) == 1 and splat_source(holders[0]) and vectors and len(lanes) <= vectors[0].type.leaves:
+        lanes = lanes_in(holders)[: len(lanes)]  # any of its lanes will do, and the first cost nothing
     if len(holders) == 1 and holders[0].type is type_ and list(lanes) == lanes_in(holders):
         return holders[0]
     if len(holders) == 1 and not vectors and not isinstance(holders[0], Const):
@@ -79,7 +81,29 @@ def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
             return at.splat(holders[0], len(lanes))
     if vectors and (args := _as_shuffle(lanes, holders, vectors)) and support.keeps(ops.SHUFFLE, type_, args):
         return at.make(ops.SHUFFLE, args, type_)
+    if len(vectors) > 1 and support.holds(type_) and support.holds_all(*(each.type for each in vectors)):
+        if all(holder in vectors or isinstance(holder, Const) for holder in holders):
+            first = vectors[: len(vectors) // 2]
+            for group in (first, [holder for holder in holders if holder not in first]):
+                lanes = _merged(at, lanes, group, support)
+            return gather(at, lanes, support)
     return at.vector([scalar(at, lane) for lane in lanes])
+
+
+def splat_source(vector: Value) -> Value | None:
+    """The scalar that is in every lane, if that is plain to see."""
+    if isinstance(vector, VectorConst):
+        return vector.splat
+    return vector.instr.args[0] if vector.instr is not None and vector.instr.op is ops.SPLAT else None
+
+
+def _merged(at: Cursor, lanes: Sequence[Lane], group: list[Value], support: VectorSupport) -> Sequence[Lane]:
+    """The same lanes, with those of some holders brought into one vector of their length."""
+    if len(group) == 1 and group[0].type.leaves == len(lanes):
+        return lanes
+    hole = Lane(poison(group[0].type.lane))
+    merged = gather(at, [lane if lane.holder in group else hole for lane in lanes], support)
+    return [Lane(merged, n) if lane.holder in group else lane for n, lane in enumerate(lanes)]
 
 
 def _as_shuffle(lanes: Sequence[Lane], holders: list[Value], vectors: list[Value]) -> list[Value] | None:

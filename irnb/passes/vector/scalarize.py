@@ -6,7 +6,7 @@
 
 This is type legalization and operation legalization in one sweep. For each vector that is split we
 remember where its lanes are, and each user gathers them in the lengths that suit it. So an insert,
-an extract, a splat or a shuffle that is split makes no instruction: it only renumbers lanes.
+an extract or a shuffle that is split makes no instruction: it only renumbers lanes.
 
 Parameters, calls, returns and members of aggregates keep their types. A vector is put together
 with `insert` before them, and taken apart with `extract` after them.
@@ -22,7 +22,7 @@ from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor, shuffle_picks
 from irnb.ir.edit.edges import remove_unreachable
-from irnb.ir.function import Function
+from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import VOID, ByteType, FloatType, Type, VectorType, int_type, vector_of, with_lane
 from irnb.ir.values import Const, Value, const, poison
@@ -53,6 +53,7 @@ class _Scalarizer:
     def __init__(self, func: Function, support: VectorSupport) -> None:
         self.func, self.support = func, support
         self.split: dict[Value, list[Lane]] = {}
+        self.gathered: dict[tuple[Block, tuple[Lane, ...]], Value] = {}
         self.phis: list[tuple[Phi, list[Phi]]] = []
 
     def run(self) -> None:
@@ -81,7 +82,14 @@ class _Scalarizer:
         return [scalar(at, lane) for lane in self._lanes(vector)]
 
     def _piece(self, at: Cursor, lanes: Sequence[Lane], type_: Type) -> Value:
-        return gather(at, lanes, self.support) if isinstance(type_, VectorType) else scalar(at, lanes[0])
+        return self._gather(at, lanes) if isinstance(type_, VectorType) else scalar(at, lanes[0])
+
+    def _gather(self, at: Cursor, lanes: Sequence[Lane]) -> Value:
+        """A block is worked through in order, so what was gathered in it before is still there."""
+        key = at.block, tuple(lanes)
+        if key not in self.gathered:
+            self.gathered[key] = gather(at, lanes, self.support)
+        return self.gathered[key]
 
     def _replace(self, at: Cursor, instr: Instr) -> bool:
         """Make what takes the place of the instruction. False if it stays."""
@@ -90,10 +98,9 @@ class _Scalarizer:
             return self._phi(at, instr)
         is_splittable = op.lanewise or op in _ACROSS_LANES or op in (ops.LOAD, ops.STORE)
         held = instr.args[:2] if op is ops.SHUFFLE else instr.args
-        if not is_splittable or self.support.holds_all(instr.type, *(arg.type for arg in held)):
-            args = [
-                gather(at, self.split[arg], self.support) if arg in self.split else arg for arg in instr.args
-            ]
+        is_held = self.support.holds_all(instr.type, *(arg.type for arg in held))
+        if not is_splittable or (is_held and not (op is ops.EXTRACT and instr.args[0] in self.split)):
+            args = [self._gather(at, self.split[arg]) if arg in self.split else arg for arg in instr.args]
             if not is_splittable or self.support.keeps(op, instr.type, args):
                 for position, arg in enumerate(args):
                     instr.set_arg(position, arg)
@@ -109,7 +116,9 @@ class _Scalarizer:
         args = instr.args
         match instr.op:
             case ops.SPLAT:
-                return [Lane(args[0])] * instr.type.leaves
+                piece = next(self._piece_types(instr.type))  # made here, since its users may be in a loop
+                made = self._piece(at, [Lane(args[0])] * piece.leaves, piece)
+                return lanes_in([made]) * (instr.type.leaves // piece.leaves)
             case ops.SHUFFLE:
                 both, poisoned = self._lanes(args[0]) + self._lanes(args[1]), Lane(poison(instr.type.lane))
                 return [poisoned if pick is None else both[pick] for pick in shuffle_picks(args[2])]
@@ -128,11 +137,11 @@ class _Scalarizer:
 
     def _piece_types(self, whole: Type) -> Iterator[Type]:
         """What equal pieces of a vector could be, longest first. The last is its lane."""
-        length = whole.leaves
+        length = whole.leaves & -whole.leaves  # the greatest power of two that divides it
         while length > 1:
             if self.support.holds(piece := vector_of(whole.lane, length)):
                 yield piece
-            length = length // 2 if length % 2 == 0 else 1
+            length //= 2
         yield whole.lane
 
     def _phi(self, at: Cursor, phi: Phi) -> bool:
@@ -231,9 +240,7 @@ class _Scalarizer:
             count, rest = divmod(type_.leaves * type_.lane.bits, width)
             if isinstance(type_, VectorType) and count > 1 and not rest:
                 if self.support.keeps(ops.BITCAST, type_, [poison(vector_of(source.type.lane, count))]):
-                    pieces = [
-                        gather(at, lanes[n : n + count], self.support) for n in range(0, len(lanes), count)
-                    ]
+                    pieces = [self._gather(at, lanes[n : n + count]) for n in range(0, len(lanes), count)]
                     return [at.make(ops.BITCAST, [piece], type_) for piece in pieces]
         return _regroup(at, self._scalars(at, source), result)
 

@@ -7,22 +7,35 @@ from irnb.codegen.emit.lines import Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, Operand, R, Slot, SlotAddress, Where
 from irnb.codegen.mir.opcodes import Opcode
+from irnb.codegen.select.vectors import constant_bytes
 from irnb.ir.layout import align_up
-from irnb.ir.values import Const, Symbol
-from irnb.targets.aarch64 import elf, immediates
+from irnb.ir.values import Const, Symbol, VectorConst
+from irnb.passes.vector.pieces import VECTOR_BYTES
+from irnb.targets.aarch64 import elf, immediates, neon
 from irnb.targets.aarch64 import opcodes as arm
 from irnb.targets.aarch64.opcodes import Cond
 from irnb.targets.aarch64.peephole import POST, PRE
 
 _LINK = 30
+_FLOAT_LETTERS = {2: "h", 4: "s", 8: "d", 16: "q"}  # by bytes
+_LOW_FIXES = {4: elf.LOW32, 8: elf.LOW64, 16: elf.LOW128}
 _BRANCH_STEMS = ("b.", "cb", "tb")  # on the flags, on a register, and on one bit of a register
 
 
 def _name(register: Where, size: int = 8) -> str:
     assert isinstance(register, int)
     if register >= FIRST_FLOAT:
-        return f"{'s' if size == 4 else 'd'}{register - FIRST_FLOAT}"
+        return f"{_FLOAT_LETTERS[size]}{register - FIRST_FLOAT}"
     return f"{'w' if size <= 4 else 'x'}{register}"
+
+
+def _number(operand: Operand) -> int:
+    """That of a register within its bank, or an immediate itself."""
+    where = (
+        operand.where % FIRST_FLOAT if isinstance(operand, R) and isinstance(operand.where, int) else operand
+    )
+    assert isinstance(where, int)
+    return where
 
 
 class ArmEmitter(Emitter):
@@ -75,6 +88,7 @@ class ArmEmitter(Emitter):
             self.line(text, shown)
 
     def move(self, destination: Where, source: Where) -> None:
+        assert not isinstance(source, VectorConst)
         if isinstance(destination, Slot):
             is_zero = isinstance(source, Const) and not source.bits
             if not isinstance(source, int) and not is_zero:
@@ -105,10 +119,45 @@ class ArmEmitter(Emitter):
         elif immediates.is_float(number.value):
             self.line(f"fmov {result}, #{number.value}")
         else:
-            data = number.bits.to_bytes(size, "little")
-            self.line("adrp x16, #0", f"adrp x16, {spell_target(data)}", Relocation(elf.PAGE, data))
-            low = Relocation(elf.LOW32 if size == 4 else elf.LOW64, data)
-            self.line(f"ldr {result}, [x16]", f"ldr {result}, [x16, :lo12:{spell_target(data)}]", low)
+            self._load_data(result, number.bits.to_bytes(size, "little"))
+
+    def _load_data(self, result: str, data: bytes) -> None:
+        self.line("adrp x16, #0", f"adrp x16, {spell_target(data)}", Relocation(elf.PAGE, data))
+        low = Relocation(_LOW_FIXES[len(data)], data)
+        self.line(f"ldr {result}, [x16]", f"ldr {result}, [x16, :lo12:{spell_target(data)}]", low)
+
+    def move_vector(self, destination: Where, source: Where) -> None:
+        if isinstance(destination, Slot) and isinstance(source, int):
+            self._access(arm.STR, _name(source, VECTOR_BYTES), Mem(destination, size=VECTOR_BYTES))
+        elif isinstance(destination, Slot):
+            for offset in (0, 8):  # no vector register is free for this
+                if isinstance(source, VectorConst):
+                    self._build(16, int.from_bytes(constant_bytes(source)[offset : offset + 8], "little"))
+                elif isinstance(source, Slot):
+                    self._access(arm.LDR, "x16", Mem(source, offset, size=8))
+                self._access(arm.STR, "x16", Mem(destination, offset, size=8))
+        elif isinstance(source, Slot):
+            self._access(arm.LDR, _name(destination, VECTOR_BYTES), Mem(source, size=VECTOR_BYTES))
+        elif not isinstance(source, VectorConst):
+            self._copy_vector(_number(mir.at(destination)), _number(mir.at(source)))
+        elif text := immediates.vector(_number(mir.at(destination)), constant_bytes(source)):
+            self.line(text)
+        else:
+            self._load_data(_name(destination, VECTOR_BYTES), constant_bytes(source))
+
+    def _copy_vector(self, destination: int, source: int) -> None:
+        if destination != source:
+            self.line(f"mov v{destination}.16b, v{source}.16b")
+
+    def _blend(self, result: int, for_zeros: int, for_ones: int, mask: int) -> None:
+        if result == mask:
+            name, first, second = "bsl", for_ones, for_zeros
+        elif result == for_ones:
+            name, first, second = "bif", for_zeros, mask
+        else:
+            self._copy_vector(result, for_zeros)
+            name, first, second = "bit", for_ones, mask
+        self.line(f"{name} v{result}.16b, v{first}.16b, v{second}.16b")
 
     def _load_address(self, result: str, address: Symbol) -> None:
         name, offset = address.name, address.offset
@@ -197,6 +246,12 @@ class ArmEmitter(Emitter):
 
     def instruction(self, instr: MInstr) -> None:
         op, operands = instr.op, instr.operands
+        if isinstance(op, neon.VectorOpcode):
+            numbers = [_number(operand) for operand in operands]
+            if op.tie:
+                self._copy_vector(numbers[0], numbers[1])
+            self.line(f"{op.mnemonic} {op.template.format(*numbers)}")
+            return
         if operands and isinstance(memory := operands[-1], Mem):
             if op is arm.ADDRESS:
                 self._add(self._operand(operands[0]), *self._base(memory))
@@ -224,6 +279,8 @@ class ArmEmitter(Emitter):
                 self.line(f"mov {texts[0]}, sp")
             case mir.STACK_RESTORE:
                 self.line(f"mov sp, {texts[0]}")
+            case neon.BLEND:
+                self._blend(*map(_number, operands))
             case arm.POPCOUNT:
                 _, vector, source = instr.regs
                 assert isinstance(vector.where, int)

@@ -32,6 +32,23 @@ def is_offset(offset: int, size: int) -> bool:
     return -256 <= offset < 256 or (offset % size == 0 and 0 <= offset < 4096 * size)
 
 
+def vector(register: int, data: bytes) -> str | None:
+    """The one instruction that puts these 16 bytes in a vector register, if there is one."""
+    if data == data[:1] * 16:
+        return f"movi v{register}.16b, #{data[0]}"
+    for size, arrangement in ((2, "8h"), (4, "4s")):
+        for name, background in (("movi", 0), ("mvni", 0xFF)):
+            others = [(n, byte ^ background) for n, byte in enumerate(data[:size]) if byte != background]
+            if len(others) == 1 and data == data[:size] * (16 // size):
+                ((position, byte),) = others
+                return f"{name} v{register}.{arrangement}, #{byte}" + (
+                    f", lsl #{8 * position}" if position else ""
+                )
+    if data[:8] == data[8:] and set(data) == {0, 0xFF}:
+        return f"movi v{register}.2d, #{int.from_bytes(data[:8], 'little'):#018x}"
+    return None
+
+
 def building(register: int, value: int) -> list[tuple[str, str]]:
     """The fewest instructions, by the usual means, that put 64 bits in an x register.
 

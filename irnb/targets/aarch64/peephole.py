@@ -129,7 +129,8 @@ def _pair(instrs: list[MInstr], position: int) -> bool:
 
 def _can_pair(instr: MInstr) -> bool:
     is_volatile = instr.origin is None or instr.origin.flags & ops.VOLATILE
-    return instr.op in _PAIRED and _plain(instr) is not None and not is_volatile
+    memory = _plain(instr)
+    return instr.op in _PAIRED and memory is not None and memory.size >= 4 and not is_volatile
 
 
 def _is_barrier(instr: MInstr, for_load: bool) -> bool:

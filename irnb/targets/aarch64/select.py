@@ -9,16 +9,19 @@ from irnb.codegen.select import calls
 from irnb.codegen.select.calls import CallHooks
 from irnb.codegen.select.matching import as_field, as_shift, foldable_load, nearby, peel_offset, sole
 from irnb.codegen.select.selection import Selection, is_float, size_of
+from irnb.codegen.select.vectors import bytes_of
 from irnb.codegen.select.walk import Patterns, walk
 from irnb.codegen.target import Target
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
-from irnb.ir.types import I32, PTR, ByteType, FloatType, IntType
+from irnb.ir.types import I32, PTR, ByteType, FloatType, IntType, VectorType
 from irnb.ir.values import Const, Local, Value
+from irnb.passes.vector.scalarize import has_vectors
 from irnb.targets.aarch64 import immediates
 from irnb.targets.aarch64 import opcodes as arm
 from irnb.targets.aarch64.opcodes import Cond
+from irnb.targets.aarch64.vectors import select_vector
 
 # fmt: off
 _LOADS = {1: arm.LDRB, 2: arm.LDRH, 4: arm.LDR, 8: arm.LDR}  # by bytes
@@ -72,6 +75,12 @@ def _instruction(sel: Selection, instr: Instr) -> None:
     op, args = instr.op, instr.args
     a, b = (args[0], args[-1]) if args else (instr.reg, instr.reg)
     match op:
+        case ops.LOAD if isinstance(instr.type, VectorType):
+            sel.emit(arm.LDR, sel.define(bytes_of(instr.type)), _address(sel, a, bytes_of(instr.type)))
+        case ops.STORE if isinstance(b.type, VectorType):
+            sel.emit(arm.STR, sel.use(b, bytes_of(b.type)), _address(sel, a, bytes_of(b.type)))
+        case _ if has_vectors(instr):
+            select_vector(sel, instr)
         case ops.LOAD:
             size = instr.type.bits // 8
             sel.emit(_LOADS[size], sel.define(), _address(sel, a, size))

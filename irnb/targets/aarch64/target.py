@@ -10,6 +10,7 @@ from irnb.targets.aarch64.encoding import ArmEncoding
 from irnb.targets.aarch64.facts import ABI
 from irnb.targets.aarch64.peephole import combine
 from irnb.targets.aarch64.select import is_native, select_function
+from irnb.targets.aarch64.vectors import NEON
 
 _V = tuple(range(FIRST_FLOAT, FIRST_FLOAT + 32))
 
@@ -30,4 +31,5 @@ TARGET: Final = Target(
     emit=ArmEmitter.emit,
     encoding=ArmEncoding(),
     cpu_features={},
+    vectors=NEON,
 )

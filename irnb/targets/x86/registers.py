@@ -19,4 +19,4 @@ NAMES: Final = {
     size: dict(enumerate([*_LOW[size], *(f"r{n}{suffix}" for n in range(8, 16))]))
     | {register: f"xmm{n}" for n, register in enumerate(XMM)}
     for size, suffix in ((8, ""), (4, "d"), (2, "w"), (1, "b"))
-}
+} | {16: {register: f"xmm{n}" for n, register in enumerate(XMM)}}

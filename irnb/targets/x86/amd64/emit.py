@@ -6,8 +6,12 @@ from irnb.codegen.emit.emitter import spell_target
 from irnb.codegen.emit.lines import LIBRARY, Label, Relocation
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_FLOAT, Mem, MInstr, R, Slot, SlotAddress, Where
-from irnb.ir.values import Const, Symbol, to_signed
+from irnb.codegen.select.vectors import constant_bytes
+from irnb.ir.types import I32
+from irnb.ir.values import Const, Symbol, VectorConst, to_signed
+from irnb.passes.vector.pieces import VECTOR_BYTES
 from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86 import sse
 from irnb.targets.x86.amd64 import elf
 from irnb.targets.x86.emit import X86Emitter, number, register_move
 from irnb.targets.x86.encoding import PLACEHOLDER, PLACEHOLDER_BYTES
@@ -22,6 +26,7 @@ class Amd64Emitter(X86Emitter):
     symbol_base = ("rip",)
 
     def move(self, destination: Where, source: Where) -> None:
+        assert not isinstance(source, VectorConst)
         to_float = isinstance(destination, int) and destination >= FIRST_FLOAT
         from_float = isinstance(source, int) and source >= FIRST_FLOAT
         if isinstance(source, Const) and to_float:
@@ -45,6 +50,21 @@ class Amd64Emitter(X86Emitter):
         else:
             assert isinstance(destination, int) and isinstance(source, int)
             self.write(register_move(destination, source, x86.MOVQ), mir.at(destination), mir.at(source))
+
+    def move_vector(self, destination: Where, source: Where) -> None:
+        result = mir.at(destination, size=VECTOR_BYTES)
+        data = constant_bytes(source) if isinstance(source, VectorConst) else None
+        if isinstance(destination, Slot) and not isinstance(source, int):
+            for offset in (0, 8):  # no vector register is free for this
+                origin = source if isinstance(source, Slot) else data
+                self.write(x86.MOV, mir.at(R11), Mem(origin, offset, size=8))
+                self.write(x86.MOV, Mem(destination, offset, size=8), mir.at(R11))
+        elif data is None:
+            self.write(x86.MOVAPS, result, mir.at(source, size=VECTOR_BYTES))
+        elif set(data) in ({0}, {0xFF}):
+            self.write(sse.PCMPEQ[I32] if data[0] else sse.PXOR, result, result)
+        else:
+            self.write(x86.MOVAPS, result, Mem(data, size=VECTOR_BYTES))
 
     def _load_address(self, result: R, address: Symbol) -> None:
         name, offset = self.operand(result), address.offset

@@ -13,7 +13,9 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I32
 from irnb.ir.values import Value, const
+from irnb.passes.vector.scalarize import has_vectors
 from irnb.targets.x86 import opcodes as x86
+from irnb.targets.x86.amd64.vectors import select_vector
 from irnb.targets.x86.registers import RAX, RDX
 from irnb.targets.x86.select import (
     condition_of,
@@ -39,7 +41,9 @@ def select_function(target: Target, func: Function) -> MFunction:
 
 def _instruction(sel: Selection, instr: Instr) -> None:
     op, args = instr.op, instr.args
-    if op in (ops.SMULH, ops.UMULH):
+    if has_vectors(instr):
+        select_vector(sel, instr)
+    elif op in (ops.SMULH, ops.UMULH):
         sel.copy(RAX, args[0])
         sel.emit(x86.IMUL_WIDE if op is ops.SMULH else x86.MUL, sel.use(args[1]))
         sel.copy(sel.register(instr.reg), RDX)

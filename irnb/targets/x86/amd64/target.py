@@ -10,6 +10,7 @@ from irnb.targets.x86.amd64.emit import Amd64Emitter
 from irnb.targets.x86.amd64.encoding import Amd64Encoding
 from irnb.targets.x86.amd64.facts import ABI
 from irnb.targets.x86.amd64.select import is_native, select_function
+from irnb.targets.x86.amd64.vectors import SSE
 from irnb.targets.x86.peephole import combine
 
 TARGET: Final = Target(
@@ -42,5 +43,6 @@ TARGET: Final = Target(
     peephole=combine,
     emit=Amd64Emitter.emit,
     encoding=Amd64Encoding(),
-    cpu_features=CPU_FEATURES,
+    cpu_features=CPU_FEATURES | {"sse4_2": "SSE4.2"},
+    vectors=SSE,
 )

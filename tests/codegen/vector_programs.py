@@ -1,0 +1,295 @@
+"""Seeded programs on vectors that give no poison, and their comparison with the interpreter."""
+
+import math
+import random
+
+import numpy as np
+
+import irnb
+from irnb.ir import ops
+from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, FloatType, vector_of
+from irnb.ir.values import const, const_bits
+
+INTEGERS, FLOATS = (I8, I16, I32, I64), (F32, F64)
+LANES = (I1, *INTEGERS, *FLOATS)
+REALS = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.5,
+    0.1,
+    100.9,
+    255.9,
+    40000.5,
+    3e9,
+    2.0**62,
+    1e30,
+    1e-40,
+    math.inf,
+    -math.inf,
+    math.nan,
+]
+ENGINES = {"x86_64": {"target": "x86_64"}, "aarch64": {"target": "aarch64"}}
+if irnb.support.registry.host_target() in ENGINES:
+    ENGINES["native"] = {"target": irnb.support.registry.host_target(), "native": True}
+HEAD = """func @clobber(%p: ptr, %x: f64) -> f64 {
+  %v: <64 x i64> = load volatile %p
+  store volatile %p, %v
+  ret %x
+}
+func @f(%in: ptr, %out: ptr) {
+entry:
+"""
+
+
+def typings():
+    """Each opcode that goes lane by lane, with each choice of lanes for its operands and result."""
+    for op in ops.TABLE.values():
+        if not op.lanewise:
+            continue
+        for source in LANES:
+            for result in LANES if op.result.variable == "R" else [op.result.fixed or source]:
+                operands = [slot.fixed or source for slot in op.operands]
+                if not all(map(ops.Slot.admits, (*op.operands, op.result), (*operands, result))):
+                    continue
+                if op in (ops.TRUNC, ops.ZEXT, ops.SEXT):
+                    if result is source or (result.bits < source.bits) != (op is ops.TRUNC):
+                        continue
+                is_new = source in operands and not (source is I1 and op in (ops.BSWAP, *ops.DIVISIONS))
+                if is_new and not (result is I1 and op in (ops.FPTOSI, ops.FPTOUI)):
+                    yield op, operands, result
+
+
+TYPINGS = list(typings())
+# These are drawn more often, since patterns combine them.
+COMMON = [
+    each
+    for each in TYPINGS
+    if each[0].name in "add sub mul and or xor zext sext trunc select slt folt lshr abs".split()
+]
+
+
+class Program:
+    """All its values have one length. Each is loaded, a constant, a splat or a recent result."""
+
+    def __init__(self, seed, length):
+        self.rng, self.length = random.Random(seed), length
+        self.lines, self.data, self.written = [], bytearray(512), 0
+        self.made = {lane: [] for lane in LANES}
+        self.block = "entry"
+
+    def define(self, type_, text):
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name}: {type_} = {text}")
+        return name
+
+    def vector(self, lane, text):
+        return self.define(vector_of(lane, self.length), text)
+
+    def number(self, lane):
+        rng = self.rng
+        if isinstance(lane, FloatType):
+            return const(lane, rng.choice(REALS) if rng.random() < 0.6 else rng.uniform(-300, 300))
+        top = 1 << (lane.bits - 1)
+        edges = [0, 1, 2, 8, 16, -1, -2, top, top - 1, top + 1, 127, 255, 0xFFFF, rng.getrandbits(8)]
+        return const_bits(lane, rng.choice(edges) if rng.random() < 0.5 else rng.getrandbits(64))
+
+    def load(self, lane, count=0):
+        """A vector is aligned only as its lanes are."""
+        size = lane.bits // 8
+        self.data += bytes(-len(self.data) % size)
+        address = self.define("ptr", f"ptradd %in, {len(self.data)}")
+        for _ in range(count + 1):
+            self.data += self.number(lane).bits.to_bytes(size, "little")
+        return self.define(vector_of(lane, count) if count else lane, f"load {address}")
+
+    def scalar(self, lane):
+        return self.define(I1, f"slt {self.load(I8)}, 0") if lane is I1 else self.load(lane)
+
+    def constant(self, lane, draw=None):
+        draw = draw or (lambda: self.number(lane))
+        lanes = [draw()] * self.length if self.rng.random() < 0.6 else [draw() for _ in range(self.length)]
+        return f"{vector_of(lane, self.length)} <{', '.join(map(str, lanes))}>"
+
+    def operand(self, lane):
+        rng, choice = self.rng, self.rng.random()
+        if choice < 0.35 and self.made[lane]:
+            return rng.choice(self.made[lane][-rng.choice((1, 2, 30)) :])
+        if choice < 0.45:
+            return self.constant(lane)
+        if choice < 0.52:
+            return self.vector(lane, f"splat {self.scalar(lane)}")
+        if choice < 0.7 and lane in INTEGERS[1:]:
+            narrow = rng.choice(INTEGERS[: INTEGERS.index(lane)][-2:])
+            return self.vector(lane, f"{rng.choice(('sext', 'zext'))} {self.operand(narrow)}")
+        if lane is I1:
+            compared = rng.choice(INTEGERS)
+            return self.vector(
+                I1, f"{rng.choice(('slt', 'ule', 'ne'))} {self.load(compared, self.length)}, 1"
+            )
+        return self.load(lane, self.length)
+
+    def shift_count(self, lane):
+        choice = self.rng.random()
+        if choice < 0.6:
+            return self.constant(lane, lambda: const(lane, self.rng.randrange(lane.bits)))
+        if choice < 0.8:
+            return self.vector(
+                lane, f"splat {self.define(lane, f'and {self.scalar(lane)}, {lane.bits - 1}')}"
+            )
+        return self.vector(lane, f"and {self.operand(lane)}, {lane.bits - 1}")
+
+    def without_nan(self, value, lane):
+        if lane not in FLOATS:
+            return value
+        return self.vector(lane, f"select {self.vector(I1, f'funo {value}, {value}')}, 7.0, {value}")
+
+    def lanewise(self, op, lanes, result):
+        args, lane = [self.operand(each) for each in lanes], lanes[-1]
+        if op in (ops.SHL, ops.LSHR, ops.ASHR):
+            args[1] = self.shift_count(lane)
+        elif op in ops.DIVISIONS:
+            args[1] = self.vector(lane, f"or {self.vector(lane, f'lshr {args[1]}, 1')}, 1")
+        elif op in (ops.FPTOSI, ops.FPTOUI):
+            limit = 2.0 ** (result.bits - 1 if op is ops.FPTOSI else result.bits)
+            size = self.vector(lane, f"fabs {args[0]}")
+            fits = self.vector(I1, f"folt {size}, {limit}")
+            args = [self.vector(lane, f"select {fits}, {args[0] if op is ops.FPTOSI else size}, 3.5")]
+        elif op is ops.SELECT and self.rng.random() < 0.2:
+            args[0] = self.scalar(I1)
+        elif op is ops.SELECT and lane in FLOATS and self.rng.random() < 0.5:  # a minimum or maximum
+            args[0] = self.vector(I1, f"{self.rng.choice(('folt', 'fogt', 'fuge'))} {args[1]}, {args[2]}")
+        return self.keep(result, f"{op} {', '.join(args)}")
+
+    def keep(self, lane, text):
+        self.made[lane].append(name := self.vector(lane, text))
+        return name, lane
+
+    def picks(self, size):
+        """Random ones, and the regular ones that have instructions of their own."""
+        rng, count = self.rng, self.length
+        start, group = rng.randrange(size), rng.choice((1, 2, 4))
+        rule = rng.choice(
+            [
+                lambda n: rng.randrange(2 * size),
+                lambda n: rng.randrange(size),
+                lambda n: start,
+                lambda n: start + n,
+                lambda n: size - 1 - n,
+                lambda n: 2 * n + start % 2,
+                lambda n: 3 * n + start % 3,
+                lambda n: n ^ (2 * group - 1),
+                lambda n: n // 2 + n % 2 * size + start % 2 * size // 2,
+                lambda n: n + size * rng.randrange(2),
+                lambda n: n - n % 2 + start % 2 + n % 2 * size,
+                lambda n: n + size * (n // group % 2),
+            ]
+        )
+        return ", ".join(str(rule(n) % (2 * size)) for n in range(count))
+
+    def across_lanes(self, lane):
+        rng, length, value = self.rng, self.length, self.operand(lane)
+        kind = rng.choice(("shuffle", "shuffle", "resize", "insert", "extract", "reduce", "bitcast"))
+        if kind == "resize" and lane is not I1:
+            size = rng.choice((2, 4, 8, 16, 2 * length, 3 * length))
+            return self.keep(
+                lane, f"shuffle {self.load(lane, size)}, {self.load(lane, size)}, <{self.picks(size)}>"
+            )
+        if kind == "insert":
+            start = value if rng.random() < 0.7 else f"{vector_of(lane, length)} poison"
+            for n in [rng.randrange(length)] if start is value else range(length):
+                start = self.vector(lane, f"insert {start}, {self.scalar(lane)}, {n}")
+            return self.keep(lane, f"copy {start}")
+        if kind == "extract":
+            return self.keep(lane, f"splat {self.define(lane, f'extract {value}, {rng.randrange(length)}')}")
+        if kind == "reduce":
+            op = rng.choice([op for op in ops.REDUCTIONS if bool(op.flags) == (lane in FLOATS)])
+            return self.keep(lane, f"splat {self.define(lane, f'{op} {value}')}")
+        if kind == "bitcast":
+            bits = length * lane.bits
+            others = [vector_of(each, bits // each.bits) for each in INTEGERS if bits % each.bits == 0]
+            other = rng.choice(others + [f"i{bits}"] * 3 if bits <= 64 else others or [vector_of(I1, bits)])
+            changed = self.define(
+                other, f"add {self.define(other, f'bitcast {self.without_nan(value, lane)}')}, 1"
+            )
+            return self.keep(lane, f"bitcast {changed}")
+        return self.keep(lane, f"shuffle {value}, {self.operand(lane)}, <{self.picks(length)}>")
+
+    def store(self, value, lane):
+        if lane is I1:
+            lane = self.rng.choice(INTEGERS)
+            value = self.vector(lane, f"{self.rng.choice(('sext', 'zext'))} {value}")
+        self.written += -self.written % (lane.bits // 8)
+        value = self.without_nan(value, lane)
+        self.lines.append(f"store {self.define('ptr', f'ptradd %out, {self.written}')}, {value}")
+        self.written += (self.length + 1) * lane.bits // 8
+
+    def statements(self, count):
+        rng = self.rng
+        for _ in range(count):
+            choice = rng.random()
+            if choice < 0.05:
+                self.define(F64, "call @clobber(%in, 1.0)")
+                continue
+            if choice < 0.3:
+                made = self.across_lanes(rng.choice(LANES))
+            else:
+                made = self.lanewise(*rng.choice(COMMON if choice < 0.7 else TYPINGS))
+            if rng.random() < 0.6:
+                self.store(*made)
+
+    def loop(self, count):
+        """Its phis pass values round in cycles, which the allocator must break."""
+        rng, before, self.block = self.rng, self.block, f"loop{len(self.lines)}"
+        lanes = rng.choices(LANES, k=2) * rng.randint(1, 5)
+        firsts = [self.operand(lane) for lane in lanes]
+        self.lines += [f"jmp {self.block}", f"{self.block}:"]
+        start, counter = len(self.lines), self.define(I32, "")
+        phis = [self.keep(lane, "")[0] for lane in lanes]
+        self.statements(count)
+        for n, lane in enumerate(lanes):
+            again = phis[n - 2] if n >= 2 or rng.random() < 0.5 else self.operand(lane)
+            self.lines[start + 1 + n] += f"phi [{before}: {firsts[n]}], [{self.block}: {again}]"
+        self.lines[start] += (
+            f"phi [{before}: 0], [{self.block}: {(further := self.define(I32, f'add {counter}, 1'))}]"
+        )
+        self.lines += [
+            f"br {self.define(I1, f'ult {further}, 3')}, {self.block}, after.{self.block}",
+            f"after.{self.block}:",
+        ]
+        self.block = f"after.{self.block}"
+        for phi, lane in zip(phis, lanes, strict=True):
+            self.store(phi, lane)
+
+    def text(self):
+        return HEAD + "\n".join(self.lines) + "\nret\n}"
+
+    def mismatches(self, registers=None):
+        """The engines on which it writes other bytes than on the interpreter."""
+        module, outputs = irnb.parse(self.text()), {}
+        compiled = {name: irnb.compile(module, name, registers=registers) for name in ("x86_64", "aarch64")}
+        for engine, options in {"interp": None, **ENGINES}.items():
+            data, out = np.frombuffer(self.data, np.uint8).copy(), np.zeros(self.written + 1, np.uint8)
+            if options is None:
+                irnb.run(module, "f", data, out)
+            else:
+                compiled[options["target"]].run("f", data, out, native="native" in options)
+            outputs[engine] = out
+        differing = {engine: np.flatnonzero(out != outputs["interp"]) for engine, out in outputs.items()}
+        return [f"{engine} at byte {where[0]}" for engine, where in differing.items() if len(where)]
+
+
+def each_operation(seed, length, typings=TYPINGS):
+    program = Program(seed, length)
+    for typing in typings:
+        program.store(*program.lanewise(*typing))
+        program.made[typing[2]].clear()
+    return program
+
+
+def mixed(seed, length):
+    program = Program(seed, length)
+    program.statements(8)
+    program.loop(10)
+    program.statements(8)
+    return program
