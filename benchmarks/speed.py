@@ -1,6 +1,6 @@
 """The speed of the code and of the compiler, beside gcc and LLVM.
 
-    python -m benchmarks.speed [native] [aarch64] [compile] [--only NAME,NAME]
+    python -m benchmarks.speed [native] [arrays] [aarch64] [compile] [--only NAME,NAME]
 
 Rivals take turns, the best of several rounds counts, and every output is checked. Besides the `c`
 extra, it needs Debian's gcc, libstb-dev, duktape-dev, qemu-user and gcc-aarch64-linux-gnu.
@@ -28,11 +28,16 @@ from pathlib import Path
 
 import irnb
 from irnb.codegen.emit.encoder import encoder_for
-from irnb.frontend.c import OPTIMIZED, compile_c
+from irnb.frontend.c import compile_c
 from irnb.support.source import read_source
 
 HERE = Path(__file__).parent
 GCC = ("gcc", "-O2", "-ffp-contract=off", "-w")
+VECTORIZING_GCC = ("gcc", "-O3", "-march=x86-64-v2", "-ffp-contract=off", "-w")
+CLANG = (
+    *(sys.executable, "-m", "ziglang", "cc", "-O2", "-ffp-contract=off", "-w"),
+    *("-fomit-frame-pointer", "-fno-stack-protector"),  # as clang has them, where zig's defaults differ
+)
 ROUNDS = 5
 APPLICATIONS = {"png": "300", "javascript": "60"}  # with the rounds of work that are timed
 
@@ -45,6 +50,10 @@ class Program:
     @property
     def name(self) -> str:
         return self.path.stem
+
+    @property
+    def is_held_out(self) -> bool:
+        return "Kept out of tuning." in self.path.read_text(encoding="utf-8")
 
     @property
     def llvm(self) -> str:
@@ -91,19 +100,39 @@ def child(command: Sequence[object]) -> tuple[float, str]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
-def native_seconds(program: Program, scratch: Path) -> tuple[float, float]:
-    binary, size = scratch / program.name, program.sizes["large"]
-    child([*GCC, program.path, "-o", binary, "-lm"])
-    executable = irnb.compile(irnb.optimize(irnb.load(program.path)))
-    theirs, ours = [], []
+def native_seconds(program: Program, gcc: Sequence[str], scratch: Path) -> list[float]:
+    """Those of gcc, of clang and of irnb."""
+    by_gcc, by_clang, unit = scratch / "gcc", scratch / "clang", scratch / "clang.o"
+    child([*gcc, program.path, "-o", by_gcc, "-lm"])
+    child([*CLANG, "-mcpu=x86_64_v2", "-c", program.path, "-o", unit])
+    child(["gcc", unit, "-o", by_clang, "-lm"])
+    executable, size = irnb.compile(irnb.optimize(irnb.load(program.path))), program.sizes["large"]
+    rounds = []
     for _ in range(ROUNDS):
-        start = time.perf_counter()
-        printed = child([binary, size])[1]
-        theirs.append(time.perf_counter() - start)
-        result = executable.run("main", argv=[size], native=True)
-        program.check("large", result.stdout, printed)
-        ours.append(result.seconds or 0.0)
-    return min(theirs), min(ours)
+        result, theirs = executable.run("main", argv=[size], native=True), []
+        for binary in (by_gcc, by_clang):
+            start = time.perf_counter()
+            printed = child([binary, size])[1]
+            theirs.append(time.perf_counter() - start)
+            program.check("large", result.stdout, printed)
+        rounds.append([*theirs, result.seconds or 0.0])
+    return [min(column) for column in zip(*rounds, strict=True)]
+
+
+def native_table(title: str, groups: dict[str, list[Program]], gcc: Sequence[str], scratch: Path) -> None:
+    def rows() -> Iterable[Sequence[object]]:
+        for group, programs in groups.items():
+            speeds = []
+            for program in programs:
+                by_gcc, by_clang, ours = native_seconds(program, gcc, scratch)
+                speeds.append((by_gcc / ours, by_clang / ours))
+                yield program.name, by_gcc, by_clang, ours, *speeds[-1]
+            if speeds:
+                means = map(statistics.geometric_mean, zip(*speeds, strict=True))
+                yield f"**geometric mean, {group}**", "", "", "", *means
+
+    times = [f"gcc {gcc[1]}, s", "clang -O2, s", "irnb, s"]
+    table(title, ["Program", *times, "Speed to gcc", "Speed to clang"], rows())
 
 
 def aarch64_counts(program: Program, scratch: Path) -> tuple[int, int]:
@@ -111,10 +140,7 @@ def aarch64_counts(program: Program, scratch: Path) -> tuple[int, int]:
     module, size = irnb.load(program.path, target="aarch64"), program.sizes["small"]
     result = irnb.run(irnb.optimize(module), "main", argv=[size], target="aarch64")
     binary, unit, log = scratch / f"{program.name}.arm", scratch / "arm.o", scratch / "qemu.log"
-    clang = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-linux-gnu", "-ffp-contract=off"]
-    child(
-        [*clang, *OPTIMIZED, "-fomit-frame-pointer", "-fno-stack-protector", "-c", program.path, "-o", unit]
-    )
+    child([*CLANG, "-target", "aarch64-linux-gnu", "-c", program.path, "-o", unit])
     child(["aarch64-linux-gnu-gcc", "-static", unit, "-o", binary, "-lm"])
     printed = child(["qemu-aarch64", "-d", "in_asm,exec,nochain", "-D", log, binary, size])[1]
     program.check("small", result.stdout, printed)
@@ -157,10 +183,13 @@ def compile_row(title: str, programs: list[Program], scratch: Path) -> Sequence[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["native", "aarch64", "compile"])
+    parser.add_argument("tables", nargs="*", default=["native", "arrays", "aarch64", "compile"])
     parser.add_argument("--only", default="", help="program names, with commas between")
     options = parser.parse_args()
+    loops = programs_in(HERE / "programs" / "arrays")
     everything = {
+        "array loops": [program for program in loops if not program.is_held_out],
+        "array loops kept out of tuning": [program for program in loops if program.is_held_out],
         "the 14": programs_in(HERE / "programs"),
         "six others": programs_in(HERE / "programs" / "others"),
         "applications": [
@@ -171,15 +200,17 @@ def main() -> None:
         group: [p for p in programs if not options.only or p.name in options.only.split(",")]
         for group, programs in everything.items()
     }
+    arrays = {group: groups.pop(group) for group in everything if group.startswith("array loops")}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "native" in options.tables:
-            rows = with_means(groups, partial(native_seconds, scratch=scratch))
-            table("Native x86_64", ["Program", "gcc -O2, s", "irnb, s", "Speed"], rows)
+            native_table("Native x86_64", groups, GCC, scratch)
+        if "arrays" in options.tables:
+            native_table("Array loops on x86_64, all with SSE4.2", arrays, VECTORIZING_GCC, scratch)
         applications = groups.pop("applications")
         if "aarch64" in options.tables:
-            rows = with_means(groups, partial(aarch64_counts, scratch=scratch))
-            table("AArch64 instructions executed", ["Program", "irnb", "LLVM -O2", "Ratio"], rows)
+            rows = with_means(groups | arrays, partial(aarch64_counts, scratch=scratch))
+            table("AArch64 instructions executed", ["Program", "irnb", "clang -O2", "Ratio"], rows)
         if "compile" in options.tables:
             groups |= {program.name: [program] for program in applications}
             columns = ["Input", "Instructions", "gcc -O2 -c, s", "irnb, s", "Instructions/s", "Peak MB"]

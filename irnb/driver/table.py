@@ -36,6 +36,7 @@ from irnb.passes.ssa import construction, destruction, floating, gcm, promote, s
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
 from irnb.passes.utils.aliases import with_aliases
+from irnb.passes.vector import vectorize
 from irnb.passes.vector.scalarize import scalarize
 
 # fmt: off
@@ -65,6 +66,7 @@ _PASSES: list[Pass] = [
     FunctionPass("idioms", SSA, idioms.recognize_idioms, "Turn a loop that fills an array into a memset."),
     FunctionPass("divide", SSA, divide.divide_by_constants, "Divide by a constant with a multiplication."),
     FunctionPass("if-convert", SSA, if_convert.convert_ifs, "Turn short branches into selects."),
+    ModulePass("vectorize", SSA, vectorize.vectorize_loops, "Run several iterations of a loop at once, in the lanes of vectors."),
     FunctionPass("scalarize", SSA, lambda func, _: scalarize(func), "Compute each lane of a vector with scalar instructions."),
     FunctionPass("sroa", SSA, sroa.replace_aggregates, "Split struct and array locals into scalars, for promote."),
     ModulePass("forward", SSA, with_aliases(forward.forward_loads), "Give loads the value that was last stored or loaded there."),

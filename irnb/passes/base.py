@@ -9,6 +9,7 @@ from typing import Final
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
+from irnb.support.diagnostics import Location
 
 ANY_FORM: Final = (Form.LINEAR, Form.SSA, Form.SEA)
 SSA: Final = (Form.SSA,)
@@ -17,14 +18,21 @@ SSA_OR_SEA: Final = (Form.SSA, Form.SEA)
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """One edit: the rule or reason, and the instruction (by id) or block as it was before."""
+    """One edit: the rule or reason, and the instruction (by id) or block as it was before.
+
+    A remark also has a `location` in the source, and may say why an edit was not `done`.
+    """
 
     function: str
     reason: str
     subject: str
     instr: int | None = None
+    location: Location | None = None
+    done: bool = True
 
     def __str__(self) -> str:
+        if self.location is not None:
+            return f"{self.location}: in @{self.function}: {self.reason}"
         return f"@{self.function}: {self.subject}  ; {self.reason}"
 
 
@@ -47,6 +55,12 @@ class Log:
             self.changes.append(Change(subject.func.name, reason, f"{subject}:"))
         else:
             self.changes.append(Change(subject.func.name, reason, str(subject), subject.id))
+
+    def remark(self, block: Block, sentence: str, location: Location | None, done: bool) -> None:
+        """Say what was decided about some source text. Only a `ModulePass` may, since the memo would
+        keep a function pass's locations after the text has moved."""
+        if self.enabled:
+            self.changes.append(Change(block.func.name, sentence, f"{block}:", None, location, done))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,99 @@
+"""The loop vectorizer: run several iterations of an innermost loop at once, one in each lane of a vector.
+
+    for (i = 0; i < n; i++) a[i] = b[i] + 1;
+    =>
+    if (a and b are apart) for (; i + 4 <= n; i += 4) a[i..i+4] = b[i..i+4] + 1;
+    for (; i < n; i++) a[i] = b[i] + 1;
+
+`plan.py` finds out whether that is right, `decision.py` whether it pays, and `versioning.py` does it.
+Allen and Kennedy, "Optimizing Compilers for Modern Architectures", chapters 2, 5 and 7.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Final
+
+from irnb.analysis.alias import Aliases
+from irnb.analysis.effects import ModuleEffects
+from irnb.analysis.loops import Loop, loop_forest
+from irnb.ir.checks.dominance import depth_first
+from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.function import Function
+from irnb.ir.module import Module
+from irnb.passes.base import Log
+from irnb.passes.cfg.simplify_cfg import simplify
+from irnb.passes.scalar import dce, divide, fold, sccp
+from irnb.passes.ssa import floating, gcm
+from irnb.passes.vector.costs import cost_model
+from irnb.passes.vector.decision import Decide, decide
+from irnb.passes.vector.graph import NotVectorizable
+from irnb.passes.vector.plan import Plan, plan_loop
+from irnb.passes.vector.versioning import add_vector_loops
+from irnb.support.diagnostics import Error, Location
+
+MAX_WIDTH: Final = 256
+
+
+def vectorize_loops(module: Module, log: Log, decide: Decide = decide) -> None:
+    effects = cache(partial(ModuleEffects, module, whole=False))
+    for func in module:
+        remove_unreachable(func)
+        aliases = cache(lambda func=func: Aliases(func, effects()))
+        # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
+        loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
+        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, decide)) for loop in loops]
+        for loop, location, is_done, sentence in reversed(outcomes):
+            log.remark(loop.header, sentence, location, is_done)
+        if any(is_done for _, _, is_done, _ in outcomes):
+            _clean_up(func)
+
+
+def _position(func: Function, loop: Loop) -> int:
+    """A block comes after its dominators in a depth-first walk."""
+    return depth_first(func).number[loop.header.id]
+
+
+def _location(loop: Loop) -> Location | None:
+    """Its first line, which in C has the test that now ends the loop."""
+    known = [at for at in (loop.header.location, *(b.terminator.location for b in loop.latches)) if at]
+    return min(known, key=lambda at: (at.line, at.column), default=None)
+
+
+def _vectorize(loop: Loop, aliases: Callable[[], Aliases], decide: Decide) -> tuple[bool, str]:
+    try:
+        plan = plan_loop(loop, aliases)
+    except NotVectorizable as reason:
+        return False, f"The loop was not vectorized: {reason}."
+    decision = decide(plan, cost_model(loop.header.func.module))
+    if not decision.widths:
+        return False, f"The loop was not vectorized: {decision.reason}."
+    _check_widths(plan, decision.widths)
+    add_vector_loops(plan, decision.widths)
+    widths = " and then ".join(map(str, decision.widths))
+    check = ", after a check that its arrays do not overlap" if plan.overlaps else ""
+    return True, f"The loop was vectorized, {widths} iterations at a time{check}: {decision.reason}."
+
+
+def _check_widths(plan: Plan, widths: tuple[int, ...]) -> None:
+    """No decision, however mistaken, may make the program wrong."""
+    most = min(plan.max_lanes or MAX_WIDTH, MAX_WIDTH)
+    allowed = [1 << n for n in reversed(range(1, most.bit_length()))]
+    if list(widths) != [width for width in allowed if width in widths]:
+        hint = f"give some of {', '.join(map(str, allowed))}, in that order"
+        raise Error(f"the loop cannot be vectorized at the widths {widths}", _location(plan.loop), hint)
+
+
+def _clean_up(func: Function) -> None:
+    """Fold the checks, and move those of an inner loop out of the outer ones where they can go."""
+    passes = (
+        divide.divide_by_constants,
+        fold.fold,
+        sccp.propagate,
+        simplify,
+        floating.float_nodes,
+        fold.fold,
+    )
+    for run in (*passes, gcm.pin, dce.eliminate):
+        run(func, Log())
