@@ -40,7 +40,7 @@ def _expand(instr: Instr, target: Target) -> bool:
         return False
     word = int_type(8 * target.convention.word)
     if instr.op.meaning is None:
-        return expand_memory(instr, word)
+        return expand_memory(instr, word, target.vector_bytes)
     value = expand_arithmetic(FoldingCursor(instr), instr, word)
     if value is not None:
         instr.replace_with(value)

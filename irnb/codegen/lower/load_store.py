@@ -9,14 +9,14 @@ from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import split_block
 from irnb.ir.instructions import Instr
-from irnb.ir.types import F64, I32, I64, IntType, Type, int_type
-from irnb.ir.values import Const, Value, const, const_bits
+from irnb.ir.types import F64, I8, I32, I64, IntType, Type, int_type, vector_of
+from irnb.ir.values import Const, Value, const, uniform
 
 _MAX_INLINE = 128  # bytes that are copied or filled without a call
 _MAX_INLINE_MOVE = 32  # all of a memmove is held in registers at once
 
 
-def expand_memory(instr: Instr, word: Type) -> bool:
+def expand_memory(instr: Instr, word: Type, vector_bytes: int) -> bool:
     """Replace the instruction if it is not legal, and tell whether it was not."""
     op, args = instr.op, instr.args
     if op is ops.LOAD and instr.type.bits not in (8, 16, 32, 64):
@@ -25,9 +25,9 @@ def expand_memory(instr: Instr, word: Type) -> bool:
     if op is ops.STORE and args[1].type.bits not in (8, 16, 32, 64):
         _store_pieces(Cursor(instr), args[0], args[1], instr.flags)
     elif op is ops.MEMSET:
-        _fill(Cursor(instr), args[0], args[1], args[2], instr.flags)
+        _fill(Cursor(instr), args[0], args[1], args[2], instr.flags, vector_bytes)
     elif op in (ops.MEMCPY, ops.MEMMOVE):
-        _copy(Cursor(instr), instr, word)
+        _copy(Cursor(instr), instr, word, vector_bytes)
     elif op is ops.ALLOCA and args[0].type is not word:
         at = Cursor(instr)
         instr.replace_with(at.value(op, at.resize(args[0], word)))
@@ -38,8 +38,11 @@ def expand_memory(instr: Instr, word: Type) -> bool:
     return True
 
 
-def _pieces(size: int) -> Iterator[tuple[int, Type]]:
+def _pieces(size: int, vector_bytes: int = 0) -> Iterator[tuple[int, Type]]:
     offset = 0
+    while 0 < vector_bytes <= size - offset:
+        yield offset, vector_of(I8, vector_bytes)
+        offset += vector_bytes
     for width in (8, 4, 2, 1):
         while size - offset >= width:
             yield offset, int_type(width * 8)
@@ -67,24 +70,29 @@ def _store_pieces(at: Cursor, address: Value, value: Value, flags: int) -> None:
         at.effect(ops.STORE, at.offset(address, offset), at.resize(part, piece), flags=flags)
 
 
-def _fill(at: Cursor, address: Value, byte: Value, size: Value, flags: int) -> None:
+def _fill(at: Cursor, address: Value, byte: Value, size: Value, flags: int, vector_bytes: int) -> None:
     if not (isinstance(size, Const) and size.bits <= _MAX_INLINE and isinstance(byte, Const)):
         call_library(
             at, "memset", [address, at.resize(byte, I32), at.resize(size, at.func.module.layout.intptr)]
         )
         return
-    for offset, piece in _pieces(size.bits):
-        pattern = const_bits(piece, byte.bits * 0x0101010101010101)
+    for offset, piece in _pieces(size.bits, vector_bytes):
+        pattern = uniform(piece, byte.bits * 0x0101010101010101)
         at.effect(ops.STORE, at.offset(address, offset), pattern, flags=flags)
 
 
-def _copy(at: Cursor, instr: Instr, word: Type) -> None:
+def _copy(at: Cursor, instr: Instr, word: Type, vector_bytes: int) -> None:
     op, flags, (destination, source, size) = instr.op, instr.flags, instr.args
     if not isinstance(size, Const) or size.bits > (_MAX_INLINE if op is ops.MEMCPY else _MAX_INLINE_MOVE):
         call_library(at, op.name, [destination, source, at.resize(size, at.func.module.layout.intptr)])
         return
-    pieces = [(offset, F64 if piece.bits > word.bits else piece) for offset, piece in _pieces(size.bits)]
-    for group in [[piece] for piece in pieces] if op is ops.MEMCPY else [pieces]:
+    pieces = [
+        (offset, F64 if piece.bits > word.bits else piece)
+        for offset, piece in _pieces(size.bits, vector_bytes)
+    ]
+    # Two loads that are neighbours can be one instruction on AArch64, and so can two stores.
+    count = len(pieces) + 1 if op is ops.MEMMOVE else 2 if vector_bytes else 1
+    for group in (pieces[n : n + count] for n in range(0, len(pieces), count)):
         values = [
             at.value(ops.LOAD, at.offset(source, offset), type=type_, flags=flags) for offset, type_ in group
         ]
