@@ -1,6 +1,6 @@
 """Compare the machine code for vectors with the interpreter, on more programs than the tests do.
 
-python -m benchmarks.vector_code [MIXED_PROGRAMS] [PASSES_OVER_ALL_OPERATIONS] [FIRST_SEED]
+python -m benchmarks.vector_code [SEEDS] [PASSES_OVER_ALL_OPERATIONS] [FIRST_SEED]
 """
 
 import os
@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 
 from irnb.codegen.emit.encoder import encoder_for
-from tests.codegen.vector_programs import TYPINGS, Program, each_operation, mixed
+from tests.codegen.vector_programs import TYPINGS, Program, each_operation, idioms, mixed
 from tests.support import disagreements
 
 LENGTHS = (2, 4, 8, 16, 4, 8, 16, 32, 3, 6, 12)
@@ -24,6 +24,7 @@ def programs(count: int, passes: int, first: int) -> Iterator[tuple[str, Program
     for seed in range(first, first + count):
         length, registers = LENGTHS[seed % len(LENGTHS)], (None, 5, 7)[seed % 3]
         yield f"mixed({seed}, {length}) with registers={registers}", mixed(seed, length), registers
+        yield f"idioms({seed}, {length})", idioms(seed, length), None
 
 
 def main() -> int:

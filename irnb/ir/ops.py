@@ -331,6 +331,18 @@ MASKS: Final[dict[Op, Op]] = {
     for _ops, _signature in (((EQ, SGT, SGE, UGT, UGE), _INT2), ((FOEQ, FOGT, FOGE, FUNO), "T:float, T -> R:int")) for _op in _ops if _op.meaning
 }
 BLEND = Op("blend", "M:int, T, T -> T", "The second operand in each lane where a mask is all ones, and the third where it is zero.", m.select, lenient=True, lanewise=True, table=BACK_END)
+UADD_SATURATING = Op("uadd_saturating", _INT2, "The unsigned sum, or the nearest number that fits.", lanes.saturating(_add, False), commutes=True, lanewise=True, table=BACK_END)
+SADD_SATURATING = Op("sadd_saturating", _INT2, "The signed sum, likewise.", lanes.saturating(_add, True), commutes=True, lanewise=True, table=BACK_END)
+USUB_SATURATING = Op("usub_saturating", _INT2, "The unsigned difference, likewise.", lanes.saturating(_sub, False), lanewise=True, table=BACK_END)
+SSUB_SATURATING = Op("ssub_saturating", _INT2, "The signed difference, likewise.", lanes.saturating(_sub, True), lanewise=True, table=BACK_END)
+AVERAGE = Op("average", _INT2, "Half the unsigned sum, rounded up.", m.unsigned(lambda a, b: (a + b + 1) // 2), commutes=True, lanewise=True, table=BACK_END)
+_VECTOR1, _VECTOR2 = "T:vector -> R:vector", "T:vector, T -> R:vector"
+PACK_SIGNED = Op("pack_signed", _VECTOR2, "The signed lanes of both operands, each as the nearest signed number of half the width.", lanes.pack(True), lenient=True, table=BACK_END)
+PACK_UNSIGNED = Op("pack_unsigned", _VECTOR2, "The same lanes, each as the nearest unsigned number of half the width.", lanes.pack(False), lenient=True, table=BACK_END)
+UADD_PAIRS = Op("uadd_pairs", _VECTOR1, "The unsigned sum of each two neighbouring lanes, in twice the width.", lanes.neighbour_sums(False), lenient=True, table=BACK_END)
+SADD_PAIRS = Op("sadd_pairs", _VECTOR1, "The signed sum, likewise.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
+SUM_BYTES = Op("sum_bytes", _VECTOR1, "The unsigned sum of each eight neighbouring bytes, in 64 bits.", lanes.neighbour_sums(False), lenient=True, table=BACK_END)
+DOT_PAIRS = Op("dot_pairs", _VECTOR2, "The sum of each two neighbouring signed products, in twice the width.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
 
 for _a, _b in ((SLT, SGT), (SLE, SGE), (ULT, UGT), (ULE, UGE), (FOLT, FOGT), (FOLE, FOGE), (FULT, FUGT), (FULE, FUGE)):
     _a.swapped, _b.swapped = _b, _a

@@ -215,6 +215,74 @@ class Program:
             return self.keep(lane, f"bitcast {changed}")
         return self.keep(lane, f"shuffle {value}, {self.operand(lane)}, <{self.picks(length)}>")
 
+    def extended(self, narrow, wide, how):
+        rng = self.rng
+        if rng.random() < 0.1:
+            return self.constant(
+                wide, lambda: const(wide, rng.choice((-129, -128, -1, 1, 127, 128, 255, 256)))
+            )
+        how = how if rng.random() < 0.9 else rng.choice(("sext", "zext"))
+        if rng.random() < 0.1:
+            return self.vector(wide, f"splat {self.define(wide, f'{how} {self.scalar(narrow)}')}")
+        value = self.vector(wide, f"{how} {self.operand(narrow)}")
+        extra = rng.choice(("lshr {}, 2", "ashr {}, 1", "and {}, 127", "xor {}, 1", *["" for _ in range(12)]))
+        return self.vector(wide, extra.format(value)) if extra else value
+
+    def term(self, narrow, wide, how):
+        """Arithmetic on narrow numbers, as C does it in wider ones."""
+        a, b = (self.extended(narrow, wide, how) for _ in range(2))
+        kind = self.rng.choice(("add", "sub", "mul", "difference", "select", "count", "plain"))
+        if kind == "difference":
+            return self.vector(wide, f"abs {self.vector(wide, f'sub {a}, {b}')}")
+        if kind in ("select", "count"):
+            return self.vector(
+                wide,
+                f"zext {self.operand(I1)}" if kind == "count" else f"select {self.operand(I1)}, {a}, {b}",
+            )
+        return a if kind == "plain" else self.vector(wide, f"{kind} {a}, {b}")
+
+    def idiom(self):
+        """An average or a saturation, and now and then something that only looks like one."""
+        rng, narrow, how = self.rng, self.rng.choice((I8, I16)), self.rng.choice(("sext", "zext"))
+        wide = rng.choice(INTEGERS[INTEGERS.index(narrow) + 1 :])
+        a, b = (self.extended(narrow, wide, how) for _ in range(2))
+        if rng.random() < 0.2:
+            total = self.vector(wide, f"add {self.vector(wide, f'add {a}, {b}')}, {rng.choice((1, 1, 1, 2))}")
+            return self.keep(narrow, f"trunc {self.vector(wide, f'lshr {total}, 1')}")
+        x = (
+            self.vector(wide, f"{rng.choice(('add', 'sub', 'mul'))} {a}, {b}")
+            if rng.random() < 0.7
+            else self.load(wide, self.length)
+        )
+        low = -(1 << (narrow.bits - 1)) if (how == "sext") == (rng.random() < 0.8) else 0
+        low, high = (each + rng.choice((-1, 1, *[0] * 12)) for each in (low, low + narrow.mask))
+        steps = [f"smax {{}}, {low}", f"{rng.choice(('smin', 'smin', 'umin'))} {{}}, {high}"]
+        rng.shuffle(steps)
+        clamped = self.vector(wide, steps[0].format(x))
+        if rng.random() < 0.3:
+            test, limit = ("sgt", high) if "smax" in steps[0] else ("slt", low)
+            clamped = self.vector(
+                wide, f"select {self.vector(I1, f'{test} {x}, {limit}')}, {limit}, {clamped}"
+            )
+        elif rng.random() < 0.7:
+            clamped = self.vector(wide, steps[1].format(clamped))
+        return self.keep(narrow, f"trunc {clamped}")
+
+    def summing_loop(self):
+        rng, narrow, how = self.rng, self.rng.choice(INTEGERS[:3]), self.rng.choice(("sext", "zext"))
+        wide = rng.choice(INTEGERS[INTEGERS.index(narrow) + 1 :])
+        first, (before, start) = self.operand(wide), self.begin_loop()
+        total = phi = self.vector(wide, "")
+        for _ in range(rng.randint(1, 3)):
+            total = self.vector(
+                wide, f"{rng.choice(('add', 'add', 'sub'))} {total}, {self.term(narrow, wide, how)}"
+            )
+        self.lines[start + 1] += f"phi [{before}: {first}], [{self.block}: {total}]"
+        self.end_loop(before, start)
+        if rng.random() < 0.1:  # its lanes matter after all
+            self.store(phi, wide)
+        self.store(self.vector(wide, f"splat {self.define(wide, f'reduce_add {total}')}"), wide)
+
     def store(self, value, lane):
         if lane is I1:
             lane = self.rng.choice(INTEGERS)
@@ -238,26 +306,30 @@ class Program:
             if rng.random() < 0.6:
                 self.store(*made)
 
+    def begin_loop(self):
+        """Gives the block before it, and the line of its counter, which its other phis are to follow."""
+        before, self.block = self.block, f"loop{len(self.lines)}"
+        self.lines += [f"jmp {self.block}", f"{self.block}:"]
+        self.define(I32, "")
+        return before, len(self.lines) - 1
+
+    def end_loop(self, before, start):
+        further, after = self.define(I32, f"add %v{start}, 1"), f"after.{self.block}"
+        self.lines[start] += f"phi [{before}: 0], [{self.block}: {further}]"
+        self.lines += [f"br {self.define(I1, f'ult {further}, 3')}, {self.block}, {after}", f"{after}:"]
+        self.block = after
+
     def loop(self, count):
         """Its phis pass values round in cycles, which the allocator must break."""
-        rng, before, self.block = self.rng, self.block, f"loop{len(self.lines)}"
-        lanes = rng.choices(LANES, k=2) * rng.randint(1, 5)
+        lanes = self.rng.choices(LANES, k=2) * self.rng.randint(1, 5)
         firsts = [self.operand(lane) for lane in lanes]
-        self.lines += [f"jmp {self.block}", f"{self.block}:"]
-        start, counter = len(self.lines), self.define(I32, "")
+        before, start = self.begin_loop()
         phis = [self.keep(lane, "")[0] for lane in lanes]
         self.statements(count)
         for n, lane in enumerate(lanes):
-            again = phis[n - 2] if n >= 2 or rng.random() < 0.5 else self.operand(lane)
+            again = phis[n - 2] if n >= 2 or self.rng.random() < 0.5 else self.operand(lane)
             self.lines[start + 1 + n] += f"phi [{before}: {firsts[n]}], [{self.block}: {again}]"
-        self.lines[start] += (
-            f"phi [{before}: 0], [{self.block}: {(further := self.define(I32, f'add {counter}, 1'))}]"
-        )
-        self.lines += [
-            f"br {self.define(I1, f'ult {further}, 3')}, {self.block}, after.{self.block}",
-            f"after.{self.block}:",
-        ]
-        self.block = f"after.{self.block}"
+        self.end_loop(before, start)
         for phi, lane in zip(phis, lanes, strict=True):
             self.store(phi, lane)
 
@@ -292,4 +364,13 @@ def mixed(seed, length):
     program.statements(8)
     program.loop(10)
     program.statements(8)
+    return program
+
+
+def idioms(seed, length):
+    program = Program(seed, length)
+    for _ in range(5):
+        program.store(*program.idiom())
+        program.store(*program.idiom())
+        program.summing_loop()
     return program

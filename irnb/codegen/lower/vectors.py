@@ -4,16 +4,19 @@
     =>
     %m = mask_sgt %a, %b;  %r = blend %m, %a, %b
 
-Masks are widened first. Then each opcode that the target lacks is expanded into vector opcodes that
-it has, at the vector's whole length. Last, `scalarize` cuts the vectors to the size of a register,
-and computes with scalars whatever has no such expansion.
+Idioms and long sums are given their special opcodes, and masks are widened. Then each opcode that
+the target lacks is expanded into vector opcodes that it has, at the vector's whole length. Last,
+`scalarize` cuts the vectors to the size of a register, and uses scalars for whatever is left.
 """
 
 from __future__ import annotations
 
-from typing import Final
+from collections.abc import Callable
+from typing import Final, TypeVar
 
 from irnb.codegen.lower.masks import blend, compare, widen_masks
+from irnb.codegen.lower.partial_sums import shorten_sums
+from irnb.codegen.lower.vector_idioms import recognize_idiom
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
@@ -26,6 +29,7 @@ from irnb.ir.values import Const, Value, VectorConst, const, poison, uniform, ve
 from irnb.passes.vector.pieces import NO_VECTORS, VECTOR_BYTES, VectorSupport, splat_source
 from irnb.passes.vector.scalarize import has_vectors, scalarize
 
+_At = TypeVar("_At", bound=Cursor)
 _CHOOSES_BY: Final = {ops.SMIN: ops.SLT, ops.SMAX: ops.SGT, ops.UMIN: ops.ULT, ops.UMAX: ops.UGT}
 
 
@@ -45,14 +49,23 @@ def lower_vectors(func: Function, support: VectorSupport) -> None:
         return
     if support is not NO_VECTORS:
         remove_unreachable(func)
+        _rewrite(func, Cursor, recognize_idiom)
+        shorten_sums(func, support)
         widen_masks(func, support)
-        involved = [i for block in reverse_postorder(func) for i in block.instrs if has_vectors(i)]
-        for rewrite in (_simplify, _expand):
-            for instr in involved:
-                if instr.op.lanewise and not instr.erased and _is_regular(instr.type, instr.args):
-                    if made := rewrite(_Legalizer(instr, support), instr.op, instr.args, instr.type):
-                        instr.replace_with(made)
+        _rewrite(func, Cursor, _simplify)
+        _rewrite(func, lambda instr: _Legalizer(instr, support), _expand)
     scalarize(func, support)
+
+
+def _rewrite(
+    func: Function,
+    make_cursor: Callable[[Instr], _At],
+    rule: Callable[[_At, ops.Op, list[Value], Type], Value | None],
+) -> None:
+    for instr in [i for block in reverse_postorder(func) for i in block.instrs if has_vectors(i)]:
+        if instr.op.lanewise and _is_regular(instr.type, instr.args):
+            if made := rule(make_cursor(instr), instr.op, instr.args, instr.type):
+                instr.replace_with(made)
 
 
 def narrowed(vector: Value, bits: int, signed: bool) -> Value | None:
@@ -86,9 +99,8 @@ class _Legalizer(Cursor):
         self.support = support
 
     def make(self, op: ops.Op, args: list[Value], type_: Type, flags: int = 0, name: str = "") -> Value:
-        made: Value | None = evaluate(op, type_, args, flags)
-        if made is None and op.lanewise and _is_regular(type_, args):
-            made = _expand(self, op, args, type_)
+        is_regular = op.lanewise and _is_regular(type_, args)
+        made = _expand(self, op, args, type_) if is_regular else evaluate(op, type_, args)
         return made or super().make(op, args, type_, flags, name)
 
     def convert(self, op: ops.Op, vector: Value, lane: Type) -> Value:
@@ -102,7 +114,7 @@ class _Legalizer(Cursor):
         )
 
 
-def _simplify(at: _Legalizer, op: ops.Op, args: list[Value], type_: Type) -> Value | None:
+def _simplify(at: Cursor, op: ops.Op, args: list[Value], type_: Type) -> Value | None:
     """A cheaper form that needs to see extensions whole, before they are cut into steps."""
     a, b, bits = args[0], args[-1], type_.lane.bits
     if op is ops.ADD:  # counting the lanes in which a mask is set
@@ -124,6 +136,8 @@ def _simplify(at: _Legalizer, op: ops.Op, args: list[Value], type_: Type) -> Val
 
 def _expand(at: _Legalizer, op: ops.Op, args: list[Value], type_: Type) -> Value | None:
     """A value that stands for an instruction, or None if the target has it or nothing better than scalars."""
+    if folded := evaluate(op, type_, args):
+        return folded
     if at.support.selects(op, type_, args):
         return None
     a, b, bits = args[0], args[-1], type_.lane.bits

@@ -42,6 +42,18 @@ def is_uniform(vector: Value, bits: int) -> bool:
     return isinstance(lane := splat_source(vector), Const) and lane.bits == bits & lane.type.mask
 
 
+def absolute_difference(vector: Value, signed: bool) -> list[Value] | None:
+    """`a` and `b`, if this is `max(a, b) - min(a, b)`."""
+    instr = vector.instr
+    if instr is None or instr.op is not ops.SUB:
+        return None
+    greater, lesser = (arg.instr for arg in instr.args)
+    if greater is None or lesser is None or greater.args != lesser.args:
+        return None
+    wanted = (ops.SMAX, ops.SMIN) if signed else (ops.UMAX, ops.UMIN)
+    return greater.args if (greater.op, lesser.op) == wanted else None
+
+
 def selects_bitcast(source: Type, result: Type) -> bool:
     scalars = [each for each in (source, result) if not isinstance(each, VectorType)]
     return all(each is not PTR and each.bits in (16, 32, 64) for each in scalars)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import repeat
+from math import prod
 
 from irnb.ir.flags import NINF, NNAN
 from irnb.ir.semantics import meaning as m
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, Evaluator, Meaning, PoisonValue, Typing
-from irnb.ir.types import ByteType, VectorType
+from irnb.ir.types import ByteType, Type, VectorType
+from irnb.ir.values import to_signed
 
 
 def lane_by_lane(scalar: Evaluator, length: int, lenient: bool) -> Evaluator:
@@ -71,6 +74,56 @@ def mask(comparison: Meaning) -> Meaning:
     def meaning(typing: Typing) -> Evaluator:
         holds, ones = comparison(typing), typing.result.mask
         return lambda a, b: ones if holds(a, b) else 0
+
+    return meaning
+
+
+def _nearest(number: int, type_: Type, signed: bool) -> int:
+    least = -(1 << (type_.bits - 1)) if signed else 0
+    return min(max(number, least), least + type_.mask) & type_.mask
+
+
+def saturating(exact: Callable[[int, int], int], signed: bool) -> Meaning:
+    def meaning(typing: Typing) -> Evaluator:
+        type_ = typing.result
+        if signed:
+            return lambda a, b: _nearest(
+                exact(to_signed(a, type_.bits), to_signed(b, type_.bits)), type_, True
+            )
+        return lambda a, b: _nearest(exact(a, b), type_, False)
+
+    return meaning
+
+
+def pack(signed: bool) -> Meaning:
+    def meaning(typing: Typing) -> Evaluator:
+        bits, lane = typing.operands[0].lane.bits, typing.result.lane
+        return lambda a, b: tuple(
+            [x if x is POISON else _nearest(to_signed(x, bits), lane, signed) for x in a + b]
+        )
+
+    return meaning
+
+
+def neighbour_sums(signed: bool) -> Meaning:
+    """Of the lanes of one operand, or of the products of the lanes of two."""
+
+    def meaning(typing: Typing) -> Evaluator:
+        source, result = typing.operands[0], typing.result
+        bits, count = source.lane.bits, source.leaves // result.leaves
+
+        def total(rows: list[tuple[int, ...]]) -> Datum:
+            if any(isinstance(x, PoisonValue) for row in rows for x in row):
+                return POISON
+            return (
+                sum(prod(to_signed(x, bits) if signed else x for x in row) for row in rows) & result.lane.mask
+            )
+
+        def compute(*vectors: tuple[int, ...]) -> Datum:
+            rows = list(zip(*vectors, strict=True))
+            return tuple([total(rows[n : n + count]) for n in range(0, len(rows), count)])
+
+        return compute
 
     return meaning
 

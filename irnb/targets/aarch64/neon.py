@@ -80,6 +80,22 @@ MLA = _rows("mla", _NARROW, "=v v v v", "v{0}.T, v{2}.T, v{3}.T", TIED, latency=
 MLS = _rows("mls", _NARROW, "=v v v v", "v{0}.T, v{2}.T, v{3}.T", TIED, latency=4)
 SMIN, SMAX = _binary("smin", _NARROW), _binary("smax", _NARROW)
 UMIN, UMAX = _binary("umin", _NARROW), _binary("umax", _NARROW)
+SABD, UABD = _binary("sabd", _NARROW), _binary("uabd", _NARROW)
+SQADD, UQADD, SQSUB, UQSUB, URHADD = (
+    _binary(name, _NARROW) for name in ("sqadd", "uqadd", "sqsub", "uqsub", "urhadd")
+)
+SADDLP, UADDLP = (_rows(name, _NARROW, "=v v", "v{0}.W, v{1}.T") for name in ("saddlp", "uaddlp"))
+SADALP, UADALP = (
+    _rows(name, _NARROW, "=v v v", "v{0}.W, v{2}.T", TIED, latency=4) for name in ("sadalp", "uadalp")
+)
+# By the narrow lane. The first of each pair fills the low half of its result, and the second the high half.
+SQXTN, SQXTUN = (
+    (
+        _rows(name, _NARROW, "=v v", "v{0}.H, v{1}.W"),
+        _rows(f"{name}2", _NARROW, "=v v v", "v{0}.T, v{2}.W", TIED),
+    )
+    for name in ("sqxtn", "sqxtun")
+)
 CMEQ = _binary("cmeq", _INTEGERS)
 CMGT, CMGE = _binary("cmgt", _INTEGERS), _binary("cmge", _INTEGERS)
 CMHI, CMHS = _binary("cmhi", _INTEGERS), _binary("cmhs", _INTEGERS)

@@ -14,6 +14,7 @@ from irnb.codegen.select.selection import Selection, is_float
 from irnb.codegen.select.vectors import (
     ALWAYS_SELECTED,
     ByteShuffle,
+    absolute_difference,
     bytes_of,
     give,
     is_uniform,
@@ -37,6 +38,9 @@ _DIRECT: Final[dict[ops.Op, dict[Type, Opcode]]] = {
     ops.ADD: neon.ADD, ops.SUB: neon.SUB, ops.MUL: neon.MUL, ops.ABS: neon.ABS,
     ops.AND: neon.AND, ops.OR: neon.ORR, ops.XOR: neon.EOR, ops.CTPOP: neon.CNT, ops.CTLZ: neon.CLZ,
     ops.SMIN: neon.SMIN, ops.SMAX: neon.SMAX, ops.UMIN: neon.UMIN, ops.UMAX: neon.UMAX,
+    ops.SADD_SATURATING: neon.SQADD, ops.UADD_SATURATING: neon.UQADD, ops.AVERAGE: neon.URHADD,
+    ops.SSUB_SATURATING: neon.SQSUB, ops.USUB_SATURATING: neon.UQSUB,
+    ops.SADD_PAIRS: neon.SADDLP, ops.UADD_PAIRS: neon.UADDLP,
     ops.FADD: neon.FADD, ops.FSUB: neon.FSUB, ops.FMUL: neon.FMUL, ops.FDIV: neon.FDIV,
     ops.FNEG: neon.FNEG, ops.FABS: neon.FABS, ops.FSQRT: neon.FSQRT, ops.FPTRUNC: {F64: neon.FCVTN},
     ops.SITOFP: neon.SCVTF, ops.UITOFP: neon.UCVTF, ops.FPTOSI: neon.FCVTZS, ops.FPTOUI: neon.FCVTZU,
@@ -92,6 +96,10 @@ def select_vector(sel: Selection, instr: Instr) -> None:
     match op:
         case ops.SUB if is_uniform(a, 0):
             give(sel, neon.NEG[lane], b)
+        case ops.SUB if pair := absolute_difference(instr.reg, signed=False):
+            give(sel, neon.UABD[lane], *pair, rule="absolute difference")
+        case ops.SUB if pair := absolute_difference(instr.reg, signed=True):
+            give(sel, neon.SABD[lane], *pair, rule="absolute difference")
         case ops.ADD | ops.SUB if _add_fused(sel, op, a, b):
             pass
         case ops.MUL if halves := _halves(a, b):
@@ -110,6 +118,9 @@ def select_vector(sel: Selection, instr: Instr) -> None:
         case ops.FPEXT:
             whole, start = slice_of(a)
             give(sel, neon.FCVTL2 if start == 8 else neon.FCVTL, whole if start == 8 else a)
+        case ops.PACK_SIGNED | ops.PACK_UNSIGNED:
+            low, high = neon.SQXTN if op is ops.PACK_SIGNED else neon.SQXTUN
+            give(sel, high[instr.type.lane], step(sel, low[instr.type.lane], a), b)
         case ops.BLEND:
             _blend(sel, *args)
         case ops.SHUFFLE:
@@ -183,6 +194,10 @@ def _add_fused(sel: Selection, op: ops.Op, a: Value, b: Value) -> bool:
                 *halves.sources,
                 rule="extended operand",
             )
+            return True
+        if is_sum and (pairs := sole(sel, term, ops.SADD_PAIRS, ops.UADD_PAIRS)):
+            rows, narrow = neon.SADALP if pairs.op is ops.SADD_PAIRS else neon.UADALP, pairs.args[0]
+            give(sel, rows[narrow.type.lane], total, narrow, rule="add pairs and accumulate")
             return True
         shift = sole(sel, term, ops.LSHR, ops.ASHR) if is_sum else None
         if shift and isinstance(count := splat_source(shift.args[1]), Const) and 0 < count.bits < lane.bits:

@@ -47,6 +47,12 @@ PMULH = _rows("pmulh*", "w", _BINARY, COMMUTES, latency=5)
 PMULHU = _rows("pmulhu*", "w", _BINARY, COMMUTES, latency=5)
 PMULDQ = Opcode("pmuldq", _BINARY, _LOADS, latency=5, tie=COMMUTES)  # of the low 32 bits of each 64
 PMULUDQ = Opcode("pmuludq", _BINARY, _LOADS, latency=5, tie=COMMUTES)
+PMADDWD = Opcode("pmaddwd", _BINARY, _LOADS, latency=5, tie=COMMUTES)
+PMADDUBSW = Opcode("pmaddubsw", _BINARY, _LOADS, latency=5, tie=TIED)  # of unsigned bytes and signed ones
+PSADBW = Opcode("psadbw", _BINARY, _LOADS, latency=3, tie=COMMUTES)
+PADDS, PADDUS = (_rows(stem, "b w", _BINARY, COMMUTES) for stem in ("padds*", "paddus*"))
+PSUBS, PSUBUS = (_rows(stem, "b w", _BINARY, TIED) for stem in ("psubs*", "psubus*"))
+PAVG = _rows("pavg*", "b w", _BINARY, COMMUTES)
 PMINS = _rows("pmins*", "b w d", _BINARY, COMMUTES)
 PMAXS = _rows("pmaxs*", "b w d", _BINARY, COMMUTES)
 PMINU = _rows("pminu*", "b w d", _BINARY, COMMUTES)
@@ -103,11 +109,11 @@ PUNPCKH = {
     size: Opcode(f"punpckh{name}", _BINARY, _LOADS, tie=TIED)
     for size, name in ((8, "qdq"), (4, "dq"), (2, "wd"), (1, "bw"))
 }
-PACKSS = {
+PACKSS: dict[Type, Opcode] = {
     I16: Opcode("packsswb", _BINARY, _LOADS, tie=TIED),
     I32: Opcode("packssdw", _BINARY, _LOADS, tie=TIED),
 }
-PACKUS = {
+PACKUS: dict[Type, Opcode] = {
     I16: Opcode("packuswb", _BINARY, _LOADS, tie=TIED),
     I32: Opcode("packusdw", _BINARY, _LOADS, tie=TIED),
 }

@@ -14,6 +14,7 @@ from irnb.codegen.select.selection import Selection, is_float
 from irnb.codegen.select.vectors import (
     ALWAYS_SELECTED,
     Input,
+    absolute_difference,
     bytes_of,
     give,
     is_uniform,
@@ -41,13 +42,19 @@ _DIRECT: Final[dict[ops.Op, dict[Type, Opcode]]] = {
     ops.XOR: dict.fromkeys(_INTEGERS, sse.PXOR),
     ops.SMIN: sse.PMINS, ops.SMAX: sse.PMAXS, ops.UMIN: sse.PMINU, ops.UMAX: sse.PMAXU, ops.ABS: sse.PABS,
     ops.FADD: sse.ADD, ops.FSUB: sse.SUB, ops.FMUL: sse.MUL, ops.FDIV: sse.DIV, ops.FSQRT: sse.SQRT,
+    ops.SADD_SATURATING: sse.PADDS, ops.UADD_SATURATING: sse.PADDUS, ops.AVERAGE: sse.PAVG,
+    ops.SSUB_SATURATING: sse.PSUBS, ops.USUB_SATURATING: sse.PSUBUS,
+    ops.PACK_SIGNED: sse.PACKSS, ops.PACK_UNSIGNED: sse.PACKUS, ops.DOT_PAIRS: {I16: sse.PMADDWD},
     ops.FPEXT: {F32: sse.CVTPS2PD}, ops.FPTRUNC: {F64: sse.CVTPD2PS},
     ops.MASKS[ops.EQ]: sse.PCMPEQ, ops.MASKS[ops.SGT]: sse.PCMPGT,
     ops.MASKS[ops.FOEQ]: sse.CMPEQ, ops.MASKS[ops.FUNO]: sse.CMPUNORD,
 }
 _SWAPPED: Final = {ops.MASKS[ops.FOGT]: sse.CMPLT, ops.MASKS[ops.FOGE]: sse.CMPLE}
 _SHIFTS: Final = {ops.SHL: sse.PSLL, ops.LSHR: sse.PSRL, ops.ASHR: sse.PSRA}
-_FOR_ANY_LANE: Final = {*ALWAYS_SELECTED, *_SWAPPED, ops.MUL, ops.ZEXT, ops.SEXT, ops.FNEG, ops.FABS}
+_FOR_ANY_LANE: Final = {
+    *ALWAYS_SELECTED, *_SWAPPED, ops.MUL, ops.ZEXT, ops.SEXT, ops.FNEG, ops.FABS,
+    ops.SUM_BYTES, ops.UADD_PAIRS,
+}
 # fmt: on
 
 
@@ -58,6 +65,8 @@ def _selects(op: ops.Op, result: Type, args: Sequence[Value]) -> bool:
         if lane is I8:
             return op is not ops.ASHR and isinstance(count, Const)
         return count is not None and lane in _SHIFTS[op]
+    if op is ops.SADD_PAIRS:
+        return lane in (I8, I16)
     if op is ops.BITCAST:
         return selects_bitcast(args[0].type, result)
     if op in (ops.SITOFP, ops.FPTOSI):
@@ -103,6 +112,14 @@ def select_vector(sel: Selection, instr: Instr) -> None:
             give(sel, sse.CVTDQ2[instr.type.lane], a)
         case ops.FPTOSI:
             give(sel, sse.CVTT2DQ[lane], a)
+        case ops.SUM_BYTES:
+            give(sel, sse.PSADBW, *absolute_difference(a, signed=False) or (a, uniform(a.type, 0)))
+        case ops.SADD_PAIRS:
+            give(sel, sse.PMADDUBSW if lane is I8 else sse.PMADDWD, uniform(a.type, 1), a)
+        case ops.UADD_PAIRS:
+            wide = instr.type.lane
+            even = step(sel, sse.PAND, a, uniform(instr.type, lane.mask))
+            give(sel, sse.PADD[wide], even, step(sel, sse.PSRL[wide], a, lane.bits))
         case ops.BLEND:
             _blend(sel, *args)
         case ops.SHUFFLE:
