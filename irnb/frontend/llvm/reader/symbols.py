@@ -49,7 +49,7 @@ def read_global(reader: Reader) -> None:
     start = text.position
     name = reader.constants.owner = name_of(text.take())
     text.expect("=")
-    if name in reader.constants.aliases:
+    if name in reader.constants.aliases or name in reader.module.aliases:
         return
     found = set()
     while text.next not in ("global", "constant"):
