@@ -110,7 +110,7 @@ class Module:
         self.prototypes: Mapping[str, Prototype] = {}
         self.global_types: Mapping[str, SourceType] = {}
         self.recipe: Recipe | None = None
-        # The words of sea text that its reader did not keep. The prover gives no verdict while there is one.
+        # What the module's reader met and did not keep. The prover gives no verdict while there is one.
         self.ignored: tuple[tuple[str, Location], ...] = ()
 
     def __repr__(self) -> str:

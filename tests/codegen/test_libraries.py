@@ -170,3 +170,11 @@ def test_llvm_reads_what_we_write_for_the_linker_and_so_do_we():
             (a.name, a.target, a.attributes) for a in module.aliases.values()
         ]
         assert [(each.function, each.priority) for each in again.constructors] == [("begin", 300)]
+
+
+def test_a_used_weak_alias_of_a_variable_runs_but_makes_no_object():
+    text = 'int usual = 1; extern int v __attribute__((weak, alias("usual"))); int get(void) { return v; }'
+    module = irnb.optimize(irnb.parse(text, "c"))
+    assert irnb.run(module, "get", target="x86_64").value == 1
+    with pytest.raises(irnb.Error, match=r":1:.*weak alias of a variable"):
+        compile_object(module, "x86_64")

@@ -33,6 +33,8 @@ _UNLIKE_OPEN_FLAGS: Final = 0o740000  # O_DIRECTORY, O_NOFOLLOW, O_DIRECT and O_
 # clang marks each argument noundef but the pieces of a struct, which may hold padding.
 _STRUCT_PIECE = re.compile(r"<2 x float>|[(,] ?(?:float|double)[,)]|dead_on_return")
 
+USED_WEAK_ALIAS = "a weak alias of a variable that its own module uses"
+
 
 def splits_struct(declaration: str, attributes: Iterable[str]) -> bool:
     """Whether clang's declaration shows a struct that another ABI would put in other registers."""
@@ -49,6 +51,11 @@ def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
         raise Error(crossings)
     if is_exported:
         check_conventions(module, target)
+        if location := dict(module.ignored).get(USED_WEAK_ALIAS):
+            message = (
+                f"irnb cannot put {USED_WEAK_ALIAS} in an object file"
+            )
+            raise Error(message, location, "make it a weak variable, or an alias that is not weak")
     mine, theirs = module.layout.pointer_size, abi_named(target).pointer_size
     hint = f"compile its C source again, with target={target!r}"
     if mine != theirs and (module.abi is not None or mine < theirs):

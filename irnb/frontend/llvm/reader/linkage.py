@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Final
 
+from irnb.frontend.llvm.abi import USED_WEAK_ALIAS
 from irnb.frontend.llvm.reader.constants import USED_LISTS
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.reader.state import Reader
@@ -70,7 +71,7 @@ def _read_alias(reader: Reader) -> None:
         found.add(reader.attributes.one())
     attributes = {"weak" if each == "odr" else each for each in read_linkage(found)}
     if found & _REPLACEABLE and target.name not in reader.defined and text.words.count(word) > 1:
-        attributes.remove("weak")  # our uses could not follow a rival, so let the linker refuse one
+        reader.module.ignored += ((USED_WEAK_ALIAS, reader.origin_of(start) or text.location(start)),)
     if "internal" not in attributes:
         reader.module.aliases[name] = Alias(name, target, frozenset(attributes), reader.origin_of(start))
 
