@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Final, TypeVar
+from operator import attrgetter
+from typing import Final
 
 from irnb.codegen.emit.assembler import Code, Draft, Encoding, with_counters
 from irnb.codegen.emit.lines import Item, Line
@@ -25,7 +26,7 @@ from irnb.ir.types import AggregateType
 from irnb.support.diagnostics import Error, Location
 
 _LINE_WEIGHT: Final = 4  # a line and the IR that it came from, against one frozen instruction
-_Slotted = TypeVar("_Slotted", Instr, Line)
+_LINE_FIELDS: Final = attrgetter(*(field.name for field in fields(Line)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +153,7 @@ def _moved(known: Compiled, locations: Locations) -> Compiled:
         if isinstance(item, Line) and (origin := item.origin) is not None:
             if origin not in origins:
                 origins[origin] = _moved_instr(origin, new_location[origin.location])
-            items.append(line := _shallow_copy(item))
+            items.append(line := Line(*_LINE_FIELDS(item)))
             line.origin = origins[origin]
         else:
             items.append(item)
@@ -167,10 +168,10 @@ def _moved_instr(instr: Instr, location: Location | None) -> Instr:
     return clone
 
 
-def _shallow_copy(original: _Slotted) -> _Slotted:
+def _shallow_copy(original: Instr) -> Instr:
     """As `copy.copy`, which takes several times as long."""
     class_: type = type(original)
-    clone: _Slotted = object.__new__(class_)
+    clone: Instr = object.__new__(class_)
     for name in _slots(class_):
         setattr(clone, name, getattr(original, name))
     return clone

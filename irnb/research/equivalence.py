@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise, zip_longest
-from typing import Final, overload
+from typing import overload
 
 from irnb.driver.trace import Trace
 from irnb.ir.checks import verifier
@@ -13,11 +13,10 @@ from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global, format_header
 from irnb.research.behaviour.outcome import functions_taken, symbols_reached
 from irnb.research.counterexample import Counterexample
+from irnb.research.limits import checked_timeout
 from irnb.research.verdict import Verdict, severity
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell
-
-_MAX_SECONDS: Final = 1_000_000  # Z3 counts milliseconds in 32 bits
 
 
 class StepVerdicts(list[Verdict]):
@@ -52,8 +51,7 @@ def equivalent(
     """
     if not isinstance(unroll, int) or unroll < 0:
         raise Error(f"unroll must be a whole number that is not negative, not {unroll!r}")
-    if not isinstance(timeout, int | float) or not 0 <= timeout <= _MAX_SECONDS:
-        raise Error(f"timeout must be a number of seconds from 0 to {_MAX_SECONDS}, not {timeout!r}")
+    timeout = checked_timeout(timeout)
     if isinstance(before, Trace) and after is None:
         stages = [before.original, *(step.module for step in before.passes)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])

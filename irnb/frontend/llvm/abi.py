@@ -52,9 +52,7 @@ def check_abi(module: Module, target: str, is_exported: bool = False) -> None:
     if is_exported:
         check_conventions(module, target)
         if location := dict(module.ignored).get(USED_WEAK_ALIAS):
-            message = (
-                f"irnb cannot put {USED_WEAK_ALIAS} in an object file"
-            )
+            message = f"irnb cannot put {USED_WEAK_ALIAS} in an object file"
             raise Error(message, location, "make it a weak variable, or an alias that is not weak")
     mine, theirs = module.layout.pointer_size, abi_named(target).pointer_size
     hint = f"compile its C source again, with target={target!r}"

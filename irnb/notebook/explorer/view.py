@@ -110,7 +110,7 @@ def _resumed(session: Session) -> Spec:
         "step": earlier._passes == [step.name for step in session.trace.steps],
         "back end": earlier.state.get("back end") in session.back_ends,
     }
-    if earlier.state.get("step", 0) > session.last:
+    if isinstance(step := earlier.state.get("step"), int) and step > session.last:
         fits["step"] = fits[TRACED] = fits["step"] and bool(session.back_ends)
     return {n: v for n, v in earlier.state.items() if fits.get(n) and v != earlier._defaults.get(n)}
 
