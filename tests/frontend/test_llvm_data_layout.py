@@ -69,5 +69,11 @@ def test_globals_and_whole_structs_follow_the_layout(engine):
     ],
 )
 def test_what_cannot_be_followed_is_refused(layout, complaint):
+    text = f"""target datalayout = "{layout}"
+    @g = global [2 x i16] [i16 1, i16 2]
+    define i8 @main() {{
+      %first = load i8, ptr @g
+      ret i8 %first
+    }}"""
     with pytest.raises(irnb.Error, match=complaint):
-        irnb.parse(f'target datalayout = "{layout}"\n@g = global [2 x i16] [i16 1, i16 2]', "llvm")
+        irnb.run(irnb.parse(text, "llvm"))
