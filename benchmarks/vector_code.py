@@ -24,7 +24,7 @@ def programs(count: int, passes: int, first: int) -> Iterator[tuple[str, Program
     for seed in range(first, first + count):
         length, registers = LENGTHS[seed % len(LENGTHS)], (None, 5, 7)[seed % 3]
         yield f"mixed({seed}, {length}) with registers={registers}", mixed(seed, length), registers
-        yield f"idioms({seed}, {length})", idioms(seed, length), None
+        yield f"idioms({seed}, {length}) with registers={registers}", idioms(seed, length), registers
 
 
 def main() -> int:

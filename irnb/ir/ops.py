@@ -343,6 +343,9 @@ UADD_PAIRS = Op("uadd_pairs", _VECTOR1, "The unsigned sum of each two neighbouri
 SADD_PAIRS = Op("sadd_pairs", _VECTOR1, "The signed sum, likewise.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
 SUM_BYTES = Op("sum_bytes", _VECTOR1, "The unsigned sum of each eight neighbouring bytes, in 64 bits.", lanes.neighbour_sums(False), lenient=True, table=BACK_END)
 DOT_PAIRS = Op("dot_pairs", _VECTOR2, "The sum of each two neighbouring signed products, in twice the width.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
+# By the number of fields in a record.
+DEINTERLEAVES: Final = {_n: Op(f"deinterleave{_n}", f"T:vector, {'T, ' * (_n - 1)}i32 -> T", f"Of records of {_n} lanes that run through the vectors, the field that the last operand numbers.", lanes.deinterleave, lenient=True, table=BACK_END) for _n in (2, 3, 4)}
+INTERLEAVES: Final = {_n: Op(f"interleave{_n}", f"T:vector, {'T, ' * (_n - 1)}i32 -> T", "Of the records that have these vectors as fields, the part that the last operand numbers.", lanes.interleave, lenient=True, table=BACK_END) for _n in (2, 3, 4)}
 
 for _a, _b in ((SLT, SGT), (SLE, SGE), (ULT, UGT), (ULE, UGE), (FOLT, FOGT), (FOLE, FOGE), (FULT, FUGT), (FULE, FUGE)):
     _a.swapped, _b.swapped = _b, _a

@@ -29,6 +29,7 @@ REALS = [
     -math.inf,
     math.nan,
 ]
+SHIFTS = ("lshr", "ashr")
 ENGINES = {"x86_64": {"target": "x86_64"}, "aarch64": {"target": "aarch64"}}
 if irnb.support.registry.host_target() in ENGINES:
     ENGINES["native"] = {"target": irnb.support.registry.host_target(), "native": True}
@@ -232,6 +233,9 @@ class Program:
         """Arithmetic on narrow numbers, as C does it in wider ones."""
         a, b = (self.extended(narrow, wide, how) for _ in range(2))
         kind = self.rng.choice(("add", "sub", "mul", "difference", "select", "count", "plain"))
+        if kind == "mul" and self.rng.random() < 0.3 and wide.bits > 16:
+            factors = (self.extended(I8, I16, how) for _ in range(2))
+            return self.vector(wide, f"{how} {self.vector(I16, 'mul ' + ', '.join(factors))}")
         if kind == "difference":
             return self.vector(wide, f"abs {self.vector(wide, f'sub {a}, {b}')}")
         if kind in ("select", "count"):
@@ -268,6 +272,54 @@ class Program:
             clamped = self.vector(wide, steps[1].format(clamped))
         return self.keep(narrow, f"trunc {clamped}")
 
+    def narrow_idiom(self):
+        """Those of the vectorizer, which has already moved each `trunc` as early as it can."""
+        rng, lane, wide = self.rng, *self.rng.choice(((I8, I16), (I16, I32), (I32, I64)))
+        a, b = self.operand(lane), self.operand(lane)
+        kind, number = rng.choice(("high", "high", "add", "sub", "clamp", "range")), self.number(lane).bits
+        if kind == "high":
+            x, y = (self.extended(lane, wide, rng.choice(("sext", "zext"))) for _ in range(2))
+            product = self.vector(wide, f"mul {x}, {rng.choice((y, number))}")
+            count = lane.bits + rng.choice((-1, 0, 0, 1, 3, lane.bits - 1))
+            return self.keep(lane, f"trunc {self.vector(wide, f'{rng.choice(SHIFTS)} {product}, {count}')}")
+        if kind == "clamp":
+            x, low = self.load(wide, self.length), rng.choice((0, -(1 << (lane.bits - 1))))
+            cut = self.vector(lane, f"trunc {self.vector(wide, f'smin {x}, {low + lane.mask}')}")
+            return self.keep(
+                lane, f"select {self.vector(I1, f'slt {x}, {low}')}, {low + rng.choice((0, 0, 1))}, {cut}"
+            )
+        if kind == "range":
+            moved = self.vector(lane, f"add {a}, {self.constant(lane)}")
+            test = self.vector(I1, f"{rng.choice(('ult', 'ule', 'ugt', 'uge'))} {moved}, {number}")
+            arms = [self.vector(lane, f"{rng.choice(('add', 'or', 'xor'))} {b}, {number}"), b]
+            return self.keep(lane, f"select {test}, {', '.join(rng.sample(arms, 2))}")
+        limit = f"umin {a}, {self.vector(lane, f'xor {b}, -1')}" if kind == "add" else f"umax {a}, {b}"
+        return self.keep(lane, f"{kind} {self.vector(lane, limit)}, {rng.choice((a, b, b))}")
+
+    def records(self):
+        """Some fields of an array of records are read, and all those of another are written."""
+        rng, length, lane, stride = self.rng, self.length, self.rng.choice(LANES[1:]), self.rng.randint(2, 4)
+        whole, fields = self.load(lane, stride * length), []
+        for _ in range(4):
+            picks = ", ".join(map(str, range(rng.randrange(stride), stride * length, stride)))
+            field = (
+                self.keep(lane, f"shuffle {whole}, poison, <{picks}>")[0]
+                if rng.random() < 0.7
+                else self.operand(lane)
+            )
+            fields.append(self.without_nan(field, lane))
+        picks = ", ".join(map(str, range(2 * length)))
+        low, high = (
+            self.define(vector_of(lane, 2 * length), f"shuffle {a}, {b}, <{picks}>")
+            for a, b in (fields[:2], fields[2:])
+        )
+        picks = ", ".join(str(field * length + n) for n in range(length) for field in range(stride))
+        self.write(
+            self.define(vector_of(lane, stride * length), f"shuffle {low}, {high}, <{picks}>"),
+            lane,
+            stride * length,
+        )
+
     def summing_loop(self):
         rng, narrow, how = self.rng, self.rng.choice(INTEGERS[:3]), self.rng.choice(("sext", "zext"))
         wide = rng.choice(INTEGERS[INTEGERS.index(narrow) + 1 :])
@@ -287,10 +339,12 @@ class Program:
         if lane is I1:
             lane = self.rng.choice(INTEGERS)
             value = self.vector(lane, f"{self.rng.choice(('sext', 'zext'))} {value}")
+        self.write(self.without_nan(value, lane), lane, self.length)
+
+    def write(self, value, lane, count):
         self.written += -self.written % (lane.bits // 8)
-        value = self.without_nan(value, lane)
         self.lines.append(f"store {self.define('ptr', f'ptradd %out, {self.written}')}, {value}")
-        self.written += (self.length + 1) * lane.bits // 8
+        self.written += (count + 1) * lane.bits // 8
 
     def statements(self, count):
         rng = self.rng
@@ -371,6 +425,7 @@ def idioms(seed, length):
     program = Program(seed, length)
     for _ in range(5):
         program.store(*program.idiom())
-        program.store(*program.idiom())
+        program.store(*program.narrow_idiom())
+        program.records()
         program.summing_loop()
     return program

@@ -18,11 +18,12 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import I1, IntType, Type, VectorType, int_type, vector_of, with_lane
-from irnb.ir.values import Const, Value, const, constant_lanes, poison, uniform, vector_const
+from irnb.ir.values import Const, Value, VectorConst, const, constant_lanes, poison, uniform, vector_const
 from irnb.passes.vector.pieces import VECTOR_BYTES, VectorSupport, splat_source
 from irnb.passes.vector.scalarize import has_vectors
 
 _LOGICAL: Final = (ops.AND, ops.OR, ops.XOR)
+_SIGNED: Final = {ops.ULT: ops.SLT, ops.ULE: ops.SLE, ops.UGT: ops.SGT, ops.UGE: ops.SGE}
 _MASK_REDUCTIONS: Final = {
     ops.REDUCTION_BY[ops.OR]: ops.REDUCTION_BY[ops.UMAX],
     ops.REDUCTION_BY[ops.AND]: ops.REDUCTION_BY[ops.UMIN],
@@ -46,6 +47,17 @@ def compare(at: Cursor, op: ops.Op, a: Value, b: Value, support: VectorSupport) 
         if tried in ops.MASKS and support.selects(ops.MASKS[tried], type_, args):
             mask = at.make(ops.MASKS[tried], args, type_)
             return invert(at, mask) if is_opposite else mask
+    total = a.instr
+    if (
+        total
+        and total.op is ops.ADD
+        and isinstance(total.args[1], VectorConst)
+        and isinstance(b, VectorConst)
+    ):
+        # A test of a range. Flipping the sign bits makes it a signed one, and only changes the constants.
+        sign = 1 << (type_.lane.bits - 1)
+        moved = at.value(ops.ADD, total.args[0], at.value(ops.XOR, total.args[1], sign))
+        return compare(at, _SIGNED[op], moved, at.value(ops.XOR, b, sign), support)
     if op in (ops.FUEQ, ops.FUNO, ops.ULT, ops.UGT):
         return invert(at, compare(at, op.inverse, a, b, support))
     if op in (ops.FONE, ops.FORD):
@@ -55,7 +67,7 @@ def compare(at: Cursor, op: ops.Op, a: Value, b: Value, support: VectorSupport) 
     if support.selects(extreme, type_, [a, b]):
         return compare(at, ops.EQ, at.value(extreme, a, b), a, support)
     a, b = (at.value(ops.XOR, each, 1 << (type_.lane.bits - 1)) for each in (a, b))
-    return compare(at, ops.SGE if op is ops.UGE else ops.SLE, a, b, support)
+    return compare(at, _SIGNED[op], a, b, support)
 
 
 def inverted(mask: Value) -> Value | None:

@@ -67,7 +67,7 @@ def _exact_bounds(value: Value, depth: int) -> Bounds | None:
             if op is ops.ZEXT and inner.least < 0
             else inner
         )
-    if op not in (*_ON_BOUNDS, ops.SELECT, ops.AND, ops.LSHR, ops.ASHR):
+    if op not in (*_ON_BOUNDS, ops.SELECT, ops.AND, ops.UMIN, ops.SHL, ops.LSHR, ops.ASHR):
         return None
     a, b = (bounds(arg, depth) for arg in args[-2:])
     if op in _ON_BOUNDS:
@@ -75,7 +75,10 @@ def _exact_bounds(value: Value, depth: int) -> Bounds | None:
         return Bounds(min(corners), max(corners))
     if op is ops.SELECT:
         return Bounds(min(a.least, b.least), max(a.greatest, b.greatest))
-    if op is ops.AND:
+    if op is ops.SHL:
+        is_plain = 0 <= b.least == b.greatest < value.type.lane.bits
+        return Bounds(a.least << b.least, a.greatest << b.least) if is_plain else None
+    if op in (ops.AND, ops.UMIN):
         return Bounds(0, b.greatest) if b.least >= 0 else None
     is_plain = b.least == b.greatest >= 0 and (op is ops.ASHR or a.least >= 0)
     return Bounds(a.least >> b.least, a.greatest >> b.least) if is_plain else None
@@ -90,6 +93,9 @@ def shrink(at: Cursor, value: Value, lane: Type, depth: int = 0) -> Value | None
         return evaluate(ops.TRUNC, type_, [value])
     op, args = instr.op, instr.args
     if op in (ops.SEXT, ops.ZEXT):
+        test = args[0].instr
+        if test is not None and test.op.inverse is not None and test.args[0].type.lane.bits > lane.bits:
+            return None  # its mask is wide
         if args[0].type.lane.bits <= lane.bits:
             return at.resize(args[0], type_, signed=op is ops.SEXT)
         return shrink(at, args[0], lane, depth + 1)
@@ -113,6 +119,14 @@ def shrink(at: Cursor, value: Value, lane: Type, depth: int = 0) -> Value | None
 def shrink_exactly(at: Cursor, value: Value, bits: int, signed: bool) -> Value | None:
     """A vector with lanes of so many bits, of which this one is the extension."""
     return shrink(at, value, int_type(bits)) if bounds(value).fit(bits, signed) else None
+
+
+def joined(at: Cursor, parts: list[Value]) -> Value:
+    """One vector of a power of two of like ones."""
+    while len(parts) > 1:
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [at.shuffle(a, b, range(2 * a.type.leaves)) for a, b in pairs]
+    return parts[0]
 
 
 def registers_of(at: Cursor, vector: Value) -> list[Value]:

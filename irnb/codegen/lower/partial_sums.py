@@ -13,7 +13,7 @@ from __future__ import annotations
 from functools import reduce
 from typing import Final
 
-from irnb.codegen.lower.narrowing import registers_of, shrink_exactly
+from irnb.codegen.lower.narrowing import Bounds, bounds, registers_of, shrink_exactly
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
@@ -124,6 +124,9 @@ class _Shortener:
 
     def _dot_products(self, at: Cursor, term: Value) -> list[Value]:
         product, result = term.instr, _register_of(I32)
+        if product is not None and product.op is ops.SEXT and product.args[0].type.lane is I16:
+            never_wraps = bounds(product.args[0]) != Bounds.of_width(16, signed=True)
+            product = product.args[0].instr if never_wraps else None
         if product is None or product.op is not ops.MUL:
             return []
         if not self.support.selects(ops.DOT_PAIRS, result, [poison(_register_of(I16))] * 2):

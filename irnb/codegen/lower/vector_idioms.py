@@ -4,14 +4,16 @@
     =>
     %r = uadd_saturating %a, %b
 
-The others are the absolute difference, the rounded average, and narrowing with saturation.
+The others are the absolute difference, the rounded average, the high half of a product, and
+narrowing with saturation.
 """
 
 from __future__ import annotations
 
 from typing import Final
 
-from irnb.codegen.lower.narrowing import Bounds, bounds, registers_of, shrink_exactly, uniform_number
+from irnb.codegen.lower.masks import inverted
+from irnb.codegen.lower.narrowing import Bounds, bounds, joined, registers_of, shrink_exactly, uniform_number
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.instructions import Instr
@@ -28,9 +30,15 @@ _SATURATING: Final = {  # by whether they are signed
 def recognize_idiom(at: Cursor, op: ops.Op, args: list[Value], type_: Type) -> Value | None:
     if op is ops.ABS:
         return _absolute_difference(at, args[0])
-    if op is ops.TRUNC and type_.lane.bits <= 16:
+    if op is ops.TRUNC and (high := _high_product(at, args[0], type_)):
+        return high
+    if type_.lane.bits > 16:
+        return None
+    if op is ops.TRUNC:
         return _average(at, args[0], type_.lane.bits) or _saturate(at, args[0], type_)
-    return None
+    if op is ops.SELECT:
+        return _narrowed_clamp(at, *args)
+    return _narrow_saturation(at, op, args) if op in _SATURATING else None
 
 
 def _made_by(value: Value, *wanted: ops.Op) -> Instr | None:
@@ -51,6 +59,54 @@ def _absolute_difference(at: Cursor, difference: Value) -> Value | None:
                 narrow = at.value(ops.SUB, at.value(greater, *args), at.value(lesser, *args))
                 return at.resize(narrow, difference.type)
     return None
+
+
+def _high_product(at: Cursor, value: Value, result: Type) -> Value | None:
+    """`a * b >> n`, where `n` is the width of the factors or more. Division by a constant is done so."""
+    bits, shift = result.lane.bits, _made_by(value, ops.LSHR, ops.ASHR)
+    product = _made_by(shift.args[0], ops.MUL) if shift and value.type.lane.bits == 2 * bits else None
+    count = uniform_number(shift.args[1]) if shift else None
+    if shift is None or product is None or count is None or not bits <= count < 2 * bits:
+        return None
+    a, b = product.args
+    if args := _both(at, [a, b], bits, signed=False):
+        high = at.value(ops.UMULH, *args)
+    elif args := _both(at, [a, b], bits, signed=True):
+        high = at.value(ops.SMULH, *args)
+    elif (x := shrink_exactly(at, a, bits, signed=True)) and (factor := uniform_number(b) or 0) >> (
+        bits - 1
+    ) == 1:
+        high = at.value(
+            ops.ADD, at.value(ops.SMULH, x, factor), x
+        )  # the factor reads as 2^bits less than it is
+    else:
+        return None
+    return at.value(shift.op, high, count - bits) if count > bits else high
+
+
+def _narrow_saturation(at: Cursor, op: ops.Op, args: list[Value]) -> Value | None:
+    """`umin(a, ~b) + b` and `umax(a, b) - b`, which need no wider lanes."""
+    for limited, b in (args, args[::-1]) if op is ops.ADD else (args,):
+        extreme = _made_by(limited, ops.UMIN if op is ops.ADD else ops.UMAX)
+        for a, limit in (extreme.args, extreme.args[::-1]) if extreme else ():
+            if (inverted(limit) if op is ops.ADD else limit) is b:
+                return at.value(_SATURATING[op][False], a, b)
+    return None
+
+
+def _narrowed_clamp(at: Cursor, condition: Value, limit: Value, other: Value) -> Value | None:
+    """`x < low ? low : trunc(min(x, high))`, where the `trunc` has been moved into the arms."""
+    test, cut, number = (
+        _made_by(condition, ops.SGT, ops.SLT),
+        _made_by(other, ops.TRUNC),
+        uniform_number(limit),
+    )
+    if test is None or cut is None or number is None or test.args[1].type is not cut.args[0].type:
+        return None
+    wide = uniform_number(test.args[1])
+    if wide is None or (wide - number) & limit.type.lane.mask:
+        return None
+    return _saturate(at, at.value(ops.SELECT, condition, test.args[1], cut.args[0]), limit.type)
 
 
 def _average(at: Cursor, value: Value, bits: int) -> Value | None:
@@ -126,11 +182,7 @@ def _pack(at: Cursor, vector: Value, result: Type, signed: bool) -> Value:
             parts = [_resized(at, parts[0], 8 * VECTOR_BYTES // (2 * bits))] * 2
         type_ = vector_of(int_type(bits), 2 * parts[0].type.leaves)
         parts = [at.make(op, parts[n : n + 2], type_) for n in range(0, len(parts), 2)]
-    while len(parts) > 1:
-        parts = [
-            at.shuffle(a, b, range(2 * a.type.leaves)) for a, b in zip(parts[::2], parts[1::2], strict=True)
-        ]
-    return _resized(at, parts[0], result.leaves)
+    return _resized(at, joined(at, parts), result.leaves)
 
 
 def _resized(at: Cursor, vector: Value, length: int) -> Value:

@@ -14,9 +14,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final, TypeVar
 
-from irnb.codegen.lower.masks import blend, compare, widen_masks
+from irnb.codegen.lower.interleaving import group_interleaved
+from irnb.codegen.lower.masks import blend, compare, invert, widen_masks
+from irnb.codegen.lower.narrowing import uniform_number
 from irnb.codegen.lower.partial_sums import shorten_sums
 from irnb.codegen.lower.vector_idioms import recognize_idiom
+from irnb.codegen.lower.vector_order import order_pieces
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
@@ -49,12 +52,14 @@ def lower_vectors(func: Function, support: VectorSupport) -> None:
         return
     if support is not NO_VECTORS:
         remove_unreachable(func)
+        group_interleaved(func, support)
         _rewrite(func, Cursor, recognize_idiom)
         shorten_sums(func, support)
         widen_masks(func, support)
         _rewrite(func, Cursor, _simplify)
         _rewrite(func, lambda instr: _Legalizer(instr, support), _expand)
     scalarize(func, support)
+    order_pieces(func)
 
 
 def _rewrite(
@@ -121,6 +126,12 @@ def _simplify(at: Cursor, op: ops.Op, args: list[Value], type_: Type) -> Value |
         for total, negated in ((a, b.instr), (b, a.instr)):
             if negated is not None and negated.op is ops.SUB and negated.args[0] is uniform(type_, 0):
                 return at.value(ops.SUB, total, negated.args[1])
+    if op is ops.BLEND:  # a change by a constant, in some lanes, is a change by zero in the others
+        for changed, kept in ((args[1].instr, args[2]), (args[2].instr, args[1])):
+            if changed and changed.op in (ops.ADD, ops.OR, ops.XOR) and changed.args[0] is kept:
+                if uniform_number(changed.args[1]) is not None and len(changed.reg.uses) == 1:
+                    mask = a if kept is args[2] else invert(at, a)
+                    return at.value(changed.op, kept, at.value(ops.AND, mask, changed.args[1]))
     if op is not ops.MUL:
         return None
     if isinstance(factor := splat_source(b), Const) and factor.bits.bit_count() == 1:
@@ -182,7 +193,9 @@ def _pick(at: _Legalizer, vector: Value, part: Type, wanted: list[int]) -> Value
 
 def _truncate(at: _Legalizer, a: Value, result: Type) -> Value:
     """While there are several registers, each step packs two into one."""
-    bits = a.type.lane.bits
+    bits, shift = a.type.lane.bits, a.instr
+    if shift and shift.op in (ops.LSHR, ops.ASHR) and uniform_number(shift.args[1]) == bits // 2:
+        return at.resize(_pick(at, shift.args[0], int_type(bits // 2), [1]), result)
     if bits > 2 * result.lane.bits and bits * a.type.leaves > 8 * VECTOR_BYTES:
         return at.resize(_pick(at, a, int_type(bits // 2), [0]), result)
     return _pick(at, a, result.lane, [0])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from itertools import repeat
+from itertools import chain, repeat
 from math import prod
 
 from irnb.ir.flags import NINF, NNAN
@@ -126,6 +126,16 @@ def neighbour_sums(signed: bool) -> Meaning:
         return compute
 
     return meaning
+
+
+def deinterleave(typing: Typing) -> Evaluator:
+    stride = len(typing.operands) - 1
+    return lambda *args: tuple(chain(*args[:stride]))[args[stride] :: stride]
+
+
+def interleave(typing: Typing) -> Evaluator:
+    length = typing.result.leaves
+    return lambda *args: tuple(chain(*zip(*args[:-1], strict=True)))[args[-1] * length :][:length]
 
 
 def bitcast(typing: Typing) -> Evaluator:

@@ -5,7 +5,7 @@ All but the loads and stores work on whole registers, however short the vector i
 
 from __future__ import annotations
 
-from irnb.codegen.mir.opcodes import FREE, TIED, Opcode
+from irnb.codegen.mir.opcodes import FREE, TIED, Effect, Opcode
 from irnb.ir.types import F32, F64, I8, I16, I32, I64, Type, int_type
 
 LETTERS = {8: "b", 16: "h", 32: "s", 64: "d"}
@@ -17,13 +17,27 @@ class VectorOpcode(Opcode):
 
     __slots__ = ("template",)
 
-    def __init__(self, name: str, shapes: str, template: str, tie: int = FREE, latency: int = 2) -> None:
-        super().__init__(name, shapes, latency=latency, tie=tie)
+    def __init__(
+        self,
+        name: str,
+        shapes: str,
+        template: str,
+        tie: int = FREE,
+        latency: int = 2,
+        effects: Effect = Effect.NONE,
+    ) -> None:
+        super().__init__(name, shapes, effects, latency, tie)
         self.template = template
 
 
 def _rows(
-    mnemonic: str, lanes: tuple[Type, ...], shapes: str, template: str, tie: int = FREE, latency: int = 2
+    mnemonic: str,
+    lanes: tuple[Type, ...],
+    shapes: str,
+    template: str,
+    tie: int = FREE,
+    latency: int = 2,
+    effects: Effect = Effect.NONE,
 ) -> dict[Type, Opcode]:
     """For lanes of 16 bits, these letters in a template stand for what follows them:
 
@@ -42,7 +56,7 @@ def _rows(
             "G": "x" if bits == 64 else "w",
         }
         text = "".join(spelled.get(character, character) for character in template)
-        rows[lane] = VectorOpcode(f"{mnemonic}:{whole}", shapes, text, tie, latency)
+        rows[lane] = VectorOpcode(f"{mnemonic}:{whole}", shapes, text, tie, latency, effects)
     return rows
 
 
@@ -70,6 +84,20 @@ def _widening(
         for half in ("", "2")
     }
 
+
+def _fields(count: int) -> str:
+    return "{{" + ", ".join(f"v{{{n}}}.T" for n in range(count)) + f"}}}}, [x{{{count}}}]"
+
+
+# Records, by their number of fields. The last operand is the address.
+
+LOAD_FIELDS = {
+    n: _rows(f"ld{n}", _INTEGERS, "=v " * n + "r", _fields(n), latency=8, effects=Effect.READS_MEMORY)
+    for n in (2, 3, 4)
+}
+STORE_FIELDS = {
+    n: _rows(f"st{n}", _INTEGERS, "v " * n + "r", _fields(n), effects=Effect.WRITES_MEMORY) for n in (2, 3, 4)
+}
 
 # Integers
 

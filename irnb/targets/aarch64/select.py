@@ -17,9 +17,11 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I32, PTR, ByteType, FloatType, IntType, VectorType
 from irnb.ir.values import Const, Local, Value
+from irnb.passes.vector.pieces import VECTOR_BYTES
 from irnb.passes.vector.scalarize import has_vectors
 from irnb.targets.aarch64 import immediates
 from irnb.targets.aarch64 import opcodes as arm
+from irnb.targets.aarch64.interleaved import store_fields
 from irnb.targets.aarch64.opcodes import Cond
 from irnb.targets.aarch64.vectors import select_vector
 
@@ -77,6 +79,8 @@ def _instruction(sel: Selection, instr: Instr) -> None:
     match op:
         case ops.LOAD if isinstance(instr.type, VectorType):
             sel.emit(arm.LDR, sel.define(bytes_of(instr.type)), _address(sel, a, bytes_of(instr.type)))
+        case ops.STORE if b.instr and b.instr.op in ops.INTERLEAVES.values():
+            store_fields(sel, instr, b.instr)
         case ops.STORE if isinstance(b.type, VectorType):
             sel.emit(arm.STR, sel.use(b, bytes_of(b.type)), _address(sel, a, bytes_of(b.type)))
         case _ if has_vectors(instr):
@@ -151,6 +155,10 @@ def _address(sel: Selection, pointer: Value, size: int) -> Mem:
     sum_ = nearby(sel, pointer)
     if sum_ is None or sum_.op is not ops.PTRADD or (base is pointer and isinstance(sum_.args[1], Const)):
         return Mem(sel.use(pointer), size=size)
+    if size == VECTOR_BYTES and any(user.op is ops.PTRADD for user in sum_.reg.uses):
+        return Mem(
+            sel.use(pointer), size=size
+        )  # the sum is made for the next pieces anyway, and they can pair
     index, shift = as_shift(sel, sum_.args[1], multi_use=True)
     if 1 << shift not in (1, size):
         if len(sum_.reg.uses) > 1 or sole(sel, sum_.args[1], ops.SHL, ops.MUL):

@@ -31,6 +31,7 @@ from irnb.ir.types import F64, I64, Type, VectorType, int_type
 from irnb.ir.values import Const, Poison, Value, VectorConst
 from irnb.passes.vector.pieces import VECTOR_BYTES, VectorSupport, splat_source
 from irnb.targets.aarch64 import neon
+from irnb.targets.aarch64.interleaved import load_fields
 
 # fmt: off
 # The opcodes that are one instruction, by the lane of their first operand.
@@ -76,6 +77,8 @@ def _selects(op: ops.Op, result: Type, args: Sequence[Value]) -> bool:
     if op in ops.REDUCTIONS:
         return bytes_of(source) == VECTOR_BYTES and lane in _REDUCTIONS.get(ops.REDUCTIONS[op], ())
     match op:
+        case _ if op in ops.INTERLEAVES.values():
+            return True
         case ops.BITCAST:
             return selects_bitcast(source, result)
         case ops.ZEXT | ops.SEXT:
@@ -121,6 +124,8 @@ def select_vector(sel: Selection, instr: Instr) -> None:
         case ops.PACK_SIGNED | ops.PACK_UNSIGNED:
             low, high = neon.SQXTN if op is ops.PACK_SIGNED else neon.SQXTUN
             give(sel, high[instr.type.lane], step(sel, low[instr.type.lane], a), b)
+        case _ if op in ops.DEINTERLEAVES.values():
+            load_fields(sel, instr)
         case ops.BLEND:
             _blend(sel, *args)
         case ops.SHUFFLE:

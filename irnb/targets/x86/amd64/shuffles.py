@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from irnb.codegen.lower.vectors import narrowed
+from irnb.codegen.lower.narrowing import bounds
 from irnb.codegen.select.selection import Selection, unwrap
 from irnb.codegen.select.vectors import ByteShuffle, Input, give, step, unzipped, whole_lanes, zipped
 from irnb.ir import ops
 from irnb.ir.instructions import Instr
 from irnb.ir.types import I16, I32, Type, vector_of
-from irnb.ir.values import Const, Poison, Value, uniform
-from irnb.passes.vector.pieces import VECTOR_BYTES, splat_source
+from irnb.ir.values import Poison, Value, uniform
+from irnb.passes.vector.pieces import VECTOR_BYTES
 from irnb.targets.x86 import sse
 
 MAX_DEPTH: Final = 4
@@ -71,8 +71,8 @@ def _pack(sel: Selection, shuffle: ByteShuffle) -> bool:
             give(sel, sse.PACKUS[wide], *(step(sel, sse.PSRL[wide], each, half) for each in operands))
             return True
         if operands := shuffle.operands_for(unzipped(half // 8, 0)):
-            if all(_is_mask(each, wide.bits) for each in operands):
-                give(sel, sse.PACKSS[wide], *operands, rule="narrow a mask")
+            if all(_is_mask(each, wide.bits) or _fits(each, wide, signed=True) for each in operands):
+                give(sel, sse.PACKSS[wide], *operands)
             else:
                 give(sel, sse.PACKUS[wide], *(_low_half(sel, each, wide) for each in operands))
             return True
@@ -81,23 +81,15 @@ def _pack(sel: Selection, shuffle: ByteShuffle) -> bool:
 
 def _low_half(sel: Selection, vector: Value, wide: Type) -> Input:
     half = wide.bits // 2
-    if vector.type.lane is wide and _fits(vector, half):
+    if _fits(vector, wide, signed=False):
         return vector
     return step(
         sel, sse.PAND, vector, uniform(vector_of(wide, 8 * VECTOR_BYTES // wide.bits), (1 << half) - 1)
     )
 
 
-def _fits(vector: Value, bits: int) -> bool:
-    """Whether each lane is seen to be an unsigned number of so many bits."""
-    if narrowed(vector, bits, signed=False):
-        return True
-    instr = vector.instr
-    if instr is None or instr.op not in (ops.LSHR, ops.AND, ops.UMIN):
-        return False
-    if not isinstance(limit := splat_source(instr.args[1]), Const):
-        return False
-    return vector.type.lane.bits - limit.bits <= bits if instr.op is ops.LSHR else limit.bits < 1 << bits
+def _fits(vector: Value, wide: Type, signed: bool) -> bool:
+    return vector.type.lane is wide and bounds(vector).fit(wide.bits // 2, signed)
 
 
 def _is_mask(vector: Value, bits: int, depth: int = 0) -> bool:

@@ -87,6 +87,10 @@ def select_vector(sel: Selection, instr: Instr) -> None:
             _store(sel, a, b)
         case ops.AND if (opposite := inverted(a)) or inverted(b):
             give(sel, sse.PANDN, opposite or inverted(b) or b, b if opposite else a, rule="inverted operand")
+        case ops.SUB if (
+            is_uniform(a, 0) and lane in sse.PABS and b.instr and b.instr.op in ops.MASKS.values()
+        ):
+            give(sel, sse.PABS[lane], b, rule="a mask as ones")
         case ops.MUL if lane is I8:
             _multiply_bytes(sel, a, b)
         case ops.MUL if lane is I64:
