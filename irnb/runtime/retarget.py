@@ -74,14 +74,14 @@ def _difference(module: Module, recipe: Recipe, target: str) -> str | None:
         old, new = first.get(name, ""), second.get(name, "")
         if old != new and _EXTRA_ALIGNMENT.sub("", old) != new:
             return f"@{spell(name)} is different"
-    if (ours.structs, ours.aliases, ours.constructors, ours.destructors) != (
-        theirs.structs,
-        theirs.aliases,
-        theirs.constructors,
-        theirs.destructors,
-    ):
-        return "its declarations are different"
-    return None
+    return None if _declarations(ours) == _declarations(theirs) else "its declarations are different"
+
+
+def _declarations(module: Module) -> object:
+    """They are compared without their locations, which each reading makes anew."""
+    aliases = [(each.name, each.target, each.attributes) for each in module.aliases.values()]
+    lists = (module.constructors, module.destructors)
+    return module.structs, aliases, [[(each.function, each.priority) for each in one] for one in lists]
 
 
 def _definitions(module: Module) -> dict[str, str]:

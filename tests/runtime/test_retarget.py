@@ -94,3 +94,10 @@ def test_without_its_source_a_module_is_refused_only_where_the_abi_matters(text,
     else:
         with pytest.raises(irnb.Error, match=reason):
             irnb.compile(without_source, other)
+
+
+def test_a_constructor_that_was_taken_out_stays_out():
+    text = "int x; __attribute__((constructor)) void init(void) { x = 1; } int f(void) { return x; }"
+    module = irnb.parse(text, "c")
+    module.constructors.clear()
+    assert [irnb.run(module, "f", target=target).value for target in ("interp", "aarch64")] == [0, 0]

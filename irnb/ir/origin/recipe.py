@@ -44,5 +44,7 @@ def certify(module: Module, recipe: Recipe | None, *further: Callable[[Module], 
 
 
 def _stamp(module: Module) -> object:
-    functions = [(f, f.version, f.signature, f.attributes) for f in module.functions.values()]
-    return list(module.globals.values()), functions
+    functions = module.functions.values()
+    headers = [(f, f.version, f.signature, f.attributes, f.align, f.section) for f in functions]
+    others = module.globals.values(), module.aliases.values(), module.constructors, module.destructors
+    return headers, [list(each) for each in others]
