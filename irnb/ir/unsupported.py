@@ -14,6 +14,7 @@ from irnb.ir.instructions import Terminator
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
 from irnb.support.diagnostics import Diagnostic, Error
+from irnb.support.graphs import reachable
 
 UNSUPPORTED: Final = "irnb does not support "
 
@@ -30,11 +31,7 @@ def check_supported(module: Module, roots: Iterable[str] | None = None) -> None:
     if roots is None:
         symbols = {name: module.attributes_of(name) for name in (*module.functions, *module.globals)}
         roots = module.roots() + [n for n, has in symbols.items() if "internal" not in has or "keep" in has]
-    needed, pending = set[str](), list(roots)
-    while pending:
-        if (name := pending.pop()) not in needed:
-            needed.add(name)
-            pending += _mentions(module, name)
+    needed = reachable(roots, lambda name: _mentions(module, name))
     traps = unsupported_traps(func for func in module if func.name in needed)
     if mistakes := [Diagnostic(message, at) for message, at in {(t.message, t.location): 0 for t in traps}]:
         raise Error(mistakes)

@@ -44,49 +44,36 @@ def _insert_value(body: Body, word: str) -> Value:
     return value
 
 
-def _vector(body: Body, type_: LlvmType) -> Value:
-    if type_.kind is not Kind.VECTOR:
-        raise body.text.error(f"expected a vector, not {type_.text}", back=1)
+def _vector(body: Body) -> tuple[LlvmType, Value]:
+    type_ = body.types.expect("a vector", lambda each: each.kind is Kind.VECTOR)
     vector = body.operand(type_)
     body.text.expect(",")
-    return vector
-
-
-def _lane_number(body: Body) -> Value:
-    text = body.text
-    start = text.position
-    type_ = body.types.value_type()
-    if not type_.is_integer:
-        raise text.error(f"expected an integer, not {type_.text}", back=text.position - start)
-    return body.operand(type_)
+    return type_, vector
 
 
 def _extract_element(body: Body, word: str) -> Value:
-    return vectors.extract_element(body.at, _vector(body, body.types.value_type()), _lane_number(body))
+    _, vector = _vector(body)
+    return vectors.extract_element(body.at, vector, body.integer())
 
 
 def _insert_element(body: Body, word: str) -> Value:
-    type_ = body.types.value_type()
-    vector = _vector(body, type_)
+    type_, vector = _vector(body)
     body.types.value_type()
     new = body.operand(type_.lane)
     body.text.expect(",")
-    return vectors.insert_element(body.at, vector, new, _lane_number(body))
+    return vectors.insert_element(body.at, vector, new, body.integer())
 
 
 def _shuffle(body: Body, word: str) -> Value:
-    text = body.text
-    type_ = body.types.value_type()
-    first = _vector(body, type_)
+    type_, first = _vector(body)
     if body.types.type() is not type_:
-        raise text.error(f"this operand must be {type_.text} too", back=1)
-    second = _vector(body, type_)
-    mask = body.types.value_type()
-    if mask.kind is not Kind.VECTOR or mask.lane.value is not I32:
-        raise text.error(f"expected a vector of i32, not {mask.text}", back=1)
+        raise body.text.error(f"this operand must be {type_.text} too", back=1)
+    second = body.operand(type_)
+    body.text.expect(",")
+    mask = body.types.expect("a vector of i32", lambda t: t.kind is Kind.VECTOR and t.lane.value is I32)
     numbers = body.constants.lane_numbers(mask)
     if any(n is not None and n >= 2 * type_.length for n in numbers):
-        raise text.error(f"this mask picks from only {2 * type_.length} lanes", back=1)
+        raise body.text.error(f"this mask picks from only {2 * type_.length} lanes", back=1)
     return vectors.shuffle(body.at, first, second, numbers)
 
 

@@ -118,12 +118,9 @@ def _function(body: Body, result: LlvmType, flags: int, is_variadic: bool) -> Va
     call = Call(at.func, [target, *args], reg, tuple(passing), flags & ops.TAIL, at.location)
     if callee is None or not call.matches(callee.signature):
         call.flags |= ops.INDIRECT
-    elif (
-        callee.name in _SQUARE_ROOTS
-        and callee.name not in body.reader.defined
-        and "nobuiltin" not in callee.attributes
-    ):
-        if [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
+    elif callee.name in _SQUARE_ROOTS and "nobuiltin" not in callee.attributes:
+        is_library = callee.name not in body.reader.defined
+        if is_library and [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
             return at.promise(_square_root(body, call), flags & ops.FAST)
     at.insert(call)
     return None if reg is None else at.promise(at.from_passed(reg, result), flags & ops.FAST)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, TypeVar
 
 from irnb.frontend.llvm.reader.scanner import Scanner, Unsupported, name_of, unquote
 from irnb.frontend.llvm.reader.type_reader import TypeReader
 from irnb.frontend.llvm.types import Kind, LlvmType, width
+from irnb.ir.flags import FLAG_NAMES
 from irnb.ir.module import Initializer
 from irnb.ir.semantics import floats
 from irnb.ir.types import I1, PTR, FloatType, Type
@@ -19,15 +20,14 @@ from irnb.support.names import spell
 
 BLANKS: Final = frozenset({"zeroinitializer", "undef", "poison"})
 # The flags of instructions, which `ops` has under the same names.
-FLAGS: Final = frozenset(
-    "nsw nuw exact disjoint nneg samesign inbounds nusw fast nnan ninf nsz arcp contract afn reassoc".split()
-)
+FLAGS: Final = FLAG_NAMES.keys() - {"volatile", "indirect", "tail"}
 USED_LISTS: Final = ("llvm.used", "llvm.compiler.used")  # these keep symbols, but do not need them
 _CASTS = ("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast", "trunc")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?|inf)")
 _HEXADECIMAL = re.compile(r"[usf]?0x[0-9a-fA-F]+")
 _NAN = re.compile(r"[-+][qs]?nan")
 _BRACKETS = {"[": "]", "{": "}", "<": ">"}
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,25 +147,32 @@ class ConstantReader:
             if text.take() == "inrange" and text.next == "(":
                 text.skip_group()
 
-    def members(self, type_: LlvmType) -> Iterator[LlvmType]:
-        """Stop at the value of each member of an aggregate constant."""
-        text = self.text
+    def members(self, type_: LlvmType, read: Callable[[LlvmType], _T]) -> list[_T]:
+        """What `read` makes of the value of each member of an aggregate constant."""
+        text, found = self.text, []
+        if type_.kind is Kind.VECTOR and text.accept("splat"):
+            text.expect("(")
+            lane = read(self._member_type(type_.lane))
+            text.expect(")")
+            return [lane] * type_.length
         packed = text.words[text.position + 1] == "{" and text.accept("<")
         if text.next != {Kind.ARRAY: "[", Kind.VECTOR: "<"}.get(type_.kind, "{"):
             raise text.expected(f"a value of type {type_.text}")
-        count = 0
         for index in text.listed(_BRACKETS[text.take()]):
             if index >= type_.length:
                 raise text.error(f"{type_.text} has only {type_.length} members")
-            member, at = type_.member(index), text.position
-            if self.types.type().storage is not member.storage:
-                raise text.error(f"this member must be {member.text}", back=text.position - at)
-            yield member
-            count += 1
+            found.append(read(self._member_type(type_.member(index))))
         if packed:
             text.expect(">")
-        if count < type_.length:
-            raise text.error(f"{type_.text} has {type_.length} members, not {count}", back=1)
+        if len(found) < type_.length:
+            raise text.error(f"{type_.text} has {type_.length} members, not {len(found)}", back=1)
+        return found
+
+    def _member_type(self, wanted: LlvmType) -> LlvmType:
+        start = self.text.position
+        if self.types.type().storage is not wanted.storage:
+            raise self.text.error(f"this member must be {wanted.text}", back=self.text.position - start)
+        return wanted
 
     def byte_string(self, type_: LlvmType) -> bytes:
         text = self.text
@@ -191,17 +198,10 @@ class ConstantReader:
             return self._scalar(type_)
         if type_.is_bit_packed:
             return self._packed_lanes(type_)
-        parts: list[Initializer] = []
         with text.nested():
-            if text.accept("splat"):
-                text.expect("(")
-                parts = [self.initializer(self.types.value_type())] * type_.length
-                text.expect(")")
-                return tuple(parts)
-            padded = type_.kind is Kind.STRUCT and type_.value is not type_.storage
-            for member in self.members(type_):
-                parts += [self.initializer(member), None] if padded else [self.initializer(member)]
-        return tuple(parts)
+            parts = self.members(type_, self.initializer)
+        is_padded = type_.kind is Kind.STRUCT and type_.value is not type_.storage
+        return tuple(each for part in parts for each in (part, None)) if is_padded else tuple(parts)
 
     def lane_numbers(self, type_: LlvmType) -> list[int | None]:
         """The lanes of a constant vector of integers, with None for `undef` and `poison`."""
@@ -212,15 +212,7 @@ class ConstantReader:
                 return 0 if text.take() == "zeroinitializer" else None
             return self.literal(lane)
 
-        if text.next in BLANKS:
-            return [number(type_)] * type_.length
-        if text.accept("splat"):
-            text.expect("(")
-            self.types.value_type()
-            lanes = [number(type_.lane)] * type_.length
-            text.expect(")")
-            return lanes
-        return [number(lane) for lane in self.members(type_)]
+        return [number(type_)] * type_.length if text.next in BLANKS else self.members(type_, number)
 
     def _packed_lanes(self, type_: LlvmType) -> bytes:
         bits = width(type_.lane.value)

@@ -9,6 +9,7 @@ from irnb.frontend.llvm.reader.operands import Body, Handler, TextPhi
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import ops
+from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import jump_instead, remove_unreachable
 from irnb.ir.function import Block
 from irnb.ir.instructions import Phi
@@ -134,10 +135,8 @@ def _indirect_branch(body: Body, word: str) -> None:
     for _ in text.listed("]"):
         block = _label(body)
         cases[body.constants.label_number(at.func.name, name_of(text.words[text.position - 1]))] = block
-    here, nowhere = at.block, at.func.new_block("no.such.label", at.location)
-    at.block = nowhere
-    at.unreachable()
-    at.block = here
+    nowhere = at.func.new_block("no.such.label", at.location)
+    Cursor(nowhere, at.location).unreachable()
     at.switch(number, nowhere, list(cases.items()))
 
 
@@ -163,15 +162,9 @@ def _landing_pad(body: Body, word: str) -> Value:
     return poison(type_.value)
 
 
-def _resume(body: Body, word: str) -> None:
-    body.typed()
-    body.at.unreachable()
-
-
 def remove_landing_pads(body: Body) -> None:
     for invoke in body.invokes:
-        assert invoke.block is not None
-        jump_instead(invoke.block, invoke.targets[0])
+        jump_instead(invoke.parent, invoke.targets[0])
     if body.invokes:
         remove_unreachable(body.at.func)
 
@@ -187,6 +180,8 @@ def _return(body: Body, word: str) -> None:
 
 
 def _unreachable(body: Body, word: str) -> None:
+    if word == "resume":  # which only follows a landing pad
+        body.typed()
     body.at.unreachable()
 
 
@@ -201,7 +196,7 @@ OPCODES: Final[dict[str, Handler]] = {
     "indirectbr": _indirect_branch,
     "invoke": _invoke,
     "landingpad": _landing_pad,
-    "resume": _resume,
+    "resume": _unreachable,
     "ret": _return,
     "unreachable": _unreachable,
     **dict.fromkeys(_REFUSED, _refuse),

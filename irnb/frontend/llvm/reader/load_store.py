@@ -54,11 +54,7 @@ def _element(body: Body, word: str) -> Value:
 
 def _scalars(body: Body, admits: Callable[[LlvmType], bool], wanted: str, lengths: set[int]) -> list[Value]:
     """An operand, or its lanes."""
-    text = body.text
-    start = text.position
-    type_ = body.types.value_type()
-    if not admits(type_.lane):
-        raise text.error(f"expected {wanted}, not {type_.text}", back=text.position - start)
+    type_ = body.types.expect(wanted, lambda each: admits(each.lane))
     if not type_.lane_count:
         return [body.operand(type_)]
     lengths.add(type_.length)

@@ -88,17 +88,13 @@ class Body:
             raise text.error(f"expected a ptr, not {text.words[start]}", back=text.position - start)
         return value if self.recorder is None else self.recorder.pointer(value)
 
+    def integer(self) -> Value:
+        return self.operand(self.types.expect("an integer", lambda type_: type_.is_integer))
+
     def index(self) -> Value:
         """An integer, of which only the low 64 bits count."""
-        text = self.text
-        start = text.position
-        type_ = self.types.value_type()
-        value = self.operand(type_)
-        if type_.kind is Kind.WIDE:
-            return self.at.part(value, 0)
-        if not isinstance(value.type, IntType):
-            raise text.error(f"expected an integer, not {type_.text}", back=text.position - start)
-        return value
+        value = self.integer()
+        return value if isinstance(value.type, IntType) else self.at.part(value, 0)
 
     def operand(self, type_: LlvmType) -> Value:
         text = self.text
@@ -147,16 +143,8 @@ class Body:
                 assert value is not None
                 text.expect(")")
                 return value
-            if type_.kind is Kind.VECTOR and text.accept("splat"):
-                text.expect("(")
-                self.types.value_type()
-                lane = self.operand(type_.member(0))
-                text.expect(")")
-                return at.pack(type_.value, [lane] * type_.length)
             if type_.kind not in (Kind.SCALAR, Kind.WIDE):
-                return at.pack(
-                    type_.value, [self.operand(member) for member in self.constants.members(type_)]
-                )
+                return at.pack(type_.value, self.constants.members(type_, self.operand))
         if type_.kind is Kind.WIDE:
             return at.number(type_.value, self.constants.literal(type_))
         value = const_bits(type_.value, self.constants.literal(type_))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Final
 
 from irnb.frontend.llvm.reader.data_layout import read_data_layout
@@ -12,18 +13,7 @@ from irnb.frontend.toolchain import toolchain_for
 from irnb.ir.checks.typecheck import MAX_LEAVES
 from irnb.ir.layout import MAX_ALIGN, align_up
 from irnb.ir.module import Module
-from irnb.ir.types import (
-    F32,
-    F64,
-    I8,
-    PTR,
-    SCALARS,
-    VOID,
-    FloatType,
-    Type,
-    array_of,
-    struct_of,
-)
+from irnb.ir.types import F32, F64, I8, PTR, SCALARS, VOID, FloatType, Type, array_of, struct_of
 from irnb.support.diagnostics import Error, did_you_mean
 from irnb.support.source import MAX_NESTING
 
@@ -73,6 +63,13 @@ class TypeReader:
             text.position += 1
         if type_.refusal or type_.value is VOID:
             self.require_value(type_, start)
+        return type_
+
+    def expect(self, what: str, admits: Callable[[LlvmType], bool]) -> LlvmType:
+        """As `value_type`, where only some types will do."""
+        start, type_ = self.text.position, self.value_type()
+        if not admits(type_):
+            raise self.text.error(f"expected {what}, not {type_.text}", back=self.text.position - start)
         return type_
 
     def require_value(self, type_: LlvmType, start: int) -> None:

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from irnb.frontend.toolchain import toolchain_for
 from irnb.ir import ops
 from irnb.ir.abi import Abi, abi_or_default
-from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
+from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Function
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.signature import Passing
@@ -64,8 +64,7 @@ def lower_for_llvm(func: Function) -> None:
 
 def _remove_copies(func: Function) -> None:
     """LLVM has no copy instruction. In a block that cannot run, one might even copy itself."""
-    reachable = set(reverse_postorder(func))
-    func.remove_blocks([block for block in func.blocks if block not in reachable])
+    remove_unreachable(func)
     for instr in func.instructions():
         if instr.op is ops.COPY and not instr.flags:
             instr.replace_with(instr.args[0])
@@ -95,13 +94,11 @@ def _overwrites(instr: Instr | None, local: Local) -> bool:
     return layout.bits(instr.args[1].type) == 8 * layout.size(local.content)
 
 
-def _aligned_copy(at: Cursor, room: Local, source: Value) -> None:
-    layout = at.func.module.layout
-    at.effect(ops.MEMCPY, room, source, const(layout.intptr, layout.size(room.content)))
-
-
-def _room_for(func: Function, passing: Passing) -> Local:
-    return func.new_local(array_of(I8, passing.byval or 0), "aligned", passing.align)
+def _aligned_copy(at: Cursor, source: Value, passing: Passing) -> Instr:
+    """A `memcpy` of a `byval` argument into a new local."""
+    size = passing.byval or 0
+    room = at.func.new_local(array_of(I8, size), "aligned", passing.align)
+    return at.effect(ops.MEMCPY, room, source, const(at.func.module.layout.intptr, size))
 
 
 def _align_arguments(call: Call) -> None:
@@ -111,18 +108,16 @@ def _align_arguments(call: Call) -> None:
         source = call.args[position]
         known = max(source.align, layout.align(source.content)) if isinstance(source, Local) else 1
         if passing.byval is not None and known < passing.align:
-            room = _room_for(call.func, passing)
-            _aligned_copy(Cursor(call), room, source)
-            call.set_arg(position, room)
+            call.set_arg(position, _aligned_copy(Cursor(call), source, passing).args[0])
 
 
 def _realign_parameters(func: Function) -> None:
     """A caller from LLVM does not always align its arguments beyond what the stack has."""
     for reg, param in zip(func.params, func.signature.params, strict=True):
         if param.passing.byval is not None and param.passing.align > _STACK_ALIGN:
-            room = _room_for(func, param.passing)
-            reg.replace_all_uses(room)
-            _aligned_copy(Cursor(func.entry.instrs[0]), room, reg)
+            copy = _aligned_copy(Cursor(func.entry.instrs[0]), reg, param.passing)
+            reg.replace_all_uses(copy.args[0])
+            copy.set_arg(1, reg)  # the one use that stays
 
 
 def _limit_tail(call: Call) -> None:

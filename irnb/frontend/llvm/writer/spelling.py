@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -178,9 +177,7 @@ class Spelling:
         if value.type is PTR:
             return f"inttoptr (i64 {value.signed} to ptr)" if value.bits else "null"
         if isinstance(number := value.value, float):
-            if math.isnan(number):
-                return f"0x{_nan_as_double(value):016X}"
-            short = f"{number:e}"
+            short = f"{number:e}"  # or else the bits of a double, even for a float
             exact = short[-1].isdigit() and float(short) == number
             return short if exact else f"0x{floats.to_bits(number, 64):016X}"
         return repr(value) if value.type is I1 else str(number)
@@ -233,14 +230,6 @@ class Spelling:
             done = offset + self.layout.pointer_size
         types, values = [type_ for type_, _ in members], [" ".join(member) for member in members]
         return f"{_braced(types, True)} {_braced(values, True)}"
-
-
-def _nan_as_double(value: Const) -> int:
-    """LLVM spells a float as a double. Converting a NaN in Python would set its quiet bit."""
-    if value.type is F64:
-        return value.bits
-    sign, payload = value.bits >> 31, value.bits & 0x7FFFFF
-    return sign << 63 | 0x7FF << 52 | payload << 29
 
 
 def _braced(members: list[str], packed: bool) -> str:

@@ -32,7 +32,7 @@ from irnb.ir.values import Const, Constant, Symbol, Value, Variable, const, cons
 from irnb.support.names import Namer, encode
 
 _INTRINSICS: Final = {
-    **{name: name for name in ("smin", "smax", "umin", "umax", "ctpop", "fabs", "abs", "ctlz", "cttz")},
+    **{name: name for name in "smin smax umin umax ctpop bswap fabs abs ctlz cttz".split()},
     "fsqrt": "sqrt",
     "rotl": "fshl",
     "rotr": "fshr",
@@ -131,7 +131,7 @@ class BodyWriter:
             return f"select{flags} i1 true, {args[0]}, {args[0]}"
         if op is ops.PTRADD:
             return f"getelementptr{flags} i8, {args[0]}, {args[1]}"
-        if op.name in _INTRINSICS:
+        if op.name in _INTRINSICS and not (op is ops.BSWAP and instr.type.bits % 16):
             args = [args[0], *args] if op in (ops.ROTL, ops.ROTR) else args
             if op in (ops.ABS, ops.CTLZ, ops.CTTZ):  # their flag is an argument
                 args, flags = [*args, "i1 true" if flags else "i1 false"], ""
@@ -143,7 +143,7 @@ class BodyWriter:
                 pair, self._intrinsic(f"{op.name[:-1]}.with.overflow.{_suffix(operand)}", pair, *args)
             )
             return f"extractvalue {both}, 1"
-        if op in _ACROSS_LANES or (op is ops.BSWAP and isinstance(instr.type, VectorType)):
+        if op in _ACROSS_LANES:
             return self._on_vector(instr, type_, args, flags)
         return self._other(instr, type_, args)
 
@@ -152,8 +152,6 @@ class BodyWriter:
         if op is ops.SPLAT:
             first = self._step(type_, f"insertelement {type_} poison, {args[0]}, i32 0")
             return f"shufflevector {first}, {type_} poison, <{instr.type.leaves} x i32> zeroinitializer"
-        if op is ops.BSWAP:
-            return self._intrinsic(f"bswap.{_suffix(vector)}", type_, *args)
         if op in _VECTOR_INSTRUCTIONS:
             return f"{_VECTOR_INSTRUCTIONS[op]} {', '.join(args)}"
         step = ops.REDUCTIONS[op]
@@ -168,11 +166,10 @@ class BodyWriter:
             case ops.SMULH | ops.UMULH:
                 a, b = (self._resize(arg, 2 * bits, op is ops.SMULH) for arg in args)
                 return self._top(self._apply("mul", a, b), bits)
-            case ops.BSWAP:
-                whole = self._resize(args[0], bits + bits % 16)
-                kind = whole.partition(" ")[0]
-                swapped = self._intrinsic(f"bswap.{kind}", kind, whole)
-                return self._top(self._step(kind, swapped), bits) if bits % 16 else swapped
+            case ops.BSWAP:  # of an odd number of bytes, which LLVM does not take
+                kind = f"i{bits + 8}"
+                swapped = self._intrinsic(f"bswap.{kind}", kind, self._resize(args[0], bits + 8))
+                return self._top(self._step(kind, swapped), bits)
             case ops.BITCAST:
                 return self._reinterpret(args[0], type_)
             case ops.BITEXTRACT | ops.BITINSERT:
@@ -271,23 +268,13 @@ class BodyWriter:
 
     def _load(self, address: str, type_: Type, volatile: str = "") -> str:
         text, size = self.spelling.type(type_), self.layout.stored_size(type_)
-        if isinstance(type_, VectorType):
-            if self.spelling.is_dense(type_.lane):
-                return f"load{volatile} {text}, {address}, align 1"
-            last = ""
-            for n, (offset, lane) in enumerate(self.layout.leaves(type_)):  # LLVM would pack their bits
-                whole = self._step(text, last) if last else f"{text} poison"
-                part = self._step(lane.text, self._load(self._at(address, offset), lane, volatile))
-                last = f"insertelement {whole}, {part}, i32 {n}"
-            return last
         if isinstance(type_, AggregateType) and not self._moves_whole(type_):
             whole, last = f"{text} poison", f"freeze {text} poison"
-            for number, (path, offset, leaf) in enumerate(self._leaves(type_)):
+            insert = "insertelement" if isinstance(type_, VectorType) else "insertvalue"
+            for number, (path, offset, part) in enumerate(self._parts(type_)):
                 whole = self._step(text, last) if number else whole
-                part = self._step(
-                    self.spelling.type(leaf), self._load(self._at(address, offset), leaf, volatile)
-                )
-                last = f"insertvalue {whole}, {part}{path}"
+                loaded = self._load(self._at(address, offset), part, volatile)
+                last = f"{insert} {whole}, {self._step(self.spelling.type(part), loaded)}{path}"
             return last
         if isinstance(type_, ByteType) and not self.spelling.byte_type:
             array = f"[{size} x i8]"
@@ -306,16 +293,9 @@ class BodyWriter:
         """LLVM's store of a whole struct may change its padding, and that of an i20 the four bits above."""
         if isinstance(type_, AggregateType) and type_.leaves and not self.spelling.is_dense(type_.lane):
             stores = []
-            if isinstance(type_, VectorType):
-                lanes = enumerate(self.layout.leaves(type_))
-                parts = [(f"extractelement {value}, i32 {n}", offset, lane) for n, (offset, lane) in lanes]
-            else:
-                parts = [
-                    (f"extractvalue {value}{path}", offset, leaf)
-                    for path, offset, leaf in self._leaves(type_)
-                ]
-            for extraction, offset, leaf in parts:
-                part = self._step(self.spelling.type(leaf), extraction)
+            extract = "extractelement" if isinstance(type_, VectorType) else "extractvalue"
+            for path, offset, leaf in self._parts(type_):
+                part = self._step(self.spelling.type(leaf), f"{extract} {value}{path}")
                 stores.append(self._store(self._at(address, offset), part, leaf, volatile))
             self._lines += [f"  {store}" for store in stores[:-1]]
             return stores[-1]
@@ -326,10 +306,16 @@ class BodyWriter:
     def _moves_whole(self, type_: AggregateType) -> bool:
         """Whether one load of LLVM's reads what ours does."""
         has_bytes = any(isinstance(leaf, ByteType) for _, leaf in self.layout.leaves(type_))
-        return self.spelling.is_dense(type_) and (self.spelling.byte_type or not has_bytes)
+        return self.spelling.is_dense(type_.lane) and (self.spelling.byte_type or not has_bytes)
 
     def _at(self, address: str, offset: int) -> str:
         return self._step("ptr", f"getelementptr i8, {address}, i64 {offset}") if offset else address
+
+    def _parts(self, type_: AggregateType) -> Iterator[tuple[str, int, Type]]:
+        """As `_leaves`, but a vector is taken apart too. LLVM would pack the bits of its lanes."""
+        if isinstance(type_, VectorType):
+            return ((f", i32 {n}", *lane) for n, lane in enumerate(self.layout.leaves(type_)))
+        return self._leaves(type_)
 
     def _leaves(self, type_: Type, path: str = "", start: int = 0) -> Iterator[tuple[str, int, Type]]:
         """Each scalar's or vector's indices, as `extractvalue` takes them, with its offset and type."""

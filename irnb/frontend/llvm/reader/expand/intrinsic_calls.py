@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from irnb.frontend.llvm.reader.expand.emitter import Emitter
-from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, Intrinsic, expand_scalar
+from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, Intrinsic, expand_scalar, fits
 from irnb.frontend.llvm.reader.expand.vectors import VECTOR_INTRINSICS, Misuse, VectorIntrinsic
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir.types import I1, VOID, struct_of
@@ -40,7 +40,7 @@ def expand(
         value = intrinsic.call(at, types, values, result, flags)
     elif types and types[0].kind is Kind.VECTOR and result.kind in (Kind.VECTOR, Kind.STRUCT):
         value = _on_each_lane(at, intrinsic, types, values, result, flags)
-    elif intrinsic.fits(types, result):
+    elif fits(intrinsic.shape, [*types, result], types[0] if types else result):
         value = expand_scalar(at, intrinsic, result.value, values, flags)
     else:
         raise Misuse
@@ -59,14 +59,11 @@ def _on_each_lane(
 ) -> Value:
     """A scalar operand goes to every lane. Lanes that give structs make a struct of vectors."""
     count = types[0].length
-    if any(type_.lane_count not in (0, count) for type_ in types):
-        raise Misuse
-    if not intrinsic.fits([type_.lane for type_ in types], result.lane):
+    has_one_length = all(type_.lane_count in (0, count) for type_ in types)
+    if not has_one_length or not fits(intrinsic.shape, [t.lane for t in (*types, result)], types[0].lane):
         raise Misuse
     if intrinsic.takes_vectors and result.is_native and result.lane.value is not I1:
-        if all(
-            type_ is result for letter, type_ in zip(intrinsic.shape, types, strict=False) if letter != "."
-        ):
+        if all(t is result for letter, t in zip(intrinsic.shape, types, strict=False) if letter != "."):
             whole = expand_scalar(at, intrinsic, result.value, values, flags)
             assert whole is not None
             return whole

@@ -1,7 +1,11 @@
 """LLVM's intrinsics, as our own instructions or as calls to the C library.
 
-The table gives each one's operands and result as letters: `i` an integer of any width, `f` a
-float, `p` a pointer, `-` nothing and `.` anything. A capital has the type of the first operand.
+A table gives each one's operands and result as letters: `i` an integer of any width, `f` a float,
+`p` a pointer, `-` nothing and `.` anything. A capital has the type of the first operand.
+
+Those in `vectors.py` also have `c`, a constant, and the first `v` (any vector), `n` (of integers) or
+`r` (of floats) takes the place of the first operand. `e` is its element, `m` a mask and `q` pointers
+of its length, and `w` its elements in any length.
 """
 
 from __future__ import annotations
@@ -13,11 +17,11 @@ from typing import Final, TypeAlias
 
 from irnb.frontend.llvm import wide, wide_poison
 from irnb.frontend.llvm.reader.expand.emitter import Emitter
-from irnb.frontend.llvm.types import LlvmType, integer_type, width
+from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
 from irnb.ir import ops
 from irnb.ir.semantics import floats
 from irnb.ir.signature import PLAIN, Param, Signature
-from irnb.ir.types import F32, F64, I1, I32, PTR, FloatType, StructType, Type, struct_of
+from irnb.ir.types import F32, F64, I1, I32, PTR, VOID, FloatType, StructType, Type, struct_of
 from irnb.ir.values import FALSE, TRUE, Const, Value, const, symbol
 
 # Takes the emitter, the type of the result, and the operands.
@@ -53,24 +57,29 @@ class Intrinsic:
     op: ops.Op | None = None
     takes_vectors: bool = False
 
-    def fits(self, operands: Sequence[LlvmType], result: LlvmType) -> bool:
-        letters, types = self.shape.replace(">", ""), [*operands, result]
-        return len(letters) == len(types) and all(
-            _is_a(letter, type_, types[0]) for letter, type_ in zip(letters, types, strict=True)
-        )
+
+def fits(shape: str, types: Sequence[LlvmType], first: LlvmType) -> bool:
+    """`types` are those of the operands, and then that of the result."""
+    letters = shape.replace(">", "")
+    return len(letters) == len(types) and all(map(partial(_is_a, first), letters, types))
 
 
-def _is_a(letter: str, type_: LlvmType, first: LlvmType) -> bool:
+def _is_a(first: LlvmType, letter: str, type_: LlvmType) -> bool:
+    if letter in "vnrVmqw" and type_.kind is not Kind.VECTOR:
+        return False
+    subject = type_.lane if letter in "nrmqw" else type_
     match letter:
-        case "i":
-            return type_.is_integer
-        case "f":
-            return isinstance(type_.value, FloatType)
-        case "p":
-            return type_.value is PTR
-        case "-":
-            return type_.text == "void"
-    return letter == "." or type_.value is first.value
+        case "i" | "c" | "n":
+            return subject.is_integer
+        case "f" | "r":
+            return isinstance(subject.value, FloatType)
+        case "p" | "-":
+            return subject.value is (PTR if letter == "p" else VOID)
+        case "e" | "w":
+            return subject.value is first.lane.value
+        case "m" | "q":
+            return subject.value is (I1 if letter == "m" else PTR) and type_.length == first.length
+    return letter in ".v" or type_.value is first.value
 
 
 def is_remark(name: str) -> bool:
@@ -84,12 +93,8 @@ def expand_scalar(
     if intrinsic.op is not None:
         return at.operate(intrinsic.op, *args, flags=flags)
     value = intrinsic.expand(at, result, *(at.promise(arg, flags & ~ops.REWRITING) for arg in args))
-    if (
-        value is not None
-        and isinstance(result, StructType)
-        and intrinsic.shape[0] in "if"
-        and intrinsic.shape[-1] in "iI"
-    ):
+    gives_wide = isinstance(result, StructType) and intrinsic.shape[-1] in "iI"
+    if value is not None and gives_wide and intrinsic.shape[0] in "if":
         numbers = [arg for letter, arg in zip(intrinsic.shape, args, strict=False) if letter in "iIf"]
         return wide_poison.spread(at, value, [at.parts(arg)[0] for arg in numbers])
     return value and at.promise(value, flags)
@@ -214,11 +219,10 @@ def _funnel(rotate: ops.Op, at: Emitter, result: Type, high: Value, low: Value, 
         return wide_poison.spread(at, high if rotate is ops.ROTL else low, [high, low, count])
     if isinstance(count, Const):
         count = const(result, count.bits % bits)
+    elif bits.bit_count() == 1:
+        count = at.compute(ops.AND, count, bits - 1)
     else:
-        if bits.bit_count() == 1:
-            count = at.compute(ops.AND, count, bits - 1)
-        else:
-            count = at.compute(ops.UREM, count, bits)
+        count = at.compute(ops.UREM, count, bits)
     rest = at.compute(ops.SUB, at.number(result, bits - 1), count)  # and one more, as a step of its own
     if rotate is ops.ROTL:
         high, low = at.compute(ops.SHL, high, count), at.compute(ops.LSHR, at.compute(ops.LSHR, low, 1), rest)

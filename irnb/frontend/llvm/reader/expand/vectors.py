@@ -1,11 +1,7 @@
 """What works across the lanes of a vector: picking by a variable index, reductions, and masked accesses.
 
 Where the IR has no such opcode or no such vector, this goes a lane at a time.
-
-The table gives each intrinsic's operands and result as letters.
-The first of `v` (any vector), `n` (of integers) or `f` (of floats) sets the type, which `V` repeats.
-`e` is its element, `m` a mask and `q` pointers of its length, and `w` its elements in any length.
-`p` is a pointer, `i` an integer, `c` a constant, `-` nothing and `.` anything.
+`intrinsics.py` explains the letters in the table.
 """
 
 from __future__ import annotations
@@ -16,10 +12,10 @@ from functools import partial, reduce
 from typing import Final
 
 from irnb.frontend.llvm.reader.expand.emitter import Emitter
-from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, expand_scalar
-from irnb.frontend.llvm.types import Kind, LlvmType, integer_type, width
+from irnb.frontend.llvm.reader.expand.intrinsics import SCALAR_INTRINSICS, expand_scalar, fits
+from irnb.frontend.llvm.types import LlvmType, integer_type, width
 from irnb.ir import ops
-from irnb.ir.types import I1, MAX_LANES, PTR, VOID, FloatType, Type, VectorType, struct_of
+from irnb.ir.types import I1, MAX_LANES, PTR, Type, VectorType, struct_of
 from irnb.ir.values import Const, Value, poison
 
 
@@ -97,39 +93,12 @@ class VectorIntrinsic:
         self, at: Emitter, types: Sequence[LlvmType], values: Sequence[Value], result: LlvmType, flags: int
     ) -> Value | None:
         for shape in self.shapes.split():
-            letters = shape.replace(">", "")
-            if len(letters) != len(types) + 1:
-                continue
-            pairs = list(zip(letters, [*types, result], strict=True))
-            vector = next(type_ for letter, type_ in pairs if letter in "vnf")
+            letters, given = shape.replace(">", ""), [*types, result]
+            vector = next((t for letter, t in zip(letters, given, strict=False) if letter in "vnr"), result)
             constants = [value for letter, value in zip(letters, values, strict=False) if letter == "c"]
-            if all(_fits(*pair, vector) for pair in pairs) and all(type(c) is Const for c in constants):
+            if fits(shape, given, vector) and all(type(each) is Const for each in constants):
                 return self.expand(VectorCall(at, vector, result, flags), *values)
         raise Misuse
-
-
-def _fits(letter: str, type_: LlvmType, vector: LlvmType) -> bool:
-    if letter in "vnfVmqw" and type_.kind is not Kind.VECTOR:
-        return False
-    lane = type_.lane
-    match letter:
-        case "n":
-            return lane.is_integer
-        case "f":
-            return isinstance(lane.value, FloatType)
-        case "V":
-            return type_.value is vector.value
-        case "e":
-            return type_.value is vector.lane.value
-        case "w":
-            return lane.value is vector.lane.value
-        case "m" | "q":
-            return lane.value is (I1 if letter == "m" else PTR) and type_.length == vector.length
-        case "p" | "-":
-            return type_.value is (PTR if letter == "p" else VOID)
-        case "i" | "c":
-            return type_.is_integer
-    return True
 
 
 # Reductions
@@ -254,13 +223,13 @@ VECTOR_INTRINSICS: Final[dict[str, VectorIntrinsic]] = {
         for name in "add mul and or xor smin smax umin umax".split()
     },
     **{
-        f"vector.reduce.{version}{op}": VectorIntrinsic("ef>e", partial(_reduce, op))
+        f"vector.reduce.{version}{op}": VectorIntrinsic("er>e", partial(_reduce, op))
         for op in (ops.FADD, ops.FMUL)
         for version in ("", "v2.")
     },
     **{
         f"vector.reduce.{name}": VectorIntrinsic(
-            "f>e", partial(_reduce_by, by), SCALAR_INTRINSICS[by].is_exact
+            "r>e", partial(_reduce_by, by), SCALAR_INTRINSICS[by].is_exact
         )
         for name, by in _EXTREMES.items()
     },
