@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Final, Protocol, TypeVar
 
 from irnb.gpu.descriptor import BinOp, DataType, LiteralValue, UnOp
@@ -30,11 +31,11 @@ def _rounding(name: str, to_integer: Callable[[float], int]) -> Op:
     def compute(a: float) -> float:
         return math.copysign(to_integer(a), a) if math.isfinite(a) else a
 
-    return Op(name, "f32 -> f32", "A whole number.", meaning.exactly(compute), table=None)
+    return Op(name, "f32 -> f32", "A whole number.", partial(meaning.exactly, compute), table=None)
 
 
 def _periodic(name: str, exact: Callable[[float], float]) -> Op:
-    compute = meaning.real(lambda a: exact(a) if math.isfinite(a) else math.nan)
+    compute = partial(meaning.real, lambda a: exact(a) if math.isfinite(a) else math.nan)
     return Op(name, "f32 -> f32", "Of an angle in radians.", compute, table=None)
 
 
@@ -54,13 +55,15 @@ def _fused(a: float, b: float, c: float) -> float:
 FLOOR, CEIL = _rounding("floorf", math.floor), _rounding("ceilf", math.ceil)
 ROUND, TRUNCATE = _rounding("rintf", round), _rounding("truncf", math.trunc)
 SIN, COS = _periodic("sinf", math.sin), _periodic("cosf", math.cos)
-FMA = Op("fmaf", "f32, f32, f32 -> f32", "a * b + c, rounded once.", meaning.real(_fused), table=None)
+FMA = Op(
+    "fmaf", "f32, f32, f32 -> f32", "a * b + c, rounded once.", partial(meaning.real, _fused), table=None
+)
 C_FUNCTIONS: Final = (FLOOR, CEIL, ROUND, TRUNCATE, SIN, COS, FMA)
 REVERSE = Op(
     "reverse",
     "i32 -> i32",
     "The bits backwards.",
-    meaning.unary(lambda a, _: int(f"{a:032b}"[::-1], 2)),
+    partial(meaning.unary, lambda a, _: int(f"{a:032b}"[::-1], 2)),
     table=None,
 )
 

@@ -13,7 +13,7 @@ from __future__ import annotations
 import operator
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Final
 
 from irnb.ir import flags as _flags
@@ -94,23 +94,6 @@ BACK_END: Final[dict[str, Op]] = {}
 class Op:
     """One opcode. `operands` is None where the instruction's own class says what it takes."""
 
-    __slots__ = (
-        "effect",
-        "flags",
-        "help",
-        "inverse",
-        "lanewise",
-        "lenient",
-        "meaning",
-        "name",
-        "operands",
-        "pure",
-        "removable",
-        "result",
-        "signature",
-        "swapped",
-    )
-
     def __init__(
         self,
         name: str,
@@ -180,97 +163,97 @@ _add, _sub, _mul = operator.add, operator.sub, operator.mul
 _TRAPS, _READS, _WRITES, _CONTROL = Effect.TRAPS, Effect.READS, Effect.WRITES, Effect.CONTROL
 
 # fmt: off
-ADD = Op("add", _INT2, "Sum, wrapping.", m.wrapping(_add), flags=_WRAP, commutes=True)
-SUB = Op("sub", _INT2, "Difference, wrapping.", m.wrapping(_sub), flags=_WRAP)
-MUL = Op("mul", _INT2, "Product, wrapping.", m.wrapping(_mul), flags=_WRAP, commutes=True)
-SDIV = Op("sdiv", _INT2, "Signed quotient, rounded towards zero. Undefined for x / 0 and MIN / -1.", m.division(True, False), _TRAPS, lenient=True, flags=EXACT)
-UDIV = Op("udiv", _INT2, "Unsigned quotient. Undefined for x / 0.", m.division(False, False), _TRAPS, lenient=True, flags=EXACT)
-SREM = Op("srem", _INT2, "Signed remainder, with the sign of the dividend. Undefined where sdiv is.", m.division(True, True), _TRAPS, lenient=True)
-UREM = Op("urem", _INT2, "Unsigned remainder. Undefined for a divisor of 0.", m.division(False, True), _TRAPS, lenient=True)
-SMULH = Op("smulh", _INT2, "Upper half of the signed double-width product.", m.high_product(True), commutes=True)
-UMULH = Op("umulh", _INT2, "Upper half of the unsigned double-width product.", m.high_product(False), commutes=True)
-AND = Op("and", _INT2, "Bitwise and.", m.unsigned(operator.and_), commutes=True)
+ADD = Op("add", _INT2, "Sum, wrapping.", partial(m.wrapping, _add), flags=_WRAP, commutes=True)
+SUB = Op("sub", _INT2, "Difference, wrapping.", partial(m.wrapping, _sub), flags=_WRAP)
+MUL = Op("mul", _INT2, "Product, wrapping.", partial(m.wrapping, _mul), flags=_WRAP, commutes=True)
+SDIV = Op("sdiv", _INT2, "Signed quotient, rounded towards zero. Undefined for x / 0 and MIN / -1.", partial(m.division, True, False), _TRAPS, lenient=True, flags=EXACT)
+UDIV = Op("udiv", _INT2, "Unsigned quotient. Undefined for x / 0.", partial(m.division, False, False), _TRAPS, lenient=True, flags=EXACT)
+SREM = Op("srem", _INT2, "Signed remainder, with the sign of the dividend. Undefined where sdiv is.", partial(m.division, True, True), _TRAPS, lenient=True)
+UREM = Op("urem", _INT2, "Unsigned remainder. Undefined for a divisor of 0.", partial(m.division, False, True), _TRAPS, lenient=True)
+SMULH = Op("smulh", _INT2, "Upper half of the signed double-width product.", partial(m.high_product, True), commutes=True)
+UMULH = Op("umulh", _INT2, "Upper half of the unsigned double-width product.", partial(m.high_product, False), commutes=True)
+AND = Op("and", _INT2, "Bitwise and.", partial(m.exactly, operator.and_), commutes=True)
 OR = Op("or", _INT2, "Bitwise or.", m.bitwise_or, commutes=True, flags=DISJOINT)
-XOR = Op("xor", _INT2, "Bitwise exclusive or.", m.unsigned(operator.xor), commutes=True)
+XOR = Op("xor", _INT2, "Bitwise exclusive or.", partial(m.exactly, operator.xor), commutes=True)
 SHL = Op("shl", _INT2, "Shift left. A count of the width or more gives poison.", m.shift_left, flags=_WRAP)
-LSHR = Op("lshr", _INT2, "Shift right, filling with zeros. A count of the width or more gives poison.", m.shift_right(False), flags=EXACT)
-ASHR = Op("ashr", _INT2, "Shift right, filling with the sign. A count of the width or more gives poison.", m.shift_right(True), flags=EXACT)
-ROTL = Op("rotl", _INT2, "Rotate left, by the count modulo the width.", m.rotate(1))
-ROTR = Op("rotr", _INT2, "Rotate right, by the count modulo the width.", m.rotate(-1))
-SMIN = Op("smin", _INT2, "The lesser, read as signed.", m.signed(min), commutes=True)
-SMAX = Op("smax", _INT2, "The greater, read as signed.", m.signed(max), commutes=True)
-UMIN = Op("umin", _INT2, "The lesser, read as unsigned.", m.unsigned(min), commutes=True)
-UMAX = Op("umax", _INT2, "The greater, read as unsigned.", m.unsigned(max), commutes=True)
+LSHR = Op("lshr", _INT2, "Shift right, filling with zeros. A count of the width or more gives poison.", partial(m.shift_right, False), flags=EXACT)
+ASHR = Op("ashr", _INT2, "Shift right, filling with the sign. A count of the width or more gives poison.", partial(m.shift_right, True), flags=EXACT)
+ROTL = Op("rotl", _INT2, "Rotate left, by the count modulo the width.", partial(m.rotate, 1))
+ROTR = Op("rotr", _INT2, "Rotate right, by the count modulo the width.", partial(m.rotate, -1))
+SMIN = Op("smin", _INT2, "The lesser, read as signed.", partial(m.signed, min), commutes=True)
+SMAX = Op("smax", _INT2, "The greater, read as signed.", partial(m.signed, max), commutes=True)
+UMIN = Op("umin", _INT2, "The lesser, read as unsigned.", partial(m.exactly, min), commutes=True)
+UMAX = Op("umax", _INT2, "The greater, read as unsigned.", partial(m.exactly, max), commutes=True)
 ABS = Op("abs", _INT1, "Magnitude. The least integer stays as it is.", m.magnitude, flags=NSW)
-CTLZ = Op("ctlz", _INT1, "Number of leading zero bits; the width for 0.", m.zero_count(lambda a, width: width - a.bit_length()), flags=NONZERO)
-CTTZ = Op("cttz", _INT1, "Number of trailing zero bits; the width for 0.", m.zero_count(m.trailing_zeros), flags=NONZERO)
-CTPOP = Op("ctpop", _INT1, "Number of one bits.", m.unary(lambda a, _: a.bit_count()))
-BSWAP = Op("bswap", _INT1, "The bytes in reverse order. The width is a multiple of 8.", m.unary(m.swap_bytes))
+CTLZ = Op("ctlz", _INT1, "Number of leading zero bits; the width for 0.", partial(m.zero_count, lambda a, width: width - a.bit_length()), flags=NONZERO)
+CTTZ = Op("cttz", _INT1, "Number of trailing zero bits; the width for 0.", partial(m.zero_count, m.trailing_zeros), flags=NONZERO)
+CTPOP = Op("ctpop", _INT1, "Number of one bits.", partial(m.unary, lambda a, _: a.bit_count()))
+BSWAP = Op("bswap", _INT1, "The bytes in reverse order. The width is a multiple of 8.", partial(m.unary, m.swap_bytes))
 
-SADDO = Op("saddo", _INT_TEST, "Whether the signed sum overflows.", m.overflows(_add, True), commutes=True)
-UADDO = Op("uaddo", _INT_TEST, "Whether the unsigned sum overflows.", m.overflows(_add, False), commutes=True)
-SSUBO = Op("ssubo", _INT_TEST, "Whether the signed difference overflows.", m.overflows(_sub, True))
-USUBO = Op("usubo", _INT_TEST, "Whether the unsigned difference overflows.", m.overflows(_sub, False))
-SMULO = Op("smulo", _INT_TEST, "Whether the signed product overflows.", m.overflows(_mul, True), commutes=True)
-UMULO = Op("umulo", _INT_TEST, "Whether the unsigned product overflows.", m.overflows(_mul, False), commutes=True)
+SADDO = Op("saddo", _INT_TEST, "Whether the signed sum overflows.", partial(m.overflows, _add, True), commutes=True)
+UADDO = Op("uaddo", _INT_TEST, "Whether the unsigned sum overflows.", partial(m.overflows, _add, False), commutes=True)
+SSUBO = Op("ssubo", _INT_TEST, "Whether the signed difference overflows.", partial(m.overflows, _sub, True))
+USUBO = Op("usubo", _INT_TEST, "Whether the unsigned difference overflows.", partial(m.overflows, _sub, False))
+SMULO = Op("smulo", _INT_TEST, "Whether the signed product overflows.", partial(m.overflows, _mul, True), commutes=True)
+UMULO = Op("umulo", _INT_TEST, "Whether the unsigned product overflows.", partial(m.overflows, _mul, False), commutes=True)
 
-EQ = Op("eq", _COMPARE, "Equal.", m.comparison(operator.eq), commutes=True, flags=SAMESIGN)
-NE = Op("ne", _COMPARE, "Not equal.", m.comparison(operator.ne), commutes=True, flags=SAMESIGN)
-SLT = Op("slt", _COMPARE, "Signed less than.", m.comparison(operator.lt, True), flags=SAMESIGN)
-SLE = Op("sle", _COMPARE, "Signed less than or equal.", m.comparison(operator.le, True), flags=SAMESIGN)
-SGT = Op("sgt", _COMPARE, "Signed greater than.", m.comparison(operator.gt, True), flags=SAMESIGN)
-SGE = Op("sge", _COMPARE, "Signed greater than or equal.", m.comparison(operator.ge, True), flags=SAMESIGN)
-ULT = Op("ult", _COMPARE, "Unsigned less than.", m.comparison(operator.lt), flags=SAMESIGN)
-ULE = Op("ule", _COMPARE, "Unsigned less than or equal.", m.comparison(operator.le), flags=SAMESIGN)
-UGT = Op("ugt", _COMPARE, "Unsigned greater than.", m.comparison(operator.gt), flags=SAMESIGN)
-UGE = Op("uge", _COMPARE, "Unsigned greater than or equal.", m.comparison(operator.ge), flags=SAMESIGN)
+EQ = Op("eq", _COMPARE, "Equal.", partial(m.comparison, operator.eq), commutes=True, flags=SAMESIGN)
+NE = Op("ne", _COMPARE, "Not equal.", partial(m.comparison, operator.ne), commutes=True, flags=SAMESIGN)
+SLT = Op("slt", _COMPARE, "Signed less than.", partial(m.comparison, operator.lt, is_signed=True), flags=SAMESIGN)
+SLE = Op("sle", _COMPARE, "Signed less than or equal.", partial(m.comparison, operator.le, is_signed=True), flags=SAMESIGN)
+SGT = Op("sgt", _COMPARE, "Signed greater than.", partial(m.comparison, operator.gt, is_signed=True), flags=SAMESIGN)
+SGE = Op("sge", _COMPARE, "Signed greater than or equal.", partial(m.comparison, operator.ge, is_signed=True), flags=SAMESIGN)
+ULT = Op("ult", _COMPARE, "Unsigned less than.", partial(m.comparison, operator.lt), flags=SAMESIGN)
+ULE = Op("ule", _COMPARE, "Unsigned less than or equal.", partial(m.comparison, operator.le), flags=SAMESIGN)
+UGT = Op("ugt", _COMPARE, "Unsigned greater than.", partial(m.comparison, operator.gt), flags=SAMESIGN)
+UGE = Op("uge", _COMPARE, "Unsigned greater than or equal.", partial(m.comparison, operator.ge), flags=SAMESIGN)
 
-FADD = Op("fadd", _FLOAT2, "Sum.", m.real(_add), commutes=True, flags=FAST)
-FSUB = Op("fsub", _FLOAT2, "Difference.", m.real(_sub), flags=FAST)
-FMUL = Op("fmul", _FLOAT2, "Product.", m.real(_mul), commutes=True, flags=FAST)
-FDIV = Op("fdiv", _FLOAT2, "Quotient. Dividing by zero gives an infinity or NaN.", m.real(floats.divide), flags=FAST)
-FREM = Op("frem", _FLOAT2, "Remainder, as C's fmod.", m.real(floats.remainder), flags=FAST)
-FNEG = Op("fneg", _FLOAT1, "The sign flipped, also of zero.", m.exactly(operator.neg), flags=FAST)
-FABS = Op("fabs", _FLOAT1, "The sign cleared.", m.exactly(abs), flags=FAST)
-FSQRT = Op("fsqrt", _FLOAT1, "Square root; NaN below zero.", m.real(floats.square_root), flags=FAST)
+FADD = Op("fadd", _FLOAT2, "Sum.", partial(m.real, _add), commutes=True, flags=FAST)
+FSUB = Op("fsub", _FLOAT2, "Difference.", partial(m.real, _sub), flags=FAST)
+FMUL = Op("fmul", _FLOAT2, "Product.", partial(m.real, _mul), commutes=True, flags=FAST)
+FDIV = Op("fdiv", _FLOAT2, "Quotient. Dividing by zero gives an infinity or NaN.", partial(m.real, floats.divide), flags=FAST)
+FREM = Op("frem", _FLOAT2, "Remainder, as C's fmod.", partial(m.real, floats.remainder), flags=FAST)
+FNEG = Op("fneg", _FLOAT1, "The sign flipped, also of zero.", partial(m.exactly, operator.neg), flags=FAST)
+FABS = Op("fabs", _FLOAT1, "The sign cleared.", partial(m.exactly, abs), flags=FAST)
+FSQRT = Op("fsqrt", _FLOAT1, "Square root; NaN below zero.", partial(m.real, floats.square_root), flags=FAST)
 
-FOEQ = Op("foeq", _FLOAT_TEST, "Equal; false for NaN (C's ==).", m.exactly(operator.eq), commutes=True, flags=FAST)
-FONE = Op("fone", _FLOAT_TEST, "Less or greater; false for NaN.", m.exactly(lambda a, b: a < b or a > b), commutes=True, flags=FAST)
-FOLT = Op("folt", _FLOAT_TEST, "Less than; false for NaN (C's <).", m.exactly(operator.lt), flags=FAST)
-FOLE = Op("fole", _FLOAT_TEST, "Less than or equal; false for NaN (C's <=).", m.exactly(operator.le), flags=FAST)
-FOGT = Op("fogt", _FLOAT_TEST, "Greater than; false for NaN (C's >).", m.exactly(operator.gt), flags=FAST)
-FOGE = Op("foge", _FLOAT_TEST, "Greater than or equal; false for NaN (C's >=).", m.exactly(operator.ge), flags=FAST)
-FORD = Op("ford", _FLOAT_TEST, "Neither operand is NaN.", m.exactly(lambda a, b: a <= b or a > b), commutes=True, flags=FAST)
-FUEQ = Op("fueq", _FLOAT_TEST, "Equal; true for NaN.", m.exactly(lambda a, b: not (a < b or a > b)), commutes=True, flags=FAST)
-FUNE = Op("fune", _FLOAT_TEST, "Not equal; true for NaN (C's !=).", m.exactly(operator.ne), commutes=True, flags=FAST)
-FULT = Op("fult", _FLOAT_TEST, "Less than; true for NaN.", m.exactly(lambda a, b: not a >= b), flags=FAST)
-FULE = Op("fule", _FLOAT_TEST, "Less than or equal; true for NaN.", m.exactly(lambda a, b: not a > b), flags=FAST)
-FUGT = Op("fugt", _FLOAT_TEST, "Greater than; true for NaN.", m.exactly(lambda a, b: not a <= b), flags=FAST)
-FUGE = Op("fuge", _FLOAT_TEST, "Greater than or equal; true for NaN.", m.exactly(lambda a, b: not a < b), flags=FAST)
-FUNO = Op("funo", _FLOAT_TEST, "Either operand is NaN.", m.exactly(lambda a, b: not (a <= b or a > b)), commutes=True, flags=FAST)
+FOEQ = Op("foeq", _FLOAT_TEST, "Equal; false for NaN (C's ==).", partial(m.exactly, operator.eq), commutes=True, flags=FAST)
+FONE = Op("fone", _FLOAT_TEST, "Less or greater; false for NaN.", partial(m.exactly, lambda a, b: a < b or a > b), commutes=True, flags=FAST)
+FOLT = Op("folt", _FLOAT_TEST, "Less than; false for NaN (C's <).", partial(m.exactly, operator.lt), flags=FAST)
+FOLE = Op("fole", _FLOAT_TEST, "Less than or equal; false for NaN (C's <=).", partial(m.exactly, operator.le), flags=FAST)
+FOGT = Op("fogt", _FLOAT_TEST, "Greater than; false for NaN (C's >).", partial(m.exactly, operator.gt), flags=FAST)
+FOGE = Op("foge", _FLOAT_TEST, "Greater than or equal; false for NaN (C's >=).", partial(m.exactly, operator.ge), flags=FAST)
+FORD = Op("ford", _FLOAT_TEST, "Neither operand is NaN.", partial(m.exactly, lambda a, b: a <= b or a > b), commutes=True, flags=FAST)
+FUEQ = Op("fueq", _FLOAT_TEST, "Equal; true for NaN.", partial(m.exactly, lambda a, b: not (a < b or a > b)), commutes=True, flags=FAST)
+FUNE = Op("fune", _FLOAT_TEST, "Not equal; true for NaN (C's !=).", partial(m.exactly, operator.ne), commutes=True, flags=FAST)
+FULT = Op("fult", _FLOAT_TEST, "Less than; true for NaN.", partial(m.exactly, lambda a, b: not a >= b), flags=FAST)
+FULE = Op("fule", _FLOAT_TEST, "Less than or equal; true for NaN.", partial(m.exactly, lambda a, b: not a > b), flags=FAST)
+FUGT = Op("fugt", _FLOAT_TEST, "Greater than; true for NaN.", partial(m.exactly, lambda a, b: not a <= b), flags=FAST)
+FUGE = Op("fuge", _FLOAT_TEST, "Greater than or equal; true for NaN.", partial(m.exactly, lambda a, b: not a < b), flags=FAST)
+FUNO = Op("funo", _FLOAT_TEST, "Either operand is NaN.", partial(m.exactly, lambda a, b: not (a <= b or a > b)), commutes=True, flags=FAST)
 
 TRUNC = Op("trunc", "T:int -> R:int", "The low bits, as a narrower integer.", m.truncate, flags=_WRAP)
 ZEXT = Op("zext", "T:int -> R:int", "A wider integer, filled with zeros.", m.zero_extend, flags=NNEG)
-SEXT = Op("sext", "T:int -> R:int", "A wider integer, filled with the sign.", m.unary(to_signed))
-FPTRUNC = Op("fptrunc", "f64 -> f32", "The nearest f32.", m.exactly(floats.round32), flags=FAST)
-FPEXT = Op("fpext", "f32 -> f64", "The same number as an f64.", m.exactly(float), flags=FAST)
-FPTOSI = Op("fptosi", "T:float -> R:int", "Rounded towards zero; poison if that is no signed R.", m.float_to_int(True))
-FPTOUI = Op("fptoui", "T:float -> R:int", "Rounded towards zero; poison if that is no unsigned R.", m.float_to_int(False))
-SITOFP = Op("sitofp", "T:int -> R:float", "The float nearest to a signed integer.", m.int_to_float(True))
-UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", m.int_to_float(False), flags=NNEG)
+SEXT = Op("sext", "T:int -> R:int", "A wider integer, filled with the sign.", partial(m.unary, to_signed))
+FPTRUNC = Op("fptrunc", "f64 -> f32", "The nearest f32.", partial(m.exactly, floats.round32), flags=FAST)
+FPEXT = Op("fpext", "f32 -> f64", "The same number as an f64.", partial(m.exactly, float), flags=FAST)
+FPTOSI = Op("fptosi", "T:float -> R:int", "Rounded towards zero; poison if that is no signed R.", partial(m.float_to_int, True))
+FPTOUI = Op("fptoui", "T:float -> R:int", "Rounded towards zero; poison if that is no unsigned R.", partial(m.float_to_int, False))
+SITOFP = Op("sitofp", "T:int -> R:float", "The float nearest to a signed integer.", partial(m.int_to_float, True))
+UITOFP = Op("uitofp", "T:int -> R:float", "The float nearest to an unsigned integer.", partial(m.int_to_float, False), flags=NNEG)
 PTRTOINT = Op("ptrtoint", "ptr -> R:int", "The address, cut or zero-extended. Exposes the pointer's object.", m.resize)
 INTTOPTR = Op("inttoptr", "T:int=i64 -> ptr", "A pointer that may reach any exposed object.", m.resize)
 BITCAST = Op("bitcast", "T:scalar|vector -> R:scalar|vector", "The same bits as another type of that width, with lane 0 lowest. A scalar or lane is poison if any of its bits is, unless R is a byte type.", lanes.bitcast, lenient=True)
 BITEXTRACT = Op("bitextract", "T:byte, N:int=i32 -> R:scalar", "The field that starts at a bit offset; poison if it runs past the end.", m.bit_extract, lenient=True)
 BITINSERT = Op("bitinsert", "T:byte, F:scalar, N:int=i32 -> T", "The bytes with a field replaced at a bit offset; poison if it runs past the end.", m.bit_insert, lenient=True)
 
-COPY = Op("copy", "T -> T", "The operand itself.", m.exactly(lambda a: a), lenient=True, lanewise=True, flags=FAST)
+COPY = Op("copy", "T -> T", "The operand itself.", partial(m.exactly, lambda a: a), lenient=True, lanewise=True, flags=FAST)
 SELECT = Op("select", "i1, T, T -> T", "The second operand if the first is true, else the third. The other may be poison. A vector of i1 chooses lane by lane.", m.select, lenient=True, lanewise=True, flags=FAST)
 FREEZE = Op("freeze", "T -> T", "The operand, with some fixed value chosen for whatever in it is poison.", m.freeze, Effect.PINNED, lenient=True, lanewise=True)
 PHI = Op("phi", "<[block: T], ...> -> T", "The input that belongs to the block that ran before this one.", None, Effect.PINNED)
 FIELD_GET = Op("field_get", "T:struct, i32 -> R", "The field with a constant number, of a struct value.", m.member_get, lenient=True)
 INDEX_GET = Op("index_get", "T:array, N:int=i64 -> R", "An element of an array value. Undefined outside the array.", m.member_get, _TRAPS, lenient=True)
-INSERTVALUE = Op("insertvalue", "T:aggregate, M, i32 -> T", "A struct or array value with the member of a constant number replaced.", m.exactly(m.member_put), lenient=True)
+INSERTVALUE = Op("insertvalue", "T:aggregate, M, i32 -> T", "A struct or array value with the member of a constant number replaced.", partial(m.exactly, m.member_put), lenient=True)
 ASSUME = Op("assume", "i1", "A promise that optimizations may rely on. Undefined if the operand is false or poison.", None, _TRAPS)
 
 SPLAT = Op("splat", "T:scalar -> R:vector", "A vector with the operand in every lane.", lanes.splat, lenient=True)
@@ -279,7 +262,7 @@ INSERT = Op("insert", "T:vector, M:scalar, N:int=i32 -> T", "A vector with one l
 SHUFFLE = Op("shuffle", "T:vector, T, M:vector -> R:vector", "The lanes that a constant vector of i32 names. Those of the second operand are numbered after those of the first.", lanes.shuffle, lenient=True)
 # Each reduction, with the opcode that it repeats. A float one takes that opcode's flags.
 REDUCTIONS: Final[dict[Op, Op]] = {
-    Op(f"reduce_{_op}", "T:vector -> R:scalar", f"The lanes combined by {_op}, from the first to the last.", lanes.reduction(_op.meaning), flags=_op.flags & FAST): _op
+    Op(f"reduce_{_op}", "T:vector -> R:scalar", f"The lanes combined by {_op}, from the first to the last.", partial(lanes.reduction, _op.meaning), flags=_op.flags & FAST): _op
     for _op in (ADD, MUL, AND, OR, XOR, SMIN, SMAX, UMIN, UMAX, FADD, FMUL) if _op.meaning
 }
 REDUCTION_BY: Final = {_op: _reduction for _reduction, _op in REDUCTIONS.items()}
@@ -313,12 +296,12 @@ UNREACHABLE = Op("unreachable", "<nothing>", "Undefined if it is reached.", None
 _PAIRS, _PAIR_TEST, _TRIPLE = "T:int, T, T, T -> T", "T:int, T, T, T -> i1", "T:int, T, T -> T"
 PACK = Op("pack", "<scalars> -> R", "An aggregate or wide integer, made of its scalars or words, for a call or return.", words.pack, lenient=True, table=BACK_END)
 LEAF = Op("leaf", "T, i32, i32 -> R:scalar", "The scalar of this number in a parameter or a call's result. An integer of more bits than the last operand counts as two words.", words.leaf, lenient=True, table=BACK_END)
-ADD_HIGH = Op("add_high", _PAIRS, "The high word of a + b, given a.low, b.low, a.high and b.high.", words.on_pairs(_add), table=BACK_END)
-SUB_HIGH = Op("sub_high", _PAIRS, "The high word of a - b, given likewise.", words.on_pairs(_sub), table=BACK_END)
-PAIR_ULT = Op("pair_ult", _PAIR_TEST, "Unsigned a < b, given likewise.", words.on_pairs(operator.lt), table=BACK_END)
-PAIR_UGE = Op("pair_uge", _PAIR_TEST, "Unsigned a >= b, given likewise.", words.on_pairs(operator.ge), table=BACK_END)
-PAIR_SLT = Op("pair_slt", _PAIR_TEST, "Signed a < b, given likewise.", words.on_pairs(operator.lt, True), table=BACK_END)
-PAIR_SGE = Op("pair_sge", _PAIR_TEST, "Signed a >= b, given likewise.", words.on_pairs(operator.ge, True), table=BACK_END)
+ADD_HIGH = Op("add_high", _PAIRS, "The high word of a + b, given a.low, b.low, a.high and b.high.", partial(words.on_pairs, _add), table=BACK_END)
+SUB_HIGH = Op("sub_high", _PAIRS, "The high word of a - b, given likewise.", partial(words.on_pairs, _sub), table=BACK_END)
+PAIR_ULT = Op("pair_ult", _PAIR_TEST, "Unsigned a < b, given likewise.", partial(words.on_pairs, operator.lt), table=BACK_END)
+PAIR_UGE = Op("pair_uge", _PAIR_TEST, "Unsigned a >= b, given likewise.", partial(words.on_pairs, operator.ge), table=BACK_END)
+PAIR_SLT = Op("pair_slt", _PAIR_TEST, "Signed a < b, given likewise.", partial(words.on_pairs, operator.lt, signed=True), table=BACK_END)
+PAIR_SGE = Op("pair_sge", _PAIR_TEST, "Signed a >= b, given likewise.", partial(words.on_pairs, operator.ge, signed=True), table=BACK_END)
 FUNNEL_LEFT = Op("funnel_left", _TRIPLE, "Of high, low and a count, the high word after a left shift modulo the width.", words.funnel_left, table=BACK_END)
 FUNNEL_RIGHT = Op("funnel_right", _TRIPLE, "Of low, high and a count, the low word after a right shift modulo the width.", words.funnel_right, table=BACK_END)
 PAIR_DIVIDE = Op("pair_divide", _TRIPLE, "Of low, high and a divisor, the unsigned quotient. Undefined unless it fits a word.", words.pair_divide, _TRAPS, table=BACK_END)
@@ -327,22 +310,22 @@ I64_TO_F64 = Op("i64_to_f64", "ptr", "Replace the i64 at an address by the neare
 I64_TO_F32 = Op("i64_to_f32", "ptr", "Replace the i64 at an address by the nearest f32.", None, _WRITES, table=BACK_END)
 # The comparisons that vector units have, as they have them.
 MASKS: Final[dict[Op, Op]] = {
-    _op: Op(f"mask_{_op}", _signature, f"All ones in each lane where {_op} holds, and zeros in the others.", lanes.mask(_op.meaning), commutes=_op.swapped is _op, lanewise=True, table=BACK_END)
+    _op: Op(f"mask_{_op}", _signature, f"All ones in each lane where {_op} holds, and zeros in the others.", partial(lanes.mask, _op.meaning), commutes=_op.swapped is _op, lanewise=True, table=BACK_END)
     for _ops, _signature in (((EQ, SGT, SGE, UGT, UGE), _INT2), ((FOEQ, FOGT, FOGE, FUNO), "T:float, T -> R:int")) for _op in _ops if _op.meaning
 }
 BLEND = Op("blend", "M:int, T, T -> T", "The second operand in each lane where a mask is all ones, and the third where it is zero.", m.select, lenient=True, lanewise=True, table=BACK_END)
-UADD_SATURATING = Op("uadd_saturating", _INT2, "The unsigned sum, or the nearest number that fits.", lanes.saturating(_add, False), commutes=True, lanewise=True, table=BACK_END)
-SADD_SATURATING = Op("sadd_saturating", _INT2, "The signed sum, likewise.", lanes.saturating(_add, True), commutes=True, lanewise=True, table=BACK_END)
-USUB_SATURATING = Op("usub_saturating", _INT2, "The unsigned difference, likewise.", lanes.saturating(_sub, False), lanewise=True, table=BACK_END)
-SSUB_SATURATING = Op("ssub_saturating", _INT2, "The signed difference, likewise.", lanes.saturating(_sub, True), lanewise=True, table=BACK_END)
-AVERAGE = Op("average", _INT2, "Half the unsigned sum, rounded up.", m.unsigned(lambda a, b: (a + b + 1) // 2), commutes=True, lanewise=True, table=BACK_END)
+UADD_SATURATING = Op("uadd_saturating", _INT2, "The unsigned sum, or the nearest number that fits.", partial(lanes.saturating, _add, False), commutes=True, lanewise=True, table=BACK_END)
+SADD_SATURATING = Op("sadd_saturating", _INT2, "The signed sum, likewise.", partial(lanes.saturating, _add, True), commutes=True, lanewise=True, table=BACK_END)
+USUB_SATURATING = Op("usub_saturating", _INT2, "The unsigned difference, likewise.", partial(lanes.saturating, _sub, False), lanewise=True, table=BACK_END)
+SSUB_SATURATING = Op("ssub_saturating", _INT2, "The signed difference, likewise.", partial(lanes.saturating, _sub, True), lanewise=True, table=BACK_END)
+AVERAGE = Op("average", _INT2, "Half the unsigned sum, rounded up.", partial(m.exactly, lambda a, b: (a + b + 1) // 2), commutes=True, lanewise=True, table=BACK_END)
 _VECTOR1, _VECTOR2 = "T:vector -> R:vector", "T:vector, T -> R:vector"
-PACK_SIGNED = Op("pack_signed", _VECTOR2, "The signed lanes of both operands, each as the nearest signed number of half the width.", lanes.pack(True), lenient=True, table=BACK_END)
-PACK_UNSIGNED = Op("pack_unsigned", _VECTOR2, "The same lanes, each as the nearest unsigned number of half the width.", lanes.pack(False), lenient=True, table=BACK_END)
-UADD_PAIRS = Op("uadd_pairs", _VECTOR1, "The unsigned sum of each two neighbouring lanes, in twice the width.", lanes.neighbour_sums(False), lenient=True, table=BACK_END)
-SADD_PAIRS = Op("sadd_pairs", _VECTOR1, "The signed sum, likewise.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
-SUM_BYTES = Op("sum_bytes", _VECTOR1, "The unsigned sum of each eight neighbouring bytes, in 64 bits.", lanes.neighbour_sums(False), lenient=True, table=BACK_END)
-DOT_PAIRS = Op("dot_pairs", _VECTOR2, "The sum of each two neighbouring signed products, in twice the width.", lanes.neighbour_sums(True), lenient=True, table=BACK_END)
+PACK_SIGNED = Op("pack_signed", _VECTOR2, "The signed lanes of both operands, each as the nearest signed number of half the width.", partial(lanes.pack, True), lenient=True, table=BACK_END)
+PACK_UNSIGNED = Op("pack_unsigned", _VECTOR2, "The same lanes, each as the nearest unsigned number of half the width.", partial(lanes.pack, False), lenient=True, table=BACK_END)
+UADD_PAIRS = Op("uadd_pairs", _VECTOR1, "The unsigned sum of each two neighbouring lanes, in twice the width.", partial(lanes.neighbour_sums, False), lenient=True, table=BACK_END)
+SADD_PAIRS = Op("sadd_pairs", _VECTOR1, "The signed sum, likewise.", partial(lanes.neighbour_sums, True), lenient=True, table=BACK_END)
+SUM_BYTES = Op("sum_bytes", _VECTOR1, "The unsigned sum of each eight neighbouring bytes, in 64 bits.", partial(lanes.neighbour_sums, False), lenient=True, table=BACK_END)
+DOT_PAIRS = Op("dot_pairs", _VECTOR2, "The sum of each two neighbouring signed products, in twice the width.", partial(lanes.neighbour_sums, True), lenient=True, table=BACK_END)
 # By the number of fields in a record.
 DEINTERLEAVES: Final = {_n: Op(f"deinterleave{_n}", f"T:vector, {'T, ' * (_n - 1)}i32 -> T", f"Of records of {_n} lanes that run through the vectors, the field that the last operand numbers.", lanes.deinterleave, lenient=True, table=BACK_END) for _n in (2, 3, 4)}
 INTERLEAVES: Final = {_n: Op(f"interleave{_n}", f"T:vector, {'T, ' * (_n - 1)}i32 -> T", "Of the records that have these vectors as fields, the part that the last operand numbers.", lanes.interleave, lenient=True, table=BACK_END) for _n in (2, 3, 4)}

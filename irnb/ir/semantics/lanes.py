@@ -50,32 +50,25 @@ def shuffle(_: Typing) -> Evaluator:
     return compute
 
 
-def reduction(step: Meaning) -> Meaning:
+def reduction(step: Meaning, typing: Typing) -> Evaluator:
     """The lanes combined from first to last by an opcode with two operands."""
+    lane, flags = typing.result, typing.flags
+    combine = step(Typing(lane, (lane, lane), flags, typing.pointer_bits))
+    if flags & (NNAN | NINF):
+        combine = m.fast_math(combine, flags, checks_operands=True)
 
-    def meaning(typing: Typing) -> Evaluator:
-        lane, flags = typing.result, typing.flags
-        combine = step(Typing(lane, (lane, lane), flags, typing.pointer_bits))
-        if flags & (NNAN | NINF):
-            combine = m.fast_math(combine, flags, checks_operands=True)
+    def compute(vector: tuple[Datum, ...]) -> Datum:
+        total = vector[0]
+        for each in vector[1:]:
+            total = POISON if total is POISON or each is POISON else combine(total, each)
+        return total
 
-        def compute(vector: tuple[Datum, ...]) -> Datum:
-            total = vector[0]
-            for each in vector[1:]:
-                total = POISON if total is POISON or each is POISON else combine(total, each)
-            return total
-
-        return compute
-
-    return meaning
+    return compute
 
 
-def mask(comparison: Meaning) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        holds, ones = comparison(typing), typing.result.mask
-        return lambda a, b: ones if holds(a, b) else 0
-
-    return meaning
+def mask(comparison: Meaning, typing: Typing) -> Evaluator:
+    holds, ones = comparison(typing), typing.result.mask
+    return lambda a, b: ones if holds(a, b) else 0
 
 
 def _nearest(number: int, type_: Type, signed: bool) -> int:
@@ -83,49 +76,35 @@ def _nearest(number: int, type_: Type, signed: bool) -> int:
     return min(max(number, least), least + type_.mask) & type_.mask
 
 
-def saturating(exact: Callable[[int, int], int], signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        type_ = typing.result
-        if signed:
-            return lambda a, b: _nearest(
-                exact(to_signed(a, type_.bits), to_signed(b, type_.bits)), type_, True
-            )
-        return lambda a, b: _nearest(exact(a, b), type_, False)
-
-    return meaning
+def saturating(exact: Callable[[int, int], int], signed: bool, typing: Typing) -> Evaluator:
+    type_ = typing.result
+    if signed:
+        return lambda a, b: _nearest(exact(to_signed(a, type_.bits), to_signed(b, type_.bits)), type_, True)
+    return lambda a, b: _nearest(exact(a, b), type_, False)
 
 
-def pack(signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        bits, lane = typing.operands[0].lane.bits, typing.result.lane
-        return lambda a, b: tuple(
-            [x if x is POISON else _nearest(to_signed(x, bits), lane, signed) for x in a + b]
-        )
-
-    return meaning
+def pack(signed: bool, typing: Typing) -> Evaluator:
+    bits, lane = typing.operands[0].lane.bits, typing.result.lane
+    return lambda a, b: tuple(
+        [x if x is POISON else _nearest(to_signed(x, bits), lane, signed) for x in a + b]
+    )
 
 
-def neighbour_sums(signed: bool) -> Meaning:
+def neighbour_sums(signed: bool, typing: Typing) -> Evaluator:
     """Of the lanes of one operand, or of the products of the lanes of two."""
+    source, result = typing.operands[0], typing.result
+    bits, count = source.lane.bits, source.leaves // result.leaves
 
-    def meaning(typing: Typing) -> Evaluator:
-        source, result = typing.operands[0], typing.result
-        bits, count = source.lane.bits, source.leaves // result.leaves
+    def total(rows: list[tuple[int, ...]]) -> Datum:
+        if any(isinstance(x, PoisonValue) for row in rows for x in row):
+            return POISON
+        return sum(prod(to_signed(x, bits) if signed else x for x in row) for row in rows) & result.lane.mask
 
-        def total(rows: list[tuple[int, ...]]) -> Datum:
-            if any(isinstance(x, PoisonValue) for row in rows for x in row):
-                return POISON
-            return (
-                sum(prod(to_signed(x, bits) if signed else x for x in row) for row in rows) & result.lane.mask
-            )
+    def compute(*vectors: tuple[int, ...]) -> Datum:
+        rows = list(zip(*vectors, strict=True))
+        return tuple([total(rows[n : n + count]) for n in range(0, len(rows), count)])
 
-        def compute(*vectors: tuple[int, ...]) -> Datum:
-            rows = list(zip(*vectors, strict=True))
-            return tuple([total(rows[n : n + count]) for n in range(0, len(rows), count)])
-
-        return compute
-
-    return meaning
+    return compute
 
 
 def deinterleave(typing: Typing) -> Evaluator:

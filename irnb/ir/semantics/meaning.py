@@ -8,8 +8,9 @@
 | `bN`      | `poison bits << 64 | bits`, with 0 for the bits that are poison         |
 | aggregate | a tuple of its members or lanes                                         |
 
-A meaning takes the `Typing` of an instruction and gives the function that computes it. Unless
-the op table calls it `lenient`, that function is never handed `POISON`.
+A meaning takes the `Typing` of an instruction and gives the function that computes it. Where
+opcodes share one, the op table fills in its other parameters with `partial`. Unless the op table
+calls an opcode `lenient`, its function is never handed `POISON`.
 Where a flag allows several results, as `nsz` does, it gives the one that IEEE 754 asks for.
 """
 
@@ -105,90 +106,74 @@ def constant_of(datum: Datum, type_: Type) -> Constant | None:
     return poison(type_) if datum == all_poison(type_) else None
 
 
+def exactly(exact: Evaluator, typing: Typing) -> Evaluator:
+    """An operation whose result needs no wrapping or rounding."""
+    return exact
+
+
 # Integers
 
 
-def wrapping(exact: Callable[[int, int], int]) -> Meaning:
+def wrapping(exact: Callable[[int, int], int], typing: Typing) -> Evaluator:
     """Arithmetic that wraps, unless a flag turns that into poison."""
+    mask, flags = typing.result.mask, typing.flags
+    half = (mask + 1) >> 1
 
-    def meaning(typing: Typing) -> Evaluator:
-        mask, flags = typing.result.mask, typing.flags
-        half = (mask + 1) >> 1
+    def flagged(a: int, b: int) -> Datum:
+        result = exact(a, b)
+        if flags & NUW and not 0 <= result <= mask:
+            return POISON
+        if flags & NSW and not -half <= exact((a ^ half) - half, (b ^ half) - half) < half:
+            return POISON
+        return result & mask
 
-        def flagged(a: int, b: int) -> Datum:
-            result = exact(a, b)
-            if flags & NUW and not 0 <= result <= mask:
-                return POISON
-            if flags & NSW and not -half <= exact((a ^ half) - half, (b ^ half) - half) < half:
-                return POISON
-            return result & mask
-
-        return flagged if flags else lambda a, b: exact(a, b) & mask
-
-    return meaning
+    return flagged if flags else lambda a, b: exact(a, b) & mask
 
 
-def unsigned(exact: Callable[[int, int], int]) -> Meaning:
-    """An operation whose result on bit patterns needs no wrapping."""
-    return lambda _: exact
-
-
-def signed(exact: Callable[[int, int], int]) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        mask, half = typing.result.mask, 1 << (typing.operands[0].bits - 1)
-        return lambda a, b: exact((a ^ half) - half, (b ^ half) - half) & mask
-
-    return meaning
+def signed(exact: Callable[[int, int], int], typing: Typing) -> Evaluator:
+    mask, half = typing.result.mask, 1 << (typing.operands[0].bits - 1)
+    return lambda a, b: exact((a ^ half) - half, (b ^ half) - half) & mask
 
 
 def bitwise_or(typing: Typing) -> Evaluator:
     return (lambda a, b: POISON if a & b else a | b) if typing.flags & DISJOINT else operator.or_
 
 
-def division(is_signed: bool, wants_remainder: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        width, mask = typing.result.bits, typing.result.mask
+def division(is_signed: bool, wants_remainder: bool, typing: Typing) -> Evaluator:
+    width, mask = typing.result.bits, typing.result.mask
 
-        def divide(a: int | PoisonValue, b: int | PoisonValue) -> Datum:
-            if isinstance(b, PoisonValue):
-                raise Undefined("division by poison")
-            if b == 0:
-                raise Undefined("division by zero")
-            if is_signed and b == mask and a in (POISON, 1 << (width - 1)):
-                raise Undefined("signed division overflows: the least integer divided by -1")
-            if isinstance(a, PoisonValue):
-                return POISON
-            if is_signed:
-                a, b = to_signed(a, width), to_signed(b, width)
-            quotient = abs(a) // abs(b)  # towards zero, unlike Python's
-            if (a < 0) != (b < 0):
-                quotient = -quotient
-            if typing.flags & EXACT and quotient * b != a:
-                return POISON
-            return (a - quotient * b if wants_remainder else quotient) & mask
-
-        return divide
-
-    return meaning
-
-
-def high_product(is_signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        width = typing.result.bits
-        return (signed if is_signed else unsigned)(lambda a, b: a * b >> width)(typing)
-
-    return meaning
-
-
-def overflows(exact: Callable[[int, int], int], is_signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        mask = typing.operands[0].mask
-        half = (mask + 1) >> 1
+    def divide(a: int | PoisonValue, b: int | PoisonValue) -> Datum:
+        if isinstance(b, PoisonValue):
+            raise Undefined("division by poison")
+        if b == 0:
+            raise Undefined("division by zero")
+        if is_signed and b == mask and a in (POISON, 1 << (width - 1)):
+            raise Undefined("signed division overflows: the least integer divided by -1")
+        if isinstance(a, PoisonValue):
+            return POISON
         if is_signed:
-            return signed(lambda a, b: not -half <= exact(a, b) < half)(typing)
-        return lambda a, b: not 0 <= exact(a, b) <= mask
+            a, b = to_signed(a, width), to_signed(b, width)
+        quotient = abs(a) // abs(b)  # towards zero, unlike Python's
+        if (a < 0) != (b < 0):
+            quotient = -quotient
+        if typing.flags & EXACT and quotient * b != a:
+            return POISON
+        return (a - quotient * b if wants_remainder else quotient) & mask
 
-    return meaning
+    return divide
+
+
+def high_product(is_signed: bool, typing: Typing) -> Evaluator:
+    width = typing.result.bits
+    return (signed if is_signed else exactly)(lambda a, b: a * b >> width, typing)
+
+
+def overflows(exact: Callable[[int, int], int], is_signed: bool, typing: Typing) -> Evaluator:
+    mask = typing.operands[0].mask
+    half = (mask + 1) >> 1
+    if is_signed:
+        return signed(lambda a, b: not -half <= exact(a, b) < half, typing)
+    return lambda a, b: not 0 <= exact(a, b) <= mask
 
 
 def shift_left(typing: Typing) -> Evaluator:
@@ -207,37 +192,27 @@ def shift_left(typing: Typing) -> Evaluator:
     return shift
 
 
-def shift_right(is_signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        width, mask = typing.result.bits, typing.result.mask
-        half = 1 << (width - 1) if is_signed else 0
+def shift_right(is_signed: bool, typing: Typing) -> Evaluator:
+    width, mask = typing.result.bits, typing.result.mask
+    half = 1 << (width - 1) if is_signed else 0
 
-        def shift(a: int, count: int) -> Datum:
-            return ((a ^ half) - half) >> count & mask if count < width else POISON
+    def shift(a: int, count: int) -> Datum:
+        return ((a ^ half) - half) >> count & mask if count < width else POISON
 
-        if typing.flags & EXACT:
-            return lambda a, count: POISON if trailing_zeros(a, width) < count else shift(a, count)
-        return shift
-
-    return meaning
+    if typing.flags & EXACT:
+        return lambda a, count: POISON if trailing_zeros(a, width) < count else shift(a, count)
+    return shift
 
 
-def rotate(direction: int) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        width, mask = typing.result.bits, typing.result.mask
-        return lambda a, count: (a << width | a) >> (-direction * count % width) & mask
-
-    return meaning
+def rotate(direction: int, typing: Typing) -> Evaluator:
+    width, mask = typing.result.bits, typing.result.mask
+    return lambda a, count: (a << width | a) >> (-direction * count % width) & mask
 
 
-def unary(exact: Callable[[int, int], int]) -> Meaning:
+def unary(exact: Callable[[int, int], int], typing: Typing) -> Evaluator:
     """A function of a bit pattern and its width."""
-
-    def meaning(typing: Typing) -> Evaluator:
-        width, mask = typing.operands[0].bits, typing.result.mask
-        return lambda a: exact(a, width) & mask
-
-    return meaning
+    width, mask = typing.operands[0].bits, typing.result.mask
+    return lambda a: exact(a, width) & mask
 
 
 def magnitude(typing: Typing) -> Evaluator:
@@ -246,12 +221,9 @@ def magnitude(typing: Typing) -> Evaluator:
     return lambda a: POISON if a == overflowing else abs(to_signed(a, width))
 
 
-def zero_count(count: Callable[[int, int], int]) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        plain = unary(count)(typing)
-        return (lambda a: plain(a) if a else POISON) if typing.flags & NONZERO else plain
-
-    return meaning
+def zero_count(count: Callable[[int, int], int], typing: Typing) -> Evaluator:
+    plain = unary(count, typing)
+    return (lambda a: plain(a) if a else POISON) if typing.flags & NONZERO else plain
 
 
 def truncate(typing: Typing) -> Evaluator:
@@ -284,30 +256,23 @@ def swap_bytes(a: int, width: int) -> int:
     return int.from_bytes(a.to_bytes(width // 8, "little"), "big")
 
 
-def comparison(holds: Callable[[int, int], bool], is_signed: bool = False) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        type_ = typing.operands[0]
-        sign = 1 << (typing.width(type_) - 1)
-        flip = sign if is_signed else 0
-        if typing.flags & SAMESIGN:
-            return lambda a, b: POISON if (a ^ b) & sign else holds(a & LOW_MASK, b & LOW_MASK)
-        if type_ is PTR:
-            return lambda a, b: holds(a & LOW_MASK ^ flip, b & LOW_MASK ^ flip)
-        return (lambda a, b: holds(a ^ flip, b ^ flip)) if is_signed else holds
-
-    return meaning
+def comparison(holds: Callable[[int, int], bool], typing: Typing, is_signed: bool = False) -> Evaluator:
+    type_ = typing.operands[0]
+    sign = 1 << (typing.width(type_) - 1)
+    flip = sign if is_signed else 0
+    if typing.flags & SAMESIGN:
+        return lambda a, b: POISON if (a ^ b) & sign else holds(a & LOW_MASK, b & LOW_MASK)
+    if type_ is PTR:
+        return lambda a, b: holds(a & LOW_MASK ^ flip, b & LOW_MASK ^ flip)
+    return (lambda a, b: holds(a ^ flip, b ^ flip)) if is_signed else holds
 
 
 # Floats
 
 
-def real(exact: Callable[..., float]) -> Meaning:
+def real(exact: Callable[..., float], typing: Typing) -> Evaluator:
     """f64 has enough digits that rounding its result once more gives the right f32."""
-
-    def meaning(typing: Typing) -> Evaluator:
-        return exact if typing.result.bits == 64 else lambda *a: floats.round32(exact(*a))
-
-    return meaning
+    return exact if typing.result.bits == 64 else lambda *a: floats.round32(exact(*a))
 
 
 def fast_math(compute: Evaluator, flags: int, checks_operands: bool) -> Evaluator:
@@ -325,33 +290,23 @@ def fast_math(compute: Evaluator, flags: int, checks_operands: bool) -> Evaluato
     return checked
 
 
-def exactly(exact: Evaluator) -> Meaning:
-    return lambda _: exact
+def float_to_int(is_signed: bool, typing: Typing) -> Evaluator:
+    mask = typing.result.mask
+    least = -((mask + 1) >> 1) if is_signed else 0
+
+    def convert(a: float) -> Datum:
+        if math.isfinite(a) and least <= int(a) <= least + mask:
+            return int(a) & mask
+        return POISON
+
+    return convert
 
 
-def float_to_int(is_signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        mask = typing.result.mask
-        least = -((mask + 1) >> 1) if is_signed else 0
-
-        def convert(a: float) -> Datum:
-            if math.isfinite(a) and least <= int(a) <= least + mask:
-                return int(a) & mask
-            return POISON
-
-        return convert
-
-    return meaning
-
-
-def int_to_float(is_signed: bool) -> Meaning:
-    def meaning(typing: Typing) -> Evaluator:
-        width, wanted = typing.operands[0].bits, typing.result.bits
-        return _unless_negative(
-            lambda a: floats.from_integer(to_signed(a, width) if is_signed else a, wanted), typing
-        )
-
-    return meaning
+def int_to_float(is_signed: bool, typing: Typing) -> Evaluator:
+    width, wanted = typing.operands[0].bits, typing.result.bits
+    return _unless_negative(
+        lambda a: floats.from_integer(to_signed(a, width) if is_signed else a, wanted), typing
+    )
 
 
 # Pointers

@@ -4,25 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from irnb.ir.semantics.meaning import POISON, Datum, Evaluator, Meaning, Typing, Undefined
+from irnb.ir.semantics.meaning import POISON, Datum, Evaluator, Typing, Undefined
 from irnb.ir.types import PTR, AggregateType, ByteType, IntType, Type
 from irnb.ir.values import to_signed
 
 
-def on_pairs(exact: Callable[[int, int], int], signed: bool = False) -> Meaning:
+def on_pairs(exact: Callable[[int, int], int], typing: Typing, signed: bool = False) -> Evaluator:
     """Of two numbers of two words each: a comparison, or the high word of a sum or difference."""
+    bits = typing.operands[0].bits
 
-    def meaning(typing: Typing) -> Evaluator:
-        bits = typing.operands[0].bits
+    def compute(a_low: int, b_low: int, a_high: int, b_high: int) -> Datum:
+        a, b = a_high << bits | a_low, b_high << bits | b_low
+        result = exact(to_signed(a, 2 * bits), to_signed(b, 2 * bits)) if signed else exact(a, b)
+        return int(result) if typing.result.bits == 1 else result >> bits & typing.result.mask
 
-        def compute(a_low: int, b_low: int, a_high: int, b_high: int) -> Datum:
-            a, b = a_high << bits | a_low, b_high << bits | b_low
-            result = exact(to_signed(a, 2 * bits), to_signed(b, 2 * bits)) if signed else exact(a, b)
-            return int(result) if typing.result.bits == 1 else result >> bits & typing.result.mask
-
-        return compute
-
-    return meaning
+    return compute
 
 
 def funnel_left(typing: Typing) -> Evaluator:
