@@ -36,10 +36,9 @@ def resolve(pipeline: Pipeline) -> list[Pass]:
         return join_rules(each for item in pipeline for each in resolve(item))
     passes: list[Pass] = []
     for name in pipeline.replace(",", " ").split():
-        if name in ("O3", "-O3"):  # as a C compiler's users write it; O2 is all that there is
-            passes += resolve("O2")
-        elif name.removeprefix("-") in PIPELINES:
-            passes += resolve(PIPELINES[name.removeprefix("-")])
+        level = name.removeprefix("-").replace("O3", "O2")  # as users of gcc write it; O2 is all there is
+        if level in PIPELINES:
+            passes += resolve(PIPELINES[level])
         elif name in PASSES:
             passes.append(PASSES[name])
         else:

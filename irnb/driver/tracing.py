@@ -113,10 +113,8 @@ class _Tracer:
         module, log = self._module, Log(enabled=True)
         for func in module:
             self._refresh(func)
-        states, declared = (
-            {func: edit_state(func) for func in module.functions.values()},
-            declarations(module),
-        )
+        states = {func: edit_state(func) for func in module.functions.values()}
+        declared = declarations(module)
         start = time.perf_counter()
         self.manager.run(each, log)
         seconds = time.perf_counter() - start

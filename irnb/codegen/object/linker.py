@@ -65,10 +65,8 @@ class Image:
         self.functions: dict[str, int] = {}
         for code in codes:
             align = max(code.align, module.functions[code.name].align)
-            offset = self.functions[code.name] = self.text.add(
-                code.data, len(code.data), align, encoding.filler
-            )
-            self.symbols[code.name] = (self.text, offset)
+            offset = self.text.add(code.data, len(code.data), align, encoding.filler)
+            self.functions[code.name], self.symbols[code.name] = offset, (self.text, offset)
             self.text.relocations += [
                 Relocation(r.fix, r.target, r.addend, offset + r.offset) for r in code.relocations
             ]

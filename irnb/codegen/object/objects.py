@@ -42,10 +42,7 @@ class ObjectFile:
         self.undefined: dict[str, Symbol] = {}
         self.literals: dict[bytes, int] = {}  # where each is in .rodata
         self.codes = codes
-        self._fill()
 
-    def _fill(self) -> None:
-        module, codes = self.module, self.codes
         variables = [variable for variable in module.globals.values() if not variable.external]
         check_size(sum(module.layout.size(variable.type) for variable in variables))
         for code in codes:
@@ -65,20 +62,18 @@ class ObjectFile:
         self._list(module.destructors, ".fini_array", Holds.DESTRUCTORS)
 
     def to_bytes(self) -> bytes:
-        codes = self.codes
         sections = list(self.sections.by_name.values())
         for text in [section for section in sections if section.flags & EXECUTE]:
-            placed = [(code, self.defined[code.name]) for code in codes]
-            sections += debug_sections(
-                self.machine, text, [(c, s.value) for c, s in placed if s.section is text]
-            )
+            placed = [(code, self.defined[code.name]) for code in self.codes]
+            starts = [(code, symbol.value) for code, symbol in placed if symbol.section is text]
+            sections += debug_sections(self.machine, text, starts)
         sections.append(Section(".note.GNU-stack"))  # without it, the stack would be executable
-        symbols = [*self._markers(codes), *self.defined.values(), *self.undefined.values()]
+        symbols = [*self._markers(), *self.defined.values(), *self.undefined.values()]
         return write_relocatable(self.machine, sections, symbols)
 
-    def _markers(self, codes: Sequence[Code]) -> Iterator[Symbol]:
+    def _markers(self) -> Iterator[Symbol]:
         """On some targets, tools learn from these where instructions start, and where jump tables do."""
-        for code in codes if self.machine.has_mapping_symbols else ():
+        for code in self.codes if self.machine.has_mapping_symbols else ():
             text, start = self.defined[code.name].section, self.defined[code.name].value
             yield Symbol("$x", text, start, binding=Binding.LOCAL)
             if code.tables:
@@ -189,9 +184,7 @@ def _check_symbols(module: Module, codes: Sequence[Code]) -> None:
     for marked in sorted(target for target in targets if target.startswith(LIBRARY)):
         name = marked.removeprefix(LIBRARY)
         own = module.functions.get(name) or module.globals.get(name)
-        if own is None or not module.defines(name):
-            continue
-        if own.internal if isinstance(own, Global) else "internal" in own.attributes:
+        if own is None or not module.defines(name) or "internal" in own.attributes:
             continue
         if isinstance(own, Global) or marked in reachable(module, codes, name):
             raise Error(

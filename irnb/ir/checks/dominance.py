@@ -168,8 +168,4 @@ def operands_first(roots: Iterable[Value], wanted: Callable[[Instr], bool], seen
 
 def floating_behind(roots: Iterable[Value], seen: set[Instr]) -> list[Instr]:
     """The floating nodes that must be computed before `roots` can be read, in a valid order."""
-    return operands_first(roots, _floats, seen)
-
-
-def _floats(instr: Instr) -> bool:
-    return instr.block is None
+    return operands_first(roots, lambda instr: instr.block is None, seen)

@@ -18,7 +18,7 @@ from irnb.passes.base import FunctionPass, Pass
 from irnb.passes.scalar.fold import fold
 from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
-from irnb.research.behaviour.reference import Judgement, Reference
+from irnb.research.behaviour.reference import Reference
 from irnb.research.bugs.back_end_blame import BackEndSearch
 from irnb.research.workers import describe
 from irnb.rules import builtin_rules
@@ -190,9 +190,7 @@ class _Search:
         return None
 
     def _complaint(self, module: Module) -> str | None:
-        return self._note(self.reference.judge(self.reference.prepare(module), self.budget))
-
-    def _note(self, judgement: Judgement) -> str | None:
+        judgement = self.reference.judge(self.reference.prepare(module), self.budget)
         self.met_a_free_choice |= judgement.is_unspecified
         return judgement.complaint()
 
