@@ -421,9 +421,9 @@ def mixed(seed, length):
     return program
 
 
-def idioms(seed, length):
+def idioms(seed, length, count=5):
     program = Program(seed, length)
-    for _ in range(5):
+    for _ in range(count):
         program.store(*program.idiom())
         program.store(*program.narrow_idiom())
         program.records()

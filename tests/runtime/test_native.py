@@ -150,8 +150,10 @@ def test_code_for_another_cpu_is_refused():
 
 @pytest.mark.skipif(host_target() != "x86_64", reason="only x86 has optional instructions that irnb uses")
 def test_an_older_cpu_is_refused(executable, monkeypatch):
-    assert engines.lacking_features(target_named("x86_64").cpu_features, "flags : sse2 popcnt abm") == "tzcnt"
-    monkeypatch.setattr(engines, "_cpu_description", lambda: "flags : sse2 popcnt")
+    features = target_named("x86_64").cpu_features
+    assert engines.lacking_features(features, "flags : sse4_2 popcnt abm") == "tzcnt"
+    assert engines.lacking_features(features, "flags : sse2 popcnt abm bmi1") == "SSE4.2"
+    monkeypatch.setattr(engines, "_cpu_description", lambda: "flags : sse4_2 popcnt")
     with pytest.raises(irnb.Error, match="lacks lzcnt and tzcnt"):
         executable.run("square", 2, native=True)
 
