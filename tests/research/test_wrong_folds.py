@@ -157,6 +157,32 @@ def test_a_fold_in_c(name):
     check(name, module)
 
 
+@pytest.mark.parametrize(
+    ("source", "promised"),
+    [
+        ("%x = load i8, ptr @g", "%x = load i8, ptr @g, !noundef !{}"),
+        ("%x = call i8 @get()", "%x = call noundef i8 @get()"),
+        ("%x = call i8 @peek()", "%x = call noundef i8 @peek()"),
+        ("%l = alloca i8\ncall void @fill(ptr %l)\n%x = load i8, ptr %l", None),
+    ],
+)
+def test_what_comes_from_memory_or_a_call_may_be_undef(source, promised):
+    def verdict(start, *bodies):
+        named = zip(("src", "tgt"), bodies, strict=True)
+        module = irnb.parse(
+            "@g = global i8 0\ndeclare i8 @get()\ndeclare i8 @peek() memory(read)\ndeclare void @fill(ptr)\n"
+            + "".join(f"define i8 @{name}() {{\n{start}\n{body}\nret i8 %r\n}}\n" for name, body in named)
+        )
+        return irnb.equivalent(module["src"], module["tgt"])
+
+    once, twice = "%r = mul i8 %x, 2", "%r = add i8 %x, %x"
+    doubled = verdict(source, once, twice)
+    assert doubled.status == "unknown" and "undef from memory or a call" in doubled.reason
+    assert verdict(source, twice, once).status == "proved"
+    assert verdict(source, once, "%r = shl i8 %x, 1").status == "proved"
+    assert promised is None or verdict(promised, once, twice).status == "proved"
+
+
 def test_a_pure_call_may_be_hoisted_only_if_the_first_side_declares_it_so():
     guarded = "br %c, yes, no\nyes:\n%v = call @g(%x)\nret %v\nno:\nret 0"
     hoisted = "%v = call @g(%x)\n%r = select %c, %v, 0\nret %r"
@@ -175,11 +201,20 @@ def test_a_pure_call_may_be_hoisted_only_if_the_first_side_declares_it_so():
         ("struct s F(int x)", "struct s r = {1, x}; return r;", "struct s r; r.i = x; r.c = N; return r;"),
         ("void F(struct s *p)", "p[1] = (struct s){1, 2};", "p[1].c = N; p[1].i = 2;"),
         ("void F(void)", "g = (struct s){1, 2};", "g.c = N; g.i = 2;"),
+        ("void F(int x)", "take((struct s){1, x});", "struct s r; r.i = x; r.c = N; take(r);"),
+        ("void F(void)", "struct s r = {1, 2}; look(&r);", "struct s r; r.i = 2; r.c = N; look(&r);"),
+        ("void F(void)", "struct big r = {1}; carry(r);", "struct big r; r.c = N; r.a = r.b = 0; carry(r);"),
+        ("void F(void)", "struct bits r = {1}; look(&r);", "struct bits r; r.low = N; look(&r);"),
+        ("union u F(void)", "union u r = {1}; return r;", "union u r; r.c = N; return r;"),
     ],
 )
 def test_a_difference_in_padding_is_no_counterexample_in_c(header, whole, by_members):
     bodies = {"src": whole, "right": by_members.replace("N", "1"), "wrong": by_members.replace("N", "3")}
     functions = (f"{header.replace('F', name)} {{ {body} }}" for name, body in bodies.items())
-    module = irnb.parse("\n".join(["struct s { char c; int i; } g;", *functions]), "c")
+    declarations = """
+        struct s { char c; int i; } g;  struct big { char c; long long a, b; };
+        struct bits { int low : 3; };  union u { char c; short h; };
+        void take(struct s), look(void *), carry(struct big);"""
+    module = irnb.parse("\n".join([declarations, *functions]), "c")
     assert irnb.equivalent(module["src"], module["right"]).status in ("proved", "unknown")
     assert irnb.equivalent(module["src"], module["wrong"]).status == "refuted"

@@ -17,7 +17,7 @@ import z3
 from irnb.frontend.llvm.annotations import READ, WRITE, Attribute, Attributes, Prototype, find
 from irnb.ir.instructions import Call
 from irnb.ir.types import PTR, VOID, Type
-from irnb.research.prover.differences import byte_at, differs
+from irnb.research.prover.differences import byte_at, byte_differs, differs
 from irnb.research.prover.memory import POISON_CELL
 from irnb.research.prover.objects import NO_CALLS, is_among, moved
 from irnb.research.prover.reach import CAPTURE, FREE, Reach, Request, arguments_differ, same_callee
@@ -38,6 +38,7 @@ from irnb.research.prover.values import (
     is_poison,
     leaves,
     negate,
+    rebuild,
     scalar,
     settle,
 )
@@ -64,6 +65,7 @@ class Event:
 @dataclass(frozen=True, slots=True, eq=False)
 class Answer:
     result: Symbolic
+    are_undef: Sequence[Expr]  # one condition for each scalar of the result
     is_undefined: Expr
     hangs: Expr
     unwinds: Expr
@@ -98,11 +100,14 @@ class Calls:
         answer = self._event(request, prototype) if request.reach.does(WRITE) else self._query(request)
         self._end(request, answer)
         result = answer.result
+        if execution.objects.may_hold_undef and instr.type is not VOID and not find(prototype.result, "noundef"):
+            scalars = enumerate(zip(answer.are_undef, leaves(result), strict=True))
+            result = rebuild(instr.type, [execution.undefs.maybe(*pair, f"{name}() {n}") for n, pair in scalars])
         for position, arg in enumerate(args[1:]):
             if (returned := find(prototype.param(position), "returned")) and instr.type is not VOID:
                 if instr.type is not instr.args[position + 1].type:
                     raise Unsupported(f"it has no model of {returned} with another type")
-                execution.require(guard, differs(execution, arg, execution, result), returned)
+                execution.require(guard, differs(execution, arg, execution, answer.result), returned)
                 result = arg
             if dead := find(prototype.param(position), "dead_on_return"):
                 discard(execution, guard, scalar(arg), dead)
@@ -269,10 +274,10 @@ class Calls:
         for query in reversed(earlier):
             if (same := self._asks_the_same(query, request)) is not FALSE:
                 old = query.answer
+                typed = old if request.instr.type is query.request.instr.type else answer
                 answer = Answer(
-                    choose(same, old.result, answer.result)
-                    if request.instr.type is query.request.instr.type
-                    else answer.result,
+                    choose(same, typed.result, answer.result),
+                    [either(same, *pair) for pair in zip(typed.are_undef, answer.are_undef, strict=True)],
                     either(same, old.is_undefined, answer.is_undefined),
                     either(same, old.hangs, answer.hangs),
                     either(same, old.unwinds, answer.unwinds),
@@ -298,10 +303,9 @@ class Calls:
             found.append(settle(query.version != self._version))
         probe = execution.new_probe()
         if (is_read := first.reach.allows(execution.objects, READ, probe)) is not FALSE:
-            a, b = byte_at(old, probe, first.now), byte_at(execution, probe, request.now)
-            changed = any_of(
-                differs(old, a, execution, b), differs(old, b, old, a) if old is execution else FALSE
-            )
+            changed = byte_differs(old, first.now, execution, request.now, probe)
+            if old is execution:
+                changed = any_of(changed, byte_differs(old, request.now, old, first.now, probe))
             is_lost = negate(
                 replace(request.reach, captured=first.reach.captured).allows(execution.objects, READ, probe)
             )
@@ -322,7 +326,9 @@ class Calls:
             return z3.Function(f"{name}.{suffix}", *(i.sort() for i in indices), z3.BoolSort())(*indices)
 
         unwinds = z3.And(flag("unwinds"), z3.Not(flag("hangs"))) if execution.setting.is_llvm else FALSE
-        return Answer(() if type_ is VOID else build(type_, leaf), flag("undefined"), flag("hangs"), unwinds)
+        result = () if type_ is VOID else build(type_, leaf)
+        are_undef = [flag(f"undef{n}") for n, _ in enumerate(leaves(result))]
+        return Answer(result, are_undef, flag("undefined"), flag("hangs"), unwinds)
 
     def _is_speculatable_before(self, name: str) -> bool:
         assert self.leader is not None

@@ -45,7 +45,7 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
     inputs |= {name: value for name, value in found.inputs.items() if name not in params}
     endings = []
     for ending in (found.before, found.after):
-        value = declared_result(ending, func)
+        value = _declared_result(ending, func)
         endings.append(ending if value is None else value)
     before, after = endings if repr(endings[0]) != repr(endings[1]) else (found.before, found.after)
     memory = tuple(_with_reading(region, declared.get(region.name), func) for region in found.memory)
@@ -60,7 +60,7 @@ def as_declared(found: Counterexample, func: Function) -> Counterexample:
     )
 
 
-def declared_result(ending: object, func: Function) -> object:
+def _declared_result(ending: object, func: Function) -> object:
     """None unless the ending is a value that has another form in the source."""
     binding = bind(func)
     if binding is None or not binding.result.pieces:

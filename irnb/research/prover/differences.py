@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Final
 
 import z3
 
 from irnb.ir.types import PTR, byte_type
+from irnb.research.prover.objects import CLEAN
 from irnb.research.prover.values import (
     FALSE,
     NULL,
@@ -17,6 +21,7 @@ from irnb.research.prover.values import (
     all_of,
     any_of,
     betrays,
+    either,
     leaves,
     negate,
     settle,
@@ -45,7 +50,29 @@ def differs(old: Execution, before: Symbolic, new: Execution, after: Symbolic) -
 def byte_at(execution: Execution, at: Scalar, now: int) -> Scalar:
     """As a value, with the object of the pointer that it is a part of."""
     cell = execution.memory.cell(at, now)
-    return Scalar(BYTE, cell.bits, cell.poison, cell.object)
+    return Scalar(BYTE, execution.memory.bits(cell, at), cell.poison, cell.object)
+
+
+def byte_differs(old: Execution, was: int, new: Execution, now: int, at: Scalar) -> Expr:
+    """Between the first side after `was` writes and the second after `now`. Padding counts only in a proof."""
+    one, other = old.memory.cell(at, was), new.memory.cell(at, now)
+    if not one.undef.eq(CLEAN):  # those bits may become any that are not poison, so they need no choice
+        undef = CLEAN if one.undef.eq(other.undef) else other.undef & ~one.undef
+        one, other = replace(one, bits=one.bits | one.undef), replace(other, bits=other.bits | one.undef, undef=undef)
+    before = Scalar(BYTE, one.bits, one.poison, one.object)
+    after = Scalar(BYTE, new.memory.bits(other, at), other.poison, other.object)
+    if (padding := old.setting.padding).masks:
+        blocks = (*old.storage.blocks(), *new.storage.blocks())
+        bits = reduce(or_, (padding.in_block(start, length, at) for start, length in blocks), CLEAN)
+        before = replace(before, poison=before.poison | either(old.reading("lenient"), bits, CLEAN))
+    return differs(old, before, new, after)
+
+
+def struct_differs(old: Execution, before: Symbolic, new: Execution, after: Symbolic) -> Expr:
+    """As `differs`, for what may be a struct of C that is passed or returned by value."""
+    if (padding := old.setting.padding).masks:
+        before, after = (padding.hidden(old.reading("lenient"), each) for each in (before, after))
+    return differs(old, before, new, after)
 
 
 def _differs(old: Execution, a: Scalar, b: Scalar) -> Expr:

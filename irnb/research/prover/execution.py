@@ -21,6 +21,7 @@ from irnb.ir.values import Const, Poison, Symbol, Value, VectorConst
 from irnb.research.prover.calls import Calls
 from irnb.research.prover.memory import POISON_CELL
 from irnb.research.prover.objects import CellAt, Objects, is_among, moved
+from irnb.research.prover.padding import Padding
 from irnb.research.prover.scopes import Capture, Scope
 from irnb.research.prover.solver import clock
 from irnb.research.prover.storage import Storage
@@ -67,6 +68,7 @@ class Setting:
     stop: float
     is_llvm: bool
     loads_pointers: bool
+    padding: Padding
 
 
 @dataclass(frozen=True, slots=True, eq=False)

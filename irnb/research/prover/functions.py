@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Final
 
 import z3
@@ -21,13 +20,14 @@ from irnb.research.prover.evidence import replayed, with_evidence
 from irnb.research.prover.explanation import explain
 from irnb.research.prover.library import is_library_name
 from irnb.research.prover.objects import moved
-from irnb.research.prover.padding import is_in_padding
+from irnb.research.prover.padding import IN_PADDING, Padding
 from irnb.research.prover.refinement import Runs, may_be_undef, run_both
 from irnb.research.prover.replay import UNCONFIRMED, confirm
 from irnb.research.prover.scenarios import OutOfResources, Scenario, samples
 from irnb.research.prover.search import Search
 from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, Witness, clock, simplicity
 from irnb.research.prover.subject import Subject, subjects
+from irnb.research.prover.undef import UndefFrom
 from irnb.research.prover.universe import Choice
 from irnb.research.prover.values import FALSE, TRUE, Expr, Unsupported, all_of, any_of, leaves, negate, zero
 from irnb.research.prover.witnesses import WitnessReader
@@ -54,21 +54,14 @@ def prove_refinement(before: Function, after: Function, unroll: int, seconds: fl
     with Z3_LOCK:
         has_floats = _has_floats(old) or _has_floats(new)
         comparison = _Comparison(old, new, unroll, Solver(seconds, prefers_circuits=has_floats))
-        verdict = comparison.decide(has_undef=False)
-        if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm and may_be_undef(old):
-            with_undef = comparison.decide(has_undef=True)
-            if with_undef.status == "refuted":
-                verdict = replace(with_undef, reason="only for an undef argument")
-            elif with_undef.status == "unknown":
-                reason_ = f"for an undef argument, {with_undef.reason}; for all others it is {verdict.status}"
-                verdict = Verdict("unknown", reason_)
+        verdict = comparison.decide(UndefFrom.NOWHERE)
+        if verdict.status in ("proved", "bounded") and old.is_llvm and new.is_llvm:
+            verdict = comparison.allow_for_undef(verdict)
     if verdict.status in ("bounded", "unknown") and (found := comparison.try_inputs(seconds / 4)):
         verdict = Verdict("refuted", "by a test", found)
     found = verdict.counterexample
     if found is None or not {reg.name for reg in before.params} <= found.inputs.keys():
         return verdict
-    if old.exact.is_c and new.exact.is_c and is_in_padding(found, before):
-        return Verdict("unknown", "since the two differ in the padding of a struct, which C leaves open")
     return replace(verdict, counterexample=as_declared(found, before))
 
 
@@ -76,25 +69,49 @@ def _has_floats(subject: Subject) -> bool:
     return any(isinstance(instr.type, FloatType) for instr in subject.func.instructions())
 
 
+def _may_receive_undef(subject: Subject) -> bool:
+    receivers = (ops.LOAD, ops.MEMCPY, ops.MEMMOVE, ops.CALL)
+    return any(instr.op in receivers for instr in subject.func.instructions())
+
+
 class _Comparison:
     def __init__(self, old: Subject, new: Subject, unroll: int, solver: Solver) -> None:
         self.old, self.new, self.unroll, self.solver = old, new, unroll, solver
-        self.stop = clock() + solver.seconds_left
+        self.stop, self.padding = clock() + solver.seconds_left, Padding(old, new)
         self.labels: list[dict[str, str]] = [{}, {}]  # as `Scenario.run` takes them
 
-    def decide(self, has_undef: bool) -> Verdict:
+    def allow_for_undef(self, verdict: Verdict) -> Verdict:
+        """What is left of a verdict that holds as long as no `undef` comes from outside."""
+        if may_be_undef(self.old):
+            found = self.decide(UndefFrom.ARGUMENTS)
+            if found.status == "refuted":
+                return replace(found, reason="only for an undef argument")
+            if found.status == "unknown":
+                reason = f"for an undef argument, {found.reason}; for all others it is {verdict.status}"
+                return Verdict("unknown", reason)
+        if _may_receive_undef(self.old) or _may_receive_undef(self.new):
+            found = self.decide(UndefFrom.ANYWHERE)
+            if found.status == "unknown":
+                reason = f"for undef from memory or a call, {found.reason}; otherwise it is {verdict.status}"
+                return Verdict("unknown", reason)
+        return verdict
+
+    def decide(self, undef_from: UndefFrom) -> Verdict:
         try:
-            runs = run_both(self.old, self.new, self.unroll, self.stop, has_undef)
+            runs = run_both(self.old, self.new, self.unroll, self.stop, undef_from)
             self.labels = runs.symbols.labels()
             runs.compare()
-            if has_undef and runs.takes_undef_for_one_value():
+            if undef_from is UndefFrom.ARGUMENTS and runs.takes_undef_for_one_value():
                 return Verdict("proved")
             wrong = z3.And(z3.substitute(runs.wrong, (runs.lenient, FALSE)), z3.Not(runs.lenient))
-            if has_undef:  # the other runs have been seen to
+            if undef_from is UndefFrom.ARGUMENTS:  # the other runs have been seen to
                 wrong = z3.And(wrong, z3.Or([flag for flags in runs.undef_flags.values() for flag in flags]))
             search = self._search(runs, FALSE if runs.wrong is FALSE else wrong, runs.old.side.choices)
-            witness = search.find(self.stop)
-            return self._proof(runs) if witness is None else self._refutation(runs, search, witness)
+            if (witness := search.find(self.stop)) is None:
+                return self._proof(runs) if undef_from is UndefFrom.NOWHERE else Verdict("proved")
+            if undef_from is UndefFrom.ANYWHERE:
+                raise GaveUp("the two may differ, which counts for LLVM's reference and not for Alive2")
+            return self._refutation(runs, search, witness)
         except (GaveUp, Unsupported) as reason:
             return Verdict("unknown", f"since {reason}")
         except RecursionError:
@@ -144,13 +161,15 @@ class _Comparison:
                 if shown := self._replay(scenario, choose, cautious=found is None):
                     return Verdict("refuted", "", shown)
         if found is None:
+            if self.padding.masks:
+                doubts.append((TRUE, IN_PADDING))
             if runs.objects.hidden and runs.old.calls_unknown:
                 doubts.append((TRUE, "an unknown function reaches a private global only if it calls back"))
             if runs.old.shown:
                 doubts.append((TRUE, "it depends on where a local happens to be"))
             reasons = (reason for condition, reason in doubts if reader.witness.holds(condition))
             raise GaveUp(next(reasons, "the difference rests on a point on which LLVM's authorities differ"))
-        if not _is_beyond_the_interpreter(runs, reader.witness):
+        if not (self.padding.masks or _is_beyond_the_interpreter(runs, reader.witness)):
             raise GaveUp(UNCONFIRMED)
         return Verdict("refuted", "", explain(runs, reader))
 
@@ -177,10 +196,10 @@ class _Comparison:
     def _replay(self, scenario: Scenario, choose: Chooser | None, cautious: bool) -> Counterexample | None:
         """If `cautious`, a difference counts only where the first function leaves nothing to choose."""
         before, after = self.old.func, self.new.func
-        labels = self.labels
+        labels, blurred = self.labels, self.padding.blurred
         observe = (
-            partial(scenario.run, before.name, labels[0]),
-            partial(scenario.run, after.name, labels[1], patient=True),
+            lambda module: blurred(scenario.run(before.name, labels[0], module)),
+            lambda module: blurred(scenario.run(after.name, labels[1], module, patient=True)),
         )
         try:
             found = confirm(scenario.inputs(before), (before.module, after.module), observe, (None, choose))

@@ -15,6 +15,7 @@ from irnb.ir.layout import Layout
 from irnb.ir.types import PTR, Type
 from irnb.research.prover.objects import CLEAN, Cell, CellAt, Objects, moved, same_object
 from irnb.research.prover.opcodes import poison_bits
+from irnb.research.prover.undef import Undefs
 from irnb.research.prover.universe import Side
 from irnb.research.prover.values import (
     FALSE,
@@ -74,6 +75,7 @@ class Memory:
 
     def __init__(self, side: Side, objects: Objects, layout: Layout) -> None:
         self.side, self.objects, self.layout = side, objects, layout
+        self.undefs = Undefs(side)
         self.log: list[_Write | _Havoc] = []
         self.initial: dict[int, CellAt] = {}
         self._held: dict[int, frozenset[int]] = {}  # the candidates of the pointers in each object
@@ -92,6 +94,9 @@ class Memory:
     def hold(self, at: Scalar, candidates: frozenset[int]) -> None:
         for group in map(_group, at.candidates):
             self._held[group] = self._held.get(group, frozenset()) | candidates
+
+    def block_writes(self) -> list[tuple[Scalar, Expr]]:
+        return [(each.at, each.size) for each in self.log if isinstance(each, _Write) and each.stored is None]
 
     def load(self, at: Scalar, type_: Type, ignores_calls: bool = False) -> Symbolic:
         log = self.log
@@ -172,6 +177,13 @@ class Memory:
             result = result.instead(at.object == n, self.initial[n](at.term))
         return result
 
+    def bits(self, cell: Cell, at: Scalar) -> Expr:
+        """One look at a byte, which chooses its `undef` bits anew."""
+        if cell.undef.eq(CLEAN):
+            return cell.bits
+        with self.side.at(("", f"byte {at.object.hash()} {at.term.hash()}")):
+            return cell.bits ^ cell.undef & self.undefs.variable(CLEAN.sort())
+
     def _read(self, at: Scalar, type_: Type, now: int) -> Scalar:
         size = self.layout.stored_size(type_)
         hits: list[tuple[Expr, Scalar]] = []
@@ -195,10 +207,11 @@ class Memory:
 
     def _assemble(self, at: Scalar, type_: Type, now: int) -> Scalar:
         size, width = self.layout.stored_size(type_), self.layout.bits(type_)
-        cells = [self.cell(moved(at, n), now) for n in range(size)]
+        places = [moved(at, n) for n in range(size)]
+        cells = [self.cell(place, now) for place in places]
         bits, poison = (
             z3.simplify(z3.Concat(parts[::-1]) if size > 1 else parts[0])
-            for parts in ([cell.bits for cell in cells], [cell.poison for cell in cells])
+            for parts in (list(map(self.bits, cells, places)), [cell.poison for cell in cells])
         )
         value = self.side.from_bits(type_, resize(bits, width), z3.simplify(resize(poison, width)))
         held = self.held(at) - {NULL, WILD}

@@ -42,12 +42,16 @@ NO_CALLS: Final = z3.BitVecVal(0, 16)
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Cell:
-    """A byte, its poison bits, and the `object` and `based` of the pointer that it is a part of."""
+    """A byte, its poison bits, and the `object` and `based` of the pointer that it is a part of.
+
+    `undef` has the bits that the caller or an unknown function left as LLVM's `undef`.
+    """
 
     bits: Expr
     poison: Expr = CLEAN
     object: Expr = NO_OBJECT
     based: Expr = UNBASED
+    undef: Expr = CLEAN
 
     def instead(self, condition: Expr, other: Cell) -> Cell:
         pairs = zip(self.parts, other.parts, strict=True)
@@ -55,14 +59,17 @@ class Cell:
 
     @property
     def parts(self) -> tuple[Expr, ...]:
-        return self.bits, self.poison, self.object, self.based
+        return self.bits, self.poison, self.object, self.based, self.undef
 
 
 class Objects:
-    """With `are_clean`, nothing that comes from outside is poison, as in C."""
+    """With `are_clean`, nothing that comes from outside is poison, as in C.
 
-    def __init__(self, universe: Universe, are_clean: bool) -> None:
-        self.universe, self.are_clean = universe, are_clean
+    With `may_hold_undef`, memory and the results of unknown functions may be LLVM's `undef`.
+    """
+
+    def __init__(self, universe: Universe, are_clean: bool, may_hold_undef: bool) -> None:
+        self.universe, self.are_clean, self.may_hold_undef = universe, are_clean, may_hold_undef
         self.word, numbers = z3.BitVecSort(universe.pointer_bits), z3.BitVecSort(OBJECT_BITS)
         self.named = 0
         self.names: dict[int, str] = {}  # of symbols, as the first side to name one does
@@ -89,8 +96,8 @@ class Objects:
         self.hazards: list[Expr] = []  # each condition under which such an object refused an access
         self._ids: dict[Hashable, int] = {}
         indices = NO_CALLS.sort(), numbers, self.word
-        self._bits, self._poison = (
-            z3.Function(name, *indices, z3.BitVecSort(8)) for name in ("byte", "spoiled")
+        self._bits, self._poison, self._undef = (
+            z3.Function(name, *indices, z3.BitVecSort(8)) for name in ("byte", "spoiled", "undef")
         )
         self._provenance = z3.Function("provenance", *indices, z3.BitVecSort(OBJECT_BITS - 1))
         universe.axioms += [universe.size(NO_OBJECT) == 0, universe.base(NO_OBJECT) == 0]
@@ -142,7 +149,8 @@ class Objects:
         """What memory holds on entry, or after an unknown function has written it."""
         place = epoch, at.object, at.term
         poison = CLEAN if self.are_clean else self._poison(*place)
-        return Cell(self._bits(*place), poison, resize(self._provenance(*place), OBJECT_BITS))
+        undef = self._undef(*place) if self.may_hold_undef else CLEAN
+        return Cell(self._bits(*place), poison, resize(self._provenance(*place), OBJECT_BITS), undef=undef)
 
     def reveal(self, object_: Expr, captured: Mapping[int, Expr]) -> Expr:
         """An unknown pointer may be into a captured local, for which a number below `LOCAL` stands."""

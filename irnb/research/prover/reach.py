@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Final
 
 import z3
 
-from irnb.frontend.llvm.annotations import READ, WRITE, Attributes
+from irnb.frontend.llvm.annotations import READ, WRITE, Attributes, find
 from irnb.ir.instructions import Call
 from irnb.ir.signature import Passing
 from irnb.ir.types import VOID, Type
-from irnb.research.prover.differences import differs
+from irnb.research.prover.differences import differs, struct_differs
 from irnb.research.prover.objects import Objects, is_among, same_object
 from irnb.research.prover.values import (
     FALSE,
@@ -88,8 +88,9 @@ class Request:
         one, another = self.instr.type, other.instr.type
         return self._shape() == other._shape() and (one is another or VOID in (one, another))
 
-    def _shape(self) -> tuple[list[Type], list[Passing]]:
-        return [leaf.type for leaf in leaves(self.args)], [replace(each, extend="") for each in self.passing]
+    def _shape(self) -> tuple[list[list[Type]], list[Passing]]:
+        types = [[leaf.type for leaf in leaves(arg)] for arg in self.args]
+        return types, [replace(each, extend="") for each in self.passing]
 
 
 def same_callee(execution: Execution, one: Request, other: Request) -> Expr:
@@ -100,8 +101,12 @@ def same_callee(execution: Execution, one: Request, other: Request) -> Expr:
 
 def arguments_differ(old: Execution, before: Request, new: Execution, after: Request) -> Expr:
     """An argument that is extended to 32 bits has more bits than its type shows."""
-    found = [differs(old, before.args, new, after.args)]
-    for arg, was, now in zip(before.args, before.passing, after.passing, strict=True):
+    found = []
+    for position, (arg, other) in enumerate(zip(before.args, after.args, strict=True)):
+        was, now, maker = before.passing[position], after.passing[position], before.instr.args[position + 1].instr
+        # Clang marks each argument as noundef, unless it is a part of a struct.
+        is_scalar = was.byval is None and maker and find(old.subject.exact.marks.get(maker, ()), "noundef")
+        found.append((differs if is_scalar else struct_differs)(old, arg, new, other))
         if was.extend and was.extend != now.extend:
             found.append(all_of(negate(scalar(arg).poison), scalar(arg).term < 0 if now.extend else TRUE))
         elif now.extend and not was.extend:  # harmless to the machine, but not the same convention

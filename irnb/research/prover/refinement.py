@@ -12,16 +12,17 @@ from irnb.frontend.llvm.annotations import READ, WRITE, find
 from irnb.ir import ops
 from irnb.ir.types import PTR, Type
 from irnb.research.prover.calls import Event
-from irnb.research.prover.differences import byte_at, differs
+from irnb.research.prover.differences import byte_differs, differs, struct_differs
 from irnb.research.prover.execution import Execution, Setting
 from irnb.research.prover.frame import run_function
 from irnb.research.prover.objects import Objects, is_among
+from irnb.research.prover.padding import Padding
 from irnb.research.prover.reach import arguments_differ, promises_more, same_callee
 from irnb.research.prover.scopes import ANY
 from irnb.research.prover.search import names_in
 from irnb.research.prover.subject import Subject
 from irnb.research.prover.symbols import Symbols
-from irnb.research.prover.undef import UNDEF
+from irnb.research.prover.undef import UNDEF, UndefFrom
 from irnb.research.prover.universe import Choice, Universe
 from irnb.research.prover.values import (
     FALSE,
@@ -37,7 +38,6 @@ from irnb.research.prover.values import (
     all_of,
     any_of,
     build,
-    choose_scalar,
     leaves,
     negate,
     rebuild,
@@ -61,11 +61,11 @@ class Difference:
     now: tuple[int, int] = (0, 0)
 
 
-def run_both(before: Subject, after: Subject, unroll: int, stop: float, may_be_undef: bool) -> Runs:
+def run_both(before: Subject, after: Subject, unroll: int, stop: float, undef_from: UndefFrom) -> Runs:
     """They are run again until it is known from the start which locals escape."""
     escaping: tuple[list[Hashable], list[Hashable]] = [], []
     for _ in range(_MAX_RUNS):
-        runs = Runs(before, after, unroll, stop, may_be_undef, escaping)
+        runs = Runs(before, after, unroll, stop, undef_from, escaping)
         more = [
             [key for key in _escaped(side) if key not in known]
             for side, known in zip(runs.sides, escaping, strict=True)
@@ -98,22 +98,22 @@ class Runs:
         after: Subject,
         unroll: int,
         stop: float,
-        has_undef: bool,
+        undef_from: UndefFrom,
         escaping: tuple[list[Hashable], list[Hashable]],
     ) -> None:
         is_llvm = before.is_llvm and after.is_llvm
         self.universe = Universe(before.module.layout.bits(PTR), 1 if before.is_llvm else LOWEST)
         instrs = (instr for side in (before, after) for instr in side.func.instructions())
         loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
-        self.objects = Objects(self.universe, are_clean=before.exact.is_c)
-        setting = Setting(self.objects, unroll, stop, is_llvm, loads_pointers)
+        self.objects = Objects(self.universe, before.exact.is_c, undef_from is UndefFrom.ANYWHERE)
+        setting = Setting(self.objects, unroll, stop, is_llvm, loads_pointers, Padding(before, after))
         self.old = Execution(before, setting, escaping[0], None)
         self.new = Execution(after, setting, escaping[1], self.old)
         self.sides = self.old, self.new
         self.symbols = Symbols(self.old, self.new)
         self.args = [build(param.type, self._input) for param in before.func.params]
         self.undef_flags: dict[int, list[Expr]] = {}
-        if has_undef:
+        if undef_from is not UndefFrom.NOWHERE:
             for n in may_be_undef(before):
                 self.undef_flags[n] = [
                     z3.Bool(f"undef.{n}.{k}") for k in range(before.func.params[n].type.leaves)
@@ -134,10 +134,8 @@ class Runs:
     def _run(self, side: Execution) -> tuple[Expr, Symbolic]:
         func, args = side.subject.func, list(self.args)
         for position, flags in self.undef_flags.items():
-            scalars = []
-            for n, (flag, value) in enumerate(zip(flags, leaves(args[position]), strict=True)):
-                side.side.site = ("", f"argument {position}.{n}")
-                scalars.append(choose_scalar(flag, side.undefs.value(value.type), value))
+            pairs = enumerate(zip(flags, leaves(args[position]), strict=True))
+            scalars = [side.undefs.maybe(*pair, f"argument {position}.{n}") for n, pair in pairs]
             args[position] = rebuild(func.params[position].type, scalars)
         returns, result = run_function(side, func, args, TRUE, side.subject.prototype(func))
         for leaf in leaves(result):
@@ -187,7 +185,8 @@ class Runs:
             yield Difference("memory", all_of(one, other, changed), now=(was, now))
         if self.returns is FALSE or self.new_returns is FALSE:
             return
-        wrong_result = differs(old, self.result, new, self.new_result)
+        compare = struct_differs if old.setting.padding.is_in_result else differs
+        wrong_result = compare(old, self.result, new, self.new_result)
         had, has = (side.subject.func.signature.result_passing.extend for side in self.sides)
         if had and had != has and isinstance(self.result, Scalar):
             wrong_result = any_of(
@@ -220,7 +219,7 @@ class Runs:
         if is_seen is FALSE or not (old.memory.log or new.memory.log or self.objects.shared):
             return FALSE
         old.check_time()
-        changed = settle(differs(old, byte_at(old, self.probe, was), new, byte_at(new, self.probe, now)))
+        changed = settle(byte_differs(old, was, new, now, self.probe))
         return all_of(changed, is_seen, self._is_real(len(old.storage.frees) if frees is None else frees))
 
     def _freeing_differs(self, is_seen: Expr, was: int, now: int) -> Expr:

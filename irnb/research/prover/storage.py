@@ -18,7 +18,6 @@ from irnb.ir.layout import Layout
 from irnb.ir.types import PTR
 from irnb.research.prover.memory import POISON_CELL, Memory, byte_of
 from irnb.research.prover.objects import Cell, CellAt, Objects, is_among
-from irnb.research.prover.undef import Undefs
 from irnb.research.prover.universe import Side
 from irnb.research.prover.values import (
     FALSE,
@@ -51,7 +50,8 @@ class Storage:
 
     def __init__(self, side: Side, objects: Objects, layout: Layout, escaping: Sequence[Hashable]) -> None:
         self.side, self.objects, self.escaping = side, objects, escaping
-        self.memory, self.undefs = Memory(side, objects, layout), Undefs(side)
+        self.memory = Memory(side, objects, layout)
+        self.undefs = self.memory.undefs
         self.keys: dict[int, Hashable] = {}  # of its own objects, in the order that they were made
         self.alignments: dict[int, int] = {}
         self.dead: set[int] = set()
@@ -144,6 +144,12 @@ class Storage:
         objects = self.objects
         is_writable = z3.And(objects.is_from_malloc(at.object), z3.Not(objects.is_read_only(at.object)))
         return any_of(is_among(at, objects.heap), all_of(objects.is_anonymous(at), is_writable))
+
+    def blocks(self) -> list[tuple[Scalar, Expr]]:
+        """The start and the length of each local, and of each write that is not of a single value."""
+        objects = self.objects
+        starts = [objects.pointer(id_) for id_ in self.keys if id_ not in objects.heap]
+        return [(start, objects.size_of(start.object)) for start in starts] + self.memory.block_writes()
 
     def is_private(self, at: Scalar) -> Expr:
         return is_among(at, self.keys.keys() - self.shared)

@@ -109,7 +109,6 @@ def subjects(before: Function, after: Function) -> tuple[Subject, Subject]:
     if ignored := (*before.module.ignored, *after.module.ignored):
         word, location = ignored[0]
         raise Unsupported(f"it has no model of {word} at {location}")
-    texts = [func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after)]
     own = [_functions_reached(func) for func in (before, after)]
     for functions in own:
         if trap := next(unsupported_traps(functions), None):
@@ -117,13 +116,19 @@ def subjects(before: Function, after: Function) -> tuple[Subject, Subject]:
         _refuse_unknown(functions)
     is_edited = not all(func.is_as_imported for functions in own for func in functions)
     is_linked = len({func.imported and func.imported.text for func in own[0]}) > 1
-    is_derived = texts[0] is not None and texts[0] == texts[1] and (is_edited or is_linked)
+    is_derived = have_one_origin(before, after) and (is_edited or is_linked)
     old = (not is_derived and _as_written(own[0])) or _as_held(before, trusts_callers=True)
     new = (not is_derived and _as_written(own[1])) or _as_held(after, trusts_callers=False)
     types = [[*(reg.type for reg in each.func.params), each.func.signature.result] for each in (old, new)]
     if types[0] != types[1]:
         raise Unsupported("the two functions were written with different types")
     return old, new
+
+
+def have_one_origin(before: Function, after: Function) -> bool:
+    """Whether both were read as the same function of the same text."""
+    one, other = (func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after))
+    return one is not None and one == other
 
 
 def _functions_reached(func: Function) -> list[Function]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Final
 
 import z3
@@ -22,6 +23,7 @@ from irnb.research.prover.values import (
     Symbolic,
     Unsupported,
     any_of,
+    choose_scalar,
     each_leaf,
     leaves,
     settle,
@@ -31,6 +33,14 @@ from irnb.research.prover.values import (
 UNDEF: Final = "undef"
 SECOND: Final = "second undef"  # the kind of choice for a second look at one value
 _MAX_COPIES: Final = 3000
+
+
+class UndefFrom(Enum):
+    """Where `undef` may come from, besides the function's own text and locals."""
+
+    NOWHERE = auto()
+    ARGUMENTS = auto()
+    ANYWHERE = auto()  # also the caller's memory, and what unknown functions write or return
 
 
 class _Occurrences:
@@ -83,6 +93,11 @@ class Undefs:
         width = self.side.universe.width(type_)
         return self.side.from_bits(type_, self.variable(z3.BitVecSort(width)), z3.BitVecVal(0, width))
 
+    def maybe(self, is_undef: Expr, value: Scalar, source: str) -> Scalar:
+        """A value from outside, or else `undef`. Both sides give one source the same name."""
+        with self.side.at(("", source)):
+            return choose_scalar(is_undef, self.value(value.type), value)
+
     def are_in(self, value: Symbolic) -> list[Choice]:
         return self._occurrences.within(term for leaf in leaves(value) for term in _terms(leaf))
 
@@ -94,8 +109,8 @@ class Undefs:
         return self._change(value, lambda old: self.side.choice("frozen", old.variable.sort(), old.route))
 
     def again(self, value: Symbolic) -> Symbolic:
-        """The value as if it were computed once more, with the signs of its zeros and NaNs chosen anew."""
-        signs = [each for each in self.side.choices if each.kind in ("sign", "nan")]
+        """The value as if it were computed once more, with all that its operations leave open chosen anew."""
+        signs = [each for each in self.side.choices if each.kind in ("sign", "nan", "difference")]
         return self._change(value, lambda old: self.side.choice(SECOND, old.variable.sort()), signs)
 
     def zeroed(self, value: Symbolic) -> Symbolic:
