@@ -183,6 +183,48 @@ def test_what_comes_from_memory_or_a_call_may_be_undef(source, promised):
     assert promised is None or verdict(promised, once, twice).status == "proved"
 
 
+def test_the_interpreter_does_not_take_undef_for_poison():
+    loop = """(i8 noundef %n) {
+      e:
+        br label %l
+      l:
+        %i = phi i8 [0, %e], [%j, %l]
+        %j = add i8 %i, 1
+        %c = icmp ult i8 %j, %n
+        br i1 %c, label %l, label %x
+      x:
+    """
+    module = irnb.parse(
+        f"define i8 @src{loop}ret i8 0\n}}\ndefine i8 @tgt{loop}%r = and i8 undef, 0\nret i8 %r\n}}"
+    )
+    assert irnb.equivalent(module["src"], module["tgt"], unroll=1).status == "bounded"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("call fastcc void %p()", "call void %p()"),
+        ("call void %p(i32 inreg 1)", "call void %p(i32 1)"),
+        ("call void (i32, ...) %p(i32 1, double 1.0)", "call void %p(i32 1, double 1.0)"),
+        ("", "call void @llvm.donothing() noreturn"),
+        ("", "call void @llvm.prefetch.p0(ptr nonnull noundef %p, i32 0, i32 0, i32 0)"),
+        ("%c = icmp eq ptr @f, @h\nstore i1 %c, ptr %p", "store i1 false, ptr %p"),
+        ("%c = icmp eq ptr @a, @b\nstore i1 %c, ptr %p", "store i1 false, ptr %p"),
+    ],
+)
+def test_conventions_hints_and_merged_symbols_prevent_a_proof(before, after):
+    module = irnb.parse(
+        "@a = unnamed_addr constant i8 1\n@b = constant i8 1\n"
+        "declare void @f() unnamed_addr\ndeclare void @h()\n"
+        + "".join(
+            f"define void @{name}(ptr noundef %p) {{\n{body}\nret void\n}}\n"
+            for name, body in (("src", before), ("tgt", after))
+        )
+    )
+    assert irnb.equivalent(module["src"], module["tgt"]).status == "unknown"
+    assert irnb.equivalent(module["src"], module["src"]).status != "refuted"
+
+
 def test_a_pure_call_may_be_hoisted_only_if_the_first_side_declares_it_so():
     guarded = "br %c, yes, no\nyes:\n%v = call @g(%x)\nret %v\nno:\nret 0"
     hoisted = "%v = call @g(%x)\n%r = select %c, %v, 0\nret %r"

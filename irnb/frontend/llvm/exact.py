@@ -223,10 +223,12 @@ class _Recorder:
             first = text.position
             while text.position < end and text.next != "," and text.next[0] != "#":
                 text.skip_group()
-            initializer = set(text.words[first : text.position])
+            words = text.words[first : text.position]
             while text.position < end and (text.accept(",") or text.next[0] == "#"):
                 found += self._attributes(lambda: text.position < end and text.next != ",")
-        attributes = self._known(found, vocabulary.ON_VARIABLES)
+        attributes, initializer = self._known(found, vocabulary.ON_VARIABLES), set(words)
+        if initializer & {"undef", "poison"}:
+            attributes += (replace(UNDEF, text=" ".join(words)),)
         self.exact.variables[self._symbol] = (
             (*attributes, Attribute("constant")) if is_constant else attributes
         )
@@ -397,6 +399,8 @@ class _Recorder:
                 self._note_unknown(f"a call of @{name} with another type than its own")
             if flags := (ops.FLAG_NAMES.keys() & text.words[start:opening]) - {"nnan", "ninf"}:
                 self._note_unknown(f"{min(flags)} on a call")
+            if is_variadic and not name:
+                known += (Attribute("variadic", text="a variadic type"),)
             if self._opcode == "tail":
                 known += (Attribute("tail", location=self._where),)
             others = tuple(each for each in result if each.name not in vocabulary.ON_VALUES)
@@ -408,10 +412,11 @@ class _Recorder:
 
     def _after_intrinsic(self, name: str, opening: int, function: Attributes) -> Attributes:
         stem = _TYPE_SUFFIX.sub("", name.removeprefix("llvm.").replace("experimental.vector.", "vector."))
-        if stem.partition(".")[0] in vocabulary.INTRINSIC_HINTS:
-            return ()
         intrinsic = find_intrinsic(name)
-        if stem not in vocabulary.MODELLED_INTRINSICS and (intrinsic is None or not intrinsic.is_exact):
+        if stem.partition(".")[0] in vocabulary.INTRINSIC_HINTS:  # the reader skips their arguments
+            for word in vocabulary.ON_VALUES.intersection(self.text.words[opening : self.text.position]):
+                self._note_unknown(f"{word} on an argument of @{name}")
+        elif stem not in vocabulary.MODELLED_INTRINSICS and (intrinsic is None or not intrinsic.is_exact):
             self._note_unknown("@" + name)
         for each in function:
             if each.name not in _TRUE_OF_INTRINSICS and (stem, each.name) != ("trap", "noreturn"):

@@ -17,6 +17,7 @@ import z3
 from irnb.frontend.llvm.annotations import READ, WRITE, Attribute, Attributes, Prototype, find
 from irnb.ir.instructions import Call
 from irnb.ir.types import PTR, VOID, Type
+from irnb.research.prover.conventions import conventions
 from irnb.research.prover.differences import byte_at, byte_differs, differs
 from irnb.research.prover.memory import POISON_CELL
 from irnb.research.prover.objects import NO_CALLS, is_among, moved
@@ -100,9 +101,15 @@ class Calls:
         answer = self._event(request, prototype) if request.reach.does(WRITE) else self._query(request)
         self._end(request, answer)
         result = answer.result
-        if execution.objects.may_hold_undef and instr.type is not VOID and not find(prototype.result, "noundef"):
+        if (
+            execution.objects.may_hold_undef
+            and instr.type is not VOID
+            and not find(prototype.result, "noundef")
+        ):
             scalars = enumerate(zip(answer.are_undef, leaves(result), strict=True))
-            result = rebuild(instr.type, [execution.undefs.maybe(*pair, f"{name}() {n}") for n, pair in scalars])
+            result = rebuild(
+                instr.type, [execution.undefs.maybe(*pair, f"{name}() {n}") for n, pair in scalars]
+            )
         for position, arg in enumerate(args[1:]):
             if (returned := find(prototype.param(position), "returned")) and instr.type is not VOID:
                 if instr.type is not instr.args[position + 1].type:
@@ -157,7 +164,7 @@ class Calls:
         reach = Reach(tuple(pointers), effects.inaccessible, other, storage.captured)
         return Request(
             instr, guard, name, scalar(args[0]), tuple(given), instr.passing, reach, frozenset(claimed),
-            attributes, len(execution.memory.log),
+            frozenset(conventions(prototype)), attributes, len(execution.memory.log),
         )  # fmt: skip
 
     def _by_value(self, guard: Expr, pointer: Scalar, size: int) -> Symbolic:
@@ -293,7 +300,7 @@ class Calls:
         if (same := same_callee(execution, first, request)) is FALSE or not first.is_like(request):
             return FALSE
         if first.reach.inaccessible & ~request.reach.inaccessible or (
-            old is not execution and request.claims - first.claims
+            old is not execution and first.objection_to(request)
         ):
             return FALSE
         found = [arguments_differ(old, first, execution, request)]

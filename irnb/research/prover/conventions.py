@@ -13,7 +13,8 @@ from irnb.research.prover.subject import Subject
 from irnb.research.prover.values import Unsupported
 from irnb.support.names import spell
 
-_CONVENTIONS: Final = vocabulary.CONVENTIONS | {"inreg", "signext", "zeroext"}
+_OF_CALLS: Final = vocabulary.CONVENTIONS | {"inreg", "variadic"}
+_OF_DEFINITIONS: Final = _OF_CALLS | {"signext", "zeroext"}
 _UNCHECKED: Final = ("speculatable", "allocsize")
 
 
@@ -34,7 +35,7 @@ def require_same_claims(old: Subject, new: Subject) -> None:
     """Raise `Unsupported` if the two say different things of themselves, and a proof would rest on that."""
     odd = _promises(new) - _promises(old)
     if old.is_llvm and new.is_llvm:
-        odd |= _conventions(old) ^ _conventions(new)
+        odd |= conventions(_written(old), _OF_DEFINITIONS) ^ conventions(_written(new), _OF_DEFINITIONS)
     if old.func.signature.variadic != new.func.signature.variadic:
         odd.add("unnamed parameters")
     if odd:
@@ -52,8 +53,8 @@ def _promises(subject: Subject) -> set[str]:
     return found | {f"{each.passing.extend} on parameter {n}" for n, each in params if each.passing.extend}
 
 
-def _conventions(subject: Subject) -> set[str]:
-    prototype = _written(subject)
+def conventions(prototype: Prototype, names: frozenset[str] = _OF_CALLS) -> set[str]:
+    """The words on which a caller and its callee must agree."""
     parts = {"": prototype.function, " on its result": prototype.result}
     parts |= {f" on parameter {n}": param for n, param in enumerate(prototype.params, start=1)}
-    return {f"{each}{where}" for where, part in parts.items() for each in part if each.name in _CONVENTIONS}
+    return {f"{each}{where}" for where, part in parts.items() for each in part if each.name in names}

@@ -58,7 +58,10 @@ def byte_differs(old: Execution, was: int, new: Execution, now: int, at: Scalar)
     one, other = old.memory.cell(at, was), new.memory.cell(at, now)
     if not one.undef.eq(CLEAN):  # those bits may become any that are not poison, so they need no choice
         undef = CLEAN if one.undef.eq(other.undef) else other.undef & ~one.undef
-        one, other = replace(one, bits=one.bits | one.undef), replace(other, bits=other.bits | one.undef, undef=undef)
+        one, other = (
+            replace(one, bits=one.bits | one.undef),
+            replace(other, bits=other.bits | one.undef, undef=undef),
+        )
     before = Scalar(BYTE, one.bits, one.poison, one.object)
     after = Scalar(BYTE, new.memory.bits(other, at), other.poison, other.object)
     if (padding := old.setting.padding).masks:

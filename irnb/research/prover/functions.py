@@ -174,14 +174,15 @@ class _Comparison:
         return Verdict("refuted", "", explain(runs, reader))
 
     def _can_run(self) -> bool:
-        """Whether what the interpreter does with the first function is all that it may do."""
+        """Whether the interpreter does all that the first function may do, and no more than the second may."""
         old, functions = self.old, [*self.old.functions, *self.new.functions]
         library = [func.name for func in functions if func.is_external and is_library_name(func.name)]
         is_loose = any(
             instr.flags & (ops.NSZ | ops.REWRITING) for func in functions for instr in func.instructions()
         )
         is_unlike = any(old.is_llvm or name not in FUNCTIONS for name in library)
-        return old.promises <= _KEPT_BY_RUNS and not is_loose and not is_unlike
+        has_undef = "undef" in self.new.promises  # which the interpreter would take for poison
+        return old.promises <= _KEPT_BY_RUNS and not (is_loose or is_unlike or has_undef)
 
     def try_inputs(self, seconds: float) -> Counterexample | None:
         """Plain runs run more iterations of loops than the unrolling does."""

@@ -157,9 +157,9 @@ def _on_pointer(
     for one, another in ((pointer, other), (other, pointer)):
         if another.candidates != {NULL}:
             _refuse_reused_address(execution, one)
+        if one.candidates & objects.mergeable and another.candidates & objects.constants.keys():
+            raise Unsupported("it compares the addresses of constants or functions that may be merged")
         execution.capture(is_apart, one, "compared with null" if another.candidates == {NULL} else "compared")
-    if pointer.candidates & objects.mergeable and other.candidates & objects.mergeable:
-        raise Unsupported("it compares the addresses of constants that may be merged")
     is_lucky = all_of(is_apart, any_of(is_among(pointer, own), is_among(other, own)))
     if is_lucky is not FALSE and instr.op in (ops.EQ, ops.NE):
         is_lucky = all_of(is_lucky, execution.universe.address(pointer) == execution.universe.address(other))

@@ -96,7 +96,9 @@ def call_library(
         execution.doubt(rest, f"it follows @{name} only so far")
         quiet = (Attribute("memory", (READ, 0, 0)), Attribute("willreturn"), Attribute("nounwind"))
         params = ((Attribute("nocapture"),),) * len(args)
-        return execution.calls.call(rest, instr, name, args, Prototype(params, (Attribute("noundef"),), quiet))
+        return execution.calls.call(
+            rest, instr, name, args, Prototype(params, (Attribute("noundef"),), quiet)
+        )
 
     return model(_Use(execution, guard, instr, unknown), *map(scalar, args[1:]))
 

@@ -79,7 +79,7 @@ class Objects:
         self.functions: dict[int, None] = {}
         self.described: dict[int, None] = {}  # the functions with a body, attributes or a library's name
         self.hidden: dict[int, None] = {}  # the private globals whose address is never taken
-        self.mergeable: set[int] = set()  # constants that may share their address with one another
+        self.mergeable: set[int] = set()  # constants and functions that may be merged with an equal one
         self.heap: set[int] = set()
         self.shared: set[int] = set()  # the locals and blocks that escape
         self.computed: dict[int, Expr] = {}  # the sizes that are not constants

@@ -25,7 +25,17 @@ from irnb.ir.types import AggregateType, ByteType, IntType
 from irnb.research.behaviour.outcome import Outcome
 from irnb.research.prover.objects import CLEAN, same_object
 from irnb.research.prover.subject import Subject, have_one_origin
-from irnb.research.prover.values import FALSE, Expr, Scalar, Symbolic, all_of, each_leaf, either, leaves, number
+from irnb.research.prover.values import (
+    FALSE,
+    Expr,
+    Scalar,
+    Symbolic,
+    all_of,
+    each_leaf,
+    either,
+    leaves,
+    number,
+)
 
 IN_PADDING: Final = "the two differ in what may be the padding of a struct, which C leaves open"
 _MAX_IN_REGISTERS: Final = 16  # bytes of a struct
@@ -43,7 +53,9 @@ class Padding:
         matters = are_sources and (_handles_structs(old) or _handles_structs(new))
         binding = bind(old.func) if matters else None
         self.is_in_result = binding is not None and isinstance(binding.result.type, Record)
-        found = {(each.size, _padding_bits(each)) for each in (*_records(old), *_records(new))} if matters else ()
+        found = (
+            {(each.size, _padding_bits(each)) for each in (*_records(old), *_records(new))} if matters else ()
+        )
         self._word_size = old.module.layout.pointer_size
         self.masks = sorted((size, mask) for size, mask in found if mask)
 
@@ -125,7 +137,10 @@ def _padding_bits(type_: SourceType) -> int:
         return 0
     whole = (1 << 8 * type_.size) - 1
     used = [
-        ((1 << (each.width or 8 * each.type.size)) - 1 & ~_padding_bits(each.type)) << 8 * each.offset + each.shift
+        ((1 << (each.width or 8 * each.type.size)) - 1 & ~_padding_bits(each.type))
+        << 8 * each.offset + each.shift
         for each in type_.fields
     ]
-    return whole & reduce(or_, (~bits for bits in used), 0) if type_.is_union else whole & ~reduce(or_, used, 0)
+    return (
+        whole & reduce(or_, (~bits for bits in used), 0) if type_.is_union else whole & ~reduce(or_, used, 0)
+    )

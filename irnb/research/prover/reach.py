@@ -81,12 +81,21 @@ class Request:
     passing: tuple[Passing, ...]
     reach: Reach
     claims: frozenset[str]
+    convention: frozenset[str]
     attributes: Attributes
     now: int
 
     def is_like(self, other: Request) -> bool:
         one, another = self.instr.type, other.instr.type
         return self._shape() == other._shape() and (one is another or VOID in (one, another))
+
+    def objection_to(self, other: Request) -> str:
+        """Why the other call may not stand for this one, by the words that are only compared."""
+        if more := other.claims - self.claims:
+            return f"it has no model of {min(more)}, which only the second side promises"
+        if odd := self.convention ^ other.convention:
+            return f"only one of the calls has {min(odd)}"
+        return ""
 
     def _shape(self) -> tuple[list[list[Type]], list[Passing]]:
         types = [[leaf.type for leaf in leaves(arg)] for arg in self.args]
@@ -103,7 +112,11 @@ def arguments_differ(old: Execution, before: Request, new: Execution, after: Req
     """An argument that is extended to 32 bits has more bits than its type shows."""
     found = []
     for position, (arg, other) in enumerate(zip(before.args, after.args, strict=True)):
-        was, now, maker = before.passing[position], after.passing[position], before.instr.args[position + 1].instr
+        was, now, maker = (
+            before.passing[position],
+            after.passing[position],
+            before.instr.args[position + 1].instr,
+        )
         # Clang marks each argument as noundef, unless it is a part of a struct.
         is_scalar = was.byval is None and maker and find(old.subject.exact.marks.get(maker, ()), "noundef")
         found.append((differs if is_scalar else struct_differs)(old, arg, new, other))

@@ -105,7 +105,8 @@ class Runs:
         self.universe = Universe(before.module.layout.bits(PTR), 1 if before.is_llvm else LOWEST)
         instrs = (instr for side in (before, after) for instr in side.func.instructions())
         loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
-        self.objects = Objects(self.universe, before.exact.is_c, undef_from is UndefFrom.ANYWHERE)
+        are_clean = before.exact.is_c
+        self.objects = Objects(self.universe, are_clean, undef_from is UndefFrom.ANYWHERE)
         setting = Setting(self.objects, unroll, stop, is_llvm, loads_pointers, Padding(before, after))
         self.old = Execution(before, setting, escaping[0], None)
         self.new = Execution(after, setting, escaping[1], self.old)
@@ -269,9 +270,8 @@ class Runs:
         yield Difference(
             "promise", promises_more(self.objects, one.reach, other.reach, self.probe), event, partner
         )
-        if more := other.claims - one.claims:
-            is_made = all_of(event.happens, partner.happens)
-            self._unsure(is_made, f"it has no model of {min(more)}, which only the second side promises")
+        if objection := one.objection_to(other):
+            self._unsure(all_of(event.happens, partner.happens), objection)
             yield Difference("promise", TRUE, event, partner)
 
     def doubts(self) -> list[tuple[Expr, str]]:

@@ -127,7 +127,9 @@ def subjects(before: Function, after: Function) -> tuple[Subject, Subject]:
 
 def have_one_origin(before: Function, after: Function) -> bool:
     """Whether both were read as the same function of the same text."""
-    one, other = (func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after))
+    one, other = (
+        func.imported and (func.imported.name, func.imported.text.llvm.text) for func in (before, after)
+    )
     return one is not None and one == other
 
 
@@ -186,7 +188,7 @@ def _as_held(func: Function, trusts_callers: bool) -> Subject:
         text = _read(func)
         written = text.module[func.imported.name]
         if written.signature.params == func.signature.params:
-            params = text.prototypes[written.name].params
+            params = text.prototypes.get(written.name, Prototype()).params  # the reader's helpers have none
             kept = tuple(tuple(each for each in param if each.name in _FROM_CALLERS) for param in params)
             exact.prototypes[func.name] = Prototype(kept)
     return Subject(func, exact, False, symbols_reached(func))

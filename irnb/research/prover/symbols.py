@@ -20,6 +20,7 @@ from irnb.ir.places import Deref
 from irnb.ir.values import Symbol, Value
 from irnb.research.behaviour.outcome import functions_taken
 from irnb.research.prover.execution import Execution
+from irnb.research.prover.exports import initial_value
 from irnb.research.prover.library import is_library_name
 from irnb.research.prover.memory import byte_of
 from irnb.research.prover.objects import CLEAN, Cell, CellAt, is_among, moved
@@ -95,7 +96,7 @@ class Symbols:
             return self._key(self.old, self.renamed[name])
         variable = side.module.globals.get(name)
         if variable and variable.internal and variable.constant:
-            return (name, _contents(side.module, variable))
+            return (name, initial_value(side.module, variable))
         return name
 
     def _declare(self, side: Execution, name: str) -> int:
@@ -109,6 +110,8 @@ class Symbols:
             has_attributes = prototype.function or prototype.result or any(prototype.params)
             if not func.is_external or is_library_name(name) or has_attributes:
                 objects.described[id_] = None
+            if find(prototype.function, "unnamed_addr"):
+                objects.mergeable.add(id_)
             objects.names.setdefault(id_, name)
             return id_
         both = self._both(side, name)
@@ -118,7 +121,9 @@ class Symbols:
         is_open = variable.external or variable.weak or variable.common
         size, align = side.module.layout.size(variable.type), side.subject.alignment(name)
         if known is not None and (
-            objects.sizes.get(known, size) != size or (known in objects.constants) != is_constant
+            objects.sizes.get(known, size) != size
+            or (known in objects.constants) != is_constant
+            or any(each.module.globals[own].thread_local != variable.thread_local for each, own in both)
         ):
             raise Unsupported(f"the two sides declare @{name} differently")
         if known is not None and objects.alignments[known] > align:
@@ -196,7 +201,7 @@ class Symbols:
             if name not in old.module.globals or id_ not in theirs:
                 continue
             one, other = old.module.globals[name], new.module.globals.get(theirs[id_])
-            if other is not None and _contents(old.module, one) == _contents(new.module, other):
+            if other is not None and initial_value(old.module, one) == initial_value(new.module, other):
                 continue
             is_lost = any(side.may_use_any_address or side.memory.holds(id_) for side in (old, new))
             is_table = all(id_ in side.memory.initial for side in (old, new))
@@ -209,17 +214,6 @@ def _is_private(module: Module, name: str) -> bool:
     return "internal" in attributes and attributes.isdisjoint(("keep", "available_externally"))
 
 
-def _contents(module: Module, variable: Global, depth: int = 0) -> Hashable:
-    """Equal for two globals that hold the same. A private constant that they point to counts likewise."""
-    contents, targets = variable.contents(module.layout), []
-    for offset, target in contents.addresses:
-        inner = module.globals.get(target.name)
-        is_nameless = inner is not None and inner.internal and inner.constant and depth < 4
-        identity = _contents(module, inner, depth + 1) if inner and is_nameless else target.name
-        targets.append((offset, target.offset, identity))
-    return module.layout.size(variable.type), variable.external, contents.data.rstrip(b"\0"), tuple(targets)
-
-
 def _renamed(old: Execution, new: Execution) -> dict[str, str]:
     def left_over(side: Execution, other: Execution) -> dict[str, Hashable]:
         found: dict[str, Hashable] = {}
@@ -227,11 +221,11 @@ def _renamed(old: Execution, new: Execution) -> dict[str, str]:
             variable, partner = side.module.globals.get(name), other.module.globals.get(name)
             if variable is None or not variable.internal:
                 continue
-            contents = _contents(side.module, variable)
+            contents = initial_value(side.module, variable)
             is_same = (
                 partner is not None
                 and name in other.subject.reached
-                and _contents(other.module, partner) == contents
+                and initial_value(other.module, partner) == contents
             )
             if (variable.constant and not is_same) or partner is None:
                 found[name] = contents, variable.constant

@@ -109,8 +109,8 @@ class Undefs:
         return self._change(value, lambda old: self.side.choice("frozen", old.variable.sort(), old.route))
 
     def again(self, value: Symbolic) -> Symbolic:
-        """The value as if it were computed once more, with all that its operations leave open chosen anew."""
-        signs = [each for each in self.side.choices if each.kind in ("sign", "nan", "difference")]
+        """The value as if it were computed once more, with the signs of its zeros and NaNs chosen anew."""
+        signs = [each for each in self.side.choices if each.kind in ("sign", "nan")]
         return self._change(value, lambda old: self.side.choice(SECOND, old.variable.sort()), signs)
 
     def zeroed(self, value: Symbolic) -> Symbolic:
