@@ -112,6 +112,7 @@ class Module:
         self.recipe: Recipe | None = None
         # What the module's reader met and did not keep. The prover gives no verdict while there is one.
         self.ignored: tuple[tuple[str, Location], ...] = ()
+        self.takes_poison = True  # whether the prover must expect callers to pass it; Bril's cannot
 
     def __repr__(self) -> str:
         names = ", ".join("@" + spell(func.name) for func in self)
@@ -188,7 +189,7 @@ class Module:
         """A module that shares nothing mutable with this one. Names and ids stay the same."""
         clone = Module(self.abi, self.layout)
         clone.structs, clone.globals = dict(self.structs), dict(self.globals)
-        clone.aliases, clone.ignored = dict(self.aliases), self.ignored
+        clone.aliases, clone.ignored, clone.takes_poison = dict(self.aliases), self.ignored, self.takes_poison
         clone.constructors, clone.destructors = list(self.constructors), list(self.destructors)
         clone.functions = {name: func.copy(clone) for name, func in self.functions.items()}
         clone.prototypes, clone.global_types, clone.recipe = self.prototypes, self.global_types, self.recipe

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import overload
 
 from irnb.driver.trace import Trace
@@ -12,7 +12,6 @@ from irnb.ir.function import Function
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_global, format_header
 from irnb.research.behaviour.outcome import functions_taken, symbols_reached
-from irnb.research.counterexample import Counterexample
 from irnb.research.limits import checked_timeout
 from irnb.research.verdict import Verdict, severity
 from irnb.support.diagnostics import Error
@@ -56,18 +55,8 @@ def equivalent(
         stages = [before.original, *(step.module for step in before.passes)]
         return StepVerdicts(before, [check_step(old, new, unroll, timeout) for old, new in pairwise(stages)])
     if isinstance(before, Module) and isinstance(after, Module):
-        if found := _global_differs(before, after):
-            return Verdict("refuted", "", found)
-        if (len(list(before)), len(list(after))) != (1, 1):
-            if missing := _lost_exports(before, after):
-                hint = "pass two functions, as m['f']"
-                raise Error(f"the second module has no @{spell(missing[0].name)}", hint=hint)
-            return _worst([(f, after[f.name]) for f in before if after.defines(f.name)], unroll, timeout)
-    old, new = _function(before), _function(after)
-    verdict = _check(old, new, unroll, timeout)
-    if not verdict.counterexample and (callbacks := _callbacks(old, new)):
-        return max(verdict, _worst(callbacks, unroll, timeout), key=severity)
-    return verdict
+        return _check_modules(before, after, unroll, timeout)
+    return _check_functions(_function(before), _function(after), unroll, timeout)
 
 
 def source_and_target(module: Module) -> tuple[Function, Function]:
@@ -83,34 +72,46 @@ def _lost_exports(before: Module, after: Module) -> list[Function]:
     return [func for func in before if "internal" not in func.attributes and not after.defines(func.name)]
 
 
-def _global_differs(before: Module, after: Module) -> Counterexample | None:
-    """Another module can read an exported global before any function has run."""
-    for name, old in before.globals.items():
-        new, label = after.globals.get(name), "@" + spell(name)
-        if old.internal or old.external or new is None or new.external or before.layout != after.layout:
-            continue
-        layout = before.layout
-        if (was := layout.size(old.type)) > (now := layout.size(new.type)):
-            return Counterexample({}, f"{label} has {was} bytes", f"it has {now}")
-        if (was := old.align or layout.align(old.type)) > (now := new.align or layout.align(new.type)):
-            return Counterexample({}, f"{label} is aligned to {was}", f"it is aligned to {now}")
-        one, other = old.contents(layout), new.contents(layout)
-        if one.addresses or other.addresses:
-            continue
-        data = other.data[: layout.size(old.type)]
-        for offset, (was, now) in enumerate(zip_longest(one.data, data, fillvalue=0)):
-            if was != now:
-                return Counterexample({}, f"byte {offset} of {label} starts as {was}", f"it starts as {now}")
-    return None
+def _check_modules(before: Module, after: Module, unroll: int, timeout: float) -> Verdict:
+    exports = _check_exports(before, after)
+    if exports.counterexample:
+        return exports
+    if (len(list(before)), len(list(after))) == (1, 1):
+        return max(
+            _check_functions(_function(before), _function(after), unroll, timeout), exports, key=severity
+        )
+    if missing := _lost_exports(before, after):
+        hint = "pass two functions, as m['f']"
+        raise Error(f"the second module has no @{spell(missing[0].name)}", hint=hint)
+    pairs = [(func, after[func.name]) for func in before if after.defines(func.name)]
+    verdict = _worst(pairs, unroll, timeout)
+    if verdict.counterexample:  # A private function may change, if those that others can call do not.
+        taken = {*before.roots(), *functions_taken(before, [*before.functions, *before.globals])}
+        entries = [pair for pair in pairs if "internal" not in pair[0].attributes or pair[0].name in taken]
+        if entries and all(old.name != verdict._function for old, _ in entries):
+            verdict = _worst(entries, unroll, timeout) or verdict
+    return max(verdict, exports, key=severity)
+
+
+def _check_functions(before: Function, after: Function, unroll: int, timeout: float) -> Verdict:
+    verdict = _check(before, after, unroll, timeout)
+    if not verdict.counterexample and (callbacks := _callbacks(before, after)):
+        return max(verdict, _worst(callbacks, unroll, timeout), key=severity)
+    return verdict
+
+
+def _check_exports(before: Module, after: Module) -> Verdict:
+    from irnb.research.prover.exports import compare_exports
+
+    return compare_exports(before, after)
 
 
 def _callbacks(before: Function, after: Function) -> list[tuple[Function, Function]]:
     """A function whose address is handed on is not followed, so it needs a check of its own."""
     if before.module is after.module:
         return []
-    theirs = {func.name for func in after.module}
-    taken = sorted(functions_taken(before.module, symbols_reached(before)))
-    return [(before.module[name], after.module[name]) for name in taken if name in theirs]
+    taken = functions_taken(before.module, symbols_reached(before))
+    return [(before.module[func.name], func) for func in after.module if func.name in taken]
 
 
 def check_step(before: Module, after: Module, unroll: int = 8, timeout: float = 10.0) -> Verdict:
@@ -126,7 +127,8 @@ def check_step(before: Module, after: Module, unroll: int = 8, timeout: float = 
     changed = [(old, new) for old, new in pairs if old is not new and str(old) != str(new)]
     if any(old.signature != new.signature for old, new in changed):
         return Verdict("unknown", "since the pass changed a function's signature")
-    return _worst(changed, unroll, timeout) if changed else Verdict("proved", "since no function changed")
+    verdict = _worst(changed, unroll, timeout) if changed else Verdict("proved", "since no function changed")
+    return max(verdict, _check_exports(before, after), key=severity)
 
 
 def _worst(pairs: list[tuple[Function, Function]], unroll: int, timeout: float) -> Verdict:

@@ -59,6 +59,7 @@ def _remove_unused_support(module: Module, own: Iterable[Function]) -> None:
 class _Program:
     def __init__(self, procedures: list[Procedure]) -> None:
         self.module = support_module()
+        self.module.takes_poison = False
         self.procedures = {procedure.name: procedure for procedure in procedures}
         self.functions: dict[str, Function] = {}
         self.mistakes: list[Diagnostic] = []

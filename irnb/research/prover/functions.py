@@ -174,7 +174,7 @@ class _Comparison:
         return Verdict("refuted", "", explain(runs, reader))
 
     def _can_run(self) -> bool:
-        """Whether the interpreter does all that the first function may do, and no more than the second may."""
+        """Whether the interpreter does all that the first function may, and only what the second may."""
         old, functions = self.old, [*self.old.functions, *self.new.functions]
         library = [func.name for func in functions if func.is_external and is_library_name(func.name)]
         is_loose = any(

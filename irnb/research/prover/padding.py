@@ -60,7 +60,7 @@ class Padding:
         self.masks = sorted((size, mask) for size, mask in found if mask)
 
     def in_block(self, start: Scalar, length: Expr, at: Scalar) -> Expr:
-        """The bits of the byte `at` that may be padding, if it is in a block that is one struct or several."""
+        """The bits of the byte `at` that may be padding, if it is in a block of one or more structs."""
         found, offset = CLEAN, at.term - start.term
         if (is_same := same_object(at, start)) is FALSE:
             return found

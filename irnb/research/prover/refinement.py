@@ -105,7 +105,7 @@ class Runs:
         self.universe = Universe(before.module.layout.bits(PTR), 1 if before.is_llvm else LOWEST)
         instrs = (instr for side in (before, after) for instr in side.func.instructions())
         loads_pointers = any(instr.op is ops.LOAD and instr.type is PTR for instr in instrs)
-        are_clean = before.exact.is_c
+        are_clean = before.exact.is_c or not before.module.takes_poison
         self.objects = Objects(self.universe, are_clean, undef_from is UndefFrom.ANYWHERE)
         setting = Setting(self.objects, unroll, stop, is_llvm, loads_pointers, Padding(before, after))
         self.old = Execution(before, setting, escaping[0], None)
