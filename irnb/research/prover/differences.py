@@ -54,7 +54,7 @@ def byte_at(execution: Execution, at: Scalar, now: int) -> Scalar:
 
 
 def byte_differs(old: Execution, was: int, new: Execution, now: int, at: Scalar) -> Expr:
-    """Between the first side after `was` writes and the second after `now`. Padding counts only in a proof."""
+    """The first side has made `was` writes, and the second `now`. Padding counts only in a proof."""
     one, other = old.memory.cell(at, was), new.memory.cell(at, now)
     if not one.undef.eq(CLEAN):  # those bits may become any that are not poison, so they need no choice
         undef = CLEAN if one.undef.eq(other.undef) else other.undef & ~one.undef

@@ -86,7 +86,7 @@ def _open_initializer(module: Module, name: str) -> str:
 
 
 def initial_value(module: Module, variable: Global, depth: int = 0) -> Hashable:
-    """Equal for two globals that hold the same. Of a private constant that they point to, the name is free."""
+    """Equal for two globals that hold the same. A private constant that they point to may be renamed."""
     contents, targets = variable.contents(module.layout), []
     for offset, target in contents.addresses:
         inner, name, value = module.globals.get(target.name), target.name, None
