@@ -100,8 +100,8 @@ def child(command: Sequence[object]) -> tuple[float, str]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
-def native_seconds(program: Program, gcc: Sequence[str], scratch: Path) -> list[float]:
-    """Those of gcc, of clang and of irnb."""
+def native_seconds(program: Program, gcc: Sequence[str], scratch: Path) -> list[list[float]]:
+    """For each round, those of gcc, of clang and of irnb."""
     by_gcc, by_clang, unit = scratch / "gcc", scratch / "clang", scratch / "clang.o"
     child([*gcc, program.path, "-o", by_gcc, "-lm"])
     child([*CLANG, "-mcpu=x86_64_v2", "-c", program.path, "-o", unit])
@@ -116,20 +116,25 @@ def native_seconds(program: Program, gcc: Sequence[str], scratch: Path) -> list[
             theirs.append(time.perf_counter() - start)
             program.check("large", result.stdout, printed)
         rounds.append([*theirs, result.seconds or 0.0])
-    return [min(column) for column in zip(*rounds, strict=True)]
+    return rounds
+
+
+def _speeds(programs: Sequence[Sequence[float]]) -> list[float]:
+    """irnb's speed against gcc and against clang, as geometric means over the programs' times."""
+    return [statistics.geometric_mean(times[n] / times[2] for times in programs) for n in (0, 1)]
 
 
 def native_table(title: str, groups: dict[str, list[Program]], gcc: Sequence[str], scratch: Path) -> None:
     def rows() -> Iterable[Sequence[object]]:
         for group, programs in groups.items():
-            speeds = []
-            for program in programs:
-                by_gcc, by_clang, ours = native_seconds(program, gcc, scratch)
-                speeds.append((by_gcc / ours, by_clang / ours))
-                yield program.name, by_gcc, by_clang, ours, *speeds[-1]
-            if speeds:
-                means = map(statistics.geometric_mean, zip(*speeds, strict=True))
-                yield f"**geometric mean, {group}**", "", "", "", *means
+            timed = [native_seconds(program, gcc, scratch) for program in programs]
+            best = [[min(column) for column in zip(*rounds, strict=True)] for rounds in timed]
+            for program, times in zip(programs, best, strict=True):
+                yield program.name, *times, *_speeds([times])
+            if programs:
+                yield f"**geometric mean, {group}**", "", "", "", *_speeds(best)
+                each_round = zip(*map(_speeds, zip(*timed, strict=True)), strict=True)
+                yield "in single rounds", "", "", "", *(f"{min(s):.2f} to {max(s):.2f}" for s in each_round)
 
     times = [f"gcc {gcc[1]}, s", "clang -O2, s", "irnb, s"]
     table(title, ["Program", *times, "Speed to gcc", "Speed to clang"], rows())

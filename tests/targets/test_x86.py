@@ -210,8 +210,9 @@ def test_more_bytes_than_registers_that_have_one(registers):
 
 
 def test_what_cannot_be_passed_is_refused():
+    in_registers = irnb.parse("__attribute__((regparm(2))) int f(int a) { return a; }", "c", target="x86")
     with pytest.raises(irnb.Error, match="regparm"):
-        irnb.parse("__attribute__((regparm(2))) int f(int a) { return a; }", "c", target="x86")
+        irnb.run(in_registers, "f", 1, target="x86")
     with pytest.raises(irnb.Error, match="32 bits, and cannot be 0x100000000"):
         irnb.run(irnb.parse("func @f(%p: ptr) {\nret\n}"), "f", 1 << 32, target="x86")
 
