@@ -7,7 +7,7 @@ import pytest
 
 import irnb
 from irnb.codegen.emit.encoder import encoder_for
-from irnb.codegen.mir.instructions import DEF, FIRST_FLOAT, Mem, MFunction, MInstr, R, Shift
+from irnb.codegen.mir.instructions import DEF, FIRST_FLOAT, USE, Mem, MFunction, MInstr, R, Shift
 from irnb.codegen.mir.opcodes import Opcode
 from irnb.codegen.mir.shapes import mismatch
 from irnb.codegen.target import target_named
@@ -82,3 +82,17 @@ def test_a_row_has_the_flags_and_implicit_registers_that_capstone_knows(target, 
 )
 def test_operands_are_checked_against_their_row(row, operands, fits):
     assert (mismatch(MInstr(row, operands), MFunction("f")) is None) == fits
+
+
+def test_a_tied_pattern_that_forgets_a_late_operand_is_stopped(monkeypatch):
+    monkeypatch.setattr("irnb.targets.x86.select.LATE", USE)
+    monkeypatch.setenv("IRNB_CACHE", "0")
+    module = irnb.parse("""
+        func @f(%a: i32, %b: i32) -> i32 {
+          %n = xor %b, 1
+          %difference = sub %a, %n
+          %product = mul %difference, %a
+          ret %product
+        }""")
+    with pytest.raises(AssertionError, match="role=LATE"):
+        irnb.compile(module, "x86")

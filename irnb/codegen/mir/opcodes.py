@@ -18,7 +18,8 @@ from dataclasses import dataclass
 from enum import Enum, Flag, auto
 from typing import Final, Self
 
-# Whether the result must end up where operand 1 was, as on x86.
+# Whether the result must end up where operand 1 was, as on x86. The emitter may move operand 1 there
+# first, so a pattern gives the other operands of a TIED row the role LATE.
 FREE: Final = 0
 TIED: Final = 1
 COMMUTES: Final = 2  # or where operand 2 was, unless that is read late

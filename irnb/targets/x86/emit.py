@@ -175,6 +175,7 @@ class X86Emitter(Emitter):
             if op is x86.ADD and isinstance(second, R) and isinstance(second.where, int):
                 self.write(x86.LEA, result, Mem(first, 0, second))
                 return
+            _require_unread(instr, result, first)
             move = x86.MOVAPS if self.func.is_float[result.id] else x86.MOV
             self.write(move, result, sized(first.where, result.size))
         self.write(op, result, *rest)
@@ -244,3 +245,13 @@ class X86Emitter(Emitter):
             parts.append(number(offset))
         less = f" - {number(-offset)}" if offset < 0 else ""
         return f"{_WIDTHS[operand.size]}[{' + '.join(parts)}{less}]"
+
+
+def _require_unread(instr: MInstr, result: R, first: R) -> None:
+    """Moving `first` to the result's register must not overwrite an operand that is still to be read."""
+    for each in instr.regs:
+        if each.role == mir.USE and each.where == result.where and each.id != first.id:
+            raise AssertionError(
+                f"the result of `{instr.op}` shares a register with an operand that is read after the "
+                "move into it; its pattern must ask for that operand with role=LATE"
+            )
