@@ -17,10 +17,15 @@ from random import Random
 
 import irnb
 from irnb.driver.table import PIPELINES
+from irnb.ir.ops import Op
+from irnb.ir.types import Type, VectorType
+from irnb.ir.values import Value
 from irnb.passes.base import SSA, ModulePass, Pass
+from irnb.passes.utils.aliases import with_aliases
 from irnb.passes.vector.costs import CostModel
 from irnb.passes.vector.decision import Decision
 from irnb.passes.vector.plan import Plan
+from irnb.passes.vector.slp import vectorize_blocks
 from irnb.passes.vector.vectorize import vectorize_loops
 
 TARGETS = ("x86_64", "aarch64", "x86")
@@ -210,20 +215,37 @@ class LoopWriter:
             f"int i = 0; if (n >= 40) for (; i < {pick([16, 32, 37])}; i++)",
         ])  # fmt: skip
 
+    def straight_code(self) -> str:
+        """A few iterations written out, for the SLP vectorizer. Now and then, one is unlike the others."""
+        pick, (a, b, c) = self.random.choice, self.types.values()
+        self.by_pointer, self.strides = False, dict.fromkeys("abc", 1)
+        lanes, usual, text = pick([2, 3, 4, 4, 8, 16]), self.value(pick([1, 1, 2])), ""
+        ending = pick(["t[i] = {};", "t[i] = {};", "a[i] = {};", f"sum {pick('++^|')}= (uint8_t)({{}});"])
+        if self.real:
+            ending = pick(["t[i] = {};", "a[i] = {};"])
+        for n in pick([range(lanes), self.random.sample(range(lanes), lanes)]):
+            value = usual if self.random.random() < 0.95 else self.value(1)
+            place = pick([n, n, n, lanes - 1 - n]) if n % 8 == 7 else n
+            text += f"{{ const int i = {n}; {b} p = b[{place}]; {c} q = c[i]; {ending.format(value)} }}\n"
+        stores = " ".join(f"a[{n}] = t[{n}];" for n in range(lanes) if ending.startswith("t"))
+        return f"int i = 0; {a} t[16]; if (n >= 16) {{ {text} {stores} }}"
+
+    def loop(self) -> str:
+        _, b, c = self.types.values()
+        body = " ".join(self.statement() for _ in range(self.random.choice([1, 1, 1, 2])))
+        start = f"{b} p = {self.element('b', 0)}; {c} q = {self.element('c', 0)};"
+        return f"{self.heading()} {{\n        {start}\n        {body}\n        last = p;\n    }}"
+
     def text(self) -> str:
         pick, (a, b, c) = self.random.choice, self.types.values()
-        body = " ".join(self.statement() for _ in range(pick([1, 1, 1, 2])))
+        code = self.straight_code() if self.random.random() < 0.25 else self.loop()
         result = "(int64_t)(sum < 1e15 && sum > -1e15 ? sum * 64 : 0)" if self.real else "(uint64_t)sum"
         also = pick(["", "", " + i", "" if self.real else " + last"])
         kind = ["", "float", "double"].index(self.real)
         return f"""
 __attribute__((noinline)) uint64_t {self.name}({a} *a, {b} *b, {c} *c, int n, int x) {{
     {self.sum_type} sum = x; {b} last = 5, *fixed = b + 1;
-    {self.heading()} {{
-        {b} p = {self.element("b", 0)}; {c} q = {self.element("c", 0)};
-        {body}
-        last = p;
-    }}
+    {code}
     return {result}{also};
 }}
 TRIAL({self.name}, {a}, {b}, {c}, {max(self.strides.values())}, {kind})
@@ -244,8 +266,16 @@ def program(seed: int, loops: int) -> str:
     )
 
 
+class FreeVectors:
+    vector_bytes = 16
+
+    def cost(self, op: Op, result: Type, operands: Sequence[Type | Value]) -> int:
+        types = [result, *(each if isinstance(each, Type) else each.type for each in operands)]
+        return 0 if any(isinstance(each, VectorType) for each in types) else 9
+
+
 def eager_pipeline(seed: int) -> list[str | Pass]:
-    """O2, with a vectorizer that takes every legal loop, at widths that are drawn by chance."""
+    """O2, with vectorizers that take whatever is legal, and loops at widths that are drawn by chance."""
     random = Random(seed)
 
     def decide(plan: Plan, _: CostModel) -> Decision:
@@ -253,8 +283,11 @@ def eager_pipeline(seed: int) -> list[str | Pass]:
         widths = random.sample(allowed, min(len(allowed), random.choice([1, 2])))
         return Decision(tuple(sorted(widths, reverse=True)), "it is legal")
 
-    eager = ModulePass("vectorize", SSA, partial(vectorize_loops, decide=decide))
-    return [eager if name == "vectorize" else name for name in PIPELINES["O2"]]
+    eager = {
+        "vectorize": partial(vectorize_loops, decide=decide),
+        "slp": with_aliases(partial(vectorize_blocks, costs=FreeVectors())),
+    }
+    return [ModulePass(name, SSA, eager[name]) if name in eager else name for name in PIPELINES["O2"]]
 
 
 def mismatches(

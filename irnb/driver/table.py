@@ -36,7 +36,7 @@ from irnb.passes.ssa import construction, destruction, floating, gcm, promote, s
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
 from irnb.passes.utils.aliases import with_aliases
-from irnb.passes.vector import vectorize
+from irnb.passes.vector import slp, vectorize
 from irnb.passes.vector.scalarize import scalarize
 
 # fmt: off
@@ -67,6 +67,7 @@ _PASSES: list[Pass] = [
     FunctionPass("divide", SSA, divide.divide_by_constants, "Divide by a constant with a multiplication."),
     FunctionPass("if-convert", SSA, if_convert.convert_ifs, "Turn short branches into selects."),
     ModulePass("vectorize", SSA, vectorize.vectorize_loops, "Run several iterations of a loop at once, in the lanes of vectors."),
+    ModulePass("slp", SSA, with_aliases(slp.vectorize_blocks, whole=False), "Use vectors where straight code does the same to neighbouring values."),
     FunctionPass("scalarize", SSA, lambda func, _: scalarize(func), "Compute each lane of a vector with scalar instructions."),
     FunctionPass("sroa", SSA, sroa.replace_aggregates, "Split struct and array locals into scalars, for promote."),
     ModulePass("forward", SSA, with_aliases(forward.forward_loads), "Give loads the value that was last stored or loaded there."),
@@ -94,7 +95,7 @@ PIPELINES: Final = {
         "fold", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
         # Share and place the computations.
         "float", "fold", "gcm", "induction", "dce", "simplify-cfg", "merge-accesses", "unsign", "merge-tests", "if-convert",
-        "float", "fold", "gcm", "dce", "idioms", "tail-calls", "simplify-cfg", "schedule",
+        "float", "fold", "gcm", "dce", "idioms", "vectorize", "tail-calls", "simplify-cfg", "slp", "schedule",
     ),
 }
 

@@ -66,8 +66,13 @@ class Step(Generic[_Result]):
         """A step that changed nothing has the very module of the step before it."""
         return cast("_Result", self.result.module) if isinstance(self.result, Snapshot) else self.result
 
+    @property
+    def edits(self) -> list[Change]:
+        """The changes that were made, without the remarks on those that were not."""
+        return [change for change in self.changes if change.done]
+
     def __repr__(self) -> str:
-        return f"<step {self.name}: {len(self.changes)} changes>"
+        return f"<step {self.name}: {len(self.edits)} changes>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,12 +94,17 @@ class Trace:
         """The module as the passes left it, which is what a back end is given."""
         return self.passes[-1].module if self.passes else self.original
 
+    @property
+    def remarks(self) -> list[Change]:
+        """What the passes say of places in the source, such as why each loop was or was not vectorized."""
+        return [change for step in self.passes for change in step.changes if change.is_remark]
+
     def __repr__(self) -> str:
         width = max([14, *(len(step.name) + 1 for step in self.steps)])
         rows = [f"{'input':<{width}}{self.original.size():>7} instructions"]
         for step in self.steps:
             size = _size(step)
-            rows.append(f"{step.name:<{width}}{size:>7} instructions{len(step.changes):>7} changes")
+            rows.append(f"{step.name:<{width}}{size:>7} instructions{len(step.edits):>7} changes")
         return "\n".join(rows)
 
 

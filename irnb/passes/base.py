@@ -30,6 +30,10 @@ class Change:
     location: Location | None = None
     done: bool = True
 
+    @property
+    def is_remark(self) -> bool:
+        return self.location is not None or not self.done
+
     def __str__(self) -> str:
         if self.location is not None:
             return f"{self.location}: in @{self.function}: {self.reason}"

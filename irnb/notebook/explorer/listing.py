@@ -222,7 +222,11 @@ def change_table(scene: Scene) -> Spec:
         if verdict is not None:
             rows.append(specs.row([name, verdict.text, ""], kind=verdict.kind, sets={"step": step}))
         for change in changes[: _MAX_CHANGES - len(rows)]:
-            cells = [name, change.reason, change.subject]
+            cells = [
+                name,
+                change.reason,
+                f"line {change.location.line}" if change.location else change.subject,
+            ]
             rows.append(specs.row(cells, keys.of_change(change), sets={"step": step}))
     columns = [specs.column("pass", "aside", least=14), specs.column("rule or reason", least=14)]
     columns.append(specs.column("before", "ir", least=18))

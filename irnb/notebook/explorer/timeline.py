@@ -26,7 +26,8 @@ def pass_stops(session: Session, name: str) -> list[Spec]:
     stops = [specs.step("input", size[0], plural(size[0], "instruction"))]
     for n, step in enumerate(passes, start=1):
         growth = (size[n - 1], size[n]) if versions[n] == n else None
-        caption = _caption(growth, len(session.changes(name, n)), step.seconds)
+        edits = [change for change in session.changes(name, n) if change.done]
+        caption = _caption(growth, len(edits), step.seconds)
         stops.append(
             _stop(step.name, step.help, size[n], caption, growth is None, session.verdicts.get(n - 1))
         )

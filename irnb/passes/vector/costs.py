@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from irnb.ir.abi import abi_or_default
+from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
-from irnb.ir.ops import Op
-from irnb.ir.types import Type
-from irnb.ir.values import Value
+from irnb.ir.ops import SPLAT, Op
+from irnb.ir.types import PTR, Type
+from irnb.ir.values import Constant, Value
 from irnb.support import registry
 
 
@@ -32,3 +33,13 @@ def cost_model(module: Module) -> CostModel:
     """That of the module's ABI, or of the default target if it names none."""
     model: CostModel = registry.load(abi_or_default(module.abi, module.layout).name, "target").TARGET
     return model
+
+
+def instruction_cost(instr: Instr, costs: CostModel) -> int:
+    """Constants and splats among its operands are shown to the target. An address is in a register."""
+
+    def operand(arg: Value) -> Value | Type:
+        is_special = isinstance(arg, Constant) or (arg.instr is not None and arg.instr.op is SPLAT)
+        return arg if is_special and arg.type is not PTR else arg.type
+
+    return costs.cost(instr.op, instr.type, list(map(operand, instr.args)))

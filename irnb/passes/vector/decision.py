@@ -13,13 +13,12 @@ from typing import Final, TypeAlias
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Instr
 from irnb.ir.signature import Signature
-from irnb.ir.types import I1, PTR, Type, VectorType
-from irnb.ir.values import Constant, Value
+from irnb.ir.types import I1, PTR, VectorType
+from irnb.ir.values import Value
 from irnb.passes.utils.expander import Expander
 from irnb.passes.vector.checks import overlap_checks
-from irnb.passes.vector.costs import CostModel
+from irnb.passes.vector.costs import CostModel, instruction_cost
 from irnb.passes.vector.plan import Plan
 from irnb.passes.vector.vector_loop import VectorLoop
 from irnb.passes.vector.versioning import carried_starts
@@ -131,14 +130,6 @@ def estimate(plan: Plan, lanes: int, costs: CostModel) -> Estimate:
     work = [instr for instr in block.instrs[len(block.phis) : -1] if instr.type is not PTR]
     cost = sum(instruction_cost(instr, costs) for instr in work)
     return Estimate(lanes, cost, _register_pressure(block, costs.vector_bytes))
-
-
-def instruction_cost(instr: Instr, costs: CostModel) -> float:
-    def operand(arg: Value) -> Value | Type:
-        is_special = isinstance(arg, Constant) or (arg.instr is not None and arg.instr.op is ops.SPLAT)
-        return arg if is_special and arg.type is not PTR else arg.type
-
-    return costs.cost(instr.op, instr.type, list(map(operand, instr.args)))
 
 
 def _register_pressure(block: Block, vector_bytes: int) -> int:
