@@ -375,3 +375,37 @@ def across_files(program: Module, passes: Sequence[str]) -> str:
     for caller, callee in (("find", "same"), ("main", "most_common")):
         _require(f"call @{callee}(" not in str(optimized[caller]), f"@{caller} still calls @{callee}")
     return "Code from table.c now stands in a function of main.c."
+
+
+# 11. Vectors
+
+
+def _texts() -> list[bytes]:
+    """Short and long ones, with a byte from the edge of each range at either end."""
+    ends = [bytes([byte]) for byte in b"/09:\x7f\x80\xff"]
+    return [text for n in (0, 5, 40) for end in ends for text in (end + b"a" * n, b"a" * n + end)]
+
+
+def _is_vectorized(module: Module, name: str) -> str:
+    remarks = [remark for remark in irnb.trace(module).remarks if remark.function == name]
+    _require(remarks, f"@{name} has no loop")
+    for remark in remarks:
+        _require(remark.done, remark.reason)
+    return remarks[0].reason
+
+
+@_check
+def censor(module: Module) -> str:
+    for text in _texts():
+        got, wanted = bytearray(text), text.translate(bytes.maketrans(b"0123456789", b"#" * 10))
+        _value(module, "censor", got, len(text))
+        _require(got == wanted, f"{text!r} becomes {bytes(got)!r}, and should become {wanted!r}")
+    return _is_vectorized(module, "censor")
+
+
+@_check
+def is_ascii(module: Module) -> str:
+    for text in _texts():
+        got = _value(module, "is_ascii", bytearray(text), len(text))
+        _require(got == int(text.isascii()), f"for {text!r} it gives {got}")
+    return _is_vectorized(module, "is_ascii")

@@ -31,6 +31,7 @@ CLAIMS = {
     "08": [r"xor %(h, %key|key, %h)", r"ret i8 %next +poison", "remember is to blame"],
     "09": ["wrong results: 0", "All results agree"],
     "10": [r"\d+ words\nreport.txt: the \d+", r"words +x86_64 +O2 +\d", r"\d+ .*same\(each->word"],
+    "11": [r"and then 4 iterations at a time, after a check", r"needs `h`.*\n.*constant step.*\n.*would cost"],
 }
 
 
@@ -70,7 +71,7 @@ def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name,
 
 
 def test_they_are_small_and_linked_and_only_the_tour_has_outputs():
-    assert len(TUTORIALS) == 10
+    assert len(TUTORIALS) == 11
     for name in TUTORIALS:
         book, is_tour = nbformat.read(FOLDER / name, 4), name == TUTORIALS[0]
         nbformat.validate(book)
