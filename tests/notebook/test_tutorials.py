@@ -31,7 +31,10 @@ CLAIMS = {
     "08": [r"xor %(h, %key|key, %h)", r"ret i8 %next +poison", "remember is to blame"],
     "09": ["wrong results: 0", "All results agree"],
     "10": [r"\d+ words\nreport.txt: the \d+", r"words +x86_64 +O2 +\d", r"\d+ .*same\(each->word"],
-    "11": [r"and then 4 iterations at a time, after a check", r"needs `h`.*\n.*constant step.*\n.*would cost"],
+    "11": [
+        r"and then 4 iterations at a time, after a check",
+        r"needs `h`.*\n.*constant step.*\n.*would cost",
+    ],
 }
 
 

@@ -30,6 +30,7 @@ _REGISTERS: Final = 15
 _LOOP_COST: Final = 2  # to count, and to test
 _BRANCH_COST: Final = 2
 _MAX_REMAINDER_LANES: Final = 8
+_MAX_PORTABLE_LANES: Final = 8
 _MIN_GAIN: Final = 1.15
 
 
@@ -73,7 +74,9 @@ def decide(plan: Plan, costs: CostModel) -> Decision:
     if not sizes:
         return Decision((), "it stores and accumulates nothing that a vector could hold")
     full = costs.vector_bytes // min(sizes)
-    most = min(full * _MAX_INTERLEAVING, plan.max_lanes or 1 << 30)
+    # A module with no ABI may also run on a target that needs a register for each lane.
+    most = full * _MAX_INTERLEAVING if plan.loop.header.func.module.abi else min(full, _MAX_PORTABLE_LANES)
+    most = min(most, plan.max_lanes or most)
     if count is not None:
         most = min(most, count - 1 if plan.ends_in_scalar else count)
         if most < 2 or count < 4 * checks:

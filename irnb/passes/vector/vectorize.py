@@ -11,7 +11,7 @@ Allen and Kennedy, "Optimizing Compilers for Modern Architectures", chapters 2, 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Final
 
@@ -30,6 +30,7 @@ from irnb.passes.vector.costs import cost_model
 from irnb.passes.vector.decision import Decide, decide
 from irnb.passes.vector.graph import NotVectorizable
 from irnb.passes.vector.plan import Plan, plan_loop
+from irnb.passes.vector.scalarize import has_vectors
 from irnb.passes.vector.versioning import add_vector_loops
 from irnb.support.diagnostics import Error, Location
 
@@ -43,7 +44,8 @@ def vectorize_loops(module: Module, log: Log, decide: Decide = decide) -> None:
         aliases = cache(lambda func=func: Aliases(func, effects()))
         # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
         loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
-        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, decide)) for loop in loops]
+        done = _vector_loop_tests(loops)
+        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, decide, done)) for loop in loops]
         for loop, location, is_done, sentence in reversed(outcomes):
             log.remark(loop.header, sentence, location, is_done)
         if any(is_done for _, _, is_done, _ in outcomes):
@@ -61,11 +63,21 @@ def _location(loop: Loop) -> Location | None:
     return min(known, key=lambda at: (at.line, at.column), default=None)
 
 
-def _vectorize(loop: Loop, aliases: Callable[[], Aliases], decide: Decide) -> tuple[bool, str]:
+def _vector_loop_tests(loops: Iterable[Loop]) -> set[Location]:
+    """A vector loop ends at the same place in the source as the scalar loop that it was made from."""
+    blocks = [loop.header for loop in loops if len(loop.blocks) == 1]
+    return {at for b in blocks if (at := b.terminator.location) and any(map(has_vectors, b.instrs))}
+
+
+def _vectorize(
+    loop: Loop, aliases: Callable[[], Aliases], decide: Decide, done: set[Location]
+) -> tuple[bool, str]:
     try:
         plan = plan_loop(loop, aliases)
     except NotVectorizable as reason:
         return False, f"The loop was not vectorized: {reason}."
+    if plan.evolution.latch.terminator.location in done:
+        return False, "The loop was not vectorized: it only finishes what a vector loop leaves."
     decision = decide(plan, cost_model(loop.header.func.module))
     if not decision.widths:
         return False, f"The loop was not vectorized: {decision.reason}."

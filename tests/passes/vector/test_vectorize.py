@@ -58,6 +58,11 @@ def test_32_bit_x86_is_left_alone():
     assert remark.reason == "The loop was not vectorized: the target has no vector registers."
 
 
+def test_a_second_run_leaves_the_remainder_loop_alone():
+    once = irnb.optimize(irnb.parse("\n".join(TEXT.splitlines()[:2]), "c"))
+    assert [remark.done for remark in irnb.trace(once, "vectorize").remarks] == [False] * 3
+
+
 def test_a_decision_cannot_break_a_dependence():
     module = irnb.optimize(
         irnb.parse("\n".join(TEXT.splitlines()[0:4:3]), "c"), "O1,rotate,fold,simplify-cfg"
