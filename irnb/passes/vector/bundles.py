@@ -196,7 +196,7 @@ def source_of(value: Value, aliases: Aliases) -> tuple[object, int]:
 
     Values that belong in one bundle agree in the first, and are in the order of the second.
     """
-    opcodes = []
+    opcodes: list[ops.Op] = []
     while value.instr is not None and value.instr.op.pure and len(opcodes) < _MAX_DEPTH:
         opcodes.append(value.instr.op)
         value = value.instr.args[0]
