@@ -260,3 +260,12 @@ def test_a_difference_in_padding_is_no_counterexample_in_c(header, whole, by_mem
     module = irnb.parse("\n".join([declarations, *functions]), "c")
     assert irnb.equivalent(module["src"], module["right"]).status in ("proved", "unknown")
     assert irnb.equivalent(module["src"], module["wrong"]).status == "refuted"
+
+
+def test_a_step_is_judged_on_the_helper_that_divides_wide_integers():
+    module = irnb.parse("define i128 @f(i128 %x, i128 %y) {\n  %r = udiv i128 %x, %y\n  ret i128 %r\n}")
+    [helper] = [func.name for func in module if func.name != "f"]
+    optimized = irnb.optimize(module, ["ssa", "float"])
+    assert not optimized[helper].is_as_imported
+    verdict = irnb.equivalent(module[helper], optimized[helper], unroll=1, timeout=0.1)
+    assert verdict.status != "refuted"
