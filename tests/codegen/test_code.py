@@ -143,6 +143,7 @@ def test_branches_too_long_for_their_short_form():
 def test_capstone_reads_each_line_as_the_instruction_that_was_meant(target):
     aliases = {"movabs": "mov", "movz": "mov", "movn": "mov", "orr": "mov", "sbfx": "asr", "ubfx": "lsr"}
     aliases["bfxil"] = "bfi"  # the same instruction, at offset 0
+    aliases["umov"] = "mov"  # the same instruction, for a lane of 32 or 64 bits
     for path in sorted(PROGRAMS.rglob("*.ir")):
         for rows in irnb.compile(irnb.optimize(irnb.load(path)), target)._disassembly().values():
             for row in rows:
