@@ -59,9 +59,9 @@ def python(text, folder):
 
 
 def test_no_shared_code_spells_a_target():
-    """Comments and docstrings may give a target as an example."""
+    """Comments and docstrings may give a target as an example. So may the name of an LLVM intrinsic."""
     names = [name for each in PACKAGES for name in (each, *abi_named(each).other_names)]
-    spelling = re.compile(rf"\b({'|'.join(names)})\b", re.IGNORECASE)
+    spelling = re.compile(rf"(?<!llvm\.)(?<!llvm\\\.)\b({'|'.join(names)})\b", re.IGNORECASE)
     found = []
     for path in ROOT.rglob("*.py"):
         if path.is_relative_to(ROOT / "targets") or path == ROOT / "support" / "registry.py":

@@ -1,4 +1,4 @@
-/* 16 bits: samples scaled and clipped. Kept out of tuning. */
+/* 16 bits: samples scaled and clipped. */
 #include "harness.h"
 
 KERNEL void amplify(int16_t *out, const int16_t *in, int gain, int n) {

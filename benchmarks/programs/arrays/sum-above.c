@@ -1,4 +1,4 @@
-/* 32 bits into 64: the sum of what exceeds a threshold. Kept out of tuning. */
+/* 32 bits into 64: the sum of what exceeds a threshold. */
 #include "harness.h"
 
 KERNEL int64_t sum_above(const int32_t *a, const int32_t *end, int32_t threshold) {

@@ -220,7 +220,7 @@ def test_a_dask_cluster_serves():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: irnb.compare(pipelines=["O3"]), "unknown pass O3"),
+        (lambda: irnb.compare(pipelines=["O4"]), "unknown pass O4"),
         (lambda: irnb.compare(targets="arm"), "arm"),
         (lambda: irnb.compare([3]), "a program is a module"),
         (lambda: irnb.compare(executor=4), "concurrent.futures.Executor"),
