@@ -206,6 +206,8 @@ def test_the_interpreter_does_not_take_undef_for_poison():
         ("call fastcc void %p()", "call void %p()"),
         ("call void %p(i32 inreg 1)", "call void %p(i32 1)"),
         ("call void (i32, ...) %p(i32 1, double 1.0)", "call void %p(i32 1, double 1.0)"),
+        ("%r = call i32 %p()", "call void %p()"),
+        ("%i = ptrtoint ptr @aligned to i2\nstore i2 %i, ptr %p", "store i2 0, ptr %p"),
         ("", "call void @llvm.donothing() noreturn"),
         ("", "call void @llvm.prefetch.p0(ptr nonnull noundef %p, i32 0, i32 0, i32 0)"),
         ("%c = icmp eq ptr @f, @h\nstore i1 %c, ptr %p", "store i1 false, ptr %p"),
@@ -215,7 +217,7 @@ def test_the_interpreter_does_not_take_undef_for_poison():
 def test_conventions_hints_and_merged_symbols_prevent_a_proof(before, after):
     module = irnb.parse(
         "@a = unnamed_addr constant i8 1\n@b = constant i8 1\n"
-        "declare void @f() unnamed_addr\ndeclare void @h()\n"
+        "declare void @f() unnamed_addr\ndeclare void @h()\ndeclare void @aligned() align 16\n"
         + "".join(
             f"define void @{name}(ptr noundef %p) {{\n{body}\nret void\n}}\n"
             for name, body in (("src", before), ("tgt", after))

@@ -162,9 +162,12 @@ class Calls:
             ]
         other = effects.other | (frees if effects.other & WRITE else 0)
         reach = Reach(tuple(pointers), effects.inaccessible, other, storage.captured)
+        convention = conventions(prototype)
+        if instr.result is None and execution.subject.is_llvm:  # our own IR may drop a result, but LLVM's not
+            convention.add("the type void")
         return Request(
             instr, guard, name, scalar(args[0]), tuple(given), instr.passing, reach, frozenset(claimed),
-            frozenset(conventions(prototype)), attributes, len(execution.memory.log),
+            frozenset(convention), attributes, len(execution.memory.log),
         )  # fmt: skip
 
     def _by_value(self, guard: Expr, pointer: Scalar, size: int) -> Symbolic:

@@ -186,6 +186,10 @@ class Symbols:
         taken = [functions_taken(side.module, side.subject.reached) for side in (self.old, self.new)]
         if any(_is_private(self.old.module, name) for name in taken[0] - taken[1]) and taken[1] - taken[0]:
             yield z3.BoolVal(True), "a private function may have been renamed"
+        exposed = [step.instr.args[0] for step in self.old.steps if step.instr.op is ops.PTRTOINT]
+        functions = self.old.module.functions
+        if any(taken[0] or (isinstance(each, Symbol) and each.name in functions) for each in exposed):
+            yield z3.BoolVal(True), "the address of a function may be more aligned"
 
     def check_contents(self, pointers_go_out: bool) -> None:
         """A constant that is read by name holds what each side says. All else is taken to be alike."""
