@@ -1,5 +1,6 @@
 """What many tests need: finding tools and outside programs, and running a module everywhere."""
 
+import contextlib
 import os
 import shutil
 
@@ -23,6 +24,21 @@ def missing(what):
 def tool(*names):
     """The path of the first of these programs that is installed."""
     return next(filter(None, map(shutil.which, names)), None) or missing(names[0])
+
+
+_running_playwright = []
+
+
+@contextlib.contextmanager
+def playwright():
+    """A thread can run only one, so an inner user shares that of the outer one."""
+    from playwright.sync_api import sync_playwright
+
+    with contextlib.ExitStack() as stack:
+        if not _running_playwright:
+            _running_playwright.append(stack.enter_context(sync_playwright()))
+            stack.callback(_running_playwright.clear)
+        yield _running_playwright[0]
 
 
 def run_everywhere(module, name, *args, **options):

@@ -12,7 +12,7 @@ from irnb import gpu
 from irnb.gpu.launch import Launch
 from irnb.gpu.verifier import resolve
 from tests.gpu.generator import GROUPS, Generator, differences
-from tests.support import tool
+from tests.support import playwright, tool
 
 FLAGS = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--enable-unsafe-swiftshader"]
 # Generated kernels have nine storage buffers. Every other limit is WebGPU's default.
@@ -75,17 +75,13 @@ class Chromium(contextlib.ExitStack):
     """WebGPU needs a secure context, so the page is an empty folder's listing, served on localhost."""
 
     def __enter__(self):
-        from playwright.sync_api import sync_playwright
-
         chromium = tool("chromium", "chromium-browser", "google-chrome")
         with contextlib.ExitStack() as stack:
             handler = functools.partial(_Quiet, directory=stack.enter_context(tempfile.TemporaryDirectory()))
             server = stack.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler))
             threading.Thread(target=server.serve_forever, daemon=True).start()
             stack.callback(server.shutdown)
-            browser = stack.enter_context(sync_playwright()).chromium.launch(
-                executable_path=chromium, args=FLAGS
-            )
+            browser = stack.enter_context(playwright()).chromium.launch(executable_path=chromium, args=FLAGS)
             stack.callback(browser.close)
             self.page = browser.new_page()
             self.page.goto(f"http://127.0.0.1:{server.server_port}/")

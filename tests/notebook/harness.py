@@ -19,7 +19,7 @@ from jupyter_client.manager import start_new_kernel
 from traitlets.config import Config
 
 import irnb.notebook
-from tests.support import tool
+from tests.support import playwright, tool
 
 ROOT = Path(irnb.__file__).parents[1]
 PROGRAMS = ROOT / "tests" / "programs"
@@ -66,14 +66,14 @@ class Lab(contextlib.ExitStack):
         self.folder, self.files, self.token = folder, folder / "files", secrets.token_hex(16)
 
     def __enter__(self):
-        from playwright.sync_api import expect, sync_playwright
+        from playwright.sync_api import expect
 
         chromium = tool("chromium", "chromium-browser", "google-chrome")
         expect.set_options(timeout=PATIENCE / 4)
         with contextlib.ExitStack() as stack:
             self._start_server(stack)
-            playwright = stack.enter_context(sync_playwright())
-            self.browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+            driver = stack.enter_context(playwright())
+            self.browser = driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
             stack.callback(self.browser.close)
             self.push(stack.pop_all())
         return self
