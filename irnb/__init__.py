@@ -1,5 +1,6 @@
 """An optimizing compiler that you can see through."""
 
+import threading
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,18 @@ _HOMES = {
 if not TYPE_CHECKING:
     __all__ = sorted(_HOMES.keys() - {"load_ipython_extension"})
 
+    _IMPORTING = threading.RLock()
+
+    def _import_packages() -> None:
+        """Python may leave a module half made if one thread imports it while another imports its package."""
+        import pkgutil
+
+        with _IMPORTING:
+            list(pkgutil.walk_packages(__path__, "irnb."))
+
     def __getattr__(name: str) -> object:
+        if not name.startswith("_") and threading.current_thread() is not threading.main_thread():
+            _import_packages()
         if name in ("gpu", "ir"):
             return import_module(f"irnb.{name}")
         if name not in _HOMES:
