@@ -29,7 +29,9 @@ def print_steps(module: Module, passes: Pipeline, names: str, target: Target, co
     for step in steps:
         if step.name in wanted or ("all" in wanted and step.module is not before):
             facts = f"{plural(len(step.edits), 'change')}, {1000 * step.seconds:.1f} ms"
-            remarks = "".join(f"; {change}\n" for change in step.changes if change.is_remark)
+            remarks = "".join(
+                f"; {change}\n" for change in step.changes if change.is_remark or not change.done
+            )
             sys.stderr.buffer.write(encode(f"; after {step.name}: {facts}\n{remarks}{step.module}\n"))
         before = step.module
     return trace.module

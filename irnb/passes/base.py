@@ -20,7 +20,8 @@ SSA_OR_SEA: Final = (Form.SSA, Form.SEA)
 class Change:
     """One edit: the rule or reason, and the instruction (by id) or block as it was before.
 
-    A remark also has a `location` in the source, and may say why an edit was not `done`.
+    One that is not `done` says why an edit was not made. A remark is a sentence about a `location`
+    in the source.
     """
 
     function: str
@@ -32,7 +33,7 @@ class Change:
 
     @property
     def is_remark(self) -> bool:
-        return self.location is not None or not self.done
+        return self.instr is None and (self.location is not None or not self.done)
 
     def __str__(self) -> str:
         if self.location is not None:
@@ -59,6 +60,11 @@ class Log:
             self.changes.append(Change(subject.func.name, reason, f"{subject}:"))
         else:
             self.changes.append(Change(subject.func.name, reason, str(subject), subject.id))
+
+    def miss(self, instr: Instr, reason: str) -> None:
+        """Say why an instruction was left alone. If the reason takes work to find, test `enabled` first."""
+        if self.enabled:
+            self.changes.append(Change(instr.func.name, reason, str(instr), instr.id, done=False))
 
     def remark(self, block: Block, sentence: str, location: Location | None, done: bool) -> None:
         """Say what was decided about some source text. Only a `ModulePass` may, since the memo would

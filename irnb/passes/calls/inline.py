@@ -35,6 +35,7 @@ _PER_KNOWN_ARGUMENT = 4
 _CALLED_ONCE = 600
 _MAX_CALLER_SIZE = 4000
 _MAX_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
+_RECURSIVE = "the callee calls itself"
 _FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
 _TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
 
@@ -43,7 +44,7 @@ _TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
 class _Summary:
     size: int
     stack: int
-    possible: bool
+    obstacle: str  # why it can be inlined nowhere, or ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,23 +65,39 @@ def inline_calls(module: Module, log: Log) -> None:
         references.update(symbols_in(func))
     for caller in callees_first(module):
         if not any(map(module.defines, callees_of(caller))):
+            _explain_unknown_callees(caller, log)
             continue
         remove_unreachable(caller)
+        _explain_unknown_callees(caller, log)
         size = _summary(caller).size
         # Last call first, so that splitting a block never moves the same instruction twice.
         for site in reversed(_sites(caller)):
             callee = site.callee
-            if callee.is_external or callee is caller or not _summary(callee).possible:
+            if callee.is_external:
+                continue
+            if obstacle := _RECURSIVE if callee is caller else _summary(callee).obstacle:
+                log.miss(site.call, f"not inlined: {obstacle}")
                 continue
             is_own = "internal" in callee.attributes and "keep" not in callee.attributes
             is_last_use = is_own and references[callee.name] == 1
-            if reason := _reason(site, callee, size, is_last_use):
+            is_worth_it, reason = _decide(site, callee, size, is_last_use)
+            if is_worth_it:
                 size += _summary(callee).size
                 references[callee.name] -= 1
                 if not is_last_use:
                     references.update(symbols_in(callee))
                 log.note(site.call, reason)
                 inline_call(site.call, callee)
+            else:
+                log.miss(site.call, f"not inlined: {reason}")
+
+
+def _explain_unknown_callees(caller: Function, log: Log) -> None:
+    for call in calls_in(caller) if log.enabled else ():
+        if call.callee is None:
+            log.miss(call, "not inlined: the callee is not known, or is called with another type")
+        elif call.callee.is_external:
+            log.miss(call, "not inlined: the callee's body is not in this module")
 
 
 @analysis
@@ -99,39 +116,48 @@ def _sites(func: Function) -> list[_Site]:
 @analysis
 def _summary(func: Function) -> _Summary:
     instrs = list(func.instructions())
-    possible = can_be_copied(func) and func.name not in callees_of(func)
+    obstacle = _RECURSIVE if func.name in callees_of(func) else _obstacle_to_copying(func)
     size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in _FREE for instr in instrs)
     size = max(size, len(func.blocks) // 2)  # jumps are free only once simplify-cfg has run
-    return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), possible)
+    return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), obstacle)
 
 
 def can_be_copied(func: Function) -> bool:
-    return not (
-        func.signature.variadic
-        or func.attributes & {"noinline", "weak", "returns_twice"}
-        or not _TIED_TO_FRAME.isdisjoint([instr.op for instr in func.instructions()])
-        # A tail call must stay one, or a program that loops by them would run out of stack.
-        or any(call.is_tail for call in calls_in(func))
-        or func.calls_returns_twice()
-    )
+    return not _obstacle_to_copying(func)
 
 
-def _reason(site: _Site, callee: Function, caller_size: int, is_last_use: bool) -> str:
-    """Why the call is worth inlining, or "" if it is not."""
+def _obstacle_to_copying(func: Function) -> str:
+    if marks := func.attributes & {"noinline", "weak", "returns_twice"}:
+        return f"the callee is marked {min(marks)}"
+    if func.signature.variadic:
+        return "the callee takes a variable number of arguments"
+    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in func.instructions()]):
+        return "the callee needs a stack frame of its own, as for alloca"
+    # A tail call must stay one, or a program that loops by them would run out of stack.
+    if any(call.is_tail for call in calls_in(func)):
+        return "the callee makes a tail call"
+    return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
+
+
+def _decide(site: _Site, callee: Function, caller_size: int, is_last_use: bool) -> tuple[bool, str]:
+    """Whether the call is worth inlining, and why or why not."""
     growth = _summary(callee).size - site.arguments - 2
     if _summary(callee).stack > _MAX_STACK:
-        return ""
+        return False, f"the callee's locals take over {_MAX_STACK} bytes of stack"
     if growth <= 0:
-        return "the callee is no larger than the call"
+        return True, "the callee is no larger than the call"
     if caller_size + growth > _MAX_CALLER_SIZE:
-        return ""
+        return False, f"the caller would grow past {_MAX_CALLER_SIZE} instructions"
     if is_last_use and growth <= _CALLED_ONCE:
-        return "the callee is used nowhere else"
+        return True, "the callee is used nowhere else"
+    if site.is_cold:
+        return False, "the call is on a path that rarely runs"
     small = _SMALL_LEAF if all(each.is_cold for each in _sites(callee)) else _SMALL
     allowed = max(small, _IN_LOOP if site.loops else 0, _HINTED if "inline" in callee.attributes else 0)
-    if site.is_cold or growth > allowed + _PER_KNOWN_ARGUMENT * site.known:
-        return ""
-    return "the callee is small, for a call in a loop" if site.loops else "the callee is small"
+    allowed += _PER_KNOWN_ARGUMENT * site.known
+    if growth > allowed:
+        return False, f"the callee would add {growth} instructions, and this call may add {allowed}"
+    return True, "the callee is small, for a call in a loop" if site.loops else "the callee is small"
 
 
 def inline_call(call: Call, callee: Function) -> None:

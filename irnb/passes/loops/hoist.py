@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Final
 
-from irnb.analysis.accesses import Access
+from irnb.analysis.accesses import READS, Access
 from irnb.analysis.addresses import Span, has_deref
 from irnb.analysis.alias import Aliases
 from irnb.analysis.loops import Loop, loop_forest
@@ -49,6 +49,8 @@ def hoist_invariants(aliases: Aliases, log: Log) -> None:
     for loop in loops:
         if not loop.irreducible and height[loop] < _MAX_NESTED:
             hoister.run(loop)
+    if log.enabled:
+        hoister.explain()
     if len(func.locals) > slots:
         promote(func, Log())
 
@@ -57,6 +59,7 @@ class _Hoister:
     def __init__(self, aliases: Aliases, log: Log) -> None:
         self.aliases, self.log, self.func = aliases, log, aliases.func
         self.tree = dominator_tree(self.func)
+        self.obstacles: dict[Instr, str] = {}  # for a trace: why each invariant read stays in its loop
 
     def run(self, loop: Loop) -> None:
         self.loop, self.work, self.room = loop, _MAX_WORK, _MAX_MOVED
@@ -89,6 +92,8 @@ class _Hoister:
                     if op is not ops.ADDRESS_OF:
                         self.room -= 1
         self._keep_in_registers()
+        if self.log.enabled:
+            self._find_obstacles()
 
     def _are_invariant(self, values: list[Value]) -> bool:
         for value in values:
@@ -196,6 +201,46 @@ class _Hoister:
             if step.flags:
                 step.set_flags(0)
             step = step.args[0].instr
+
+    # Why a read stays, which only a trace asks
+
+    def _find_obstacles(self) -> None:
+        """An inner loop comes later, so what it finds of its own reads replaces what the outer one found."""
+        for access in self.accesses:
+            instr = access.instr
+            if instr.op in READS and instr.block in self.loop.blocks:
+                self.obstacles[instr] = self._obstacle(access)
+            elif instr.op in READS and instr.block is not None:
+                self.obstacles.pop(instr, None)
+
+    def _obstacle(self, access: Access) -> str:
+        instr, span = access.instr, access.span
+        if not self._are_invariant(instr.args):
+            return "its address is computed anew in each iteration"
+        if instr.flags:
+            return "it is volatile"
+        if access.type is None or span is None:
+            return "it is not a plain read of one scalar"
+        if self.work < 0:
+            return "the loop has too many accesses to compare them all"
+        for writer in () if self.aliases.is_constant(span) else self.writers:
+            if writer.instr.block is not None and self.aliases.may_write(writer, span):
+                where = f" on line {at.line}" if (at := writer.instr.location) else ""
+                return f"`{writer.instr}`{where} may change what it reads"
+        if self.has_calls and isinstance(access.type, FloatType):
+            return "the loop makes calls, and few registers for floats survive one"
+        if not self._can_read_early(access, span):
+            if self.aliases.is_always_valid(span):
+                return "not every iteration runs it, so it might hold a register for nothing"
+            return "the loop may not reach it, and reading its address early might fail"
+        if not self.room:
+            return f"{_MAX_MOVED} values have left this loop already, and each takes a register"
+        return "a store to what it reads was still in the loop when it was looked at"
+
+    def explain(self) -> None:
+        for instr, obstacle in self.obstacles.items():
+            if not instr.erased:
+                self.log.miss(instr, f"not hoisted: {obstacle}")
 
     # Memory that the loop writes
 

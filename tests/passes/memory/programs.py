@@ -334,7 +334,7 @@ def check_refines(seed, pipelines, arguments=(0, 3, 6, 13)):
     expected = [outcome(module, argument) for argument in arguments]
     for pipeline in pipelines:
         trace = irnb.trace(module, pipeline)
-        acted |= {step.name for step in trace.steps if step.changes}
+        acted |= {step.name for step in trace.steps if step.edits}
         for argument, before in zip(arguments, expected, strict=True):
             for name, (bits, spoiled) in outcome(trace.module, argument).items():
                 wrong = (bits ^ before[name][0] | spoiled) & ~before[name][1]
