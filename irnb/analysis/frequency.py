@@ -1,13 +1,16 @@
-"""A guess at how often each block runs, for each time that the function is entered.
+"""How often each block runs, for each time that the function is entered.
 
-A simple form of Wu and Larus, "Static Branch Frequency and Program Profile Analysis": a loop
-runs eight times, a path that can only end in a trap is hardly ever taken, and a pointer is
-seldom null.
+A simple form of Wu and Larus, "Static Branch Frequency and Program Profile Analysis". A branch goes
+each way as often as its weights say. Where it has none, we guess: a loop runs eight times, a path
+that can only end in a trap is hardly ever taken, and a pointer is seldom null.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
+from enum import Enum
+from math import ceil
 from typing import Final
 
 from irnb.analysis.loops import Loop, loop_forest
@@ -19,6 +22,45 @@ from irnb.ir.values import NULL
 TRIPS: Final = 8.0
 _COLD, _LEAVES_LOOP, _IS_NULL = 0.001, 1 / (TRIPS - 1), 0.5  # against 1 for an ordinary edge
 _CEILING = 1e12
+_NEVER = 0.01  # what a weight of 0 counts for, since another input may take the edge
+_SELDOM = 1 / 200  # of its function's entries, for a block that only hints call cold
+_SCALE = 1_000_000  # the sum of weights that are computed, and not counted
+
+
+class Heat(Enum):
+    COLD = "cold"  # small code matters more than fast code
+    WARM = "warm"
+    HOT = "hot"  # where a profile says that the program spends its time
+
+
+def as_weights(amounts: Sequence[float]) -> list[int]:
+    """Weights in the same proportions."""
+    total = sum(amounts)
+    return [ceil(amount / total * _SCALE) for amount in amounts] if total else []
+
+
+@graph_analysis
+def is_weighted(func: Function) -> bool:
+    return any(block.terminator.weights for block in func.blocks)
+
+
+def heat(block: Block) -> Heat:
+    func = block.func
+    if func.counts is None:
+        is_seldom = is_weighted(func) and frequencies(func)[block.id] < _SELDOM
+        return Heat.COLD if is_seldom else Heat.WARM
+    runs = func.counts.entries * frequencies(func)[block.id]
+    return Heat.HOT if runs >= func.counts.hot else Heat.COLD if runs < 0.5 else Heat.WARM
+
+
+def probabilities(block: Block) -> dict[Block, float]:
+    """The chance of going to each successor. It needs no analysis if the block's branch has weights."""
+    if block.terminator.weights:
+        weights = _given_weights(block)
+    else:
+        weights = _weights(block, loop_forest(block.func).innermost[block.id], cold_blocks(block.func))
+    total = sum(weights.values())
+    return {succ: weight / total for succ, weight in weights.items()}
 
 
 @graph_analysis
@@ -47,40 +89,65 @@ def loop_order(func: Function) -> list[Block]:
     return sorted(order, key=key)
 
 
+@graph_analysis
 def frequencies(func: Function) -> list[float]:
     """By block id."""
+    frequency, trips = _propagate(func, {})
+    return _propagate(func, trips)[0] if trips else frequency
+
+
+def _propagate(func: Function, trips: dict[Loop, float]) -> tuple[list[float], dict[Loop, float]]:
+    """The frequencies if loops run as often as `trips` says, and how often the weights say that they do."""
+    measured: dict[Loop, float] = {}
     order, innermost, cold = loop_order(func), loop_forest(func).innermost, cold_blocks(func)
     frequency = [0.0] * len(func.blocks)
     frequency[func.entry.id] = 1.0
     done: set[Block] = set()
     leaving: dict[Loop, list[tuple[Block, float]]] = defaultdict(list)
 
-    def flow(loop: Loop | None, target: Block, amount: float) -> None:
+    def flow(loop: Loop | None, target: Block, amount: float, is_known: bool) -> None:
         if loop is not None and target not in loop:
             leaving[loop].append((target, amount))
+            if is_known:
+                measured[loop] = TRIPS
         elif target not in done:
             frequency[target.id] += amount
 
     for block, following in zip(order, [*order[1:], None], strict=True):
         loop = innermost[block.id]
-        own = frequency[block.id] * (TRIPS if loop is not None and loop.header is block else 1)
+        own = frequency[block.id] * (
+            trips.get(loop, TRIPS) if loop is not None and loop.header is block else 1
+        )
         frequency[block.id] = own = min(max(own, 1 / _CEILING), _CEILING)
         done.add(block)
         weights = _weights(block, loop, cold)
         share = own / (sum(weights.values()) or 1)
         for succ, weight in weights.items():
-            flow(loop, succ, share * weight)
+            flow(loop, succ, share * weight, bool(block.terminator.weights))
         # A loop is left as often as it is entered, whatever the guesses inside it add up to.
         while loop is not None and following not in loop:
             total = sum(amount for _, amount in leaving[loop])
+            entered = frequency[loop.header.id] / trips.get(loop, TRIPS)
+            if loop in measured:
+                measured[loop] = max(1.0, frequency[loop.header.id] / total)
             for target, amount in leaving[loop]:
-                flow(loop.parent, target, amount / total * frequency[loop.header.id] / TRIPS)
+                flow(loop.parent, target, amount / total * entered, loop in measured)
             loop = loop.parent
-    return frequency
+    return frequency, measured
+
+
+def _given_weights(block: Block) -> dict[Block, float]:
+    last = block.terminator
+    weights = dict.fromkeys(last.targets, 0.0)
+    for target, weight in zip(last.targets, last.weights, strict=True):
+        weights[target] += weight
+    return {target: weight or _NEVER for target, weight in weights.items()}
 
 
 def _weights(block: Block, loop: Loop | None, cold: set[Block]) -> dict[Block, float]:
     last = block.terminator
+    if last.weights:
+        return _given_weights(block)
     weights = {
         s: _COLD if s in cold else 1.0 if loop is None or s in loop else _LEAVES_LOOP for s in last.targets
     }

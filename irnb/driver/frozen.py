@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final, Generic, NamedTuple, TypeAlias, TypeVar
 
 from irnb.ir import ops
-from irnb.ir.function import Block, Form, Function
+from irnb.ir.function import Block, Counts, Form, Function
 from irnb.ir.imported import Imported
 from irnb.ir.instructions import Call, Instr, Phi, PlaceInstr, Terminator
 from irnb.ir.module import Module
@@ -71,6 +71,7 @@ class _Exits(NamedTuple):
     targets: tuple[int, ...]
     cases: tuple[int, ...]
     message: Message
+    weights: tuple[int, ...]
 
 
 # Variables, instructions, blocks and locations are referred to by number, and constants stand for
@@ -87,6 +88,7 @@ class Content(NamedTuple):
     attributes: frozenset[str]
     align: int
     section: str
+    counts: Counts | None
     form: Form
     is_as_imported: bool
     next_id: int
@@ -167,6 +169,7 @@ def freeze(func: Function) -> Frozen:
         func.attributes,
         func.align,
         func.section,
+        func.counts,
         func.form,
         func.is_as_imported,
         func.next_id,
@@ -188,7 +191,7 @@ def freeze(func: Function) -> Frozen:
 def _extra(instr: Instr) -> _Extra:
     if isinstance(instr, Terminator):
         targets = tuple([target.id for target in instr.targets])
-        return _Exits(targets, instr.cases, without_line(instr.message, instr.location))
+        return _Exits(targets, instr.cases, without_line(instr.message, instr.location), instr.weights)
     if isinstance(instr, Phi):
         return _Inputs(tuple([pred.id for pred in instr.blocks]))
     if isinstance(instr, Call):
@@ -206,7 +209,7 @@ def thaw(frozen: Frozen, func: Function) -> None:
     locals_, registers = [Local(*row) for row in content.locals], [Reg(*row) for row in content.registers]
     variables: list[Variable] = [*locals_, *registers]
     func.locals, func.params = dict.fromkeys(locals_), registers[: len(content.signature.params)]
-    func.blocks = []
+    func.blocks, func.counts = [], content.counts
     for name, location, _, _ in content.blocks:
         func.blocks.append(Block(func, name, locations[location]))
 
@@ -241,7 +244,7 @@ def thaw(frozen: Frozen, func: Function) -> None:
 def _special(func: Function, op: ops.Op, args: list[Value], result: Reg | None, extra: _Extra) -> Instr:
     if isinstance(extra, _Exits):
         targets = [func.blocks[n] for n in extra.targets]
-        return Terminator(func, op, args, targets, cases=extra.cases)
+        return Terminator(func, op, args, targets, cases=extra.cases, weights=extra.weights)
     if isinstance(extra, _Passing):
         return Call(func, args, result, extra.arguments)
     if isinstance(extra, Place):

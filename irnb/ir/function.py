@@ -8,7 +8,7 @@ from enum import Enum
 from functools import wraps
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, Final, TypeVar, cast
+from typing import TYPE_CHECKING, Final, NamedTuple, TypeVar, cast
 
 from irnb.ir import ops
 from irnb.ir.imported import Imported
@@ -41,6 +41,13 @@ class Form(Enum):
     LINEAR = "linear"
     SSA = "ssa"
     SEA = "sea"
+
+
+class Counts(NamedTuple):
+    """What a profile says of a function. A block is hot if it ran at least `hot` times."""
+
+    entries: int
+    hot: int
 
 
 class Block:
@@ -204,6 +211,7 @@ class Function:
         self.location = location
         self.align = 0  # of its address; 0 leaves that to the target
         self.section = ""  # of an object file; "" is the usual one
+        self.counts: Counts | None = None
         self.imported: Imported | None = None
         self.form = Form.SSA
         self.blocks: list[Block] = []
@@ -265,7 +273,7 @@ class Function:
         clone = Function(module, self.name, self.signature, names, self.attributes, self.location)
         clone.form, clone.align, clone.section = self.form, self.align, self.section
         clone.reg_names, clone.block_names = self.reg_names.copy(), self.block_names.copy()
-        clone.local_names = self.local_names.copy()
+        clone.local_names, clone.counts = self.local_names.copy(), self.counts
         values: dict[Value, Value] = dict(zip(self.params, clone.params, strict=True))
         for local in self.locals:
             values[local] = slot = Local(local.name, local.content, local.align, local.frozen)

@@ -384,9 +384,13 @@ class PlaceInstr(Instr):
 
 
 class Terminator(Instr):
-    """Ends a block. A switch goes to `targets[0]` by default, and `targets[1:]` for `cases`."""
+    """Ends a block. A switch goes to `targets[0]` by default, and `targets[1:]` for `cases`.
 
-    __slots__ = ("cases", "message", "targets")
+    `weights` says how often each of the `targets` is taken, against the others. It is a hint, which
+    changes no result, and is empty where nothing is known.
+    """
+
+    __slots__ = ("cases", "message", "targets", "weights")
 
     def __init__(
         self,
@@ -398,11 +402,13 @@ class Terminator(Instr):
         *,
         cases: Iterable[int] = (),
         message: str = "",
+        weights: Iterable[int] = (),
     ) -> None:
         super().__init__(func, op, args, None, 0, location)
         self.targets = list(targets)
         self.cases = tuple(cases)  # unsigned bit patterns
         self.message = message
+        self.weights = tuple(weights)
 
     @property
     def operands(self) -> list[Value | Block]:
@@ -422,20 +428,32 @@ class Terminator(Instr):
             position = self.targets.index(old, position + 1)
             self.set_target(position, new)
 
+    def set_weights(self, weights: Iterable[int]) -> None:
+        self.weights = tuple(weights)
+        self.func.graph_changed()
+
+    def swap_targets(self) -> None:
+        """Exchange the two ways out of a `br`. The edges stay the same, and so do the dominators."""
+        self.targets.reverse()
+        self.set_weights(reversed(self.weights))
+
     def other_target(self, block: Block) -> Block:
         """Where a `br` goes when it does not go to `block`."""
         return self.targets[1] if self.targets[0] is block else self.targets[0]
 
     def target_for(self, bits: int) -> Block:
         """Where a `br` or `switch` goes when its operand has this value."""
+        return self.targets[self.position_for(bits)]
+
+    def position_for(self, bits: int) -> int:
         if self.op is ops.BR:
-            return self.targets[0 if bits else 1]
-        return self.targets[self.cases.index(bits) + 1 if bits in self.cases else 0]
+            return 0 if bits else 1
+        return self.cases.index(bits) + 1 if bits in self.cases else 0
 
     def copy(self, func: Function, args: list[Value], result: Reg | None) -> Terminator:
-        return Terminator(
-            func, self.op, args, self.targets, self.location, cases=self.cases, message=self.message
-        )
+        clone = Terminator(func, self.op, args, self.targets, self.location)
+        clone.cases, clone.message, clone.weights = self.cases, self.message, self.weights
+        return clone
 
 
 def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks: dict[Block, Block]) -> Instr:

@@ -173,7 +173,16 @@ class _BodyReader:
             return Instr(func, op, args, result, flags, location)
         keys = [self.text.literal(token, args[0].type) for token in statement.cases]
         cases = [key.bits for key in keys if isinstance(key, Const)]
-        return Terminator(func, op, args, blocks, location, cases=cases, message=statement.message)
+        return Terminator(
+            func,
+            op,
+            args,
+            blocks,
+            location,
+            cases=cases,
+            message=statement.message,
+            weights=statement.weights,
+        )
 
     def _stand_in(self, statement: Statement, block: Block | None, types: Inference) -> None:
         """Define the register of a line that was left out, so that its users can be checked."""

@@ -15,7 +15,7 @@ from irnb.frontend.linear.source_types import SourceTypeReader
 from irnb.frontend.linear.syntax import WORD_LITERALS, Syntax
 from irnb.ir.abi import abi_named
 from irnb.ir.checks.verifier import verify_global, verify_roots
-from irnb.ir.function import ATTRIBUTES, Function
+from irnb.ir.function import ATTRIBUTES, Counts, Function
 from irnb.ir.layout import Layout
 from irnb.ir.linkage import (
     ALIAS_ATTRIBUTES,
@@ -185,6 +185,13 @@ class _ModuleReader(Syntax):
             return align, ""
         return align, decode(self.string(self.expect_kind("string", "the section's name, in quotes")))
 
+    def _counts(self) -> Counts | None:
+        if not self.accept("count"):
+            return None
+        entries = self.count()
+        self.expect("hot")
+        return Counts(entries, self.count())
+
     def _structor(self) -> Structor:
         token = self.expect_kind("symbol", "a function's name")
         priority = self.count() if self.accept("priority") else DEFAULT_PRIORITY
@@ -223,6 +230,7 @@ class _ModuleReader(Syntax):
             result, passing = self.result_type(), self.passing()
         signature = Signature(tuple(params), result, variadic, passing)
         align, section = self._placement()
+        counts = None if external else self._counts()
         if external:
             self.end_line()
             attributes |= implied_attributes(self.name(token))
@@ -233,7 +241,7 @@ class _ModuleReader(Syntax):
                 self.position = after_header
                 raise self.expected("'{'", "a function with no body is declared with extern func")
         func = self.module.add_function(self.name(token), signature, names, attributes, self.location(token))
-        func.align, func.section = align, section
+        func.align, func.section, func.counts = align, section, counts
         if not external:
             self._bodies.append((func, self.position, self._end))
             self.position = self._end

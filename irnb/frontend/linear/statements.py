@@ -53,6 +53,7 @@ class Statement:
     operands: list[Operand] = field(default_factory=list)
     labels: list[Token] = field(default_factory=list)  # targets, or the blocks of a phi
     cases: list[Token] = field(default_factory=list)
+    weights: list[int] = field(default_factory=list)
     passing: list[Passing] = field(default_factory=list)
     place: Place | None = None
     message: str = ""
@@ -77,6 +78,9 @@ class StatementReader:
         op, flags = self._opcode(text.take())
         statement = Statement(op, text.location(first), result, flags)
         self._operands(statement)
+        if op in (ops.BR, ops.SWITCH) and text.accept("weights"):
+            text.expect("(")
+            statement.weights = text.separated(text.count, ")")
         text.end_line()
         last = text.tokens[text.position - 1]
         if last.line == first.line:

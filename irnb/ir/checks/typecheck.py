@@ -269,6 +269,10 @@ def _terminator(instr: Terminator) -> Iterator[Complaint]:
         yield f"@{spell(instr.func.name)} returns {returns}, but this ret gives {given}", ""
     elif len(instr.targets) != targets or (op is not ops.RET and len(args) != (op in (ops.BR, ops.SWITCH))):
         yield f"{op} takes {op.signature}", ""
+    elif instr.weights and len(instr.weights) != targets:
+        yield f"this {op} has {targets} targets, but {len(instr.weights)} weights", ""
+    elif not all(isinstance(weight, int) and weight >= 0 for weight in instr.weights):
+        yield "a weight is a whole number, and never negative", ""
     elif op is ops.RET and args:
         yield from _expect(args[0], returns, f"the result of @{spell(instr.func.name)}")
     elif op is ops.BR:

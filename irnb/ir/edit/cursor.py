@@ -240,14 +240,22 @@ class Cursor:
     def jump(self, target: Block) -> Terminator:
         return self.insert(Terminator(self.func, ops.JMP, [], [target], self.location))
 
-    def branch(self, condition: Value, if_true: Block, if_false: Block) -> Terminator:
+    def branch(
+        self, condition: Value, if_true: Block, if_false: Block, *, weights: Sequence[int] = ()
+    ) -> Terminator:
         targets = [if_true, if_false]
-        return self.insert(Terminator(self.func, ops.BR, [condition], targets, self.location))
+        return self.insert(
+            Terminator(self.func, ops.BR, [condition], targets, self.location, weights=weights)
+        )
 
-    def switch(self, value: Value, default: Block, cases: Sequence[tuple[int, Block]]) -> Terminator:
+    def switch(
+        self, value: Value, default: Block, cases: Sequence[tuple[int, Block]], weights: Sequence[int] = ()
+    ) -> Terminator:
         targets = [default, *(target for _, target in cases)]
         keys = [key & value.type.mask for key, _ in cases]
-        return self.insert(Terminator(self.func, ops.SWITCH, [value], targets, self.location, cases=keys))
+        return self.insert(
+            Terminator(self.func, ops.SWITCH, [value], targets, self.location, cases=keys, weights=weights)
+        )
 
     def ret(self, value: Value | None = None) -> Terminator:
         args = [] if value is None else [value]

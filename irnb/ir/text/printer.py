@@ -115,7 +115,8 @@ def format_header(func: Function) -> str:
     words.append(f"func @{spell(func.name)}({', '.join(params + (['...'] if signature.variadic else []))})")
     if signature.result is not VOID:
         words.append(f"-> {signature.result} {signature.result_passing}".rstrip())
-    return " ".join(words) + _placement(func)
+    counts = f" count {func.counts.entries} hot {func.counts.hot}" if func.counts else ""
+    return " ".join(words) + _placement(func) + counts
 
 
 def _param(param: Param, reg: Reg | None) -> str:
@@ -195,7 +196,8 @@ def format_operands(instr: Instr) -> str:
         written = args[instr.place.operand_count :]
         return ", ".join([format_place(instr), *(_operand(v, instr.place.type) for v in written)])
     if isinstance(instr, Terminator):
-        return _terminator(instr)
+        weights = f" weights({', '.join(map(str, instr.weights))})" if instr.weights else ""
+        return _terminator(instr) + weights
     slots = instr.op.operands or ()
     if len(slots) != len(args):
         return ", ".join(_operand(arg, None) for arg in args)

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from irnb.analysis.frequency import as_weights, probabilities
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import jump_instead
@@ -67,8 +68,13 @@ def _merge(first: Terminator, second: Terminator, log: Log) -> None:
     if not 0 <= most - least < one.value.type.mask:
         return
     log.note(first, f"tests for the range {least} to {most}, together with {block}")
-    at = Cursor(second)
-    at.branch(at.value(ops.ULE, at.value(ops.SUB, one.value, least), most - least), inside, outside)
+    at, weights = Cursor(second), list[int]()
+    if first.weights or second.weights:
+        chance = probabilities(first.parent)[block] * probabilities(block)[inside]
+        weights = as_weights([chance, 1 - chance])
+    at.branch(
+        at.value(ops.ULE, at.value(ops.SUB, one.value, least), most - least), inside, outside, weights=weights
+    )
     second.erase()
     jump_instead(first.parent, block)
 

@@ -58,7 +58,12 @@ def _fold_terminator(block: Block, log: Log, decided_too: bool = True) -> None:
     elif len(last.cases) == 1:
         log.note(last, "a switch with one case is a branch")
         at = Cursor(last)
-        at.branch(at.value(ops.EQ, chooser, last.cases[0]), last.targets[1], last.targets[0])
+        at.branch(
+            at.value(ops.EQ, chooser, last.cases[0]),
+            last.targets[1],
+            last.targets[0],
+            weights=last.weights[::-1],
+        )
         last.erase()
 
 

@@ -256,8 +256,7 @@ class Folder:
             if test is not None and test.op is ops.XOR and test.args[1] is TRUE:
                 self.log.note(instr, "a branch on a negation swaps its targets")
                 instr.set_arg(0, test.args[0])
-                instr.targets.reverse()  # the same edges, so a dominator tree in use stays true
-                self.func.graph_changed()
+                instr.swap_targets()
 
 
 def _simplify_phis(func: Function, log: Log) -> bool:

@@ -217,6 +217,7 @@ def _finish(body: Body, func: Function) -> None:
     placed = set(body.order)
     func.set_blocks(body.order + [block for block in func.blocks if block not in placed])
     control_flow.remove_landing_pads(body)
+    body.hints.apply(func)
     at.finish()
 
 

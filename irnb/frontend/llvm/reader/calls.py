@@ -76,6 +76,9 @@ def _heed_call_site(body: Body, callee: Function | None) -> None:
     found = _trailing_attributes(body, is_intrinsic=False)
     if callee is None and "returns_twice" in found:
         raise body.text.unsupported("returns_twice on a call through a pointer", back=1)
+    is_cold = "cold" in found or (callee is not None and callee.name in body.reader.cold)
+    if is_cold and body.text.next != "unreachable":  # a path that ends so is known to be cold anyway
+        body.hints.cold.add(body.text_block)
     if callee is not None:
         callee.attributes |= found & {"returns_twice"}
         if "nobuiltin" in found and callee.name not in body.reader.defined:
@@ -164,9 +167,12 @@ def _intrinsic(body: Body, result: LlvmType, fast_math: int) -> Value | None:
         return _table_entry(body)
     arguments, values = _arguments(body)
     try:
-        return expand(body.at, intrinsic, [each.type for each in arguments], values, result, fast_math)
+        value = expand(body.at, intrinsic, [each.type for each in arguments], values, result, fast_math)
     except Misuse:
         raise text.error(f"@{name} does not have these types", back=text.position - start) from None
+    if name.startswith("llvm.expect."):
+        body.hints.expect(*values)
+    return value
 
 
 def _table_entry(body: Body) -> Value:

@@ -7,6 +7,7 @@ from typing import Final
 from irnb.frontend.llvm.reader.calls import read_call
 from irnb.frontend.llvm.reader.operands import Body, Handler, TextPhi
 from irnb.frontend.llvm.reader.scanner import name_of
+from irnb.frontend.llvm.reader.weights import attached_weights
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
@@ -101,7 +102,7 @@ def _branch(body: Body, word: str) -> None:
     text.expect(",")
     if_true = _label(body)
     text.expect(",")
-    body.at.branch(condition, if_true, _label(body))
+    body.at.branch(condition, if_true, _label(body), weights=attached_weights(text, 2))
 
 
 def _switch(body: Body, word: str) -> None:
@@ -123,7 +124,7 @@ def _switch(body: Body, word: str) -> None:
         for n, (key, _) in enumerate(cases):
             number = at.choose(at.compute(ops.EQ, value, key), const(I32, n), number)
         value, cases = number, [(n, block) for n, (_, block) in enumerate(cases)]
-    at.switch(value, default, cases)
+    at.switch(value, default, cases, attached_weights(text, len(cases) + 1))
 
 
 def _indirect_branch(body: Body, word: str) -> None:

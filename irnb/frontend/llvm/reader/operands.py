@@ -10,6 +10,7 @@ from irnb.frontend.llvm.reader.constants import FLAGS
 from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.reader.scanner import name_of
 from irnb.frontend.llvm.reader.state import Reader
+from irnb.frontend.llvm.reader.weights import Hints
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.frontend.llvm.vocabulary import BINARY, CASTS
 from irnb.ir import ops
@@ -53,6 +54,7 @@ class Body:
         self.order: list[Block] = []
         self.phis: list[TextPhi] = []
         self.invokes: list[Terminator] = []
+        self.hints = Hints()
         self.after_phis: Instr | None = None  # the first other instruction of this block
         self.result_name = ""  # of the instruction that is being read
         self.number = 0  # the next value or block without a name is known by this

@@ -80,7 +80,7 @@ class Scanner:
                 )
             elif unclosed or line.lstrip()[:1] == "!":
                 name, _, definition = line.partition(" = ")
-                self.metadata[name] = definition
+                self.metadata[name.strip()] = definition
                 unclosed = line.endswith((",", "{", "(")) and ";" not in line
             elif _BANNER.match(line):
                 self.has_banner = True

@@ -56,6 +56,7 @@ class Reader:
         self.has_source_types = "emissionKind: FullDebug" in source.text
         self.item_end = 0  # where the definition or declaration that is being read must stop
         self.defined: set[str] = set()  # the functions that have a body, read yet or not
+        self.cold: set[str] = set()  # the functions that are seldom called
         self.skipped: set[int] = set()  # the items that repeat a demangled name
         self.ambiguous: dict[int, Unsupported] = {}  # the items whose names are repeated
         self.comdats: set[str] = set()  # those of which a linker keeps only one

@@ -170,6 +170,8 @@ def read_header(reader: Reader) -> Definition | None:
         attributes |= implied_attributes(name)
         if splits_struct(text.source.lines[line - 1], found):
             attributes.add("splits_struct")
+    if "cold" in found:
+        reader.cold.add(name)
     hints = ["padding" if n is None else names[n] for n in order]
     func = reader.module.add_function(name, signature, hints, attributes, location)
     if not is_defined:
