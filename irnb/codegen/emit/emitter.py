@@ -53,6 +53,7 @@ class Emitter(ABC):
         self.tables: list[JumpTable] = []
         self.origin: Instr | None = None  # of the lines being written
         self.rule = "prologue"
+        self.number = -1
         self.frame = Frame()  # prologues and epilogues keep it up to date
         self._namer = Namer()
         self._has_frame = True
@@ -134,6 +135,7 @@ class Emitter(ABC):
                     self.labels[succ].starts_loop |= is_inner
             for instr in block.instrs:
                 self.origin, self.rule = instr.origin, instr.rule
+                self.number += 1
                 self._emit(instr, block, following)
         return self.items, self.tables
 
@@ -187,7 +189,9 @@ class Emitter(ABC):
         leaves: bool = False,
         code: bytes = b"",
     ) -> None:
-        line = Line(text, self.origin, self.rule, shown, label, relocation, leaves, 0, code, self.frame)
+        line = Line(
+            text, self.origin, self.rule, shown, label, relocation, leaves, 0, code, self.frame, self.number
+        )
         self.items.append(line)
 
     def slot_address(self, slot: Slot) -> tuple[bool, int]:

@@ -81,7 +81,8 @@ class Line:
     `text` is what the encoder sees, and holds no symbol; `shown` is for people, if it differs.
     A line with a `label` is a branch there, or takes its address. Control may leave for good
     at a line that `leaves`: a branch, call or return. `frame` is the state before the line runs;
-    None is that of the line above.
+    None is that of the line above. `number` says for which instruction of the machine IR it was
+    written, counting in layout order; it is -1 for the prologue and for padding.
     """
 
     text: str
@@ -94,6 +95,7 @@ class Line:
     offset: int = 0
     code: bytes = b""
     frame: Frame | None = None
+    number: int = -1
 
     def __str__(self) -> str:
         return self.shown or self.text

@@ -62,6 +62,22 @@ def _divide(at: Emitter, op: ops.Op, dividend: Value, divisor: Value) -> Value:
     return result if op is ops.SREM else at.value(ops.SELECT, negates, at.value(ops.SUB, 0, result), result)
 
 
+def numeric_function(at: Emitter, name: str, type_: Type, args: list[Value]) -> Value:
+    """As in Rust, the lesser or greater of a NaN and a number is the number."""
+    first, last = args[0], args[-1]
+    if name == "sqrt":
+        return at.value(ops.FSQRT, first)
+    if name == "abs" and type_.kind == "float":
+        return at.value(ops.FABS, first)
+    if name == "abs":
+        return at.value(ops.ABS, first) if type_.signed else first
+    if type_.kind == "float":
+        wins = at.value(ops.FOLT if name == "min" else ops.FOGT, last, first)
+        return at.value(ops.SELECT, at.value(ops.OR, wins, at.value(ops.FUNO, first, first)), last, first)
+    signed, unsigned = (ops.SMIN, ops.UMIN) if name == "min" else (ops.SMAX, ops.UMAX)
+    return at.value(signed if type_.signed else unsigned, first, last)
+
+
 def cast(at: Emitter, value: Value, source: Type, target: Type) -> Value:
     wanted = target.lowered
     if value.type is wanted:

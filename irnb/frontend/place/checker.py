@@ -222,6 +222,8 @@ class _Checker(Rules):
             return UNIT
         if name in known.unreadable:
             return UNKNOWN
+        if name in s.NUMERIC_FUNCTIONS and name not in known.structs:
+            return self.numeric_function(node)
         if name in SCALARS or name in known.structs:
             hint = (
                 f"convert with `x as {name}`" if name in SCALARS else f"make one: {name} {{ field: value }}"
@@ -230,7 +232,7 @@ class _Checker(Rules):
         return self.report(
             node.name_at,
             f"unknown function {name}",
-            did_you_mean(name, itertools.chain(["print"], known.functions)),
+            did_you_mean(name, itertools.chain(["print"], s.NUMERIC_FUNCTIONS, known.functions)),
         )
 
     def _argument(self, argument: s.Argument, param: s.Variable, callee: str) -> None:

@@ -25,12 +25,13 @@ from irnb.ir import ops
 from irnb.ir.checks import verifier
 from irnb.ir.function import Block, Function
 from irnb.ir.module import Module
-from irnb.ir.origin.prototype import Prototype, Variable
+from irnb.ir.origin.prototype import Prototype, Scope, Variable
 from irnb.ir.places import Deref, Field
 from irnb.ir.semantics.floats import from_decimal
 from irnb.ir.signature import PLAIN, Param, Passing, Signature
 from irnb.ir.types import I8, I64, PTR, VOID
 from irnb.ir.values import FALSE, TRUE, Const, Local, Reg, Value, const, poison, symbol
+from irnb.support.diagnostics import Location
 from irnb.support.names import spell_field
 
 _NOTHING: Value = poison(VOID)  # the value of a statement
@@ -64,6 +65,16 @@ def _declare(module: Module, function: s.Function) -> Function:
         passing = Passing("signext" if function.result.signed else "zeroext")
     signature = Signature(tuple(params), result, result_passing=passing)
     return module.add_function(function.name, signature, names, location=function.at)
+
+
+def _scope_ends(function: s.Function) -> dict[s.Variable, Location | None]:
+    ends: dict[s.Variable, Location | None] = dict.fromkeys(function.params, function.body.end)
+    for node in function.nodes:
+        if isinstance(node, s.Block):
+            ends |= {each.variable: node.end for each in node.statements if isinstance(each, s.Let)}
+        elif isinstance(node, s.For):
+            ends[node.counter] = node.body.end
+    return ends
 
 
 def _is_logical(node: s.Expr) -> bool:
@@ -103,13 +114,24 @@ class _Lowering:
         self.memory.close()
 
     def prototype(self, keeper: TypeKeeper) -> Prototype:
-        """A variable that only names a constant, or the value of an earlier variable, has no holder."""
-        variables: dict[str, Variable] = {}
+        variables, ends = dict[str, Variable](), _scope_ends(self.function)
         for variable, home in self._homes.items():
             holder = home.operands[0] if isinstance(home, Path) else home
-            if variable is not None and isinstance(holder, Reg | Local):
-                key = "$" + spell_field(holder.name) if isinstance(home, Path) else str(holder)
-                variables.setdefault(key, Variable(variable.name, keeper.keep(variable.type)))
+            if variable is None or variable.name == "_" or not isinstance(holder, Reg | Local | Const):
+                continue
+            key = str(holder)
+            if isinstance(home, Path) and not isinstance(holder, Const):
+                key = "$" + spell_field(holder.name)
+            start, end = variable.at, ends.get(variable) or variable.at
+            variables[str(len(variables)) if key in variables or isinstance(holder, Const) else key] = (
+                Variable(
+                    variable.name,
+                    keeper.keep(variable.type),
+                    holder if isinstance(holder, Const) else str(holder),
+                    isinstance(home, Path),
+                    Scope((start.line, start.column), (end.line, end.column)),
+                )
+            )
         params = tuple(Variable(param.name, keeper.keep(param.type)) for param in self.function.params)
         return Prototype(params, keeper.keep(self.function.result), variables)
 
@@ -210,6 +232,8 @@ class _Lowering:
                 args.append(self.memory.address(self._spill(argument.value)))
             else:
                 args.append(self.value(argument.value))
+        if node.callee is None and node.name in s.NUMERIC_FUNCTIONS:
+            return arithmetic.numeric_function(self.at, node.name, node.type, args)
         if node.callee is None:
             print_value(self.at, args[0], node.arguments[0].value.type)
             return _NOTHING

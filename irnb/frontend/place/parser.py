@@ -6,6 +6,7 @@ Nesting is limited, and chains such as `a + b + c` or `else if`, which may be an
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Final
 
 from irnb.frontend.place import syntax as s
@@ -114,6 +115,7 @@ class _Parser(Words):
             except Error as error:
                 self.mistakes += error.diagnostics
                 block.statements.append(self._skip_statement(start))
+        block.end = self.location(self.previous)
         return block
 
     def _statement(self, block: s.Block) -> None:
@@ -231,10 +233,7 @@ class _Parser(Words):
             if self.accept("."):
                 name = self.name("a field's name")
                 if self.next.text == "(":
-                    hint = (
-                        "an array's length is in its type" if name.text == "len" else f"write {name.text}(x)"
-                    )
-                    raise self.error(name, "the place language has no methods", hint)
+                    raise self.error(name, "the place language has no methods", self._instead_of(name.text))
                 value = s.Dot(self.since(start), value, name.text, self.location(name))
             elif self.accept("["):
                 low = None if self.next.text == ".." else self._expression()
@@ -248,6 +247,17 @@ class _Parser(Words):
                 value = s.Slice(self.since(start), value, low, high)
             else:
                 return value
+
+    def _instead_of(self, method: str) -> str:
+        """It suggests a call only of a function that exists."""
+        if method == "len":
+            return "an array's length is in its type"
+        if method in s.NUMERIC_FUNCTIONS:
+            return f"write {method}({', '.join('xy'[: s.NUMERIC_FUNCTIONS[method]])})"
+        declared = (name.text for word, name in pairwise(self.tokens) if word.text == "fn")
+        if method == "print" or method in declared:
+            return f"write {method}(x)"
+        return f"define a function {method}; the built-in ones are print, {', '.join(s.NUMERIC_FUNCTIONS)}"
 
     def _primary(self, structs: bool) -> s.Expr:
         token, at = self.next, self.location(self.next)

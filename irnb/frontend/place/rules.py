@@ -25,7 +25,7 @@ from irnb.frontend.place.types import (
     unify,
 )
 from irnb.ir.semantics.floats import from_decimal
-from irnb.support.diagnostics import Location, did_you_mean
+from irnb.support.diagnostics import Location, did_you_mean, plural
 
 COMPARISONS: Final = ("==", "!=", "<", "<=", ">", ">=")
 _NUMBERS: Final = ("integer", "float")
@@ -34,6 +34,8 @@ _OPERAND_KINDS: Final[dict[str, tuple[str, ...]]] = {
     **dict.fromkeys(("&", "|", "^", "!"), ("integer", "bool")),
     **dict.fromkeys(("<<", ">>", "~"), ("integer",)),
     **dict.fromkeys(COMPARISONS, (*_NUMBERS, "bool")),
+    **dict.fromkeys(("abs", "min", "max"), _NUMBERS),
+    "sqrt": ("float",),
 }
 _READ_ONLY: Final = {
     "let": ("is not mutable", "declare it with let mut {}"),
@@ -108,6 +110,8 @@ class Rules:
             hint = "pointers have no arithmetic and no order; read through one with *"
         elif isinstance(operand, Array | Struct) and operator in COMPARISONS:
             hint = "compare the parts one by one"
+        elif operator == "sqrt" and operand.kind == "integer":
+            hint = "convert it with `as f64`"
         if operand is not UNKNOWN:
             self.report(at, f"{operator} cannot be applied to {describe(operand)}", hint)
         return False
@@ -125,6 +129,15 @@ class Rules:
         if operator in COMPARISONS:
             return BOOL
         return left.type if sound and right.type is not UNKNOWN else UNKNOWN
+
+    def numeric_function(self, node: s.Call) -> Type:
+        """A call of `abs`, `sqrt`, `min` or `max`, which gives a number of its arguments' type."""
+        values, count = [argument.value for argument in node.arguments], s.NUMERIC_FUNCTIONS[node.name]
+        if len(values) != count or any(argument.mode for argument in node.arguments):
+            return self.report(node.at, f"{node.name} takes {plural(count, 'value')}")
+        if count == 2:
+            return self.operation(node.name, node.name_at, *values)
+        return values[0].type if self.admits(node.name, node.name_at, values[0].type) else UNKNOWN
 
     def cast(self, node: s.Cast) -> Type:
         operand, target = node.operand, self.declarations.type(node.target)

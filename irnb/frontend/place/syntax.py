@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Final, Literal, TypeAlias
 
 from irnb.frontend.place.types import UNKNOWN, Member, Struct, Type
 from irnb.support.diagnostics import Location
 
 Mode: TypeAlias = Literal["", "inout", "borrow"]
+NUMERIC_FUNCTIONS: Final = {"abs": 1, "sqrt": 1, "min": 2, "max": 2}  # with how many arguments each takes
 
 
 def text_at(location: Location, most: int = 40) -> str:
@@ -175,7 +176,7 @@ class Argument:
 
 @dataclass(slots=True, eq=False, repr=False)
 class Call(Expr):
-    """`callee` stays None for the built-in `print`."""
+    """`callee` stays None for a built-in function."""
 
     name: str
     name_at: Location
@@ -222,8 +223,11 @@ class Discard(Expr):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Block(Expr):
+    """`at` is its opening brace, and `end` its closing one."""
+
     statements: list[Expr]
     tail: Expr | None
+    end: Location | None = None
 
 
 @dataclass(slots=True, eq=False, repr=False)

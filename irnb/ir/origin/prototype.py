@@ -18,6 +18,7 @@ from irnb.ir.abi import StructPassing, abi_named
 from irnb.ir.origin import source_types
 from irnb.ir.origin.source_types import Boolean, Integer, Opaque, Pointer, Real, SourceType, leaves, plain
 from irnb.ir.types import PTR, VOID, AggregateType, FloatType, IntType, StructType, Type
+from irnb.ir.values import Const
 
 if TYPE_CHECKING:
     from irnb.ir.function import Function
@@ -25,10 +26,25 @@ if TYPE_CHECKING:
 _Value = TypeVar("_Value")
 
 
+class Scope(NamedTuple):
+    """The stretch of the source from a variable's name, in its declaration, to the end of its block."""
+
+    start: tuple[int, int]  # a line and a column
+    end: tuple[int, int]
+
+
 @dataclass(frozen=True, slots=True)
 class Variable:
+    """`holder` is the constant, or the spelling of the local or register, that held it before any pass ran.
+
+    If the variable `is_in_memory`, that is its address, and else its value.
+    """
+
     name: str
     type: SourceType
+    holder: str | Const = ""
+    is_in_memory: bool = True
+    scope: Scope | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +52,8 @@ class Prototype:
     """`variables` are the named locals and parameters, by what held each before any pass ran.
 
     A key such as "$x" is a stack slot, or a parameter that is a place. One such as "%x" is a register
-    with the value, or with its address if the ABI passes it so.
+    with the value, or with its address if the ABI passes it so. A variable that only names a constant,
+    or the value of an earlier variable, has a number for its key.
     """
 
     params: tuple[Variable, ...]

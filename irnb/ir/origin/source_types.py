@@ -34,6 +34,7 @@ class Integer(_Named):
     bits: int
     sign: Literal["signed", "unsigned", "signless"]
     is_text: bool = False
+    enumerators: tuple[tuple[str, int], ...] = ()
 
     @property
     def least(self) -> int:

@@ -9,12 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Final
 
 from irnb.frontend.llvm.reader.scanner import name_of, unquote
 from irnb.ir.module import Module
-from irnb.ir.origin.prototype import Lazy, Prototype, Variable
+from irnb.ir.origin.prototype import Lazy, Prototype, Scope, Variable
 from irnb.ir.origin.source_types import (
     VOID,
     Array,
@@ -37,6 +37,11 @@ _GLOBAL = re.compile(rf"^(@{_NAME}) = .*!dbg (!\d+)", re.M)
 # Debug records, and the calls of llvm.dbg.declare that they replaced in LLVM 19.
 _DECLARE = re.compile(
     rf"dbg.declare\((?:metadata )?ptr (%{_NAME}), (?:metadata )?(!\d+), [^!]*!DIExpression\(\)"
+    r"[^!\n]*+(?:!dbg )?(!\d+)?"
+)
+_ATTACHMENT = re.compile(r"!dbg (!\d+)")
+_LOCATION = re.compile(
+    r"^(!\d++) = (?:distinct )?+!DILocation\(line: (\d+), column: (\d+), scope: (!\d+)\)", re.M
 )
 _PROPERTY = re.compile(r'(\w+): ("[^"]*"|!\{[^}]*\}|[^,)]*)')
 _ITEM = re.compile(r"!\d+|null")
@@ -88,12 +93,24 @@ class _DebugTypes:
         scope, span = self.functions[name]
         subprogram = self._node(scope)
         result, *params = self._list(self._node(subprogram["type"])["types"])
-        declared = [(name_of(value), self._node(node)) for value, node in _DECLARE.findall(self._text[span])]
+        declared = [
+            (name_of(value), self._node(node), at) for value, node, at in _DECLARE.findall(self._text[span])
+        ]
         retained = [self._node(node) for node in self._list(subprogram.get("retainedNodes"))]
-        described = [*retained, *(node for _, node in declared)]
+        described = [*retained, *(node for _, node, _ in declared)]
         names = {node.get("arg"): _text_of(node) for node in described if node.get("scope") == scope}
         holders = self._holders.get(name, {})
-        nodes = {holders[value]: node for value, node in declared if value in holders and "name" in node}
+        nodes = {
+            holders[value]: (node, at) for value, node, at in declared if value in holders and "name" in node
+        }
+        ends = cache(partial(self._scope_ends, span))
+
+        def variable(holder: str) -> Variable:
+            node, at = nodes[holder]
+            start, _ = self._locations.get(at, (None, ""))
+            extent = start and Scope(start, ends().get(node.get("scope", ""), start))
+            return Variable(_text_of(node), self._type(node.get("type")), holder, scope=extent)
+
         return Prototype(
             tuple(
                 Variable(names.get(str(number), ""), self._type(param))
@@ -101,10 +118,24 @@ class _DebugTypes:
                 if param != "null"  # which stands for "..."
             ),
             self._type(result),
-            Lazy(
-                lambda: nodes, lambda key: Variable(_text_of(nodes[key]), self._type(nodes[key].get("type")))
-            ),
+            Lazy(lambda: nodes, variable),
         )
+
+    @cached_property
+    def _locations(self) -> dict[str, tuple[tuple[int, int], str]]:
+        """The line and column of each, and its scope."""
+        found = _LOCATION.findall(self._text)
+        return {node: ((int(line), int(column)), scope) for node, line, column, scope in found}
+
+    def _scope_ends(self, body: slice) -> dict[str, tuple[int, int]]:
+        """The metadata says only where a block starts. It ends with the last instruction that is in it."""
+        attached = filter(None, map(self._locations.get, _ATTACHMENT.findall(self._text[body])))
+        ends: dict[str, tuple[int, int]] = {}
+        for place, scope in sorted(attached, reverse=True):
+            while scope and scope not in ends:
+                ends[scope] = place
+                scope = self._node(scope).get("scope", "")
+        return ends
 
     def global_type(self, name: str) -> SourceType:
         return self._type(self._node(self._node(self.globals[name]).get("var")).get("type"))
@@ -138,6 +169,8 @@ class _DebugTypes:
             return self._type(node.get("baseType"), depth)
         if tag in ("typedef", "enumeration_type") and "baseType" in node:
             base = self._type(node["baseType"], depth)
+            if tag == "enumeration_type" and isinstance(base, Integer):
+                base = replace(base, enumerators=self._enumerators(node))
             return base if base is VOID else replace(base, name=name)
         if tag == "array_type" and "DIFlagVector" not in node.get("flags", ""):
             element = self._type(node.get("baseType"), depth)
@@ -155,6 +188,12 @@ class _DebugTypes:
             ]
             return Record(name, size, tuple(fields), tag == "union_type")
         return Opaque(name, size)
+
+    def _enumerators(self, enum: dict[str, str]) -> tuple[tuple[str, int], ...]:
+        nodes = map(self._node, self._list(enum.get("elements")))
+        return tuple(
+            (_text_of(n), int(n["value"])) for n in nodes if re.fullmatch(r"-?\d{1,40}", n.get("value", ""))
+        )
 
     def _field(self, node: dict[str, str], depth: int) -> Field:
         offset, shift = divmod(_number(node, "offset"), 8)
