@@ -1,9 +1,10 @@
 """The speed of the code and of the compiler, beside gcc and LLVM.
 
-    python -m benchmarks.speed [native] [arrays] [aarch64] [compile] [--only NAME,NAME]
+    python -m benchmarks.speed [native] [arrays] [aarch64] [compile] [--only NAME,NAME] [--folder DIR]
 
 Rivals take turns, the best of several rounds counts, and every output is checked. Besides the `c`
 extra, it needs Debian's gcc, libstb-dev, duktape-dev, qemu-user and gcc-aarch64-linux-gnu.
+Lua and zlib are fetched through pip, and stay in the --folder for the next run.
 """
 
 from __future__ import annotations
@@ -27,8 +28,10 @@ from functools import partial
 from pathlib import Path
 
 import irnb
+from benchmarks import projects
 from irnb.codegen.emit.encoder import encoder_for
-from irnb.frontend.c import compile_c
+from irnb.frontend.c import UNOPTIMIZED, compile_c
+from irnb.ir import Module
 from irnb.support.source import read_source
 
 HERE = Path(__file__).parent
@@ -39,13 +42,22 @@ CLANG = (
     *("-fomit-frame-pointer", "-fno-stack-protector"),  # as clang has them, where zig's defaults differ
 )
 ROUNDS = 5
-APPLICATIONS = {"png": "300", "javascript": "60"}  # with the rounds of work that are timed
+APPLICATIONS = {
+    "png": "300",
+    "javascript": "60",
+    "lua": "120",
+    "zlib": "90",
+}  # with the rounds that are timed
+TRAINING = "2 training"  # the arguments with which an application does other work, for a profile
+ZLIB_FILES = "adler32 compress crc32 deflate inffast inflate inftrees trees uncompr zutil"
 
 
 @dataclass(frozen=True)
 class Program:
     path: Path
     sizes: dict[str, str]
+    library: tuple[Path, ...] = ()  # further files of C
+    flags: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -56,8 +68,15 @@ class Program:
         return "Kept out of tuning." in self.path.read_text(encoding="utf-8")
 
     @property
-    def llvm(self) -> str:
-        return compile_c(read_source(self.path), "x86_64")
+    def paths(self) -> list[Path]:
+        return [self.path, *self.library]
+
+    @property
+    def llvm(self) -> list[str]:
+        return [compile_c(read_source(path), "x86_64", (*UNOPTIMIZED, *self.flags)) for path in self.paths]
+
+    def load(self, target: str = "x86_64") -> Module:
+        return irnb.load(self.paths, target=target, cflags=self.flags)
 
     def check(self, size: str, output: str, rival: str) -> None:
         """An application has no recorded output, since it depends on the version that is installed."""
@@ -69,6 +88,16 @@ class Program:
 def programs_in(folder: Path) -> list[Program]:
     with (folder / "sizes.tsv").open(encoding="utf-8") as file:
         return [Program(folder / f"{row['name']}.c", row) for row in csv.DictReader(file, delimiter="\t")]
+
+
+def application(name: str, downloads: Path) -> Program:
+    path, sizes = HERE / "applications" / f"{name}.c", {"large": APPLICATIONS[name], "training": TRAINING}
+    if name == "lua":
+        return Program(path, sizes, flags=(f"-I{projects.sources(downloads, *projects.LUA, name)}",))
+    if name == "zlib":
+        tree = projects.sources(downloads, *projects.ZLIB, name)
+        return Program(path, sizes, tuple(tree / f"{stem}.c" for stem in ZLIB_FILES.split()), (f"-I{tree}",))
+    return Program(path, sizes)
 
 
 def table(title: str, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -102,11 +131,13 @@ def child(command: Sequence[object]) -> tuple[float, str]:
 
 def native_seconds(program: Program, gcc: Sequence[str], scratch: Path) -> list[list[float]]:
     """For each round, those of gcc, of clang and of irnb."""
-    by_gcc, by_clang, unit = scratch / "gcc", scratch / "clang", scratch / "clang.o"
-    child([*gcc, program.path, "-o", by_gcc, "-lm"])
-    child([*CLANG, "-mcpu=x86_64_v2", "-c", program.path, "-o", unit])
-    child(["gcc", unit, "-o", by_clang, "-lm"])
-    executable, size = irnb.compile(irnb.optimize(irnb.load(program.path))), program.sizes["large"]
+    by_gcc, by_clang = scratch / "gcc", scratch / "clang"
+    units = {path: scratch / f"{path.stem}.o" for path in program.paths}
+    child([*gcc, *program.flags, *program.paths, "-o", by_gcc, "-lm"])
+    for path, unit in units.items():
+        child([*CLANG, *program.flags, "-mcpu=x86_64_v2", "-c", path, "-o", unit])
+    child(["gcc", *units.values(), "-o", by_clang, "-lm"])
+    executable, size = irnb.compile(irnb.optimize(program.load())), program.sizes["large"]
     rounds = []
     for _ in range(ROUNDS):
         result, theirs = executable.run("main", argv=[size], native=True), []
@@ -142,7 +173,7 @@ def native_table(title: str, groups: dict[str, list[Program]], gcc: Sequence[str
 
 def aarch64_counts(program: Program, scratch: Path) -> tuple[int, int]:
     """LLVM's code runs in qemu, whose log tells the blocks that ran in the program's own functions."""
-    module, size = irnb.load(program.path, target="aarch64"), program.sizes["small"]
+    module, size = program.load("aarch64"), program.sizes["small"]
     result = irnb.run(irnb.optimize(module), "main", argv=[size], target="aarch64")
     binary, unit, log = scratch / f"{program.name}.arm", scratch / "arm.o", scratch / "qemu.log"
     child([*CLANG, "-target", "aarch64-linux-gnu", "-c", program.path, "-o", unit])
@@ -175,10 +206,12 @@ def compile_afresh(texts: list[str], warm_up: str) -> tuple[float, int]:
 
 
 def compile_row(title: str, programs: list[Program], scratch: Path) -> Sequence[object]:
-    texts, warm_up = [program.llvm for program in programs], programs_in(HERE / "programs")[0].llvm
+    texts = [text for program in programs for text in program.llvm]
+    (warm_up,) = programs_in(HERE / "programs")[0].llvm
+    commands = [[*GCC, *p.flags, "-c", path, "-o", scratch / "out.o"] for p in programs for path in p.paths]
     theirs, ours = [], []
     for _ in range(3):
-        theirs.append(sum(child([*GCC, "-c", p.path, "-o", scratch / "out.o"])[0] for p in programs))
+        theirs.append(sum(child(command)[0] for command in commands))
         with multiprocessing.get_context("forkserver").Pool(1) as pool:
             ours.append(pool.apply(compile_afresh, (texts, warm_up)))
     size = sum(len(re.findall(r"^  [%a-z]", text, re.MULTILINE)) for text in texts)
@@ -190,24 +223,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["native", "arrays", "aarch64", "compile"])
     parser.add_argument("--only", default="", help="program names, with commas between")
+    parser.add_argument("--folder", type=Path, help="where to keep the sources of Lua and zlib")
     options = parser.parse_args()
-    loops = programs_in(HERE / "programs" / "arrays")
-    everything = {
-        "array loops": [program for program in loops if not program.is_held_out],
-        "array loops kept out of tuning": [program for program in loops if program.is_held_out],
-        "the 14": programs_in(HERE / "programs"),
-        "six others": programs_in(HERE / "programs" / "others"),
-        "applications": [
-            Program(HERE / "applications" / f"{n}.c", {"large": r}) for n, r in APPLICATIONS.items()
-        ],
-    }
-    groups = {
-        group: [p for p in programs if not options.only or p.name in options.only.split(",")]
-        for group, programs in everything.items()
-    }
-    arrays = {group: groups.pop(group) for group in everything if group.startswith("array loops")}
+
+    def is_wanted(name: str) -> bool:
+        return not options.only or name in options.only.split(",")
+
+    def groups_in(folder: str, title: str) -> dict[str, list[Program]]:
+        programs = [program for program in programs_in(HERE / folder) if is_wanted(program.name)]
+        return {
+            title: [program for program in programs if not program.is_held_out],
+            f"{title} kept out of tuning": [program for program in programs if program.is_held_out],
+        }
+
+    arrays = groups_in("programs/arrays", "array loops")
+    groups = groups_in("programs", "the 14") | groups_in("programs/others", "six others")
+    groups |= groups_in("programs/hard", "hard kinds")
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
+        downloads = (options.folder or scratch).absolute()
+        downloads.mkdir(exist_ok=True)
+        names = filter(is_wanted, APPLICATIONS) if {"native", "compile"} & set(options.tables) else ()
+        groups["applications"] = [application(name, downloads) for name in names]
         if "native" in options.tables:
             native_table("Native x86_64", groups, GCC, scratch)
         if "arrays" in options.tables:

@@ -32,6 +32,22 @@ static const char work[] =
     "for (var round = 0, total = 0; round < rounds; round++) total += once(round);\n"
     "print('after', rounds, 'rounds:', total);\n";
 
+/* Other work, from which to take a profile. */
+static const char training[] =
+    "function Node(key) { this.key = key; this.left = this.right = null; }\n"
+    "function insert(node, key) {\n"
+    "  if (!node) return new Node(key);\n"
+    "  if (key < node.key) node.left = insert(node.left, key); else node.right = insert(node.right, key);\n"
+    "  return node;\n"
+    "}\n"
+    "function keys(node, out) { if (node) { keys(node.left, out).push(node.key); keys(node.right, out); } return out; }\n"
+    "for (var round = 0, total = 0; round < rounds; round++) {\n"
+    "  for (var i = 0, root = null; i < 200; i++) root = insert(root, (i * 7919 + round) % 1009 | 0);\n"
+    "  var lines = keys(root, []).map(function (key) { return 'k' + key + '=' + key % 7; });\n"
+    "  total += JSON.stringify(lines.reverse().sort()).split(/=[0-3]/).length;\n"
+    "}\n"
+    "print('after', rounds, 'rounds:', total);\n";
+
 static duk_ret_t print(duk_context *context) {
     duk_push_string(context, " ");
     duk_insert(context, 0);
@@ -48,7 +64,7 @@ int main(int argc, char **argv) {
     if (!failed && argc > 1) {
         duk_push_int(context, atoi(argv[1]));
         duk_put_global_string(context, "rounds");
-        failed = duk_peval_string(context, work);
+        failed = duk_peval_string(context, argc > 2 ? training : work);
     }
     if (failed) puts(duk_safe_to_string(context, -1));
     duk_destroy_heap(context);

@@ -39,10 +39,16 @@ static unsigned go_round(int rounds) {
     return sum;
 }
 
+/* Rings to time, or grainy squares from which to take a profile. */
+static int sample(int x, int y, int c, int is_training) {
+    if (is_training) return (x / 8 + y / 8) % 3 * 40 * c + (x * 73 + y * 151 + x * y) % 11;
+    return c == 3 ? 255 - y : (x * x + y * y) >> c ^ x;
+}
+
 int main(int argc, char **argv) {
     for (int y = 0; y < HEIGHT; y++)
         for (int x = 0; x < WIDTH; x++)
-            for (int c = 0; c < CHANNELS; c++) picture[y][x][c] = c == 3 ? 255 - y : (x * x + y * y) >> c ^ x;
+            for (int c = 0; c < CHANNELS; c++) picture[y][x][c] = sample(x, y, c, argc > 2);
     int size, width, height, channels;
     unsigned char *png = stbi_write_png_to_mem(&picture[0][0][0], 0, WIDTH, HEIGHT, CHANNELS, &size);
     printf("wrote %d bytes, checksum %08x\n", size, checksum(png, size));
