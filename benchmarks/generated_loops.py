@@ -16,17 +16,14 @@ from functools import partial
 from random import Random
 
 import irnb
-from irnb.driver.table import PIPELINES
+from irnb.driver.pipelines import Step
 from irnb.ir.ops import Op
 from irnb.ir.types import Type, VectorType
 from irnb.ir.values import Value
-from irnb.passes.base import SSA, ModulePass, Pass
+from irnb.passes.base import SSA, ModulePass
 from irnb.passes.utils.aliases import with_aliases
-from irnb.passes.vector.costs import CostModel
-from irnb.passes.vector.decision import Decision
-from irnb.passes.vector.plan import Plan
+from irnb.passes.vector.policy import Vectorizable
 from irnb.passes.vector.slp import vectorize_blocks
-from irnb.passes.vector.vectorize import vectorize_loops
 
 TARGETS = ("x86_64", "aarch64", "x86")
 SMALL = ("int8_t", "uint8_t", "int16_t", "uint16_t")
@@ -274,20 +271,16 @@ class FreeVectors:
         return 0 if any(isinstance(each, VectorType) for each in types) else 9
 
 
-def eager_pipeline(seed: int) -> list[str | Pass]:
+def eager_pipeline(seed: int) -> list[Step]:
     """O2, with vectorizers that take whatever is legal, and loops at widths that are drawn by chance."""
     random = Random(seed)
 
-    def decide(plan: Plan, _: CostModel) -> Decision:
-        allowed = [width for width in (16, 8, 4, 2) if width <= (plan.max_lanes or width)]
-        widths = random.sample(allowed, min(len(allowed), random.choice([1, 2])))
-        return Decision(tuple(sorted(widths, reverse=True)), "it is legal")
+    def decide(loop: Vectorizable) -> list[int]:
+        allowed = [width for width in loop.widths if width <= 16]
+        return sorted(random.sample(allowed, min(len(allowed), random.choice([1, 2]))), reverse=True)
 
-    eager = {
-        "vectorize": partial(vectorize_loops, decide=decide),
-        "slp": with_aliases(partial(vectorize_blocks, costs=FreeVectors())),
-    }
-    return [ModulePass(name, SSA, eager[name]) if name in eager else name for name in PIPELINES["O2"]]
+    slp = ModulePass("slp", SSA, with_aliases(partial(vectorize_blocks, costs=FreeVectors())))
+    return [slp if step == "slp" else step for step in irnb.pipeline("O2", vectorize=decide)]
 
 
 def mismatches(

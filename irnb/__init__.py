@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from irnb.api import load as load
     from irnb.api import optimize as optimize
     from irnb.api import parse as parse
+    from irnb.api import pipeline as pipeline
     from irnb.api import run as run
     from irnb.api import trace as trace
     from irnb.api import verify as verify
@@ -40,6 +41,7 @@ _HOMES = {
     **dict.fromkeys(("compile", "dump", "load", "optimize", "parse", "run", "trace", "verify"), "irnb.api"),
     **dict.fromkeys(("Diagnostic", "Error", "Trap"), "irnb.support.diagnostics"),
     **dict.fromkeys(("cfg", "draw", "show", "load_ipython_extension"), "irnb.notebook"),
+    "pipeline": "irnb.api",
     "POISON": "irnb.ir.semantics.meaning",
     "Builder": "irnb.frontend.builder",
     "Program": "irnb.research.experiments.workloads",

@@ -15,7 +15,7 @@ from irnb.support.registry import DEFAULT_TARGET
 from irnb.support.source import make_source
 
 if TYPE_CHECKING:
-    from irnb.driver.pipelines import Pipeline
+    from irnb.driver.pipelines import Pipeline, Step
     from irnb.driver.trace import Trace
     from irnb.runtime.executable import Executable
 
@@ -69,6 +69,19 @@ def verify(module: Module) -> list[Diagnostic]:
     from irnb.ir.checks import verifier
 
     return verifier.verify(_module(module))
+
+
+def pipeline(
+    passes: Pipeline = "O2", /, **options: Mapping[str, object] | Callable[..., object]
+) -> list[Step]:
+    """The steps as a new list, to edit and to give wherever passes are taken. Built-in passes are names.
+
+    A keyword sets options on each pass of that name: `inline={"threshold": 200}`, or `inline=policy`
+    for a function that makes its decisions.
+    """
+    from irnb.driver.pipelines import as_list
+
+    return as_list(passes, options)
 
 
 def optimize(module: Module, passes: Pipeline = "O2") -> Module:

@@ -2,38 +2,39 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import traceback
 import types
+from functools import cache
 from pathlib import Path
+from typing import cast
 
-from irnb.driver.pipelines import resolve
+from irnb.driver.pipelines import Pipeline, built_in, read_pipeline, resolve
 from irnb.passes.base import Pass
 from irnb.support.diagnostics import Error, Location, did_you_mean
 from irnb.support.source import read_source
 
-_OWN = re.compile(r"(?:^|,) *([^,]+\.py)(?::([^,]*))?(?=,|$)")
-
 
 def chosen_passes(text: str | None, level: str) -> list[Pass]:
     """Those that `text` names, or else the pipeline of the `level`. Each file is run once."""
-    if text is None:
-        return resolve(level)
-    files: dict[str, dict[str, object]] = {}
-    steps, done = [], 0
-    for found in _OWN.finditer(text):
-        path, name = found[1], (found[2] or "").strip()
-        if path not in files:
-            files[path] = _run_file(path)
-        if name not in files[path]:
+    run_file = cache(_run_file)
+
+    def defined(word: str) -> object:
+        path, name = word.rsplit(":", 1) if ".py:" in word else (word, "")
+        if not path.endswith(".py"):
+            raise Error(f"in which file is {word}?", hint=f"write FILE.py:{word}")
+        if name not in (variables := run_file(path)):
             hint = (
-                did_you_mean(name, files[path]) or f"write {path}:NAME, with the name of a pass, rule or list"
+                did_you_mean(name, variables) or f"write {path}:NAME, with the name of a pass, rule or list"
             )
             raise Error(f"{path} does not define {name}" if name else f"which pass of {path}?", hint=hint)
-        steps += [text[done : found.start()], files[path][name]]
-        done = found.end()
-    return resolve([*steps, text[done:]])  # type: ignore[list-item]
+        return variables[name]
+
+    def passes_named(word: str) -> list[Pass]:
+        is_own = ".py:" in word or word.endswith(".py")
+        return resolve(cast("Pipeline", defined(word))) if is_own else built_in(word)
+
+    return resolve(level if text is None else read_pipeline(text, passes_named, defined))
 
 
 def _run_file(path: str) -> dict[str, object]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.pipelines import Pipeline, is_built_in, resolve
 from irnb.driver.table import PASSES
 from irnb.ir.function import Form, Function
 from irnb.ir.module import Module
@@ -25,10 +25,6 @@ def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = N
     for each in manager.schedule(passes, progress):
         manager.run(each, Log())
     certify(module, recipe, partial(run_passes, pipeline=passes))
-
-
-def is_built_in(each: Pass) -> bool:
-    return each.name in PASSES and PASSES[each.name].run is each.run
 
 
 class PassManager:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from irnb.driver.frozen import ON_LINE, Content, Frozen, Key, declarations, freeze, thaw
-from irnb.driver.manager import PassManager, edit_state, is_built_in, run_passes
+from irnb.driver.manager import PassManager, edit_state, run_passes
 from irnb.driver.memo import Memo, Surroundings
-from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.pipelines import Pipeline, is_built_in, resolve
 from irnb.driver.trace import Snapshot, Step, Trace
 from irnb.ir.checks.verifier import verify, verify_function
 from irnb.ir.function import Function

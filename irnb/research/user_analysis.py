@@ -11,9 +11,9 @@ from typing import Generic, TypeVar, cast
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
-from irnb.research.user_pass import users_code
 from irnb.support.diagnostics import Error
 from irnb.support.names import spell
+from irnb.support.users_code import users_code
 
 Fact = TypeVar("Fact")
 _NOT_GIVEN = object()

@@ -4,27 +4,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from inspect import isfunction
 
 from irnb import api
 from irnb.codegen.target import TARGET_NAMES
 from irnb.driver.table import PASSES, PIPELINES
 from irnb.ir.module import Module
 from irnb.notebook.editor.words import Spot, Word, plain
-from irnb.notebook.magics.pass_names import labels
+from irnb.notebook.magics.pass_names import labels, passes_named
 from irnb.notebook.magics.table import MAGICS
 from irnb.passes.base import FunctionPass, ModulePass
+from irnb.passes.options import describe, options_of, plain_name, spell_value
 from irnb.rules.terms import Rule
+from irnb.support.diagnostics import Error
 
-_LIST = re.compile(r"(--[\w-]+)(?:=|\s+)(?:[\w-]+,)*$")
+_STEPS = r"(?:[\w-]+(?:<[^<>]*>)?,)*"
+_LIST = re.compile(rf"(--[\w-]+)(?:=|\s+){_STEPS}$")
+_OPTION = re.compile(
+    rf"--passes(?:=|\s+){_STEPS}(?P<step>[\w-]+)<(?:[^<>]*[,;])?(?:(?P<owner>[\w-]+)\.)?(?P<set>\w+=)?$"
+)
 
 
 def header_words(magic: str, spot: Spot, namespace: Mapping[str, object]) -> Iterator[Word]:
+    if magic != "kernel" and (within := _OPTION.search(spot.before)):
+        yield from _option_words(within, namespace)
+        return
     listed = _LIST.search(spot.before)
     match listed and listed[1]:
         case "--passes" | "--target" | "--view" as option if magic == "kernel":
             yield from _for_kernels(option)
         case "--passes":
-            yield from (Word(each.name, "pass", each.help) for each in PASSES.values())
+            yield from (Word(each.name, "pass", describe(each)) for each in PASSES.values())
             yield from (
                 Word(name, "pipeline", ", ".join(passes) or "No pass.") for name, passes in PIPELINES.items()
             )
@@ -42,6 +52,24 @@ def header_words(magic: str, spot: Spot, namespace: Mapping[str, object]) -> Ite
             for action in MAGICS[magic].options(magic)._actions:
                 for flag in action.option_strings:
                     yield Word(flag, "option", action.help or "", str(action.metavar or ""))
+
+
+def _option_words(within: re.Match[str], namespace: Mapping[str, object]) -> Iterator[Word]:
+    """Between a step's < and >: its options, those of a pipeline's passes, or the functions to give one."""
+    try:
+        passes = {plain_name(each): each for each in passes_named(within["step"], namespace)}
+    except Error:
+        return
+    if len(passes) > 1 and not within["owner"]:
+        yield from (Word(name, "pass", describe(each)) for name, each in passes.items() if options_of(each))
+        return
+    for name, each in passes.items():
+        for option in options_of(each).values() if within["owner"] in (None, name) else ():
+            if not within["set"]:
+                default = "FUNCTION" if option.takes_function else spell_value(option.default)
+                yield Word(option.name, "option", option.help, f"= {default}")
+            elif within["set"] == f"{option.name}=" and option.takes_function:
+                yield from plain([key for key, value in namespace.items() if isfunction(value)], "variable")
 
 
 def _for_kernels(option: str) -> list[Word]:
@@ -62,7 +90,8 @@ def _holds_passes(value: object) -> bool:
 
     if isinstance(value, list | tuple):
         return bool(value) and all(
-            is_pass(each) or (isinstance(each, str) and each in PASSES) for each in value
+            is_pass(each) or (isinstance(each, str) and each.partition("<")[0] in (*PASSES, *PIPELINES))
+            for each in value
         )
     return is_pass(value)
 

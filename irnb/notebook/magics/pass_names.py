@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, MutableMapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Final, cast
 
-from irnb.driver.pipelines import MakesPass, Pipeline, resolve
+from irnb.driver.pipelines import TEXT, MakesPass, Pipeline, read_pipeline, resolve
 from irnb.driver.table import PASSES, PIPELINES
+from irnb.frontend.hints import with_odd_character
+from irnb.notebook.magics.cells import Cell
 from irnb.passes.base import FunctionPass, ModulePass, Pass
 from irnb.research.rules import Rules
-from irnb.support.diagnostics import Error, did_you_mean
+from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 
 # The variable that keeps, by label, the rules of `%%rule` cells that have no name.
 _UNNAMED: Final = "_irnb_rules"
@@ -40,6 +43,38 @@ def labels(variables: Mapping[str, object]) -> Iterator[tuple[str, Rules, str | 
         if isinstance(value, Rules) and not name.startswith("_"):  # IPython keeps old results in those
             for label, rule in value.labelled().items():
                 yield label, rule, name
+
+
+def passes_written(text: str, cell: Cell) -> list[Pass]:
+    """The passes of `--passes`, with each mistake located on the magic's line."""
+    variables = cell.shell.user_ns
+    try:
+        return read_pipeline(
+            text, partial(passes_named, variables=variables), partial(_function_named, variables=variables)
+        )
+    except Error as error:
+        raise Error(_in_cell(each, text, cell) for each in error.diagnostics) from None
+
+
+def _in_cell(mistake: Diagnostic, text: str, cell: Cell) -> Diagnostic:
+    at = mistake.location
+    if at is None or at.source.name != TEXT:
+        return mistake
+    whole, word = cell.at(text), text[at.column - 1 :][: at.length]
+    # Spaces after commas are gone from the text, which may then not be found on the line.
+    there = (
+        cell.at(word)
+        if whole is cell.header
+        else replace(whole, column=whole.column + at.column - 1, length=at.length)
+    )
+    return with_odd_character(replace(mistake, location=there))
+
+
+def _function_named(name: str, variables: Mapping[str, object]) -> object:
+    if name not in variables:
+        functions = [each for each, value in variables.items() if callable(value)]
+        raise Error(f"the notebook has no function {name}", hint=did_you_mean(name, functions))
+    return variables[name]
 
 
 def passes_named(name: str, variables: Mapping[str, object]) -> list[Pass]:

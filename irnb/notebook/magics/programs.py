@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from irnb import api
 from irnb.codegen.target import DEFAULT_TARGETS, default_targets, target_named
 from irnb.driver.memo import active_memo
-from irnb.driver.pipelines import resolve
-from irnb.driver.table import PASSES, PIPELINES
+from irnb.driver.pipelines import is_built_in, resolve
+from irnb.driver.table import PIPELINES
 from irnb.frontend.project import File, project_files, read_project
 from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.module import Module
@@ -22,7 +22,7 @@ from irnb.notebook.explorer.session import Session
 from irnb.notebook.explorer.view import chosen_panes, explore
 from irnb.notebook.magics.cells import Cell, Options
 from irnb.notebook.magics.pairs import add_pair_options, show_verdict
-from irnb.notebook.magics.pass_names import passes_named
+from irnb.notebook.magics.pass_names import passes_written
 from irnb.passes.base import Pass
 from irnb.research.behaviour.run_lines import CheckedRun
 from irnb.runtime.folder import Folder
@@ -81,7 +81,7 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
             session.folders = _folders(cell, options.dir, len(runs))
         for target in targets:
             session.executable(target, options.registers)
-        has_own_passes = any(PASSES.get(each.name) is not each for each in passes)
+        has_own_passes = not all(map(is_built_in, passes))
         outcomes = results.execute(session, options.registers, others, has_own_passes)
         cell.present(options, lambda: _view(session, options, outcomes, format_))
     if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
@@ -152,7 +152,4 @@ def chosen_targets(cell: Cell, options: argparse.Namespace) -> list[str]:
 def chosen_passes(cell: Cell, options: argparse.Namespace) -> list[Pass]:
     """O2, unless a level or passes are given. Given both, the passes follow the level's."""
     passes = resolve(options.level or ("O2" if options.passes is None else []))
-    for name in listed(options.passes or ""):
-        with cell.locating(name):
-            passes += passes_named(name, cell.shell.user_ns)
-    return passes
+    return passes + passes_written(options.passes or "", cell)

@@ -14,7 +14,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
-from irnb.analysis.frequency import cold_blocks
+from irnb.analysis.frequency import cold_blocks, frequencies
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.edit.clone import copy_blocks
@@ -26,6 +26,8 @@ from irnb.ir.module import Module
 from irnb.ir.types import I8, array_of
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import Log
+from irnb.passes.options import with_options
+from irnb.passes.policies import Policy
 
 _SMALL = 12  # instructions beyond those that the call takes
 _SMALL_LEAF = 24  # for one that calls nothing but on its way to a trap or exit
@@ -38,6 +40,13 @@ _MAX_STACK = 1024  # bytes that a callee may add to a frame, which may be a recu
 _RECURSIVE = "the callee calls itself"
 _FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
 _TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
+
+
+@dataclass(frozen=True, slots=True)
+class _Limits:
+    threshold: int
+    called_once: int
+    max_size: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +68,37 @@ class _Site:
     is_cold: bool
 
 
-def inline_calls(module: Module, log: Log) -> None:
+@dataclass(frozen=True, slots=True)
+class CallSite:
+    """What a policy is told of a call that can be inlined."""
+
+    call: Call
+    caller: Function
+    callee: Function
+    size: int  # the instructions that inlining would add, beyond those that the call takes
+    caller_size: int
+    constants: int  # how many of the arguments are constants or symbols
+    loop_depth: int
+    frequency: float  # how often the call runs, for each time that the caller is entered
+    is_last_use: bool  # The callee can be removed afterwards.
+    default: bool
+
+
+@with_options(
+    threshold="The most instructions that any callee may add. Some, as in a loop, may add more.",
+    called_once="The most instructions that a callee may add if nothing else uses it.",
+    max_size="The size in instructions beyond which a caller may not grow.",
+    decide="A function that is given each call that can be inlined, and says whether to inline it.",
+)
+def inline_calls(
+    module: Module,
+    log: Log,
+    threshold: int = _SMALL,
+    called_once: int = _CALLED_ONCE,
+    max_size: int = _MAX_CALLER_SIZE,
+    decide: Policy | None = None,
+) -> None:
+    limits = _Limits(threshold, called_once, max_size)
     references = Counter(name for variable in module.globals for name in mentions(module, variable))
     for func in module:
         references.update(symbols_in(func))
@@ -70,6 +109,7 @@ def inline_calls(module: Module, log: Log) -> None:
         remove_unreachable(caller)
         _explain_unknown_callees(caller, log)
         size = _summary(caller).size
+        frequency = _call_frequencies(caller) if decide else {}
         # Last call first, so that splitting a block never moves the same instruction twice.
         for site in reversed(_sites(caller)):
             callee = site.callee
@@ -80,7 +120,13 @@ def inline_calls(module: Module, log: Log) -> None:
                 continue
             is_own = "internal" in callee.attributes and "keep" not in callee.attributes
             is_last_use = is_own and references[callee.name] == 1
-            is_worth_it, reason = _decide(site, callee, size, is_last_use)
+            is_worth_it, reason = _decide(site, callee, size, is_last_use, limits)
+            if decide is not None and _summary(callee).stack <= _MAX_STACK:
+                question = CallSite(
+                    site.call, caller, callee, _growth(site), size, site.known, site.loops,
+                    frequency[site.call], is_last_use, is_worth_it,
+                )  # fmt: skip
+                is_worth_it, reason = _ask(decide, question), f"the policy {decide} said so"
             if is_worth_it:
                 size += _summary(callee).size
                 references[callee.name] -= 1
@@ -90,6 +136,18 @@ def inline_calls(module: Module, log: Log) -> None:
                 inline_call(site.call, callee)
             else:
                 log.miss(site.call, f"not inlined: {reason}")
+
+
+def _call_frequencies(func: Function) -> dict[Call, float]:
+    frequency = frequencies(func)
+    return {call: frequency[call.parent.id] for call in calls_in(func)}
+
+
+def _ask(policy: Policy, site: CallSite) -> bool:
+    answer = policy.ask(site, site.caller, site.callee)
+    if answer not in (True, False):
+        policy.refuse(answer, "return True to inline the call, or False")
+    return bool(answer)
 
 
 def _explain_unknown_callees(caller: Function, log: Log) -> None:
@@ -139,22 +197,28 @@ def _obstacle_to_copying(func: Function) -> str:
     return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
 
 
-def _decide(site: _Site, callee: Function, caller_size: int, is_last_use: bool) -> tuple[bool, str]:
+def _growth(site: _Site) -> int:
+    return _summary(site.callee).size - site.arguments - 2
+
+
+def _decide(
+    site: _Site, callee: Function, caller_size: int, is_last_use: bool, limits: _Limits
+) -> tuple[bool, str]:
     """Whether the call is worth inlining, and why or why not."""
-    growth = _summary(callee).size - site.arguments - 2
+    growth = _growth(site)
     if _summary(callee).stack > _MAX_STACK:
         return False, f"the callee's locals take over {_MAX_STACK} bytes of stack"
     if growth <= 0:
         return True, "the callee is no larger than the call"
-    if caller_size + growth > _MAX_CALLER_SIZE:
-        return False, f"the caller would grow past {_MAX_CALLER_SIZE} instructions"
-    if is_last_use and growth <= _CALLED_ONCE:
+    if caller_size + growth > limits.max_size:
+        return False, f"the caller would grow past {limits.max_size} instructions"
+    if is_last_use and growth <= limits.called_once:
         return True, "the callee is used nowhere else"
     if site.is_cold:
         return False, "the call is on a path that rarely runs"
     small = _SMALL_LEAF if all(each.is_cold for each in _sites(callee)) else _SMALL
     allowed = max(small, _IN_LOOP if site.loops else 0, _HINTED if "inline" in callee.attributes else 0)
-    allowed += _PER_KNOWN_ARGUMENT * site.known
+    allowed += limits.threshold - _SMALL + _PER_KNOWN_ARGUMENT * site.known
     if growth > allowed:
         return False, f"the callee would add {growth} instructions, and this call may add {allowed}"
     return True, "the callee is small, for a call in a loop" if site.loops else "the callee is small"

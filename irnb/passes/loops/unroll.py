@@ -11,52 +11,112 @@ then finds their branches decided. Muchnick, "Advanced Compiler Design", §17.4.
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import dataclass
+from numbers import Integral
 
+from irnb.analysis.frequency import frequencies
 from irnb.analysis.induction import entry_and_latch
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir import ops
 from irnb.ir.checks.dominance import operands_first
 from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.cursor import Cursor
-from irnb.ir.edit.edges import jump_instead, remove_unreachable
+from irnb.ir.edit.edges import jump_instead, remove_unreachable, split_edge
 from irnb.ir.function import Block, Function
 from irnb.ir.semantics.evaluate import result_given
 from irnb.ir.values import Const, Reg, Value
 from irnb.passes.base import Log
+from irnb.passes.options import with_options
+from irnb.passes.policies import Policy
 from irnb.passes.utils.duplicate import NEVER_COPIED
 from irnb.passes.utils.ssa_updater import repair
 
 _MAX_TRIP_COUNT = 8
 _MAX_INSTRUCTIONS = 120
+_MAX_COUNTED = 1024
 
 
-def unroll_loops(func: Function, log: Log) -> None:
+@dataclass(frozen=True, slots=True)
+class Unrollable:
+    """What a policy is told of an innermost loop that can be unrolled."""
+
+    loop: Loop
+    function: Function
+    size: int  # its instructions
+    trip_count: int | None  # the most iterations that it can have, if that is a constant of up to 1,024
+    frequency: float  # how often its header runs, for each time that the function is entered
+    default: int
+
+
+@with_options(
+    max_trips="The most iterations that a loop may have, to be unrolled completely.",
+    max_size="The most instructions that a completely unrolled loop may have.",
+    decide="A function that is given each innermost loop, and gives the number of copies of its body.",
+)
+def unroll_loops(
+    func: Function,
+    log: Log,
+    max_trips: int = _MAX_TRIP_COUNT,
+    max_size: int = _MAX_INSTRUCTIONS,
+    decide: Policy | None = None,
+) -> None:
     remove_unreachable(func)
+    loops = [loop for loop in loop_forest(func).loops if not loop.children and entry_and_latch(loop)]
+    factors = {loop: _default_factor(loop, max_trips, max_size) for loop in loops}
+    if decide is not None and not func.calls_returns_twice():
+        frequency = frequencies(func)
+        factors = {loop: _ask(decide, loop, frequency[loop.header.id], factors[loop]) for loop in loops}
+    chosen = {loop.header: loop for loop in loops if factors[loop]}
+    for loop in chosen.values():
+        for block, succ in loop.exits:
+            if succ in chosen:  # whose header must keep its one entry
+                split_edge(block, succ)
     clones: dict[Reg, dict[Block, Value]] = defaultdict(dict)
-    touched: set[Block] = set()
-    for loop in loop_forest(func).loops:
-        edges = None if loop.children else entry_and_latch(loop)
-        if edges is None or edges[0] in touched or not (iterations := _trip_count(loop, *edges)):
-            continue
-        log.note(loop.header, f"unrolled: it has at most {iterations} iterations")
-        entry, latch = edges
-        touched.update(loop.blocks)
-        for _ in range(iterations - 1):
-            entry = _peel(loop, entry, latch, clones)
-        jump_instead(latch, next(succ for succ in latch.succs if succ is not loop.header))
+    for loop in chosen.values():
+        entry, latch = _edges(loop)
+        if iterations := _trip_count(loop, min(factors[loop], _MAX_COUNTED)):
+            log.note(loop.header, f"unrolled: it has at most {iterations} iterations")
+            for _ in range(iterations - 1):
+                entry = _peel(loop, entry, latch, clones)
+            jump_instead(latch, next(succ for succ in latch.succs if succ is not loop.header))
+        elif factors[loop] > 1:
+            log.note(loop.header, f"unrolled {factors[loop]} times: the policy {decide} said so")
+            _repeat_body(loop, latch, factors[loop], clones)
     for reg, copies in clones.items():
         repair(reg, copies)
     remove_unreachable(func)
 
 
-def _trip_count(loop: Loop, entry: Block, latch: Block) -> int:
-    """After how many iterations the latch leaves the loop, or 0 if that is unknown or too many."""
-    last, phis = latch.terminator, loop.header.phis
+def _default_factor(loop: Loop, max_trips: int, max_size: int) -> int:
+    """How many copies of the body there shall be, or 0 to leave the loop alone."""
     instrs = [instr for block in loop.blocks for instr in block.instrs]
-    most = min(_MAX_TRIP_COUNT, _MAX_INSTRUCTIONS // len(instrs))
-    if last.op is not ops.BR or all(succ in loop for succ in last.targets):
-        return 0
     if any(instr.op in NEVER_COPIED for instr in instrs):
+        return 0
+    return _trip_count(loop, min(max_trips, max_size // len(instrs), _MAX_COUNTED))
+
+
+def _ask(policy: Policy, loop: Loop, frequency: float, default: int) -> int:
+    func, size = loop.header.func, sum(len(block.instrs) for block in loop.blocks)
+    trip_count = _trip_count(loop, _MAX_COUNTED) or None
+    answer = policy.ask(Unrollable(loop, func, size, trip_count, frequency, default), func)
+    if isinstance(answer, bool) or not isinstance(answer, Integral) or not 0 <= int(answer) <= _MAX_COUNTED:
+        policy.refuse(
+            answer, f"return the number of copies of the body, up to {_MAX_COUNTED}, or 0 to leave it"
+        )
+    return 0 if int(answer) == 1 and trip_count != 1 else int(answer)
+
+
+def _edges(loop: Loop) -> tuple[Block, Block]:
+    edges = entry_and_latch(loop)
+    assert edges is not None
+    return edges
+
+
+def _trip_count(loop: Loop, most: int) -> int:
+    """After how many iterations the latch leaves the loop, or 0 if that is unknown or over `most`."""
+    entry, latch = _edges(loop)
+    last, phis = latch.terminator, loop.header.phis
+    if last.op is not ops.BR or all(succ in loop for succ in last.targets):
         return 0
     wanted = [last.args[0], *(phi.input(latch) for phi in phis)]
     computed = operands_first(wanted, lambda instr: instr.op.pure and instr.block in loop, set())
@@ -75,18 +135,36 @@ def _trip_count(loop: Loop, entry: Block, latch: Block) -> int:
 
 def _peel(loop: Loop, entry: Block, latch: Block, clones: dict[Reg, dict[Block, Value]]) -> Block:
     """Put a copy of the first iteration before the loop, and give its latch: the loop's new entry."""
-    header, func = loop.header, entry.func
+    start, end = _copy_iteration(loop, entry, latch, clones)
+    _divert(entry, loop.header, start)
+    jump_instead(end, loop.header)
+    return end
+
+
+def _repeat_body(loop: Loop, latch: Block, factor: int, clones: dict[Reg, dict[Block, Value]]) -> None:
+    """Each copy keeps its exits, so the number of iterations does not matter."""
+    links, previous = [], latch
+    for _ in range(factor - 1):
+        start, end = _copy_iteration(loop, previous, latch, clones)
+        links.append((previous, start))
+        previous = end
+    for pred, start in links:
+        _divert(pred, loop.header, start)
+
+
+def _copy_iteration(
+    loop: Loop, pred: Block, latch: Block, clones: dict[Reg, dict[Block, Value]]
+) -> tuple[Block, Block]:
+    """Copy the iteration that follows the edge from `pred`. The copy's latch leads to the loop's header."""
+    header, func = loop.header, pred.func
     start = func.new_block(header.name, header.location)
     at = Cursor(start, header.location)
     values: dict[Value, Value] = {
-        phi.reg: at.value(ops.COPY, phi.input(entry), name=phi.reg.name) for phi in header.phis
+        phi.reg: at.value(ops.COPY, phi.input(pred), name=phi.reg.name) for phi in header.phis
     }
     blocks = copy_blocks(loop.blocks, func, values)
     at.jump(blocks[header])
-    entry.terminator.replace_target(header, start)
     blocks[latch].terminator.replace_target(blocks[header], header)
-    for phi in header.phis:
-        phi.remove_input(entry)
     for block, clone in blocks.items():
         for succ in block.succs:
             for phi in succ.phis if succ is header or succ not in loop else ():
@@ -94,5 +172,10 @@ def _peel(loop: Loop, entry: Block, latch: Block, clones: dict[Reg, dict[Block, 
         for instr in block.instrs:
             if instr.result is not None:
                 clones[instr.result][clone] = values[instr.result]
-    jump_instead(blocks[latch], header)
-    return blocks[latch]
+    return start, blocks[latch]
+
+
+def _divert(pred: Block, header: Block, start: Block) -> None:
+    pred.terminator.replace_target(header, start)
+    for phi in header.phis:
+        phi.remove_input(pred)

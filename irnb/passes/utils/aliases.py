@@ -16,16 +16,17 @@ from irnb.passes.base import Log
 _MAX_LISTED: Final = 8
 
 
-def with_aliases(run: Callable[[Aliases, Log], None], whole: bool = True) -> Callable[[Module, Log], None]:
+def with_aliases(run: Callable[..., None], whole: bool = True) -> Callable[[Module, Log], None]:
     """A pass that hands `run` the analysis of each function, with calls summarized once for all."""
 
-    def on_module(module: Module, log: Log) -> None:
+    def on_module(module: Module, log: Log, **options: object) -> None:
         for func in module:
             remove_unreachable(func)
         effects = ModuleEffects(module, whole)
         for func in module:
-            run(Aliases(func, effects), log)
+            run(Aliases(func, effects), log, **options)
 
+    vars(on_module).update(vars(run))  # its options
     return on_module
 
 

@@ -24,14 +24,14 @@ from irnb.passes.vector.vector_loop import VectorLoop
 from irnb.passes.vector.versioning import carried_starts
 
 MAX_CHECKS: Final = 12
-_MAX_INTERLEAVING: Final = 4
+MAX_INTERLEAVING: Final = 4
 _MAX_INTERLEAVED_COST: Final = 64  # Beyond this, the loop's own counting hardly matters.
 _REGISTERS: Final = 15
 _LOOP_COST: Final = 2  # to count, and to test
 _BRANCH_COST: Final = 2
 _MAX_REMAINDER_LANES: Final = 8
 _MAX_PORTABLE_LANES: Final = 8
-_MIN_GAIN: Final = 1.15
+MIN_GAIN: Final = 1.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +62,14 @@ class Estimate:
         return (self.cost + spills) / self.lanes
 
 
-def decide(plan: Plan, costs: CostModel) -> Decision:
+def by_cost(
+    plan: Plan, costs: CostModel, min_gain: float, max_interleaving: int, max_checks: int
+) -> Decision:
     """Fill a register with the narrowest lanes, or with fewer if that is cheaper, and then interleave."""
     if not costs.vector_bytes:
         return Decision((), "the target has no vector registers")
     checks, count = len(overlap_checks(plan, 2)), plan.trip_count.number
-    if checks > MAX_CHECKS:
+    if checks > max_checks:
         return Decision((), f"it would take {checks} checks to see that its arrays do not overlap")
     sizes = [node.type.bits // 8 for node in plan.nodes if not node.uniform and node.type is not I1]
     sizes += [store.access.size for store in plan.stores]
@@ -75,7 +77,11 @@ def decide(plan: Plan, costs: CostModel) -> Decision:
         return Decision((), "it stores and accumulates nothing that a vector could hold")
     full = costs.vector_bytes // min(sizes)
     # A module with no ABI may also run on a target that needs a register for each lane.
-    most = full * _MAX_INTERLEAVING if plan.loop.header.func.module.abi else min(full, _MAX_PORTABLE_LANES)
+    most = (
+        full * max(1, max_interleaving)
+        if plan.loop.header.func.module.abi
+        else min(full, _MAX_PORTABLE_LANES)
+    )
     most = min(most, plan.max_lanes or most)
     if count is not None:
         most = min(most, count - 1 if plan.ends_in_scalar else count)
@@ -86,7 +92,7 @@ def decide(plan: Plan, costs: CostModel) -> Decision:
     scalar = scalar_cost(plan, costs)
     tried = [estimate(plan, lanes, costs) for lanes in (widest, widest // 2) if lanes > 1]
     best = main = min(tried, key=lambda each: each.per_iteration)
-    if best.per_iteration * _MIN_GAIN > scalar:
+    if best.per_iteration * min_gain > scalar:
         return Decision(
             (), f"an iteration would cost {best.per_iteration:.1f} instructions instead of {scalar:.1f}"
         )
@@ -96,7 +102,7 @@ def decide(plan: Plan, costs: CostModel) -> Decision:
             break
         main = doubled
     # A narrower loop takes most of what the main one leaves.
-    paying = [each.lanes for each in tried if each.per_iteration * _MIN_GAIN <= scalar]
+    paying = [each.lanes for each in tried if each.per_iteration * min_gain <= scalar]
     rest = min(paying) if best.lanes > _MAX_REMAINDER_LANES else best.lanes
     has_rest = rest < main.lanes and (count is None or plan.ends_in_scalar or count % main.lanes >= rest)
     return Decision(

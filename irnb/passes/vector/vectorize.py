@@ -13,7 +13,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
-from typing import Final
 
 from irnb.analysis.alias import Aliases
 from irnb.analysis.effects import ModuleEffects
@@ -24,20 +23,35 @@ from irnb.ir.function import Function
 from irnb.ir.module import Module
 from irnb.passes.base import Log
 from irnb.passes.cfg.simplify_cfg import simplify
+from irnb.passes.options import with_options
+from irnb.passes.policies import Policy
 from irnb.passes.scalar import dce, divide, fold, sccp
 from irnb.passes.ssa import floating, gcm
 from irnb.passes.vector.costs import cost_model
-from irnb.passes.vector.decision import Decide, decide
+from irnb.passes.vector.decision import MAX_CHECKS, MAX_INTERLEAVING, MIN_GAIN, Decide, by_cost
 from irnb.passes.vector.graph import NotVectorizable
-from irnb.passes.vector.plan import Plan, plan_loop
+from irnb.passes.vector.plan import plan_loop
+from irnb.passes.vector.policy import by_policy
 from irnb.passes.vector.scalarize import has_vectors
 from irnb.passes.vector.versioning import add_vector_loops
-from irnb.support.diagnostics import Error, Location
-
-MAX_WIDTH: Final = 256
+from irnb.support.diagnostics import Location
 
 
-def vectorize_loops(module: Module, log: Log, decide: Decide = decide) -> None:
+@with_options(
+    min_gain="How many times cheaper an iteration must become.",
+    max_interleaving="The most vector registers that one value of the loop may fill.",
+    max_checks="The most run-time checks that its arrays do not overlap.",
+    decide="A function that is given each loop that can be vectorized, and gives the widths to use.",
+)
+def vectorize_loops(
+    module: Module,
+    log: Log,
+    min_gain: float = MIN_GAIN,
+    max_interleaving: int = MAX_INTERLEAVING,
+    max_checks: int = MAX_CHECKS,
+    decide: Policy | None = None,
+) -> None:
+    ours = partial(by_cost, min_gain=min_gain, max_interleaving=max_interleaving, max_checks=max_checks)
     effects = cache(partial(ModuleEffects, module, whole=False))
     for func in module:
         remove_unreachable(func)
@@ -45,7 +59,8 @@ def vectorize_loops(module: Module, log: Log, decide: Decide = decide) -> None:
         # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
         loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
         done = _vector_loop_tests(loops)
-        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, decide, done)) for loop in loops]
+        choose: Decide = ours if decide is None else by_policy(decide, ours, func)
+        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, choose, done)) for loop in loops]
         for loop, location, is_done, sentence in reversed(outcomes):
             log.remark(loop.header, sentence, location, is_done)
         if any(is_done for _, _, is_done, _ in outcomes):
@@ -81,20 +96,10 @@ def _vectorize(
     decision = decide(plan, cost_model(loop.header.func.module))
     if not decision.widths:
         return False, f"The loop was not vectorized: {decision.reason}."
-    _check_widths(plan, decision.widths)
     add_vector_loops(plan, decision.widths)
     widths = " and then ".join(map(str, decision.widths))
     check = ", after a check that its arrays do not overlap" if plan.overlaps else ""
     return True, f"The loop was vectorized, {widths} iterations at a time{check}: {decision.reason}."
-
-
-def _check_widths(plan: Plan, widths: tuple[int, ...]) -> None:
-    """No decision, however mistaken, may make the program wrong."""
-    most = min(plan.max_lanes or MAX_WIDTH, MAX_WIDTH)
-    allowed = [1 << n for n in reversed(range(1, most.bit_length()))]
-    if list(widths) != [width for width in allowed if width in widths]:
-        hint = f"give some of {', '.join(map(str, allowed))}, in that order"
-        raise Error(f"the loop cannot be vectorized at the widths {widths}", _location(plan.loop), hint)
 
 
 def _clean_up(func: Function) -> None:

@@ -7,8 +7,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
-from irnb.driver.pipelines import Pipeline, resolve
-from irnb.driver.table import PASSES
+from irnb.driver.pipelines import Pipeline, is_built_in, resolve
 from irnb.driver.trace import Trace
 from irnb.ir.module import Module
 from irnb.passes.base import Pass
@@ -87,7 +86,7 @@ def fuzz(
     if not all(isinstance(number, int) for number in (count, seed, size)) or min(count, size) < 1:
         raise Error("count and size must be whole numbers above zero, and seed a whole number")
     resolved, targets, seeds = tuple(resolve(passes)), target_names(target), range(seed, seed + count)
-    own = [each for each in resolved if PASSES.get(each.name) is not each] or resolved
+    own = [each for each in resolved if not is_built_in(each)] or resolved
     with Workers(executor, timeout, "fuzz", count, progress) as workers:
         results = workers.map([partial(_try, each, size, resolved, targets, own) for each in seeds])
     failures, changed = [], 0

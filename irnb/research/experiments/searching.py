@@ -1,6 +1,7 @@
-"""`irnb.search`: a better order of passes, by mutating the best one so far.
+"""`irnb.search`: a better order of passes and better options for them, by mutating the best one so far.
 
-It climbs a hill: passes are inserted, removed, moved and repeated, and what measures better is kept.
+It climbs a hill: passes are inserted, removed, moved and repeated, options are scaled, and what
+measures better is kept.
 """
 
 from __future__ import annotations
@@ -11,11 +12,12 @@ from dataclasses import dataclass
 from random import Random
 from statistics import geometric_mean
 
-from irnb.driver.pipelines import Pipeline, resolve
+from irnb.driver.pipelines import Pipeline, is_built_in, resolve
 from irnb.driver.table import PASSES
 from irnb.passes.base import Pass
 from irnb.research.bugs.blaming import target_names
 from irnb.research.experiments.comparison import METRICS, Study, check_metric, cost
+from irnb.research.experiments.tuning import Tuner
 from irnb.research.experiments.workloads import Programs, Row, workloads
 from irnb.research.workers import Workers
 from irnb.support.diagnostics import Error
@@ -23,6 +25,7 @@ from irnb.support.registry import DEFAULT_TARGET
 
 _BROOD = 6  # orders tried side by side. It is fixed, so that the result does not depend on the workers
 _ATTEMPTS = 200
+_TUNING = 0.25  # the share of the mutations that change an option, where the order may change too
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,7 @@ def search(
     budget: int = 30,
     start: Pipeline = "O2",
     passes: Pipeline | None = None,
+    tune: str | Sequence[str] | None = None,
     target: str = DEFAULT_TARGET,
     metric: str = "instructions",
     seed: int = 0,
@@ -67,6 +71,9 @@ def search(
 
     New steps are drawn from `passes`: by default, the built-in ones and those of `start`. An order
     that changes any result is never chosen. Programs are given as to `compare`.
+
+    `tune` names the options to change, such as "inline.threshold", or "inline" for all of that pass's.
+    With it, the order of the passes stays as it is, unless `passes` is given too.
     """
     check_metric(metric)
     if not isinstance(budget, int) or budget < 1:
@@ -75,8 +82,11 @@ def search(
     best, chosen = resolve(start), workloads(programs, targets)
     offered = [*PASSES.values(), *best] if passes is None else _separately(passes)
     pool, random = list({each.name: each for each in offered}.values()), Random(seed)
-    if not pool or not targets:
-        raise Error("a search needs a target, and passes to draw from")
+    tuner = Tuner(tune, best if passes is None else [*best, *pool])
+    if tune is not None and passes is None:
+        pool = []
+    if not (pool or tuner.tunable(best)) or not targets:
+        raise Error("a search needs a target, and passes to draw from or options to tune")
     native, cases = metric == "native_seconds", len(chosen) * len(targets)
     with Workers(executor, timeout, "search", cases * (budget + 1), progress) as workers:
         study = Study(workers, chosen, targets)
@@ -90,7 +100,7 @@ def search(
         baseline, score = [baseline[n] for n in usable], 1.0
         trials = {_names(best): Trial(_names(best), score)}
         while len(trials) < budget:
-            mutants = (_mutated(best, pool, random) for _ in range(_ATTEMPTS))
+            mutants = (_mutated(best, pool, tuner, random) for _ in range(_ATTEMPTS))
             fresh = {_names(each): each for each in mutants if _names(each) not in trials}
             brood = dict(list(fresh.items())[: min(_BROOD, budget - len(trials))])
             if not brood:
@@ -100,7 +110,7 @@ def search(
                 trial = trials[names] = _judge(names, rows[n :: len(brood)], baseline, metric)
                 if trial.score is not None and (trial.score, len(order)) < (score, len(best)):
                     best, score = order, trial.score
-    found: list[str | Pass] = [each.name if PASSES.get(each.name) is each else each for each in best]
+    found: list[str | Pass] = [each.name if is_built_in(each) else each for each in best]
     return Search(found, score, metric, list(trials.values()))
 
 
@@ -122,9 +132,12 @@ def _judge(names: tuple[str, ...], rows: list[Row], baseline: list[Row], metric:
     return Trial(names, geometric_mean(cost(a, metric) / cost(b, metric) for a, b in pairs))
 
 
-def _mutated(order: Sequence[Pass], pool: Sequence[Pass], random: Random) -> list[Pass]:
+def _mutated(order: Sequence[Pass], pool: Sequence[Pass], tuner: Tuner, random: Random) -> list[Pass]:
     changed = list(order)
     for _ in range(random.choice((1, 1, 2, 3))):
+        if tuner.tunable(changed) and (not pool or random.random() < _TUNING):
+            tuner.mutate(changed, random)
+            continue
         kind = random.choice(("insert", "insert", "remove", "move", "repeat")) if changed else "insert"
         at = random.randrange(len(changed) + 1 if kind == "insert" else len(changed))
         if kind == "insert":

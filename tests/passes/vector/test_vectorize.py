@@ -1,14 +1,9 @@
 """What the vectorizers say of each loop, and that generated loops keep their results."""
 
-from functools import partial
-
 import pytest
 
 import irnb
 from benchmarks.generated_loops import mismatches
-from irnb.passes.base import SSA, ModulePass
-from irnb.passes.vector.decision import Decision
-from irnb.passes.vector.vectorize import vectorize_loops
 
 EACH = "for (int i = 0; i < n; i++)"
 # A loop, and a part of the sentence about it.
@@ -67,9 +62,8 @@ def test_a_decision_cannot_break_a_dependence():
     module = irnb.optimize(
         irnb.parse("\n".join(TEXT.splitlines()[0:4:3]), "c"), "O1,rotate,fold,simplify-cfg"
     )
-    reckless = partial(vectorize_loops, decide=lambda plan, costs: Decision((8,), "it is wide"))
     with pytest.raises(irnb.Error, match="give some of 4, 2"):
-        irnb.optimize(module, ["lower-places", ModulePass("reckless", SSA, reckless)])
+        irnb.optimize(module, irnb.pipeline("lower-places,vectorize", vectorize=lambda loop: 8))
 
 
 def test_a_float_sum_keeps_its_order_unless_a_flag_frees_it():
