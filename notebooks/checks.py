@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import functools
 import random
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import ParamSpec
+
+from IPython import get_ipython
 
 import irnb
 from irnb.ir import Function, Module
@@ -24,6 +27,7 @@ def _check(judge: Callable[Answer, str]) -> Callable[Answer, None]:
     @functools.wraps(judge)
     def report(*args: Answer.args, **kwargs: Answer.kwargs) -> None:
         try:
+            _require_fresh_answer(judge.__name__)
             print("✓ Right.", judge(*args, **kwargs))
         except (NotYetError, irnb.Error) as error:
             print("✗ Not yet:", error)
@@ -31,6 +35,22 @@ def _check(judge: Callable[Answer, str]) -> Callable[Answer, None]:
             print(f"✗ Not yet: {type(error).__name__}: {error}")
 
     return report
+
+
+def _require_fresh_answer(check: str) -> None:
+    """A cell that fails binds nothing, so its name may still hold the answer before."""
+    shell = get_ipython()
+    if shell is None or shell.history_manager is None:
+        return
+    *earlier, current = shell.history_manager.input_hist_raw
+    call = re.search(rf"\b{check}\((.*)\)", current)
+    for name in re.findall(r"(?<![\w.])[^\W\d]\w*", call[1]) if call else ():
+        binds = re.compile(rf"^(?:\s*%%\w+(?: .*)? {name}(?!\S)|def {name}\b|{name} *=)", re.MULTILINE)
+        latest = max((number for number, cell in enumerate(earlier) if binds.search(cell)), default=0)
+        _require(
+            latest not in getattr(shell.history_manager, "exceptions", ()),  # IPython 8 keeps none
+            f"the cell that defines `{name}` has failed. Mend it, and run it again",
+        )
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -196,6 +216,16 @@ def branchless(with_branch: Module, module: Module) -> str:
     return "It is proved for every input, poison included."
 
 
+_SWAP = """
+func @swap(%pair: b16) -> b16 {
+  %low: b8 = bitextract %pair, 0
+  %high: b8 = bitextract %pair, 8
+  %half = bitinsert %pair, %high, 0
+  %swapped = bitinsert %half, %low, 8
+  ret %swapped
+}"""
+
+
 @_check
 def swap(module: Module) -> str:
     # Field by field, since a whole b16 with one poison bit would come back to Python as poison.
@@ -208,11 +238,14 @@ def swap(module: Module) -> str:
     }"""
     probed = irnb.parse(str(module) + probe)
     for start in range(16):
-        for bit in (False, True):
+        for bit in (False, True, irnb.POISON):
             got = _value(probed, "probe", bit, start, start ^ 8)
-            sent = f"if bit {start} is {bit:d} and the rest are poison, bit {start ^ 8} of the result"
-            _require(got is bit, f"{sent} is {got if got is irnb.POISON else int(got)}")
-    return "Each bit arrives, whatever its neighbours are."
+            sent, arrived = (each if each is irnb.POISON else int(each) for each in (bit, got))
+            case = f"if bit {start} is {sent} and the rest are poison, bit {start ^ 8} of the result"
+            _require(got is bit, f"{case} is {arrived}")
+    # A run tries one choice of frozen bits and few inputs, and the prover all of them.
+    _proves(irnb.parse(_SWAP)["swap"], module["swap"])
+    return "Each bit arrives as it was, poison included, whatever its neighbours are."
 
 
 # 6. Machine code

@@ -15,7 +15,7 @@ from irnb.frontend.languages import languages_shown
 from irnb.ir.function import Function
 from irnb.ir.origin.prototype import result_type
 from irnb.ir.origin.source_types import Array, Complex, Integer, Pointer, Real, Record, SourceType, members
-from irnb.ir.origin.source_values import ELEMENT_CODES, Elements, register_type
+from irnb.ir.origin.source_values import ELEMENT_CODES, Elements, Fields, register_type
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import POISON
 from irnb.ir.values import fits
@@ -30,8 +30,17 @@ _COMMENT = re.compile(
     r""""(?:[^"\\]|\\.)*+"?|'\\?"'"""
     r"""|(?:;|//|/\*|#) *+(?P<run>run *+[:\uff1a] *+|(?i:run) *+: *+(?=@?[\w.$]++[(\[]))"""
 )
-_STRING_OR_NOISE = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{SPACE}|(?:;|//|\*/).*')
+_STRING_OR_NOISE = re.compile(rf'("(?:[^"\\]|\\.)*+"?)|{SPACE}|(?:;(?! *+\d++ *+\])|//|\*/).*')
 _CALL = re.compile(r'@?("[^"]+"|[\w.$]+)\s*(?=\()')
+# The literals of C and of the place language, which are respelled for Python's parser.
+_FOREIGN = re.compile(
+    r"""(?P<string>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+    r"|\b(?:inout|borrow) ++(?![ :=])|&"
+    r"|(?:\((?:struct |union )? *+[^\W\d]\w*+ *+\)|\b[^\W\d]\w*+) *+(?=\{)"  # the name of a literal's type
+    r"|(?<=[{,]) *+\.?(?P<field>[^\W\d]\w*+) *+[:=](?!=)"
+    r"|; *+(?P<length>\d++) *+\]"
+)
+_MAX_REPEATED: Final = 100_000  # scalars in `[0; n]`
 _WORDS = {"true": True, "false": False, "null": None, "poison": POISON, "inf": math.inf, "nan": math.nan}
 _NUMBERS: Final = (int, float, complex)
 _FORM = "write it as name(1, 2), or name(1, 2) == 3"
@@ -102,7 +111,19 @@ def split_call(text: str) -> tuple[ast.Call, ast.expr | None]:
 
 def read_literal(text: str) -> object:
     """One argument, as a run line spells it; else one of the `UNREADABLE` exceptions."""
+    text = _respelled(text)
     return _literal(_parse(text), text)
+
+
+def _respelled(text: str) -> str:
+    """`inout P { x: 1 }` and `(struct p){.x = 1}` become `{"x": 1}`, and `[0; 4]` becomes `[0] * 4`."""
+
+    def respell(match: re.Match[str]) -> str:
+        if match["field"]:
+            return f'"{match["field"]}":'
+        return f"] * {match['length']}" if match["length"] else match["string"] or ""
+
+    return _FOREIGN.sub(respell, text)
 
 
 def _parse(text: str) -> ast.expr:
@@ -115,10 +136,11 @@ def _read(text: str, location: Location) -> RunLine:
     named = _CALL.match(text)
     if named is None:
         raise ValueError
-    call, wanted = split_call(text[named.end() :])
+    rest = _respelled(text[named.end() :])
+    call, wanted = split_call(rest)
     if not isinstance(call.func, ast.Name):
         raise ValueError
-    parsed = "f" + text[named.end() :]
+    parsed = "f" + rest
     args = tuple(_literal(arg, parsed) for arg in call.args)
     expected = None if wanted is None else _literal(wanted, parsed)
     return RunLine(named[1].strip('"'), args, wanted is not None, expected, text, location)
@@ -138,13 +160,27 @@ def _literal(node: ast.expr, text: str) -> object:
         case ast.BinOp(left=left, op=ast.Add() | ast.Sub() as sign, right=ast.Constant(value=complex() as z)):
             if isinstance(real := _literal(left, text), int | float):
                 return complex(real, z.imag if isinstance(sign, ast.Add) else -z.imag)
-        case ast.List(elts=items) | ast.Tuple(elts=items):
+        case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
             return tuple(_literal(item, text) for item in items)
+        case ast.BinOp(left=ast.List(elts=[item]), op=ast.Mult(), right=ast.Constant(value=int(length))):
+            if length * max(1, _scalars(repeated := _literal(item, text))) > _MAX_REPEATED:
+                raise Error(f"a run line can repeat at most {_MAX_REPEATED:,} numbers")
+            return (repeated,) * length
+        case ast.Dict(keys=keys, values=values):
+            names = [str(key.value) for key in keys if isinstance(key, ast.Constant)]
+            if len(set(names)) == len(keys):
+                return Fields(zip(names, (_literal(each, text) for each in values), strict=True))
         case ast.Subscript(value=ast.Name(id=element), slice=inside) if element in ELEMENT_CODES:
             return _elements(
                 element, inside.elts if isinstance(inside, ast.Tuple | ast.List) else [inside], text
             )
     raise ValueError
+
+
+def _scalars(value: object) -> int:
+    if isinstance(value, tuple | Fields):
+        return sum(map(_scalars, value.values() if isinstance(value, Fields) else value))
+    return 1
 
 
 def _elements(element: str, items: list[ast.expr], text: str) -> Elements:
@@ -168,6 +204,13 @@ def _pack(element: str, number: object) -> bytes:
 
 
 def _same(value: object, expected: object, type_: SourceType) -> bool:
+    if isinstance(type_, Record) and isinstance(value, tuple) and isinstance(expected, Fields):
+        fields = {field.name: (each, field.type) for field, each in zip(type_.fields, value, strict=True)}
+        is_whole = set(expected) == set(fields) or (type_.is_union and len(set(expected) & set(fields)) == 1)
+        return is_whole and all(
+            name in fields and _same(fields[name][0], each, fields[name][1])
+            for name, each in expected.items()
+        )
     if isinstance(type_, Array | Record) and isinstance(value, tuple):
         if not isinstance(expected, tuple) or len(value) != len(expected):
             return False

@@ -44,7 +44,7 @@ def advise(
 ) -> Recommendation:
     if priority is None:
         priority = sum(speedup < bound for bound in (16, 4, 2))
-    plain = site and Site(site.body_path, site.op_index, site.line, site.text)
+    plain = site and Site(site.body_path, site.op_index, site.line, site.column, site.text)
     return Recommendation(category, priority, message, float(speedup), plain, site.line if site else None)
 
 

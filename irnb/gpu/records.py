@@ -21,11 +21,12 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Site(Record):
-    """An op: the child indices that lead to its body, its place there, and its line if it came from text."""
+    """An op: the child indices that lead to its body, its place there, and where the text spelled it."""
 
     body_path: list[int]
     op_index: int
     line: int | None
+    column: int | None
     text: str
 
     def __str__(self) -> str:
@@ -33,9 +34,10 @@ class Site(Record):
         return f"{where}: {self.text}"
 
 
-def site_fields(node: Node) -> tuple[list[int], int, int | None, str]:
+def site_fields(node: Node) -> tuple[list[int], int, int | None, int | None, str]:
     """The first fields of `Site` or of a subclass, for a node of a tree that has not been edited."""
-    return list(node.path), node.index, node.location.line if node.location else None, describe(node)
+    line, column = (node.location.line, node.location.column) if node.location else (None, None)
+    return list(node.path), node.index, line, column, describe(node)
 
 
 def site_of(node: Node) -> Site:

@@ -29,7 +29,14 @@ from irnb.ir.origin.source_types import (
     SourceType,
     members,
 )
-from irnb.ir.origin.source_values import BYTE, bitfield_type, load_value, register_type, value_in_registers
+from irnb.ir.origin.source_values import (
+    BYTE,
+    Fields,
+    bitfield_type,
+    load_value,
+    register_type,
+    value_in_registers,
+)
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import HIGH, POISON, Datum
 from irnb.ir.types import I64
@@ -271,6 +278,8 @@ def _updated(old: object, new: object, type_: SourceType) -> object:
     if not (isinstance(type_, Array | Record) and isinstance(new, tuple)):
         return new
     parts = list(zip(members(type_), new, strict=True))
+    if isinstance(old, Fields):
+        return old
     if isinstance(old, dict):
         old.update({f.name: _updated(old[f.name], value, f.type) for f, value in parts if f.name in old})
         return old

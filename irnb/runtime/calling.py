@@ -13,7 +13,7 @@ from irnb.ir.origin.prototype import bind, has_result_place
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, all_poison
 from irnb.ir.signature import Param
-from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, Type, VectorType
+from irnb.ir.types import I1, PTR, AggregateType, ByteType, FloatType, IntType, StructType, Type, VectorType
 from irnb.ir.values import fits, to_signed
 from irnb.runtime.arguments import TypedCall, briefly, check_count, pointer_hint, unwrapped
 from irnb.runtime.buffers import Buffers
@@ -159,6 +159,8 @@ class PythonCall:
         arg = arg if type_ is PTR else unwrapped(arg)
         if isinstance(type_, VectorType) and hasattr(arg, "tolist"):  # a NumPy array
             arg = arg.tolist()
+        if isinstance(type_, StructType) and isinstance(arg, dict) and set(arg) == set(type_.field_names):
+            arg = [arg[name] for name in type_.field_names]
         if isinstance(type_, AggregateType):
             if isinstance(arg, list | tuple) and len(arg) == len(type_):
                 return tuple(self._datum(member, type_.member(n), position) for n, member in enumerate(arg))

@@ -5,6 +5,7 @@ import runpy
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -98,6 +99,12 @@ def ir(signature, *lines):
     return irnb.parse("\n".join([f"func {signature} {{", *lines, "}"]))
 
 
+FROZEN_SWAP = [
+    *("%safe = freeze %pair", "%whole: i16 = bitcast %safe", "%turned = bswap %whole"),
+    *("%swapped: b16 = bitcast %turned", "ret %swapped"),
+]
+
+
 def place(text):
     return irnb.parse(text, "place")
 
@@ -124,6 +131,7 @@ def place(text):
             "the hash -1 selects slot 0",
         ),
         ("swap", lambda: [ir("@swap(%pair: b16) -> b16", "ret %pair")], "bit 8 of the result is poison"),
+        ("swap", lambda: [ir("@swap(%pair: b16) -> b16", *FROZEN_SWAP)], "bit 0 is poison and the rest"),
         ("no_spills", lambda: [ir("@f(%x: i64, %y: i64) -> i64", "ret %x")], "should give"),
         ("halve", lambda: [irnb.rule("udiv(x, 2) => lshr(x, 1)")], "still has sdiv"),
         ("store_forwarding", lambda: [irnb.function_pass(lambda func: None)], "no longer removed"),
@@ -134,3 +142,19 @@ def test_a_check_explains_a_wrong_answer_or_a_shortcut(check, answer, complaint,
     runpy.run_path(FOLDER / "checks.py")[check](*answer())
     said = capsys.readouterr().out
     assert said.startswith("✗ Not yet:") and complaint in said
+
+
+@pytest.mark.parametrize(
+    ("answer", "broken", "check"),
+    [
+        ("%%ir guess --quiet\nfunc @mystery() {\n ret\n}", "%%ir guess --quiet\nfunc @", "mystery(guess)"),
+        ('order = ["dce"]', 'order = ["dce"', "better_order({}, order)"),
+    ],
+)
+def test_a_check_does_not_judge_the_answer_before_a_cell_that_failed(shell, capsys, answer, broken, check):
+    shell.variables["checks"] = SimpleNamespace(**runpy.run_path(FOLDER / "checks.py"))
+    for cell, is_refused in ((answer, False), (broken, True), (answer, False)):
+        shell.ipython.run_cell(cell, store_history=True)
+        capsys.readouterr()
+        shell.ipython.run_cell(f"checks.{check}", store_history=True)
+        assert ("has failed" in capsys.readouterr().out) == is_refused

@@ -74,7 +74,7 @@ class VecPackReport(Record):
     total_ops_eliminated: int
 
 
-def _access_fields(node: Node) -> tuple[list[int], int, int | None, str, str, int, str]:
+def _access_fields(node: Node) -> tuple[list[int], int, int | None, int | None, str, str, int, str]:
     return *site_fields(node), node.verb, node.buffer.binding.slot, node.buffer.name
 
 

@@ -50,6 +50,10 @@ class Elements(bytes):
         return array(ELEMENT_CODES[self.element], bytes(self))
 
 
+class Fields(dict[str, object]):
+    """A struct that a run line spells by its fields' names. No run writes back to it."""
+
+
 def load_value(load: Load, address: int, type_: SourceType) -> object:
     """An array or a struct is a tuple, and a union is a tuple of what each member makes of its bytes."""
     match type_:
@@ -150,6 +154,8 @@ def format_value(value: object, type_: SourceType | None = None) -> str:
     if isinstance(value, tuple):
         types = (member.type for member in members(type_)) if isinstance(type_, Array | Record) else ()
         return "(" + ", ".join(map(format_value, value, chain(types, repeat(None)))) + ")"
+    if isinstance(value, Fields):
+        return "{ " + ", ".join(f"{name}: {format_value(each)}" for name, each in value.items()) + " }"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int) and isinstance(type_, Pointer):

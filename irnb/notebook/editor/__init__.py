@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from IPython.core.completer import CompletionContext, SimpleMatcherResult
     from IPython.core.interactiveshell import InteractiveShell
 
-_MAGIC = re.compile(r"\s*%%(\w+)(?=\s).*")
+_MAGIC = re.compile(r"(?:\s*+#.*+)*+\s*+%%(\w+)(?=\s).*")  # blank lines and comments may come first
 _NEAR = 200  # letters on either side of the cursor, in which to look for the ends of its word
 
 

@@ -143,8 +143,14 @@ def _place_words() -> list[Word]:
     from irnb.frontend.place.lexer import KEYWORDS
     from irnb.frontend.place.types import SCALARS
 
-    printing = Word("print", "function", "Print a number or a bool on a line of its own.", "(value)")
-    return [*plain(sorted(KEYWORDS), "keyword"), *plain(SCALARS, "type"), printing]
+    functions = [
+        Word("print", "function", "Print a number or a bool on a line of its own.", "(value)"),
+        Word("abs", "function", "The magnitude of a number.", "(x)"),
+        Word("sqrt", "function", "The square root of a float.", "(x)"),
+        Word("min", "function", "The lesser of two numbers.", "(x, y)"),
+        Word("max", "function", "The greater of two numbers.", "(x, y)"),
+    ]
+    return [*plain(sorted(KEYWORDS), "keyword"), *plain(SCALARS, "type"), *functions]
 
 
 def _kernel_words() -> list[Word]:

@@ -9,6 +9,7 @@ from irnb.frontend.runs import RunLine
 from irnb.ir.module import Module
 from irnb.ir.origin.prototype import result_type
 from irnb.ir.origin.source_values import format_result, format_value
+from irnb.notebook.explorer.afterwards import arguments_afterwards
 from irnb.notebook.explorer.session import Session
 from irnb.research.behaviour.run_lines import INTERPRETER, CheckedRun, Engine, check_run
 from irnb.runtime.process import Result
@@ -134,6 +135,9 @@ def _cell(checked: CheckedRun, engine: str) -> Spec:
 def _remarks(checked: CheckedRun) -> list[Spec]:
     """What a cell of the table has no room for. What is wrong is in the cell's error."""
     call, notes = call_of(checked.line), []
+    finished = next((checked.engines[engine] for engine in checked.finished), None)
+    if finished and (left := "; ".join(arguments_afterwards(finished, checked.line.args))):
+        notes.append(f"After {call}: {left}")
     for engine, run in checked.engines.items():
         if run.abi_difference:
             notes.append(f"{call} depends on the ABI; {run.abi_difference}")

@@ -26,7 +26,7 @@ def memory_pane(report: PerfAuditReport, simulation: Simulation | None, chosen: 
     for key in order:
         site, access = sites[key], measured.get(key)
         costs = _predicted_cost(site), access and measured_cost(access)
-        alike.setdefault((site.line or key, site.kind, site.buffer, costs), []).append(key)
+        alike.setdefault((site.line or key, site.column, site.kind, site.buffer, costs), []).append(key)
     copies = {group[0]: len(group) for group in alike.values()}
     if isinstance(chosen, str) and chosen in copies:
         shown = chosen

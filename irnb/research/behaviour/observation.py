@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from irnb.ir.origin import source_types
-from irnb.ir.origin.prototype import has_result_place, result_type
+from irnb.ir.origin.prototype import bind, has_result_place, result_type
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, Datum
 from irnb.ir.types import PTR, AggregateType, ByteType, Type
 from irnb.ir.values import symbol
@@ -138,8 +138,13 @@ def _shape_of(call: PythonCall, arguments: int, datum: Datum | None) -> Shape:
     gives_memory = has_result_place(call.func) or call.func.signature.passing(1)[0].sret
     extra = 1 if gives_memory and len(call.data) > arguments else 0
     labels = [RESULT_MEMORY] * extra + [f"argument {n + 1}" for n in range(arguments)]
-    # A struct may take several parameters, and then nobody knows which is which.
     given = dict(zip(labels, call.data, strict=True)) if len(labels) == len(call.data) else {}
+    if not given and (binding := bind(call.func)) and len(binding.params) == arguments:
+        for label, slot in zip(
+            labels[extra:], binding.params, strict=True
+        ):  # a struct took several parameters
+            if isinstance(slot.type, source_types.Pointer) and slot.pieces:
+                given[label] = call.data[slot.pieces[0].number]
     for number, start in enumerate(call.allocated):
         if isinstance(process, Interpreter):
             if start >> HIGH not in process.objects:  # the function has freed it

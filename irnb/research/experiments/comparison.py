@@ -11,7 +11,7 @@ from dataclasses import astuple, dataclass, fields
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, overload
 
 from irnb.codegen.target import DEFAULT_TARGETS
 from irnb.driver.pipelines import MakesPass, Pipeline, resolve
@@ -59,17 +59,24 @@ class Comparison:
             ratios.setdefault((pipeline, target), []).append(ratio)
         return {key: geometric_mean(each) for key, each in ratios.items()}
 
-    def csv(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The rows as CSV, which with `path` is also written to a file."""
+    @overload
+    def csv(self) -> str: ...
+
+    @overload
+    def csv(self, path: str | os.PathLike[str]) -> None: ...
+
+    def csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
+        """The rows as CSV. With `path`, they are written to that file instead."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerows([[each.name for each in fields(Row)], *map(astuple, self.rows)])
-        if path is not None:
-            try:
-                Path(path).write_text(text.getvalue(), "utf-8", "replace")
-            except OSError as error:
-                raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-        return text.getvalue()
+        if path is None:
+            return text.getvalue()
+        try:
+            Path(path).write_text(text.getvalue(), "utf-8", "replace")
+        except OSError as error:
+            raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+        return None
 
     def chart(self, metric: str = "instructions", target: str | None = None, ax: Axes | None = None) -> Axes:
         """Bars of the ratios for one target, by default the first, with their geometric mean."""

@@ -157,3 +157,8 @@ def test_any_ipython_completes_after_the_extension_is_loaded(shell):
     assert {code[: each.start] + each.text for each in found} == {
         code[:cursor] + rest for rest in ("art", "ep")
     }
+
+
+def test_comments_may_stand_above_the_magic():
+    for template, line in ((LINEAR, "%x = ad|"), (PLACE, "sq|"), (C, "where->w|"), ("%%ir --pas|\n", "")):
+        assert completed("# mine\n\n  # %%c\n" + template, line) == completed(template, line) != []

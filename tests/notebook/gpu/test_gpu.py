@@ -82,3 +82,11 @@ def test_clicking_an_access_draws_it(notebook):
     view.get_by_text("banks across").nth(1).wait_for()
     view.get_by_text("store b ×4", exact=True).click()
     view.get_by_text("128 bytes move for the 128 wanted").nth(1).wait_for()
+
+
+def test_two_accesses_on_one_line_have_a_row_each(shell):
+    text = shell.text("""%%kernel --view memory --target simulator
+    kernel k(a: in f32[], b: out f32[]) workgroup(32) {
+        b[local_id.x] = a[local_id.x] + a[local_id.x + 32]
+    }""")
+    assert len(re.findall(r"^\W*3 +load a ", text, re.MULTILINE)) == 2 and "×2" not in text, text

@@ -122,3 +122,21 @@ def test_a_kernel_may_differ_only_where_the_order_of_atomics_shows(shell, monkey
     assert "n[0] is 10 on the simulator, but 16 when compiled (x86_64)" in shell.error(
         kernel(tickets, "--target x86_64 --quiet")
     )
+
+
+def test_literals_of_the_source_and_what_is_left_in_the_arguments(shell):
+    text = shell.text("""%%place --target x86_64 --view ir,profile
+    struct V { x: i32, y: u8 }
+    fn push(inout v: V, inout all: [u8; 3], by: V) -> V { v.x += by.x; all[1] = 200; by }
+    // run: push(inout V { y: 2, x: 1 }, inout [7; 3], V { x: 3, y: 4 }) == V { x: 3, y: 4 }""")
+    assert "v = V { x: 4, y: 2 }; all = [7, 200, 7]" in text
+    text = shell.text("""%%c --target x86_64
+    struct p { long x, y; };
+    void f(struct p a, struct p *b, int *xs, const int *kept, char *s) {
+        b->x += a.y; xs[1] = *kept; *s = 'J';
+    }
+    // run: f((struct p){1, 2}, &(struct p){.x = 5, .y = 6}, [1, 2], [9], "{x: 1}")""")
+    assert 'b = p { x: 7, y: 6 }; xs = [1, 9]; s = "Jx: 1}"' in text
+    wrong = "%%place\nstruct V { x: i32 }\nfn f(v: V) -> V { v }\n// run: f(V { x: 1 }) == V { "
+    assert "expected { x: 2 }" in shell.error(wrong + "x: 2 }")
+    assert "expected { z: 1 }" in shell.error(wrong + "z: 1 }")

@@ -65,7 +65,7 @@ def test_compare_tabulates_what_run_and_compile_give(here, tmp_path):
     assert report.geomean()["O1,dce", "x86_64"] == pytest.approx(
         math.sqrt(counts[1] / counts[0] * counts[3] / counts[2])
     )
-    report.csv(tmp_path / "rows.csv")
+    assert report.csv(tmp_path / "rows.csv") is None  # or a notebook would echo it
     read = list(csv.DictReader(io.StringIO((tmp_path / "rows.csv").read_text())))
     assert [(r["pipeline"], int(r["instructions"])) for r in read] == [
         (r.pipeline, r.instructions) for r in report.rows

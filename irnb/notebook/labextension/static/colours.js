@@ -3,6 +3,7 @@
 import { tokens } from "./languages.js";
 
 const MAX_LENGTH = 300_000; // letters: beyond this, colouring at every key would be felt
+const MAX_HEADER = 5000; // letters of comments above the magic
 const editor = (name) => `var(--jp-mirror-editor-${name}-color)`;
 const PURPLE = `color-mix(in srgb, ${editor("meta")} 70%, ${editor("variable")})`; // legible on dark too
 const STYLES = {
@@ -26,7 +27,7 @@ export function colours({ IEditorExtensionRegistry, EditorExtensionRegistry, Dec
   const theme = Object.fromEntries(kinds.map((kind) => [`.irnb-cm-${kind}`, { fontWeight: "normal", fontStyle: "normal", ...STYLES[kind] }]));
 
   function paint(doc) {
-    if (doc.length > MAX_LENGTH || !doc.sliceString(0, 200).trimStart().startsWith("%%")) return Decoration.none;
+    if (doc.length > MAX_LENGTH || !doc.sliceString(0, MAX_HEADER).includes("%%")) return Decoration.none;
     return Decoration.set([...tokens(doc.toString())].map(({ kind, from, to }) => marks[kind].range(from, to)));
   }
 

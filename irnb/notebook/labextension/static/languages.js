@@ -100,12 +100,13 @@ const BY_MAGIC = { ir: IR, c: C, place: PLACE, rule: RULE, kernel: KERNEL };
 
 // The tokens of a cell, which cover all of it. There are none if the cell is not one of ours.
 export function* tokens(text) {
-  const [header, magic] = /^\s*%%(\w+).*/.exec(text) ?? [];
+  const [header, comments, magic] = /^((?:\s*#.*\n)*)\s*%%(\w+).*/.exec(text) ?? [];
   if (!Object.hasOwn(BY_MAGIC, magic)) return;
   const rules = magic === "ir" ? irRules(text) : BY_MAGIC[magic];
   const pattern = new RegExp(rules.map(([, each]) => `(${each.source})`).join("|"), "gm");
   let end = (pattern.lastIndex = header.length);
-  yield { kind: "magic", from: 0, to: end };
+  if (comments) yield { kind: "comment", from: 0, to: comments.length };
+  yield { kind: "magic", from: comments.length, to: end };
   for (const match of text.matchAll(pattern)) {
     const [kind] = rules[match.findIndex((group, n) => n > 0 && group !== undefined) - 1];
     if (kind === "plain") continue;
