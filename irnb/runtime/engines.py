@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path, PurePath, PurePosixPath
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from irnb.ir.module import Module
 from irnb.runtime.externs import check_externs
@@ -17,14 +17,17 @@ from irnb.runtime.folder import Folder
 from irnb.runtime.process import Limits, Process, World
 from irnb.support.diagnostics import Error
 from irnb.support.names import decode, encode
-from irnb.support.registry import PACKAGES
+from irnb.support.registry import DEFAULT_TARGET, PACKAGES
 from irnb.support.registry import host_target as host_target
+
+if TYPE_CHECKING:
+    from irnb.runtime.model.parameters import Model
 
 
 class Compiled(Protocol):
     """Machine code, as an `Executable` holds it."""
 
-    def _start(self, limits: Limits, world: World, native: bool) -> Process: ...
+    def _start(self, limits: Limits, world: World, native: bool, model: Model | None = None) -> Process: ...
 
 
 def native_obstacle(target: str) -> str | None:
@@ -122,8 +125,15 @@ def _checked_files(files: object) -> dict[bytes, bytes]:
     return checked
 
 
-def check_choice(target: str, native: bool, limits: Limits, world: World) -> None:
+def check_choice(target: str, native: bool, limits: Limits, world: World, model: Model | None = None) -> None:
     """Refuse options that do not go together, before any time is spent on compiling."""
+    if model is not None:
+        from irnb.runtime.model.parameters import check_model
+
+        check_model(model)
+        if native or target == "interp":
+            hint = "leave out native" if native else f'add target="{DEFAULT_TARGET}"'
+            raise Error("a model follows machine code in the emulator", hint=hint)
     if not native:
         if world.libraries:
             raise Error("libraries are loaded only into a native run", hint="ask for one, or use externs")
@@ -142,10 +152,12 @@ def check_choice(target: str, native: bool, limits: Limits, world: World) -> Non
         raise Error("a native run does not count instructions", hint="limit it with max_seconds")
 
 
-def start(program: Module | Compiled, limits: Limits, world: World, native: bool = False) -> Process:
+def start(
+    program: Module | Compiled, limits: Limits, world: World, native: bool = False, model: Model | None = None
+) -> Process:
     """A fresh process: of a module on the interpreter, or of machine code."""
     if isinstance(program, Module):
         from irnb.runtime.interpreter import Interpreter
 
         return Interpreter(program, limits, world)
-    return program._start(limits, world, native)
+    return program._start(limits, world, native, model)

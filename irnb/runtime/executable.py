@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, ref
 
 from irnb.codegen.emit.listing import Disassembled, disassemble, format_image
@@ -23,6 +24,10 @@ from irnb.runtime.calling import callable_function, run_function
 from irnb.runtime.process import Limits, Process, Result, World
 from irnb.runtime.retarget import for_target
 from irnb.support.names import spell
+
+if TYPE_CHECKING:
+    from irnb.runtime.emulator.tracing import TracedImage
+    from irnb.runtime.model.parameters import Model
 
 _DEFAULTS = Limits()
 _STARTING = threading.RLock()  # so that functions which two threads ask for share their globals
@@ -78,6 +83,7 @@ class Executable:
         externs: Mapping[str, Callable[..., object]] | None = None,
         native: bool = False,
         libraries: Sequence[str | os.PathLike[str]] = (),
+        model: Model | None = None,
         max_instructions: int | None = None,
         max_seconds: float | None = None,
         max_memory: int = _DEFAULTS.memory,
@@ -86,8 +92,8 @@ class Executable:
         """Call a function, in the emulator or natively. The options are those of `irnb.run`."""
         limits = Limits(max_instructions, max_memory, max_output, max_seconds)
         world = engines.make_world(self._module, stdin, externs, libraries, files, dir)
-        engines.check_choice(self.target, native, limits, world)
-        return run_function(self._start(limits, world, native), name, args, argv)
+        engines.check_choice(self.target, native, limits, world, model)
+        return run_function(self._start(limits, world, native, model), name, args, argv)
 
     def function(self, name: str) -> Callable[..., object]:
         """A function of the module as a Python function, which runs natively inside this process.
@@ -108,7 +114,11 @@ class Executable:
         made.__doc__ = f"@{spell(func.name)}, as {'emulated' if obstacle else 'native'} {self.target} code."
         return made
 
-    def _start(self, limits: Limits, world: World, native: bool) -> Process:
+    def _start(self, limits: Limits, world: World, native: bool, model: Model | None = None) -> Process:
+        if model is not None:
+            from irnb.runtime.model.execution import ModellingEmulator
+
+            return ModellingEmulator(self._module, self._target, self._traced_image, limits, world, model)
         if native:
             from irnb.runtime.native import NativeProcess
 
@@ -150,6 +160,12 @@ class Executable:
     def _counting_image(self) -> Image:
         encoding = self._target.encoding
         return Image(self._module, counting_code(self._compiled, encoding, self._memo), encoding)
+
+    @cached_property
+    def _traced_image(self) -> TracedImage:
+        from irnb.runtime.emulator.tracing import TracedImage
+
+        return TracedImage(self._image)
 
     def _disassembly(self) -> dict[str, list[Disassembled]]:
         starts, encoding = self._image.functions, self._target.encoding

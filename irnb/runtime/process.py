@@ -7,7 +7,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Final, TypeVar, cast
 
 from irnb.ir import ops
@@ -16,6 +16,7 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import Datum, Undefined
 from irnb.ir.types import PTR, Type
 from irnb.runtime.folder import Folder
+from irnb.runtime.model.estimate import Estimate
 from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import decode, spell
 
@@ -85,6 +86,9 @@ class Result:
     `instructions` counts IR or machine instructions, not the C library's. A native run has no
     count, and has `seconds` instead: the time from its call to its return. `files` has, by name,
     the files that were handed in or written, as the run left them.
+
+    With a model, `cycles`, `cache_misses` and `mispredictions` are its estimates. `by_line` divides them
+    by source name and line, and `by_instruction` among the machine instructions of each function.
     """
 
     value: object
@@ -93,6 +97,17 @@ class Result:
     stderr: str = ""
     seconds: float | None = None
     files: dict[str, bytes] = field(default_factory=dict, hash=False)
+    cycles: int | None = None
+    cache_misses: int | None = None
+    mispredictions: int | None = None
+    by_line: dict[tuple[str, int], Estimate] = field(default_factory=dict, hash=False, repr=False)
+    by_function: dict[str, Estimate] = field(default_factory=dict, hash=False, repr=False)
+    by_instruction: dict[str, list[Estimate]] = field(default_factory=dict, hash=False, repr=False)
+
+    def __repr__(self) -> str:
+        absent = ("cycles", "cache_misses", "mispredictions") if self.cycles is None else ()
+        shown = [each.name for each in fields(self) if each.repr and each.name not in absent]
+        return "Result(" + ", ".join(f"{name}={getattr(self, name)!r}" for name in shown) + ")"
 
 
 class Fault(Undefined):
