@@ -57,7 +57,8 @@ class Rules:
     @property
     def verdict(self) -> Verdict:
         """Of several rules, the worst."""
-        return max((proof.verdict for proof in self._proofs.values()), key=severity)
+        verdicts = (proof.verdict for proof in self._proofs.values())
+        return max(verdicts, key=severity, default=Verdict("proved", "since there is no rule"))
 
     @property
     def text(self) -> str:

@@ -71,10 +71,13 @@ class _Form:
 
 
 class RuleSet:
-    """`admits`, if given, has the last word on whether a rule fires, at the types of its pattern's terms."""
+    """`admits`, if given, has the last word on whether a rule fires, at the types of its pattern's terms.
 
-    def __init__(self, rules: Sequence[Rule], admits: Admits | None = None) -> None:
-        self.rules = list(rules)
+    Rules that `terminate` are known not to undo each other.
+    """
+
+    def __init__(self, rules: Sequence[Rule], admits: Admits | None = None, terminate: bool = False) -> None:
+        self.rules, self.terminate = list(rules), terminate
         self._admits = admits
         self._forms: dict[ops.Op | None, list[tuple[Rule, _Form]]] = {}
         self._compiled: dict[ops.Op, Rewrite | None] = {}

@@ -277,7 +277,8 @@ class _RuleReader(Tokens):
         if self.accept("("):
             return self._call(token)
         if name in self.named:
-            self._count(token, len(list(self.named[name].walk())) - 1)
+            if self.tokens[self.position - 3].text != ONE_USE:  # which does not look inside the term
+                self._count(token, len(list(self.named[name].walk())) - 1)
             return self.named[name]
         if self.part is _Part.PATTERN or name in self.sorts:
             return Name(at, self.sorts.setdefault(name, Sort()), name)

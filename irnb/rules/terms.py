@@ -95,6 +95,9 @@ class Helper:
     is_test: bool = False
     measures: bool = False
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return _helper_named, (self.name,)
+
     def apply(self, type_: Type, operand: Type, given: Sequence[int]) -> Const | None:
         """A pointer has no width here, since that depends on the module."""
         result = self.compute(*given, operand.bits) if operand.bits and operand is not PTR else None
@@ -218,6 +221,10 @@ TYPE_CHECKS: Final[dict[ops.Op | Helper, Callable[[Type, Type], bool]]] = {
     # Whether a pointer is as wide as something else depends on the module.
     ops.BITCAST: lambda source, result: source.bits == result.bits and (source is PTR) == (result is PTR),
 }
+
+
+def _helper_named(name: str) -> Helper:
+    return HELPERS[name]
 
 
 def _measure(name: str, compute: Callable[[int], int], help_: str) -> Helper:

@@ -22,8 +22,9 @@ from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import Type, VectorType
 from irnb.ir.values import TRUE, Const, Local, Poison, Symbol, Value, VectorConst, symbol
 from irnb.passes.base import Log
+from irnb.passes.options import with_options
 from irnb.passes.vector.simplify import simplify_vector
-from irnb.rules import builtin_rules
+from irnb.rules import builtin_rules, builtin_rules_without
 from irnb.rules.facts import Computation, known_bits_of
 from irnb.rules.lanewise import rewrite_lanes
 from irnb.rules.matcher import EndlessError, RuleSet
@@ -36,8 +37,13 @@ _NUMBERS = (Const, VectorConst)
 _ALSO_FOLDED = {ops.PHI, ops.CALL, ops.BR}
 
 
-def fold(func: Function, log: Log, rules: RuleSet | None = None, alone: bool = True) -> None:
+@with_options(without="The built-in rules to leave out, as in add_zero+mul_one.")
+def fold(
+    func: Function, log: Log, rules: RuleSet | None = None, alone: bool = True, without: str = "none"
+) -> None:
     """Fold with the built-in rules or with `rules`, and with no other simplification if `alone`."""
+    if without != "none":
+        rules, alone = builtin_rules_without(without), False
     remove_unreachable(func)
     tree = dominator_tree(func)
     # Only a phi can see an operand change after it was visited; then its users are swept again.
@@ -188,7 +194,7 @@ class Folder:
         if rewrite is None:
             return None
         if self._depth > _MAX_DEPTH:
-            if self.rules is builtin_rules():  # these do stop, but may look through a long chain
+            if self.rules.terminate:  # they may still look through a long chain
                 return None
             raise EndlessError
         self._depth += 1
