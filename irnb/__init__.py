@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from irnb.api import optimize as optimize
     from irnb.api import parse as parse
     from irnb.api import pipeline as pipeline
+    from irnb.api import profile as profile
     from irnb.api import run as run
     from irnb.api import trace as trace
     from irnb.api import verify as verify
@@ -44,6 +45,7 @@ _HOMES = {
     "pipeline": "irnb.api",
     "POISON": "irnb.ir.semantics.meaning",
     "Builder": "irnb.frontend.builder",
+    "profile": "irnb.api",
     "Program": "irnb.research.experiments.workloads",
     "blame": "irnb.research.bugs.blaming",
     "compare": "irnb.research.experiments.comparison",

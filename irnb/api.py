@@ -17,6 +17,7 @@ from irnb.support.source import make_source
 if TYPE_CHECKING:
     from irnb.driver.pipelines import Pipeline, Step
     from irnb.driver.trace import Trace
+    from irnb.passes.profile.counts import Profile
     from irnb.runtime.executable import Executable
 
 _DEFAULTS = Limits()
@@ -84,18 +85,26 @@ def pipeline(
     return as_list(passes, options)
 
 
-def optimize(module: Module, passes: Pipeline = "O2") -> Module:
-    """An optimized copy. `passes` is "O0", "O1", "O2", "ssa,fold,dce", or a list."""
+def optimize(module: Module, passes: Pipeline = "O2", *, profile: Profile | None = None) -> Module:
+    """An optimized copy. `passes` is "O0", "O1", "O2", "ssa,fold,dce", or a list.
+
+    A `profile` of this module guides the passes, and the back end that later compiles the copy.
+    """
     from irnb.driver.manager import run_passes
 
     with collector_paused():
         result = _sound(module).copy()
-        run_passes(result, passes)
+        run_passes(result, guided(passes, profile))
         return result
 
 
 def trace(
-    module: Module, passes: Pipeline = "O2", *, target: str | None = None, registers: int | None = None
+    module: Module,
+    passes: Pipeline = "O2",
+    *,
+    target: str | None = None,
+    registers: int | None = None,
+    profile: Profile | None = None,
 ) -> Trace:
     """As `optimize`, but keeping the module after each pass, and what that pass changed.
 
@@ -104,6 +113,7 @@ def trace(
     from irnb.driver.memo import active_memo
     from irnb.driver.tracing import trace_passes
 
+    passes = guided(passes, profile)
     with collector_paused():
         if target is None:
             if registers is not None:
@@ -119,15 +129,23 @@ def trace(
         return replace(done, target=chosen.name, registers=registers, back_end=steps)
 
 
-def compile(module: Module, target: str = DEFAULT_TARGET, *, registers: int | None = None) -> Executable:  # noqa: A001
+def compile(  # noqa: A001
+    module: Module,
+    target: str = DEFAULT_TARGET,
+    *,
+    registers: int | None = None,
+    profile: Profile | None = None,
+) -> Executable:
     """Machine code for the module as it is. `registers` limits the allocator to so many of each kind.
 
     C that was read for another ABI is read again, and optimized again if that gives other code.
+    A `profile` of this very module guides the layout of its blocks, and the choice of what to spill.
     """
     from irnb.runtime.executable import executable_for
 
     with collector_paused():
-        return executable_for(_sound(module), target, registers)
+        weighted = _sound(module) if profile is None else optimize(module, (), profile=profile)
+        return executable_for(weighted, target, registers)
 
 
 def run(
@@ -142,6 +160,7 @@ def run(
     dir: str | os.PathLike[str] | None = None,  # noqa: A002 - as the option --dir
     externs: Mapping[str, Callable[..., object]] | None = None,
     native: bool = False,
+    profile: Profile | None = None,
     libraries: Sequence[str | os.PathLike[str]] = (),
     max_instructions: int | None = None,
     max_seconds: float | None = None,
@@ -161,6 +180,8 @@ def run(
     `files` hands files in, by name, and the result's `files` gives them back. With `dir`, the program
     works in that folder of yours, and reads and writes there.
 
+    A `profile` guides the back end, as for `compile`.
+
     Unless told otherwise, a run stops after 30 million IR or 2 billion machine instructions, or
     after 60 seconds.
     """
@@ -173,8 +194,59 @@ def run(
     world = engines.make_world(_sound(module), stdin, externs, libraries, files, dir)
     engines.check_choice(target, native, limits, world)
     callable_function(module, name)
+    if profile is not None:
+        module = optimize(module, (), profile=profile)
     program = module if target == "interp" else compile(module, target)
     return run_function(engines.start(program, limits, world, native), name, args, argv)
+
+
+def profile(
+    module: Module,
+    name: str = "main",
+    /,
+    *args: object,
+    target: str | None = None,
+    argv: Sequence[str] | None = None,
+    stdin: str | bytes = "",
+    files: Mapping[str, str | bytes] | None = None,
+    dir: str | os.PathLike[str] | None = None,  # noqa: A002 - as the option --dir
+    externs: Mapping[str, Callable[..., object]] | None = None,
+    max_instructions: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: int = _DEFAULTS.memory,
+    max_output: int = _DEFAULTS.output,
+) -> Profile:
+    """Run a function in the emulator, and count how often each block, edge and call of the module runs.
+
+    The options are those of `run`. The counting takes instructions of its own, which `max_instructions`
+    includes. `target` is the CPU to emulate, by default that of the module's ABI.
+    """
+    from irnb.codegen.target import default_targets, target_named
+    from irnb.runtime import engines
+    from irnb.runtime.calling import callable_function
+    from irnb.runtime.retarget import for_target
+    from irnb.runtime.training import train
+
+    own = default_targets(_sound(module))[0]
+    target = own if target in (None, "interp") else target_named(str(target)).name  # the counts are the same
+    limits = Limits(max_instructions, max_memory, max_output, max_seconds)
+    world = engines.make_world(module, stdin, externs, (), files, dir)
+    engines.check_choice(target, False, limits, world)
+    callable_function(module, name)
+    with collector_paused():
+        return train(for_target(module, target), target, name, args, argv, limits, world)
+
+
+def guided(passes: Pipeline, profile: Profile | None) -> Pipeline:
+    """The passes, after the one that writes the profile's counts into the module."""
+    if profile is None:
+        return passes
+    from irnb.driver.pipelines import as_list
+    from irnb.passes.profile.counts import Profile
+
+    if not isinstance(profile, Profile):
+        raise Error(f"expected a profile, not {type(profile).__name__}", hint="make one with irnb.profile")
+    return [profile, *as_list(passes, {})]
 
 
 def _module(module: object) -> Module:

@@ -44,13 +44,18 @@ def is_weighted(func: Function) -> bool:
     return any(block.terminator.weights for block in func.blocks)
 
 
+def run_count(block: Block) -> int | None:
+    """How often a block ran in the profile, as far as the weights still tell. None without a profile."""
+    counts = block.func.counts
+    return None if counts is None else round(counts.entries * frequencies(block.func)[block.id])
+
+
 def heat(block: Block) -> Heat:
-    func = block.func
-    if func.counts is None:
+    func, runs = block.func, run_count(block)
+    if func.counts is None or runs is None:
         is_seldom = is_weighted(func) and frequencies(func)[block.id] < _SELDOM
         return Heat.COLD if is_seldom else Heat.WARM
-    runs = func.counts.entries * frequencies(func)[block.id]
-    return Heat.HOT if runs >= func.counts.hot else Heat.COLD if runs < 0.5 else Heat.WARM
+    return Heat.HOT if runs >= func.counts.hot else Heat.WARM if runs else Heat.COLD
 
 
 def probabilities(block: Block) -> dict[Block, float]:

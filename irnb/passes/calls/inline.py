@@ -5,7 +5,8 @@
     %y = add %x, %x
 
 Callees are done before their callers, with the cost model of Ayers, Schooler and Gottlieb,
-"Aggressive Inlining", much simplified: size against loop depth and known arguments.
+"Aggressive Inlining", much simplified: size against loop depth and known arguments. A profile
+says which calls are hot, and those may add far more.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
-from irnb.analysis.frequency import cold_blocks, frequencies
+from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat, run_count
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.edit.clone import copy_blocks
@@ -33,6 +34,9 @@ _SMALL = 12  # instructions beyond those that the call takes
 _SMALL_LEAF = 24  # for one that calls nothing but on its way to a trap or exit
 _IN_LOOP = 50
 _HINTED = 60
+_HOT = 300
+_HOT_CALLER = 3  # how many times larger than others a caller may grow, by its hot calls
+_RARE = 0.02  # of the caller's entries
 _PER_KNOWN_ARGUMENT = 4
 _CALLED_ONCE = 600
 _MAX_CALLER_SIZE = 4000
@@ -66,6 +70,9 @@ class _Site:
     known: int
     loops: int
     is_cold: bool
+    heat: Heat
+    count: int | None
+    is_rare: bool  # Its weights say that it is off the caller's usual paths.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +87,7 @@ class CallSite:
     constants: int  # how many of the arguments are constants or symbols
     loop_depth: int
     frequency: float  # how often the call runs, for each time that the caller is entered
+    count: int | None  # how often it ran in the profile, if there is one
     is_last_use: bool  # The callee can be removed afterwards.
     default: bool
 
@@ -124,7 +132,7 @@ def inline_calls(
             if decide is not None and _summary(callee).stack <= _MAX_STACK:
                 question = CallSite(
                     site.call, caller, callee, _growth(site), size, site.known, site.loops,
-                    frequency[site.call], is_last_use, is_worth_it,
+                    frequency[site.call], site.count, is_last_use, is_worth_it,
                 )  # fmt: skip
                 is_worth_it, reason = _ask(decide, question), f"the policy {decide} said so"
             if is_worth_it:
@@ -134,8 +142,16 @@ def inline_calls(
                     references.update(symbols_in(callee))
                 log.note(site.call, reason)
                 inline_call(site.call, callee)
+                _discount(callee, site.count or 0)
             else:
                 log.miss(site.call, f"not inlined: {reason}")
+
+
+def _discount(callee: Function, inlined: int) -> None:
+    """Those calls no longer enter the callee. They are only an estimate, so it is never left with none."""
+    if (counts := callee.counts) is not None:
+        callee.counts = counts._replace(entries=max(counts.entries - inlined, -(-counts.entries // 16)))
+        callee.version += 1
 
 
 def _call_frequencies(func: Function) -> dict[Call, float]:
@@ -167,8 +183,21 @@ def _sites(func: Function) -> list[_Site]:
             given, block = call.args[1:], call.parent
             known = sum(not isinstance(arg, Reg) for arg in given)
             loops = depth[block.id] + 1 if is_recursive else depth[block.id]
-            sites.append(_Site(call, callee, len(given), known, loops, block in cold))
+            own = heat(block)
+            is_cold = own is Heat.COLD or (block in cold and own is not Heat.HOT)
+            sites.append(
+                _Site(call, callee, len(given), known, loops, is_cold, own, run_count(block), _is_rare(block))
+            )
     return sites
+
+
+def _is_rare(block: Block) -> bool:
+    func = block.func
+    if func.counts is None:
+        return heat(block) is Heat.COLD
+    return (
+        heat(func.entry) is Heat.HOT and heat(block) is not Heat.HOT and frequencies(func)[block.id] < _RARE
+    )
 
 
 @analysis
@@ -210,8 +239,13 @@ def _decide(
         return False, f"the callee's locals take over {_MAX_STACK} bytes of stack"
     if growth <= 0:
         return True, "the callee is no larger than the call"
-    if caller_size + growth > limits.max_size:
-        return False, f"the caller would grow past {limits.max_size} instructions"
+    max_size = limits.max_size * (_HOT_CALLER if site.heat is Heat.HOT else 1)
+    if caller_size + growth > max_size:
+        return False, f"the caller would grow past {max_size} instructions"
+    if site.heat is Heat.HOT and growth <= _HOT + limits.threshold - _SMALL:
+        return True, f"the call is hot: it ran {site.count:,} times"
+    if site.is_rare:  # which keeps the caller small enough to be inlined itself
+        return False, "the call is on a path that rarely runs"
     if is_last_use and growth <= limits.called_once:
         return True, "the callee is used nowhere else"
     if site.is_cold:

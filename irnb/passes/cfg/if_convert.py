@@ -5,13 +5,16 @@
     %y = add %x, 1;  %z = select %c, %y, %x
 
 Allen, Kennedy, Porterfield and Warren, "Conversion of Control Dependence to Data Dependence".
-A branch stays where a select would make each iteration of a loop wait for a slow test in the one before.
+A branch stays where a select would make each iteration of a loop wait for a slow test in the one before,
+and where its weights say that it nearly always goes one way, which the CPU will guess.
 """
 
 from __future__ import annotations
 
 from collections import deque
 
+from irnb.analysis.calls import calls_in
+from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
@@ -38,16 +41,28 @@ _LATENCIES = {
 _SLOW = 10
 _MAX_STEPS = 40
 _MAX_MOVED = 64
+_PREDICTABLE = 0.98
 
 
 def convert_ifs(func: Function, log: Log) -> None:
-    count = len(func.blocks)
+    count, kept = len(func.blocks), _predictable_branches(func)
     for block in reversed(reverse_postorder(func)):
-        if block.last is not None and block.terminator.op is ops.BR:
+        if block.last is not None and block.terminator.op is ops.BR and block.last not in kept:
             _convert(block.terminator, log)
     remaining = [block for block in func.blocks if block.last is not None]
     if len(remaining) < count:
         func.set_blocks(remaining)
+
+
+def _predictable_branches(func: Function) -> set[Terminator]:
+    """Not those of an innermost loop without calls, which the vectorizer takes only with selects."""
+    lasts = [block.terminator for block in func.blocks]
+    found = {last for last in lasts if last.weights and max(last.weights) > _PREDICTABLE * sum(last.weights)}
+    calling = {call.parent for call in calls_in(func)} if found else set()
+    for loop in loop_forest(func).loops if found else ():
+        if not loop.children and calling.isdisjoint(loop.blocks):
+            found -= {block.terminator for block in loop.blocks}
+    return found
 
 
 def _onward(arm: Block) -> Block | None:

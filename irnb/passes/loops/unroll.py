@@ -14,7 +14,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from numbers import Integral
 
-from irnb.analysis.frequency import frequencies
+from irnb.analysis.frequency import Heat, frequencies, heat, run_count
 from irnb.analysis.induction import entry_and_latch
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir import ops
@@ -34,6 +34,7 @@ from irnb.passes.utils.ssa_updater import repair
 _MAX_TRIP_COUNT = 8
 _MAX_INSTRUCTIONS = 120
 _MAX_COUNTED = 1024
+_HOT = 2  # how many times larger both limits are for a hot loop
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,7 @@ class Unrollable:
     size: int  # its instructions
     trip_count: int | None  # the most iterations that it can have, if that is a constant of up to 1,024
     frequency: float  # how often its header runs, for each time that the function is entered
+    count: int | None  # how often its header ran in the profile, if there is one
     default: int
 
 
@@ -90,15 +92,19 @@ def unroll_loops(
 def _default_factor(loop: Loop, max_trips: int, max_size: int) -> int:
     """How many copies of the body there shall be, or 0 to leave the loop alone."""
     instrs = [instr for block in loop.blocks for instr in block.instrs]
-    if any(instr.op in NEVER_COPIED for instr in instrs):
+    if any(instr.op in NEVER_COPIED for instr in instrs) or heat(loop.header) is Heat.COLD:
         return 0
+    if heat(loop.header) is Heat.HOT:
+        max_trips, max_size = _HOT * max_trips, _HOT * max_size
     return _trip_count(loop, min(max_trips, max_size // len(instrs), _MAX_COUNTED))
 
 
 def _ask(policy: Policy, loop: Loop, frequency: float, default: int) -> int:
     func, size = loop.header.func, sum(len(block.instrs) for block in loop.blocks)
     trip_count = _trip_count(loop, _MAX_COUNTED) or None
-    answer = policy.ask(Unrollable(loop, func, size, trip_count, frequency, default), func)
+    answer = policy.ask(
+        Unrollable(loop, func, size, trip_count, frequency, run_count(loop.header), default), func
+    )
     if isinstance(answer, bool) or not isinstance(answer, Integral) or not 0 <= int(answer) <= _MAX_COUNTED:
         policy.refuse(
             answer, f"return the number of copies of the body, up to {_MAX_COUNTED}, or 0 to leave it"

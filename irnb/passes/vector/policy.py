@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.analysis.frequency import frequencies
+from irnb.analysis.frequency import frequencies, run_count
 from irnb.analysis.loops import Loop
 from irnb.ir.function import Function
 from irnb.passes.policies import Policy
@@ -29,12 +29,14 @@ class Vectorizable:
     checks: int  # the run-time checks that its arrays do not overlap
     trip_count: int | None
     frequency: float  # how often its header runs, for each time that the function is entered
+    count: int | None  # how often its header ran in the profile, if there is one
     default: tuple[int, ...]
     cost: Callable[[int], float] = field(repr=False)  # of an iteration, at a width; 1 is the scalar loop
 
 
 def by_policy(policy: Policy, ours: Decide, func: Function) -> Decide:
     frequency = dict(zip(func.blocks, frequencies(func), strict=True))
+    runs = {block: run_count(block) for block in func.blocks}
 
     def decide(plan: Plan, costs: CostModel) -> Decision:
         most = min(plan.max_lanes or _MAX_WIDTH, _MAX_WIDTH)
@@ -53,7 +55,15 @@ def by_policy(policy: Policy, ours: Decide, func: Function) -> Decide:
             return default
         checks, often = len(overlap_checks(plan, 2)), frequency[plan.loop.header]
         question = Vectorizable(
-            plan.loop, func, legal, checks, plan.trip_count.number, often, default.widths, cost
+            plan.loop,
+            func,
+            legal,
+            checks,
+            plan.trip_count.number,
+            often,
+            runs[plan.loop.header],
+            default.widths,
+            cost,
         )
         answer = policy.ask(question, func)
         given = list(answer) if isinstance(answer, list | tuple) else [] if answer in (0, 1) else [answer]

@@ -1,0 +1,1 @@
+"""What a profile tells the other passes."""
