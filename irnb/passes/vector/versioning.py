@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from irnb.analysis.frequency import as_weights, probabilities
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import split_edge
@@ -21,6 +22,8 @@ from irnb.passes.utils.expander import Expander
 from irnb.passes.vector.checks import conditions
 from irnb.passes.vector.plan import Plan
 from irnb.passes.vector.vector_loop import State, VectorLoop
+
+_USUALLY = (99, 1)
 
 
 def carried_starts(plan: Plan) -> State:
@@ -34,6 +37,7 @@ def add_vector_loops(plan: Plan, widths: Sequence[int]) -> None:
     header, entry = plan.loop.header, plan.evolution.entry
     func, location = header.func, plan.evolution.latch.terminator.location
     state, wide = carried_starts(plan), func.module.layout.intptr
+    trips = _usual_trips(plan)
     before = Expander(plan.loop, Cursor(func.new_block("vector.count", location), location))
     counting, scalar = before.at.block, split_edge(entry, header, "scalar.start")
     entry.terminator.replace_target(scalar, counting)
@@ -41,7 +45,8 @@ def add_vector_loops(plan: Plan, widths: Sequence[int]) -> None:
     distance = before.integer(plan.trip_count.distance)
     repeats = before.at.resize(before.at.value(ops.UDIV, distance, plan.trip_count.stride), wide)
     count = repeats if plan.ends_in_scalar else before.at.value(ops.ADD, repeats, 1, name="count")
-    _go_on_if(before, before.at.value(ops.UGE, count, widths[-1], name="enough"), "vector.check", scalar)
+    enough = before.at.value(ops.UGE, count, widths[-1], name="enough")
+    _go_on_if(before, enough, "vector.check", scalar, _odds(trips, widths[-1]))
     checking = before.at.block
     is_safe: Value = TRUE
     for condition in conditions(plan, widths[0], before, repeats):
@@ -50,12 +55,16 @@ def add_vector_loops(plan: Plan, widths: Sequence[int]) -> None:
     for instr in plan.paths.instrs:
         if instr in plan.evolution.fixed:
             before.value(instr.reg)
-    _go_on_if(before, is_safe, "vector.start", scalar)
+    _go_on_if(before, is_safe, "vector.start", scalar, _USUALLY if trips else ())
 
     done: Value = const(wide, 0)
     for lanes in widths:
         end = before.at.value(ops.AND, count, -lanes, name="end")
-        state, done = _add_stage(plan, lanes, before, done, end, state), end
+        state, done = _add_stage(plan, lanes, before, done, end, state, trips), end
+        trips = min(trips, lanes / 2)
+    if trips:
+        last = plan.evolution.latch.terminator
+        last.set_weights(as_weights([trips - 1 if target is header else 1 for target in last.targets]))
 
     for phi in header.phis:
         start, recurrence = phi.input(scalar), plan.evolution.of(phi.reg)
@@ -72,18 +81,43 @@ def add_vector_loops(plan: Plan, widths: Sequence[int]) -> None:
         before.at.branch(before.at.value(ops.EQ, done, count, name="finished"), exit_, scalar)
 
 
-def _go_on_if(before: Expander, condition: Value, name: str, otherwise: Block) -> None:
+def _usual_trips(plan: Plan) -> float:
+    """The loop's iterations for each time that it is entered, or 0 if no weights say."""
+    latch = plan.evolution.latch
+    if not latch.terminator.weights:
+        return 0
+    return 1 / probabilities(latch)[latch.terminator.other_target(plan.loop.header)]
+
+
+def _odds(trips: float, lanes: int) -> Sequence[int]:
+    """Roughly, of there being enough iterations for one vector."""
+    return as_weights([trips, lanes / 2]) if trips else ()
+
+
+def _go_on_if(
+    before: Expander, condition: Value, name: str, otherwise: Block, weights: Sequence[int]
+) -> None:
     block = before.at.func.new_block(name, before.at.location)
-    before.at.branch(condition, block, otherwise)
+    before.at.branch(condition, block, otherwise, weights=weights)
     before.at = Cursor(block, before.at.location)
 
 
-def _add_stage(plan: Plan, lanes: int, before: Expander, first: Value, end: Value, state: State) -> State:
+def _add_stage(
+    plan: Plan, lanes: int, before: Expander, first: Value, end: Value, state: State, trips: float
+) -> State:
     """One vector loop, with a way round it."""
     skipping, location = before.at.block, before.at.location
     join = before.at.func.new_block("vector.done", location)
-    _go_on_if(before, before.at.value(ops.NE, first, end, name="any"), f"vector{lanes}.start", join)
+    _go_on_if(
+        before,
+        before.at.value(ops.NE, first, end, name="any"),
+        f"vector{lanes}.start",
+        join,
+        _odds(trips, lanes),
+    )
     loop = VectorLoop(plan, lanes, before, first, end, state)
+    if trips:
+        loop.block.terminator.set_weights(as_weights([max(trips / lanes - 1, 0), 1]))
     Cursor(loop.after, location).jump(join)
     before.at = Cursor(join, location)
     return {
