@@ -68,7 +68,7 @@ _COMPLAINT = re.compile(r"^(?:(.*?):(\d+):(\d+): )?(?:\S+: )??(?:fatal )?error: 
 def read_c(source: Source, target: str = DEFAULT_TARGET, flags: Sequence[str] = ()) -> Module:
     """The module for `target`'s ABI. Its instructions point at the lines of `source`."""
     module = _read_for(source, tuple(flags), target)
-    certify(module, Recipe(partial(_read_for, source, tuple(flags))))
+    certify(module, Recipe(partial(_read_for, source, tuple(flags)), files=((source, tuple(flags)),)))
     return module
 
 
@@ -111,17 +111,16 @@ def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED)
     if target not in PACKAGES:
         hint = did_you_mean(str(target), PACKAGES) or "the targets are " + ", ".join(PACKAGES)
         raise Error(f"unknown target {target!r}", hint=hint)
-    bundled = _bundled_clang(target)
+    bundled = bundled_clang(target)
     command = [*(bundled or installed_clang()), "-target", toolchain_for(target).triple, *OLDER_C, *options]
     command += [*FOR_READER, *_ONLY_ERRORS]
-    name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
     folder = Path(source.name).parent
     if folder != Path() and not source.name.startswith("./"):  # so that headers are named from here
         command.append(f"-fdebug-prefix-map=./={folder}/")
     try:
         done = _run_capped(
             [*command, "-x", "c", "-", "-o", "-"],
-            encode(f'#line 1 "{name}"\n{source.text}\n'),
+            located_text(source),
             folder if os.path.isdir(folder) else None,  # noqa: PTH112 (Path.is_dir may raise)
         )
     except subprocess.TimeoutExpired:
@@ -136,6 +135,12 @@ def compile_c(source: Source, target: str, options: Sequence[str] = UNOPTIMIZED)
     if done.returncode:
         raise Error(_mistakes(decode(done.stderr), source, "" if bundled else target))
     return decode(done.stdout)
+
+
+def located_text(source: Source) -> bytes:
+    """The text for a compiler's standard input, which says what file it is from."""
+    name = "".join(f"\\{byte:03o}" for byte in encode(source.name))
+    return encode(f'#line 1 "{name}"\n{source.text}\n')
 
 
 def _run_capped(command: list[str], text: bytes, folder: Path | None) -> subprocess.CompletedProcess[bytes]:
@@ -155,7 +160,7 @@ def _run_capped(command: list[str], text: bytes, folder: Path | None) -> subproc
     return subprocess.CompletedProcess(command, clang.returncode, output, complaints)
 
 
-def _bundled_clang(target: str) -> list[str] | None:
+def bundled_clang(target: str) -> list[str] | None:
     """The clang inside the ziglang package, which comes with glibc's headers for every target."""
     if (root := bundled_folder()) is None:
         return None

@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Final, TypeVar
 
-from irnb.research.limits import checked_timeout
+from irnb.research.limits import Overdue, checked_timeout, time_limit
 from irnb.support.diagnostics import Error
 
 _Result = TypeVar("_Result")
@@ -29,15 +29,18 @@ class Failure:
     message: str
 
 
-class _Overdue(BaseException):
-    """No `except Exception` in a user's pass can swallow it."""
+UNFINISHED: Final = Failure("it was stopped before it had finished")
 
 
 class Workers:
-    """Without an `executor`, processes of its own, which end with the `with` block."""
+    """Without an `executor`, processes of its own, which end with the `with` block.
+
+    Ctrl-C sets `interrupted`. Then `map` gives `UNFINISHED` for what has not ended; outside `map`, it ends
+    the block. Tasks that are timed should run `alone`, one after another.
+    """
 
     def __init__(
-        self, executor: Executor | None, timeout: float, label: str, total: int, progress: bool
+        self, executor: Executor | None, timeout: float, label: str, total: int, progress: bool, alone: bool = False
     ) -> None:
         from tqdm.auto import tqdm
 
@@ -48,16 +51,34 @@ class Workers:
             )
         self._given, self._timeout, self._total = executor, checked_timeout(timeout), total
         self._own: Executor | None = None
+        self._most = 1 if alone else _MAX_WORKERS
+        self.interrupted = False
         self._bar = tqdm(total=total, desc=label, disable=not progress, leave=False)
 
     def __enter__(self) -> Workers:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
         self._bar.close()
         self._dismiss()
+        self.interrupted |= isinstance(error, KeyboardInterrupt)
+        return isinstance(error, KeyboardInterrupt)
+
+    def expect(self, total: int) -> None:
+        """Say how many tasks there will be in all, if that was not known at first."""
+        self._total = self._bar.total = total
+        self._bar.refresh()
 
     def map(self, tasks: Sequence[Callable[[], _Result]]) -> list[_Result | Failure]:
+        results: dict[int, _Result | Failure] = {}
+        try:
+            if not self.interrupted:
+                self._perform_all(tasks, results)
+        except KeyboardInterrupt:
+            self.interrupted = True
+        return [results.get(number, UNFINISHED) for number in range(len(tasks))]
+
+    def _perform_all(self, tasks: Sequence[Callable[[], _Result]], results: dict[int, _Result | Failure]) -> None:
         import cloudpickle
 
         try:
@@ -65,14 +86,12 @@ class Workers:
         except (pickle.PicklingError, TypeError, RecursionError) as error:
             hint = "does it use a global such as a file, a widget or a module of IR?"
             raise Error(f"a pass cannot be sent to other processes: {error}", hint=hint) from None
-        results: dict[int, _Result | Failure] = {}
         lost = self._round(dict(enumerate(payloads)), results)
         # A process that dies takes every pending task with it; alone, only the guilty ones die again.
         for number in lost:
             if self._given is not None or self._round({number: payloads[number]}, results):
                 results[number] = Failure("the process that ran it died")
                 self._bar.update()
-        return [results[number] for number in range(len(tasks))]
 
     def _round(self, payloads: dict[int, bytes], results: dict[int, _Result | Failure]) -> list[int]:
         futures: dict[Future[bytes], int] = {}
@@ -105,7 +124,7 @@ class Workers:
             import loky  # unlike multiprocessing, it does not run a script's main module again
 
             self._own = loky.ProcessPoolExecutor(
-                max(1, min(loky.cpu_count(), _MAX_WORKERS, self._total)),
+                max(1, min(loky.cpu_count(), self._most, self._total)),
                 initializer=signal.signal,  # Ctrl-C reaches them too, but it is for us to end them
                 initargs=(signal.SIGINT, signal.SIG_IGN),
             )
@@ -125,54 +144,10 @@ def describe(error: BaseException) -> str:
 def _perform(payload: bytes, seconds: float) -> bytes:
     try:
         task = pickle.loads(payload)
-        with _alarm(seconds):
+        with time_limit(seconds):
             result = task()
-    except _Overdue:
+    except Overdue:
         result = Failure(f"it took more than {seconds:g} s")
     except Exception as error:  # noqa: BLE001 - one task's failure must not end a study
         result = Failure(describe(error))
     return pickle.dumps(result)
-
-
-@contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
-    """A signal also ends a sleep, but Windows has none for this, and only a main thread gets them."""
-    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "setitimer"):
-        with _watchdog(seconds):
-            yield
-        return
-
-    def ring(*_: object) -> None:
-        raise _Overdue
-
-    previous = signal.signal(signal.SIGALRM, ring)
-    signal.setitimer(signal.ITIMER_REAL, seconds, 1.0)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-
-
-@contextmanager
-def _watchdog(seconds: float) -> Iterator[None]:
-    """Another thread has the exception raised in this one, at its next line of Python."""
-    ended, lock, ident = threading.Event(), threading.Lock(), ctypes.c_ulong(threading.get_ident())
-
-    def watch() -> None:
-        delay = seconds
-        while not ended.wait(delay):
-            with lock:
-                if not ended.is_set():
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(_Overdue))
-            delay = 1.0
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        try:
-            with lock:
-                ended.set()
-        finally:  # the exception may arrive just now
-            ended.set()

@@ -10,6 +10,7 @@ from typing import Final
 
 from irnb.codegen.object.machines import Machine
 from irnb.ir.layout import align_up
+from irnb.support.diagnostics import Error
 from irnb.support.names import decode, encode
 
 WRITE: Final = 1
@@ -206,3 +207,48 @@ def read_sections(file: bytes) -> dict[str, bytes]:
         decode(contents[names][entry[0] :].partition(b"\0")[0]): data
         for entry, data in zip(entries, contents, strict=True)
     }
+
+
+def read_object(file: bytes, machine: Machine) -> tuple[list[Section], list[Symbol]]:
+    """The sections of an object file, with their relocations, and its symbols."""
+    word = machine.word
+    if file[:6] != b"\x7fELF" + bytes([word // 4, 1]) or len(file) < _HEADER[word].size:
+        raise Error("this is no ELF object file for the target")
+    _, kind, number, _, _, _, table, *_, size, count, names = _HEADER[word].unpack_from(file)
+    if (kind, number) != (_RELOCATABLE, machine.number) or not count:
+        raise Error("this is no ELF object file for the target")
+    entries = [_SECTION[word].unpack_from(file, table + n * size) for n in range(count)]
+
+    def name_at(strings: int, offset: int) -> str:
+        start = entries[strings][4] + offset
+        return decode(file[start : file.index(0, start)])
+
+    sections, symbols = [], []
+    for name, holds, flags, _, offset, length, _, _, align, _ in entries:
+        holds = Holds(holds) if holds in set(Holds) else Holds.NOTES
+        data = bytearray() if holds is Holds.ZEROS else bytearray(file[offset : offset + length])
+        sections.append(Section(name_at(names, name), flags, holds, data, length, align))
+    for section, entry in zip(sections, entries, strict=True):
+        if section.holds is Holds.SYMBOLS:
+            for name, value, size, info, home in _symbol_entries(section.data, word):
+                symbol = Symbol(name_at(entry[6], name), sections[home] if 0 < home < count else None, value, size)
+                symbol.kind = Kind.FUNCTION if info & 15 == Kind.FUNCTION else Kind.UNKNOWN
+                symbol.binding, symbol.is_common = Binding(min(info >> 4, Binding.WEAK)), home == _COMMON
+                symbols.append(symbol)
+    for section, entry in zip(sections, entries, strict=True):
+        if section.holds is Holds.RELOCATIONS_WITH_ADDENDS:
+            for offset, kind, symbol_number, addend in struct.iter_unpack("<QIIq", section.data):
+                sections[entry[7]].references.append(Reference(offset, kind, symbols[symbol_number], addend))
+        elif section.holds is Holds.RELOCATIONS:
+            patched = sections[entry[7]]
+            for offset, info in struct.iter_unpack("<II", section.data):
+                addend = int.from_bytes(patched.data[offset : offset + 4], "little", signed=True)
+                patched.references.append(Reference(offset, info & 255, symbols[info >> 8], addend))
+    return sections, symbols
+
+
+def _symbol_entries(data: bytearray, word: int) -> list[tuple[int, ...]]:
+    """The name, value, size, binding with kind, and section of each."""
+    if word == 4:
+        return list(struct.iter_unpack("<IIIBxH", data))
+    return [(name, value, size, info, home) for name, info, home, value, size in struct.iter_unpack("<IBxHQQ", data)]

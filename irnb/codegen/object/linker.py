@@ -11,6 +11,7 @@ from irnb.codegen.emit.assembler import Code, Encoding
 from irnb.codegen.emit.lines import ABSOLUTE, Line, Relocation
 from irnb.ir.layout import align_up
 from irnb.ir.module import Module
+from irnb.ir.values import Symbol
 from irnb.support import graphs
 from irnb.support.diagnostics import Error
 
@@ -58,11 +59,8 @@ class Image:
     """
 
     def __init__(self, module: Module, codes: Sequence[Code], encoding: Encoding) -> None:
-        self.encoding, self.codes = encoding, list(codes)
-        self._aliases = {name: alias.target for name, alias in module.aliases.items()}
-        self.text, self.constants, self.variables = Section(), Section(), Section()
-        self.symbols: dict[str | bytes, tuple[Section, int]] = {}
-        self.functions: dict[str, int] = {}
+        self._begin(codes, encoding)
+        self._aliases |= {name: alias.target for name, alias in module.aliases.items()}
         for code in codes:
             align = max(code.align, module.functions[code.name].align)
             offset = self.text.add(code.data, len(code.data), align, encoding.filler)
@@ -72,6 +70,17 @@ class Image:
             ]
         self.code_size = self.text.size
         self._add_globals(module)
+        self._lay_out()
+
+    def _begin(self, codes: Sequence[Code], encoding: Encoding) -> None:
+        self.encoding, self.codes = encoding, list(codes)
+        self._aliases: dict[str, Symbol] = {}
+        self.text, self.constants, self.variables = Section(), Section(), Section()
+        self.symbols: dict[str | bytes, tuple[Section, int]] = {}
+        self.functions: dict[str, int] = {}
+
+    def _lay_out(self) -> None:
+        """Add what the relocations need, and give each section its place."""
         self.externals: dict[str, tuple[int, int]] = {}  # the offsets of its cell and its jump
         for relocation in [r for section in self.sections for r in section.relocations]:
             target = relocation.target

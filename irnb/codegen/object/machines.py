@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from irnb.codegen.emit.lines import ABSOLUTE, Fix
@@ -40,6 +41,9 @@ class Machine:
     pushes_return: bool
     has_mapping_symbols: bool  # "$x" marks where instructions start, and "$d" where data does
     dialect: Dialect
+    # For loading another compiler's object files: the other relocations by number, and flags that it needs.
+    fixes: Mapping[int, Fix]
+    compiler_flags: tuple[str, ...] = ()
 
     def relocation(self, fix: Fix) -> int:
         return self.address if fix is ABSOLUTE else fix.number

@@ -65,7 +65,8 @@ def read_project(files: Sequence[File], target: str) -> Module:
         return formats.read(files[0].source, files[0].format, target, files[0].flags)
     module = _link_for(tuple(files), target)
     if any(file.is_c for file in files):
-        certify(module, Recipe(partial(_link_for, tuple(files))))
+        in_c = tuple((f.source, f.flags) for f in files) if all(file.is_c for file in files) else ()
+        certify(module, Recipe(partial(_link_for, tuple(files)), files=in_c))
     return module
 
 

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+
+from irnb.support.diagnostics import Source
 
 if TYPE_CHECKING:
     from irnb.ir.module import Module
+
+CFile: TypeAlias = tuple[Source, tuple[str, ...]]  # with its flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +19,7 @@ class Recipe:
     """`front_end` gives the unoptimized module for a target. Each step edits a copy of that.
 
     `stamp` tells whether the module is still what these made of it. `made` keeps the results, by target.
+    `files` has all that the front end reads, if all of that is C.
     """
 
     front_end: Callable[[str], Module]
@@ -22,6 +27,7 @@ class Recipe:
     stamp: object = None
     made: dict[str, Module] = field(default_factory=dict)
     originals: dict[str, Module] = field(default_factory=dict)
+    files: tuple[CFile, ...] = ()
 
     def read(self, target: str) -> Module:
         """What the front end gives, which nobody may edit."""

@@ -8,7 +8,9 @@ from irnb.notebook.explorer.session import Session, Verdict
 from irnb.notebook.explorer.view import explore
 from irnb.research.bugs.blaming import Blame
 from irnb.research.bugs.fuzzing import Fuzzing
-from irnb.research.experiments.comparison import METRICS, Comparison
+from irnb.research.experiments.comparison import Comparison
+from irnb.research.experiments.measuring import METRICS
+from irnb.research.experiments.tables import cells
 from irnb.research.experiments.searching import Search
 from irnb_widgets import specs
 from irnb_widgets.alignment import align
@@ -62,7 +64,9 @@ def fuzzing_view(report: Fuzzing) -> View:
 
 
 def comparison_view(report: Comparison) -> View:
-    heading, *lines = report._lines()
+    if not report.rows:
+        return View(specs.note("The comparison was interrupted before its first row."), title="irnb: a comparison")
+    heading, *lines = cells(report)
     columns = [specs.column(name, "number" if n > 2 else "") for n, name in enumerate(heading)]
     rows: list[Spec] = []
     for line, row in zip(lines, report.rows, strict=False):
@@ -76,14 +80,16 @@ def comparison_view(report: Comparison) -> View:
     )
     failed = len(report.failures)
     state = f"{failed} of {len(report.rows)} rows failed." if failed else "All results agree."
+    if report.interrupted:
+        state = f"Interrupted after {len(report.rows)} rows. {state}"
     tabs = [specs.tab("rows", "Every row", specs.table(columns, rows, label="measurements"), wide=True)]
     tabs += [
         specs.tab(m, METRICS[m].capitalize(), _ratios(report, m), wide=True)
         for m in METRICS
-        if report._ratios(m)
+        if METRICS[m] in heading and report._ratios(m)
     ]
     top = specs.note(
-        f"{state} Geometric means, relative to {report.rows[0].pipeline}:", "bad" if failed else ""
+        f"{state} Geometric means, relative to {report._pipelines[0]}:", "bad" if failed else ""
     )
     return View(
         specs.group([top, means, specs.panes(tabs, only=True)]),

@@ -19,6 +19,7 @@ from irnb.research.behaviour.placement import start_elsewhere
 from irnb.research.counterexample import show
 from irnb.runtime import engines
 from irnb.runtime.executable import Executable
+from irnb.runtime.model.parameters import Model
 from irnb.runtime.process import STACK_OVERFLOW
 
 # One bit that is left open looks fixed in n variations once in 2**n times, so more are tried if cheap.
@@ -75,9 +76,9 @@ class Reference:
         """What runs a module as the reference was run."""
         return module if self.target is None else api.compile(module, self.target)
 
-    def judge(self, program: Module | Executable, budget: int | None, native: bool = False) -> Judgement:
+    def judge(self, program: Module | engines.Compiled, budget: int | None, native: bool = False, model: Model | None = None) -> Judgement:
         """Make the call of `program`. Only if it differs is the reference run again, with other choices."""
-        start = partial(engines.start, native=native)
+        start = partial(engines.start, native=native, model=model)
         seen = self.call.observe(program, budget, self.seen.shape, start=start)
         before, readings = self.outcome, tuple(seen.readings)
         if before.contrast(seen.outcome) is None:

@@ -2,51 +2,55 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import astuple, dataclass, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
-from typing import TYPE_CHECKING, Final, overload
+from typing import TYPE_CHECKING, TypeAlias, overload
 
 from irnb.codegen.target import DEFAULT_TARGETS
 from irnb.driver.pipelines import MakesPass, Pipeline, resolve
-from irnb.passes.base import Pass
 from irnb.research.bugs.blaming import target_names
-from irnb.research.experiments.workloads import (
-    Programs,
+from irnb.research.experiments import confidence, tables
+from irnb.research.experiments.external import External
+from irnb.research.experiments.measuring import (
+    ESTIMATES,
+    METRICS,
+    Compiler,
+    Method,
     Row,
-    Workload,
-    distinct,
+    check_metric,
+    cost,
     measure,
     reference_outcomes,
-    workloads,
 )
-from irnb.research.workers import Failure, Workers
+from irnb.research.experiments.workloads import Programs, Workload, distinct, workloads
+from irnb.research.record import Record, record_of, step_names
+from irnb.research.workers import UNFINISHED, Failure, Workers
 from irnb.runtime.engines import host_target
-from irnb.support.diagnostics import Error, did_you_mean
+from irnb.runtime.model.parameters import Model
+from irnb.support.diagnostics import Error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-METRICS: Final = {
-    "instructions": "executed instructions",
-    "code_size": "code bytes",
-    "spills": "spills",
-    "compile_seconds": "compile time",
-    "native_seconds": "native time",
-}
+Column: TypeAlias = "Pipeline | External"
 
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`rows` has one for each program, target and pipeline. Ratios are to the first pipeline."""
+    """`rows` has one for each program, target and pipeline. Ratios are to the first pipeline.
+
+    One that was `interrupted` has only the rows that were finished. `record` says how it was made.
+    """
 
     rows: list[Row]
+    interrupted: bool = False
+    record: Record = field(default_factory=dict, hash=False)
+    _pipelines: tuple[str, ...] = ()
 
     @property
     def failures(self) -> list[Row]:
@@ -54,10 +58,24 @@ class Comparison:
 
     def geomean(self, metric: str = "instructions") -> dict[tuple[str, str], float]:
         """The mean ratio by pipeline and target, over the programs that no pipeline fails on."""
-        ratios: dict[tuple[str, str], list[float]] = {}
-        for (_, pipeline, target), ratio in self._ratios(metric).items():
-            ratios.setdefault((pipeline, target), []).append(ratio)
-        return {key: geometric_mean(each) for key, each in ratios.items()}
+        return {
+            key: geometric_mean(cost(row, metric) / cost(first, metric) for row, first in pairs)
+            for key, pairs in self._pairs(metric).items()
+        }
+
+    def intervals(self, metric: str) -> dict[tuple[str, str], tuple[float, float]]:
+        """The 95% confidence interval of each of `geomean`'s ratios of times, but the first pipeline's."""
+        found = {}
+        for key, pairs in self._pairs(metric).items():
+            factors = [
+                (each.samples.get(metric, ()), sign / len(pairs))
+                for row, first in pairs
+                if row is not first
+                for each, sign in ((row, 1), (first, -1))
+            ]
+            if (interval := confidence.interval(factors)) is not None:
+                found[key] = interval
+        return found
 
     @overload
     def csv(self) -> str: ...
@@ -67,22 +85,36 @@ class Comparison:
 
     def csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """The rows as CSV. With `path`, they are written to that file instead."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerows([[each.name for each in fields(Row)], *map(astuple, self.rows)])
-        if path is None:
-            return text.getvalue()
-        try:
-            Path(path).write_text(text.getvalue(), "utf-8", "replace")
-        except OSError as error:
-            raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
-        return None
+        text = tables.csv_text(self.rows)
+        return text if path is None else tables.write(path, text)
+
+    @overload
+    def latex(self, metric: str = ..., target: str | None = ...) -> str: ...
+
+    @overload
+    def latex(self, metric: str = ..., target: str | None = ..., *, path: str | os.PathLike[str]) -> None: ...
+
+    def latex(
+        self,
+        metric: str = "instructions",
+        target: str | None = None,
+        *,
+        path: str | os.PathLike[str] | None = None,
+    ) -> str | None:
+        """One metric as a LaTeX `tabular`, for one target or all. With `path`, it is written there instead."""
+        self._check_has(metric)
+        targets = list(dict.fromkeys(row.target for row in self.rows))
+        if target is not None and target not in targets:
+            raise Error(f"the comparison has no target {target}", hint="it has " + ", ".join(targets))
+        text = tables.latex_text(self, metric, targets if target is None else [target])
+        return text if path is None else tables.write(path, text)
 
     def chart(self, metric: str = "instructions", target: str | None = None, ax: Axes | None = None) -> Axes:
         """Bars of the ratios for one target, by default the first, with their geometric mean."""
         from matplotlib import pyplot
 
-        target = target or self.rows[0].target
+        self._check_has(metric)
+        target = target or next((row.target for row in self.rows), "any target")
         ratios = {key[:2]: ratio for key, ratio in self._ratios(metric).items() if key[2] == target}
         if not ratios:
             raise Error(f"no program has a figure of {metric} on {target} for every pipeline")
@@ -105,54 +137,47 @@ class Comparison:
         return ax
 
     def __repr__(self) -> str:
-        lines = self._lines()
-        widths = [max(len(line[n]) for line in lines if len(line) > 4 or n < 3) for n in range(len(lines[0]))]
-        return "\n".join(
-            "  ".join(
-                text.ljust(widths[n]) if n < 3 or len(line) == 4 else text.rjust(widths[n])
-                for n, text in enumerate(line)
-            ).rstrip()
-            for line in lines
-        )
+        note = f"interrupted after {len(self.rows)} rows\n" if self.interrupted else ""
+        return note + tables.plain_text(self)
 
-    def _ratios(self, metric: str) -> dict[tuple[str, str, str], float]:
+    def _check_has(self, metric: str) -> None:
         check_metric(metric)
+        if metric in ESTIMATES and not self.record.get("model"):
+            raise Error(f"only a model gives {metric}", hint="compare with model=irnb.Model()")
+
+    def _pairs(self, metric: str) -> dict[tuple[str, str], list[tuple[Row, Row]]]:
+        """By pipeline and target, each row that has a ratio, with the first pipeline's row for its program."""
+        self._check_has(metric)
         groups: dict[tuple[str, str], list[Row]] = {}
         for row in self.rows:
             groups.setdefault((row.program, row.target), []).append(row)
-        ratios: dict[tuple[str, str, str], float] = {}
+        pairs: dict[tuple[str, str], list[tuple[Row, Row]]] = {}
         for rows in groups.values():
-            figures = [cost(row, metric) for row in rows if getattr(row, metric) is not None]
-            if len(figures) == len(rows) and all(figures):
-                ratios |= {
-                    (r.program, r.pipeline, r.target): n / figures[0]
-                    for r, n in zip(rows, figures, strict=True)
-                }
-        return ratios
+            measured = [row for row in rows if getattr(row, metric) is not None]
+            is_whole = len(rows) >= len(self._pipelines) and not any(row.error for row in rows)
+            if is_whole and rows[0] in measured and all(cost(row, metric) for row in measured):
+                for row in measured:
+                    pairs.setdefault((row.pipeline, row.target), []).append((row, rows[0]))
+        return pairs
 
-    def _lines(self) -> list[list[str]]:
-        """A heading, the rows and the means, as text. A failure has one cell for all its figures."""
-        metrics = [
-            m for m in METRICS if m != "native_seconds" or any(row.native_seconds for row in self.rows)
-        ]
-        lines = [["program", "target", "pipeline", *(METRICS[metric] for metric in metrics)]]
-        for row in self.rows:
-            figures = [row.error.split("\n")[0]] if row.error else [_figure(getattr(row, m)) for m in metrics]
-            lines.append([row.program, row.target, row.pipeline, *figures])
-        means = [self.geomean(metric) for metric in metrics]
-        for key in means[0]:
-            lines.append(
-                ["geomean", *key[::-1], *(f"{each[key]:.3f}×" if key in each else "" for each in means)]
-            )
-        return lines
+    def _ratios(self, metric: str) -> dict[tuple[str, str, str], float]:
+        return {
+            (row.program, row.pipeline, row.target): cost(row, metric) / cost(first, metric)
+            for pairs in self._pairs(metric).values()
+            for row, first in pairs
+        }
 
 
 def compare(
     programs: Programs = None,
-    pipelines: str | Iterable[Pipeline] | Mapping[str, Pipeline] = ("O0", "O1", "O2"),
+    pipelines: str | External | Iterable[Column] | Mapping[str, Column] = ("O0", "O1", "O2"),
     targets: str | Sequence[str] = DEFAULT_TARGETS,
     *,
     native: bool = False,
+    model: Model | None = None,
+    repeats: int = 5,
+    registers: int | None = None,
+    profile: MakesPass | None = None,
     executor: Executor | None = None,
     timeout: float = 300.0,
     progress: bool = True,
@@ -160,78 +185,87 @@ def compare(
     """Compile and run each program with each pipeline for each target, checking that results agree.
 
     A program is a module, text, a path, `(program, function, *args)`, or an `irnb.Program`, which may have
-    several files, a command line and input. None is the set that comes with irnb.
+    several files, a command line and input. None is the set that comes with irnb. A pipeline may be
+    another compiler, from `irnb.external`. Programs and pipelines may be dicts, for their labels.
 
-    Programs and pipelines may be dicts, for their labels. With `native`, the host's own
-    target is also timed. A failure, or a row that takes over `timeout` seconds, is a row too.
+    With `native`, the host's own target is also timed, and with a `model` there are its estimates. Each
+    time is taken `repeats` times. `registers` and `profile` hold for all of irnb's own pipelines.
+
+    A failure, or a row that takes over `timeout` seconds, is a row too. Ctrl-C gives the rows so far.
     """
-    machines = target_names(targets)
-    chosen, labelled = workloads(programs, machines), _labelled(pipelines)
+    machines, method = target_names(targets), Method(native, model, repeats, registers)
+    labelled = _labelled(pipelines, [] if profile is None else [profile])
     if not labelled or not machines:
         raise Error("a comparison needs at least one pipeline and one target")
     if native and host_target() not in machines:
         raise Error(f"native times need this machine's own target, {host_target()}, among the targets")
-    total = len(chosen) * len(machines) * (len(labelled) + 1)
-    with Workers(executor, timeout, "compare", total, progress) as workers:
-        return Comparison(Study(workers, chosen, machines).rows(labelled, native))
+    rows: list[Row] = []
+    record: Record = {}
+    with Workers(executor, timeout, "compare", 0, progress, alone=native) as workers:
+        chosen = workloads(programs, machines)
+        described = {label: _description(each, machines) for label, each in labelled.items()}
+        record = study_record(chosen, machines, method, pipelines=described)
+        workers.expect(len(chosen) * len(machines) * (len(labelled) + 1))
+        rows = Study(workers, chosen, machines, method).rows(labelled)
+    finished = [row for row in rows if row.error != UNFINISHED.message]
+    return Comparison(finished, workers.interrupted, record, tuple(labelled))
 
 
 class Study:
     """Programs on targets, whose right results are found once."""
 
-    def __init__(self, workers: Workers, chosen: Sequence[Workload], targets: Sequence[str]) -> None:
-        self.workers = workers
+    def __init__(
+        self, workers: Workers, chosen: Sequence[Workload], targets: Sequence[str], method: Method
+    ) -> None:
+        self.workers, self.method = workers, method
         self.cases = [(workload, target) for workload in chosen for target in targets]
         self.expected = workers.map([partial(reference_outcomes, *case) for case in self.cases])
 
-    def rows(self, pipelines: Mapping[str, Sequence[Pass]], native: bool = False) -> list[Row]:
+    def rows(self, pipelines: Mapping[str, Compiler]) -> list[Row]:
         jobs = [
             (workload, label, passes, target, expected)
             for (workload, target), expected in zip(self.cases, self.expected, strict=True)
             for label, passes in pipelines.items()
         ]
-        results = self.workers.map([partial(measure, *job, native) for job in jobs])
+        results = self.workers.map([partial(measure, *job, self.method) for job in jobs])
         return [
             Row(workload.name, label, target, error=result.message) if isinstance(result, Failure) else result
             for (workload, label, _, target, _), result in zip(jobs, results, strict=True)
         ]
 
 
-def cost(row: Row, metric: str) -> float:
-    """What ratios are taken of. Spills are often zero, so it is one more than their count."""
-    return float(getattr(row, metric)) + (1 if metric == "spills" else 0)
+def study_record(chosen: Sequence[Workload], targets: Sequence[str], method: Method, **more: object) -> Record:
+    programs = {each.name: each.description for each in chosen}
+    return record_of(programs=programs, targets=list(targets), **asdict(method), **more)
 
 
-def check_metric(metric: str) -> None:
-    if str(metric) not in METRICS:
-        hint = did_you_mean(metric, METRICS) or "there are " + ", ".join(METRICS)
-        raise Error(f"unknown metric {metric}", hint=hint)
+def _description(compiler: Compiler, targets: Sequence[str]) -> object:
+    if not isinstance(compiler, External):
+        return step_names(compiler)
+    versions = {}
+    for target in targets:
+        with suppress(Error):  # its rows will say that there is no compiler for this target
+            versions[target] = compiler.version_for(target)
+    return {"command": compiler.name, "versions": versions}
 
 
-def _labelled(pipelines: str | Iterable[Pipeline] | Mapping[str, Pipeline]) -> dict[str, list[Pass]]:
-    if isinstance(pipelines, Mapping):
-        return {str(label): resolve(pipeline) for label, pipeline in pipelines.items()}
-    if isinstance(pipelines, str | MakesPass) or not isinstance(pipelines, Iterable):
-        return _labelled([pipelines])
-    listed = [*pipelines]
-    resolved = [resolve(each) for each in listed]
-    return dict(zip(distinct(map(label_of, listed)), resolved, strict=True))
+def _labelled(
+    pipelines: str | External | Iterable[Column] | Mapping[str, Column], first: Sequence[MakesPass]
+) -> dict[str, Compiler]:
+    if not isinstance(pipelines, Mapping):
+        is_one = isinstance(pipelines, str | MakesPass) or not isinstance(pipelines, Iterable)
+        listed: list[Column] = [pipelines] if is_one else [*pipelines]  # type: ignore[list-item, misc]
+        pipelines = dict(zip(distinct(map(label_of, listed)), listed, strict=True))
+    return {
+        str(label): each if isinstance(each, External) else [*resolve(first), *resolve(each)]
+        for label, each in pipelines.items()
+    }
 
 
 def label_of(pipeline: object) -> str:
     if isinstance(pipeline, list | tuple):
         return ",".join(map(label_of, pipeline)) or "O0"
     return str(getattr(pipeline, "name", pipeline))
-
-
-def _figure(value: float | None) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, int):
-        return f"{value:,}"
-    if value < 0.01:
-        return f"{value * 1000:,.3f} ms"
-    return f"{value * 1000:,.0f} ms"
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,8 @@
-"""The programs of a study, as text that can go to another process, and how each is measured."""
+"""The programs of a study, as text that can go to another process."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +14,7 @@ from irnb import api
 from irnb.frontend import formats
 from irnb.frontend.runs import find_runs
 from irnb.ir.module import Module
-from irnb.passes.base import Pass
+from irnb.ir.origin.recipe import CFile, intact_recipe
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.observation import Observation
 from irnb.research.behaviour.reference import Reference
@@ -23,6 +24,7 @@ from irnb.runtime.executable import Executable
 from irnb.runtime.process import Limits, Result, World
 from irnb.runtime.retarget import for_target
 from irnb.support.diagnostics import Error, Source, Trap
+from irnb.support.names import encode
 from irnb.support.source import make_source, read_source
 
 # A `Program`, module, text or path; or a tuple of one of the last three, a function's name and its arguments.
@@ -30,8 +32,6 @@ Runnable: TypeAlias = "Program | Module | str | os.PathLike[str] | tuple[object,
 Programs: TypeAlias = "Runnable | Iterable[Runnable] | Mapping[str, Runnable] | None"
 
 _SHIPPED = Path(__file__).with_name("programs")
-_INTERPRETED = 3_000_000  # instructions; beyond them, unoptimized machine code is the reference
-_NATIVE_RUNS = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +54,23 @@ class Workload:
     """`source` is what went wrong instead, if the program could not even be found.
 
     A module from C has another source for each target of another ABI, in `retargeted`.
+    `c_files` are what a module was read from, for another compiler.
     """
 
     name: str
     source: Source | str
     calls: tuple[Invocation, ...] = ()
     retargeted: Mapping[str, Source | str] = field(default_factory=dict)
+    c_files: tuple[CFile, ...] = ()
+
+    @property
+    def description(self) -> dict[str, object]:
+        """For the record of a result."""
+        sources = [source for source, _ in self.c_files] or [self.source, *self.retargeted.values()]
+        text = "".join(each.text for each in sources if isinstance(each, Source))
+        calls = [f"{call.name}{tuple(call.argv or call.args)!r:.200}" for call in self.calls]
+        flags = sorted({" ".join(flags) for _, flags in self.c_files if flags})
+        return {"sha256": hashlib.sha256(encode(text)).hexdigest(), "calls": calls, "cflags": flags}
 
     def load(self, target: str) -> tuple[Module, tuple[Invocation, ...]]:
         """Unless calls were given, they are the text's `run:` lines, or else one of main."""
@@ -73,33 +84,25 @@ class Workload:
         return module, calls or (Invocation("main"),)
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    """One program through one pipeline for one target. With an `error`, the numbers are None."""
-
-    program: str
-    pipeline: str
-    target: str
-    instructions: int | None = None
-    code_size: int | None = None
-    spills: int | None = None
-    compile_seconds: float | None = None
-    native_seconds: float | None = None
-    error: str | None = None
-
-
-def workloads(programs: Programs, targets: Sequence[str] = ()) -> list[Workload]:
+def labelled_programs(programs: Programs) -> list[tuple[str, object]]:
+    """Each program, unread, with the label that it was given, if any."""
     if programs is None:
         programs = sorted(_SHIPPED.glob("*.ir"))
     is_call = isinstance(programs, tuple) and len(programs) > 1 and _is_name(programs[1])
+    found: list[tuple[str, object]]
     if isinstance(programs, Mapping):
-        found = [_workload(program, str(name), targets) for name, program in programs.items()]
+        found = [(str(name), program) for name, program in programs.items()]
     elif is_call or isinstance(programs, Module | str | os.PathLike) or not isinstance(programs, Iterable):
-        found = [_workload(programs, "", targets)]
+        found = [("", programs)]
     else:
-        found = [_workload(program, "", targets) for program in programs]
+        found = [("", program) for program in programs]
     if not found:
         raise Error("there are no programs to measure")
+    return found
+
+
+def workloads(programs: Programs, targets: Sequence[str] = ()) -> list[Workload]:
+    found = [_workload(program, name, targets) for name, program in labelled_programs(programs)]
     names = distinct(each.name for each in found)
     return [replace(each, name=name) for each, name in zip(found, names, strict=True)]
 
@@ -124,6 +127,11 @@ def _calls_in(source: Source) -> tuple[Invocation, ...]:
     return tuple(Invocation(run.name, run.args) for run in find_runs(source))
 
 
+def _c_files(module: Module) -> tuple[CFile, ...]:
+    recipe = intact_recipe(module)
+    return () if recipe is None else recipe.files
+
+
 def _text_for(module: Module, target: str) -> Source | str:
     try:
         return Source("module.ir", str(for_target(module, target)))
@@ -143,14 +151,16 @@ def _whole(program: Program, name: str, targets: Sequence[str]) -> Workload:
             raise Error("a module has been compiled already", hint="give cflags to irnb.load")
         return replace(_workload(source, name or "main", targets), calls=(call,))
     texts: dict[str, Source | str] = {}
+    files: tuple[CFile, ...] = ()
     for target in targets:
         try:
-            texts[target] = Source("module.ir", str(api.load(source, target=target, cflags=program.cflags)))
+            module = api.load(source, target=target, cflags=program.cflags)
+            texts[target], files = Source("module.ir", str(module)), _c_files(module)
         except Error as error:
             texts[target] = str(error)
     first = source[0] if isinstance(source, list | tuple) and source else source
     name = name or (Path(first).stem if isinstance(first, str | os.PathLike) else "main")
-    return Workload(name, "it was not read for this target", (call,), texts)
+    return Workload(name, "it was not read for this target", (call,), texts, files)
 
 
 def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
@@ -166,7 +176,7 @@ def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
             target: _text_for(program, target) for target in targets if program.abi not in (None, target)
         }
         name = name or (calls[0].name if calls else "main")
-        return Workload(name, Source("module.ir", str(program)), calls, texts)
+        return Workload(name, Source("module.ir", str(program)), calls, texts, _c_files(program))
     if isinstance(program, str) and ("{" in program or "\n" in program):
         return Workload(name or (calls[0].name if calls else "text"), make_source(program), calls)
     if not isinstance(program, str | os.PathLike):
@@ -179,60 +189,3 @@ def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
         return Workload(name or path.stem, read_source(path), calls)
     except Error as error:
         return Workload(name or path.stem, str(error))
-
-
-@dataclass(frozen=True, slots=True)
-class Expected:
-    """A `Reference` without its module, to go to another process."""
-
-    seen: Observation
-    target: str | None
-
-
-def reference_outcomes(workload: Workload, target: str) -> list[Expected]:
-    module, calls = workload.load(target)
-    expected = []
-    for call in calls:
-        reference = Reference.interpreted(module, call, _INTERPRETED)
-        if reference.seen.is_too_long:
-            reference = Reference.compiled(module, call, target)
-        if not isinstance(reference.seen.result, Result):
-            raise Error(f"{call} fails before any pass has run: {reference.outcome.ending}")
-        expected.append(Expected(reference.seen, reference.target))
-    return expected
-
-
-def measure(
-    workload: Workload,
-    label: str,
-    passes: Sequence[Pass],
-    target: str,
-    expected: Sequence[Expected] | Failure,
-    native: bool,
-) -> Row | Failure:
-    if isinstance(expected, Failure):
-        return expected
-    module, calls = workload.load(target)
-    # The first compilation pays for imports and fills the encoder's table, whichever pipeline comes first.
-    for _ in range(2):
-        start = time.thread_time()
-        executable = Executable(api.optimize(module, passes), target)
-        seconds = time.thread_time() - start
-    instructions, native_seconds = 0, []
-    for call, each in zip(calls, expected, strict=True):
-        reference = Reference(module, call, each.seen, each.target)
-        judgements = [reference.judge(executable, reference.allowance)]
-        if native and target == host_target():
-            check_choice(target, True, Limits(), World())
-            judgements += [reference.judge(executable, None, native=True) for _ in range(_NATIVE_RUNS)]
-        for judgement in judgements:
-            if problem := judgement.complaint():
-                raise Error(f"wrong result of {call}; {problem}")
-            if isinstance(judgement.seen.result, Trap):  # as it may, by what is unspecified
-                raise judgement.seen.result
-        results = [each.seen.result for each in judgements if isinstance(each.seen.result, Result)]
-        instructions += results[0].instructions or 0
-        if results[1:]:
-            native_seconds.append(min(result.seconds or 0.0 for result in results[1:]))
-    figures = instructions, len(executable.code), executable._spills, seconds
-    return Row(workload.name, label, target, *figures, sum(native_seconds) if native_seconds else None)

@@ -25,7 +25,7 @@ _PAIRS = ("eq ne", "hs lo", "mi pl", "vs vc", "hi ls", "ge lt", "gt le", "cbz cb
 OPPOSITE: Final = {a: b for pair in _PAIRS for a, b in (pair.split(), pair.split()[::-1])}
 
 _B, _ADRP_X16, _LDR_X16, _BR_X16 = 0x14000000, 0x90000010, 0xF9400210, 0xD61F0200
-_LOW_SHIFTS = {elf.LOW: 0, elf.LOW32: 2, elf.LOW64: 3, elf.LOW128: 4, elf.GOT_LOW: 3}
+_LOW_SHIFTS = {elf.LOW: 0, elf.LOW16: 1, elf.LOW32: 2, elf.LOW64: 3, elf.LOW128: 4, elf.GOT_LOW: 3}
 
 
 def opposite_branch(name: str) -> str:
@@ -91,6 +91,8 @@ class ArmEncoding(Encoding):
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
         if fix in _LOW_SHIFTS:
             bits = (address & 0xFFF) >> _LOW_SHIFTS[fix] << 10
+        elif fix is elf.RELATIVE:
+            bits = _field(address - place, 32)
         elif fix in (elf.PAGE, elf.GOT_PAGE):
             bits = _split_immediate((address >> 12) - (place >> 12))
         else:

@@ -23,4 +23,5 @@ MACHINE: Final = Machine(
     pushes_return=True,
     has_mapping_symbols=False,
     dialect=intel_dialect(".quad", "R_X86_64_64"),
+    fixes={2: RELATIVE, 4: CALL, 9: GOT, 41: GOT, 42: GOT},
 )

@@ -25,4 +25,6 @@ MACHINE: Final = Machine(
     pushes_return=True,
     has_mapping_symbols=False,
     dialect=intel_dialect(".long", "R_386_32"),
+    fixes={2: CALL, 4: CALL},
+    compiler_flags=("-fno-pic", "-msse2", "-mfpmath=sse"),  # as irnb's own code is
 )
