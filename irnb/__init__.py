@@ -26,11 +26,13 @@ if TYPE_CHECKING:
     from irnb.research.bugs.reduction import reduce as reduce
     from irnb.research.equivalence import equivalent as equivalent
     from irnb.research.experiments.comparison import compare as compare
+    from irnb.research.experiments.external import external as external
     from irnb.research.experiments.searching import search as search
     from irnb.research.experiments.workloads import Program as Program
     from irnb.research.rules import rule as rule
     from irnb.research.user_analysis import dataflow as dataflow
     from irnb.research.user_pass import function_pass as function_pass
+    from irnb.runtime.model.parameters import Model as Model
     from irnb.support.diagnostics import Diagnostic as Diagnostic
     from irnb.support.diagnostics import Error as Error
     from irnb.support.diagnostics import Trap as Trap
@@ -46,11 +48,13 @@ _HOMES = {
     "POISON": "irnb.ir.semantics.meaning",
     "Builder": "irnb.frontend.builder",
     "profile": "irnb.api",
+    "Model": "irnb.runtime.model.parameters",
     "Program": "irnb.research.experiments.workloads",
     "blame": "irnb.research.bugs.blaming",
     "compare": "irnb.research.experiments.comparison",
     "dataflow": "irnb.research.user_analysis",
     "equivalent": "irnb.research.equivalence",
+    "external": "irnb.research.experiments.external",
     "function_pass": "irnb.research.user_pass",
     "fuzz": "irnb.research.bugs.fuzzing",
     "reduce": "irnb.research.bugs.reduction",

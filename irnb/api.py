@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from irnb.driver.trace import Trace
     from irnb.passes.profile.counts import Profile
     from irnb.runtime.executable import Executable
+    from irnb.runtime.model.parameters import Model
 
 _DEFAULTS = Limits()
 
@@ -162,6 +163,7 @@ def run(
     native: bool = False,
     profile: Profile | None = None,
     libraries: Sequence[str | os.PathLike[str]] = (),
+    model: Model | None = None,
     max_instructions: int | None = None,
     max_seconds: float | None = None,
     max_memory: int = _DEFAULTS.memory,
@@ -182,6 +184,8 @@ def run(
 
     A `profile` guides the back end, as for `compile`.
 
+    With a `model`, an emulated run also estimates its cycles, cache misses and mispredictions.
+
     Unless told otherwise, a run stops after 30 million IR or 2 billion machine instructions, or
     after 60 seconds.
     """
@@ -192,12 +196,12 @@ def run(
         target = engines.host_target() if native else "interp"
     limits = Limits(max_instructions, max_memory, max_output, max_seconds)
     world = engines.make_world(_sound(module), stdin, externs, libraries, files, dir)
-    engines.check_choice(target, native, limits, world)
+    engines.check_choice(target, native, limits, world, model)
     callable_function(module, name)
     if profile is not None:
         module = optimize(module, (), profile=profile)
     program = module if target == "interp" else compile(module, target)
-    return run_function(engines.start(program, limits, world, native), name, args, argv)
+    return run_function(engines.start(program, limits, world, native, model), name, args, argv)
 
 
 def profile(

@@ -5,10 +5,9 @@ from __future__ import annotations
 import platform
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from importlib import metadata
+from importlib import import_module, metadata
 from typing import Final, TypeAlias
 
-import irnb
 from irnb.passes.base import Pass
 
 Record: TypeAlias = dict[str, object]  # it holds only what JSON can
@@ -18,7 +17,7 @@ _PACKAGES: Final = ("unicorn", "capstone", "keystone-engine", "ziglang", "z3-sol
 
 
 def record_of(**settings: object) -> Record:
-    versions = {"irnb": irnb.__version__, "python": platform.python_version()}
+    versions = {"irnb": import_module("irnb").__version__, "python": platform.python_version()}
     versions |= {name: each.version for name in _PACKAGES for each in metadata.distributions(name=name)}
     date = datetime.now(UTC).isoformat(timespec="seconds")
     return {"date": date, "host": platform.platform(), "versions": versions, **settings}

@@ -5,13 +5,10 @@ They travel as bytes from cloudpickle, so a pass that was defined in a cell gets
 
 from __future__ import annotations
 
-import ctypes
 import pickle
 import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Final, TypeVar
 
@@ -40,7 +37,13 @@ class Workers:
     """
 
     def __init__(
-        self, executor: Executor | None, timeout: float, label: str, total: int, progress: bool, alone: bool = False
+        self,
+        executor: Executor | None,
+        timeout: float,
+        label: str,
+        total: int,
+        progress: bool,
+        alone: bool = False,
     ) -> None:
         from tqdm.auto import tqdm
 
@@ -78,7 +81,9 @@ class Workers:
             self.interrupted = True
         return [results.get(number, UNFINISHED) for number in range(len(tasks))]
 
-    def _perform_all(self, tasks: Sequence[Callable[[], _Result]], results: dict[int, _Result | Failure]) -> None:
+    def _perform_all(
+        self, tasks: Sequence[Callable[[], _Result]], results: dict[int, _Result | Failure]
+    ) -> None:
         import cloudpickle
 
         try:

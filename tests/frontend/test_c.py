@@ -120,14 +120,14 @@ def test_ir_that_depends_on_its_abi_is_refused_on_another(text, made_for, reason
 
 def test_a_clang_on_the_path_serves_too(monkeypatch):
     tool(*clang.NAMES)
-    monkeypatch.setattr(c, "_bundled_clang", lambda target: None)
+    monkeypatch.setattr(c, "bundled_clang", lambda target: None)
     module = irnb.parse("#include <stdio.h>\n" + SQUARES, "c", target=host_target())
     assert irnb.run(module, "squares", 3).value == 14
     assert module["squares"].location.line == 2
 
 
 def test_without_clang_the_install_command_is_given(monkeypatch, tmp_path):
-    monkeypatch.setattr(c, "_bundled_clang", lambda target: None)
+    monkeypatch.setattr(c, "bundled_clang", lambda target: None)
     monkeypatch.setenv("PATH", str(tmp_path))
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert f"pip install {' '.join(project['optional-dependencies']['c'])}" in mistakes(SQUARES)[0].hint

@@ -231,7 +231,9 @@ def read_object(file: bytes, machine: Machine) -> tuple[list[Section], list[Symb
     for section, entry in zip(sections, entries, strict=True):
         if section.holds is Holds.SYMBOLS:
             for name, value, size, info, home in _symbol_entries(section.data, word):
-                symbol = Symbol(name_at(entry[6], name), sections[home] if 0 < home < count else None, value, size)
+                symbol = Symbol(
+                    name_at(entry[6], name), sections[home] if 0 < home < count else None, value, size
+                )
                 symbol.kind = Kind.FUNCTION if info & 15 == Kind.FUNCTION else Kind.UNKNOWN
                 symbol.binding, symbol.is_common = Binding(min(info >> 4, Binding.WEAK)), home == _COMMON
                 symbols.append(symbol)
@@ -251,4 +253,7 @@ def _symbol_entries(data: bytearray, word: int) -> list[tuple[int, ...]]:
     """The name, value, size, binding with kind, and section of each."""
     if word == 4:
         return list(struct.iter_unpack("<IIIBxH", data))
-    return [(name, value, size, info, home) for name, info, home, value, size in struct.iter_unpack("<IBxHQQ", data)]
+    return [
+        (name, value, size, info, home)
+        for name, info, home, value, size in struct.iter_unpack("<IBxHQQ", data)
+    ]

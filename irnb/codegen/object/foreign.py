@@ -41,7 +41,10 @@ class ForeignImage(Image):
             raise Error("irnb cannot load another compiler's thread-local variables")
         data, align = bytes(section.data), max(1, section.align)
         if section.flags & elf.EXECUTE:
-            self._homes[section] = self.text, self.text.add(data, len(data), max(align, 16), self.encoding.filler)
+            self._homes[section] = (
+                self.text,
+                self.text.add(data, len(data), max(align, 16), self.encoding.filler),
+            )
         else:
             home = self.variables if section.flags & elf.WRITE else self.constants
             self._homes[section] = home, home.add(data, section.size, align)

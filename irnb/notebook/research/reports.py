@@ -10,8 +10,8 @@ from irnb.research.bugs.blaming import Blame
 from irnb.research.bugs.fuzzing import Fuzzing
 from irnb.research.experiments.comparison import Comparison
 from irnb.research.experiments.measuring import METRICS
-from irnb.research.experiments.tables import cells
 from irnb.research.experiments.searching import Search
+from irnb.research.experiments.tables import cells
 from irnb_widgets import specs
 from irnb_widgets.alignment import align
 from irnb_widgets.specs import Spec
@@ -65,7 +65,9 @@ def fuzzing_view(report: Fuzzing) -> View:
 
 def comparison_view(report: Comparison) -> View:
     if not report.rows:
-        return View(specs.note("The comparison was interrupted before its first row."), title="irnb: a comparison")
+        return View(
+            specs.note("The comparison was interrupted before its first row."), title="irnb: a comparison"
+        )
     heading, *lines = cells(report)
     columns = [specs.column(name, "number" if n > 2 else "") for n, name in enumerate(heading)]
     rows: list[Spec] = []
@@ -88,9 +90,7 @@ def comparison_view(report: Comparison) -> View:
         for m in METRICS
         if METRICS[m] in heading and report._ratios(m)
     ]
-    top = specs.note(
-        f"{state} Geometric means, relative to {report._pipelines[0]}:", "bad" if failed else ""
-    )
+    top = specs.note(f"{state} Geometric means, relative to {report._pipelines[0]}:", "bad" if failed else "")
     return View(
         specs.group([top, means, specs.panes(tabs, only=True)]),
         state={"panes": ["rows"]},

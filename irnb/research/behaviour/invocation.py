@@ -5,19 +5,20 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from irnb.ir.module import Module
 from irnb.research.behaviour.observation import Observation, Shape, observe
 from irnb.runtime import engines
 from irnb.runtime.buffers import blocks_of, contents
-from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.runtime.libc.clocks import host_clock
 from irnb.runtime.process import Limits, Process, World
 
 if TYPE_CHECKING:
     from numpy import dtype, generic
+
+_Program = TypeVar("_Program", bound=Module | engines.Compiled)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,12 +66,12 @@ class Invocation:
 
     def observe(
         self,
-        program: Module | Executable,
+        program: _Program,
         budget: int | None = None,
         shape: Shape | None = None,
         *,
         clock: Callable[[int], int] = host_clock,
-        start: Callable[[Module | Executable, Limits, World], Process] = engines.start,
+        start: Callable[[_Program, Limits, World], Process] = engines.start,
     ) -> Observation:
         """A module is interpreted. `shape` is that of the run with which this one is to be compared."""
         readings: list[int] = []

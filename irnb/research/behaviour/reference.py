@@ -76,7 +76,13 @@ class Reference:
         """What runs a module as the reference was run."""
         return module if self.target is None else api.compile(module, self.target)
 
-    def judge(self, program: Module | engines.Compiled, budget: int | None, native: bool = False, model: Model | None = None) -> Judgement:
+    def judge(
+        self,
+        program: Module | engines.Compiled,
+        budget: int | None,
+        native: bool = False,
+        model: Model | None = None,
+    ) -> Judgement:
         """Make the call of `program`. Only if it differs is the reference run again, with other choices."""
         start = partial(engines.start, native=native, model=model)
         seen = self.call.observe(program, budget, self.seen.shape, start=start)

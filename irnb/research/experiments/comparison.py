@@ -11,8 +11,10 @@ from functools import partial
 from statistics import geometric_mean
 from typing import TYPE_CHECKING, TypeAlias, overload
 
+from irnb.api import guided
 from irnb.codegen.target import DEFAULT_TARGETS
 from irnb.driver.pipelines import MakesPass, Pipeline, resolve
+from irnb.passes.profile.counts import Profile
 from irnb.research.bugs.blaming import target_names
 from irnb.research.experiments import confidence, tables
 from irnb.research.experiments.external import External
@@ -85,8 +87,7 @@ class Comparison:
 
     def csv(self, path: str | os.PathLike[str] | None = None) -> str | None:
         """The rows as CSV. With `path`, they are written to that file instead."""
-        text = tables.csv_text(self.rows)
-        return text if path is None else tables.write(path, text)
+        return tables.deliver(tables.csv_text(self.rows), path)
 
     @overload
     def latex(self, metric: str = ..., target: str | None = ...) -> str: ...
@@ -101,13 +102,12 @@ class Comparison:
         *,
         path: str | os.PathLike[str] | None = None,
     ) -> str | None:
-        """One metric as a LaTeX `tabular`, for one target or all. With `path`, it is written there instead."""
+        """One metric as a LaTeX `tabular`, for one target or all. With `path`, it goes to that file."""
         self._check_has(metric)
         targets = list(dict.fromkeys(row.target for row in self.rows))
         if target is not None and target not in targets:
             raise Error(f"the comparison has no target {target}", hint="it has " + ", ".join(targets))
-        text = tables.latex_text(self, metric, targets if target is None else [target])
-        return text if path is None else tables.write(path, text)
+        return tables.deliver(tables.latex_text(self, metric, targets if target is None else [target]), path)
 
     def chart(self, metric: str = "instructions", target: str | None = None, ax: Axes | None = None) -> Axes:
         """Bars of the ratios for one target, by default the first, with their geometric mean."""
@@ -146,7 +146,7 @@ class Comparison:
             raise Error(f"only a model gives {metric}", hint="compare with model=irnb.Model()")
 
     def _pairs(self, metric: str) -> dict[tuple[str, str], list[tuple[Row, Row]]]:
-        """By pipeline and target, each row that has a ratio, with the first pipeline's row for its program."""
+        """By pipeline and target, each row that has a ratio, with the first row of its program."""
         self._check_has(metric)
         groups: dict[tuple[str, str], list[Row]] = {}
         for row in self.rows:
@@ -177,7 +177,7 @@ def compare(
     model: Model | None = None,
     repeats: int = 5,
     registers: int | None = None,
-    profile: MakesPass | None = None,
+    profile: Profile | None = None,
     executor: Executor | None = None,
     timeout: float = 300.0,
     progress: bool = True,
@@ -194,7 +194,7 @@ def compare(
     A failure, or a row that takes over `timeout` seconds, is a row too. Ctrl-C gives the rows so far.
     """
     machines, method = target_names(targets), Method(native, model, repeats, registers)
-    labelled = _labelled(pipelines, [] if profile is None else [profile])
+    labelled = _labelled(pipelines, profile)
     if not labelled or not machines:
         raise Error("a comparison needs at least one pipeline and one target")
     if native and host_target() not in machines:
@@ -234,7 +234,9 @@ class Study:
         ]
 
 
-def study_record(chosen: Sequence[Workload], targets: Sequence[str], method: Method, **more: object) -> Record:
+def study_record(
+    chosen: Sequence[Workload], targets: Sequence[str], method: Method, **more: object
+) -> Record:
     programs = {each.name: each.description for each in chosen}
     return record_of(programs=programs, targets=list(targets), **asdict(method), **more)
 
@@ -250,14 +252,14 @@ def _description(compiler: Compiler, targets: Sequence[str]) -> object:
 
 
 def _labelled(
-    pipelines: str | External | Iterable[Column] | Mapping[str, Column], first: Sequence[MakesPass]
+    pipelines: str | External | Iterable[Column] | Mapping[str, Column], profile: Profile | None
 ) -> dict[str, Compiler]:
     if not isinstance(pipelines, Mapping):
         is_one = isinstance(pipelines, str | MakesPass) or not isinstance(pipelines, Iterable)
         listed: list[Column] = [pipelines] if is_one else [*pipelines]  # type: ignore[list-item, misc]
         pipelines = dict(zip(distinct(map(label_of, listed)), listed, strict=True))
     return {
-        str(label): each if isinstance(each, External) else [*resolve(first), *resolve(each)]
+        str(label): each if isinstance(each, External) else resolve(guided(each, profile))
         for label, each in pipelines.items()
     }
 

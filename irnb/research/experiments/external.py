@@ -33,7 +33,7 @@ from irnb.support.diagnostics import Error
 from irnb.support.names import decode, encode, spell
 from irnb.support.registry import DEFAULT_TARGET
 
-# The program is to mean what it does to irnb, and to call the C library as often. A user's flags overrule these.
+# With these, a program means what it does to irnb, and calls the C library as often. Later flags win.
 _SAME_MEANING: Final = ("-ffp-contract=off", "-fno-strict-aliasing", "-D__NO_INLINE__", "-D__NO_CTYPE", "-w")
 # Hidden visibility gives the code of an ordinary executable, except that it needs no copy relocations.
 _LOADABLE: Final = (
@@ -65,7 +65,9 @@ class External:
             return [_compile([*start, *end, "-x", "ir"], encode(formats.write(module, "llvm")), None)]
         common = ["-fcommon"] if len(files) > 1 else []
         return [
-            _compile([*start, *common, *flags, *end, "-x", "c"], located_text(source), Path(source.name).parent)
+            _compile(
+                [*start, *common, *flags, *end, "-x", "c"], located_text(source), Path(source.name).parent
+            )
             for source, flags in files
         ]
 
@@ -93,14 +95,20 @@ def external(command: str | Sequence[str]) -> External:
     program, *flags = words
     found = shutil.which(program) or (clang_on_path() if program == "clang" else None)
     if found is not None:
-        compiler = [program if Path(program).name == program and shutil.which(program) else str(Path(found).absolute())]
+        compiler = [
+            program
+            if Path(program).name == program and shutil.which(program)
+            else str(Path(found).absolute())
+        ]
     elif program == "clang" and bundled_clang(DEFAULT_TARGET):
         compiler = []
     else:
         raise Error(f"there is no compiler {program} on this machine")
     asked = compiler or bundled_clang(DEFAULT_TARGET) or []
     name = command if isinstance(command, str) else " ".join(words)
-    return External(name, _ask(asked, "--version"), tuple(compiler), tuple(flags), _ask(asked, "-dumpmachine"))
+    return External(
+        name, _ask(asked, "--version"), tuple(compiler), tuple(flags), _ask(asked, "-dumpmachine")
+    )
 
 
 def _ask(compiler: Sequence[str], flag: str) -> str:

@@ -155,7 +155,9 @@ def _build(module: Module, passes: Sequence[Pass], target: str, method: Method) 
     return Executable(api.optimize(module, passes), target, method.registers)
 
 
-def _timed(make: Callable[[], _Made], clock: Callable[[], float], method: Method) -> tuple[_Made, list[float]]:
+def _timed(
+    make: Callable[[], _Made], clock: Callable[[], float], method: Method
+) -> tuple[_Made, list[float]]:
     """A first compilation pays for imports and fills the encoder's table, so it is not timed."""
     made, seconds = make(), []
     for _ in range(method.repeats):

@@ -23,8 +23,8 @@ from irnb.research.experiments.workloads import Programs, workloads
 from irnb.research.record import Record, step_names
 from irnb.research.workers import UNFINISHED, Workers
 from irnb.runtime.model.parameters import Model
-from irnb.support.names import listed
 from irnb.support.diagnostics import Error
+from irnb.support.names import listed
 from irnb.support.registry import DEFAULT_TARGET
 
 _BROOD = 6  # orders tried side by side. It is fixed, so that the result does not depend on the workers

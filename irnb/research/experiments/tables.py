@@ -98,11 +98,15 @@ def escape(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", " ", text).translate(str.maketrans(_LATEX))
 
 
-def write(path: str | os.PathLike[str], text: str) -> None:
+def deliver(text: str, path: str | os.PathLike[str] | None) -> str | None:
+    """The text, unless it goes to a file. Then a notebook has nothing to echo."""
+    if path is None:
+        return text
     try:
         Path(path).write_text(text, "utf-8", "replace")
     except OSError as error:
         raise Error(f"cannot write {os.fspath(path)}: {error.strerror}") from None
+    return None
 
 
 def _typeset(figure: str) -> str:
@@ -121,7 +125,9 @@ def _figure(row: Row, metric: str) -> str:
 
 def _means(report: Comparison, metric: str) -> dict[tuple[str, str], str]:
     intervals = report.intervals(metric)
-    return {key: f"{mean:.3f}×{_margin(mean, intervals.get(key))}" for key, mean in report.geomean(metric).items()}
+    return {
+        key: f"{mean:.3f}×{_margin(mean, intervals.get(key))}" for key, mean in report.geomean(metric).items()
+    }
 
 
 def _margin(value: float, interval: tuple[float, float] | None) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
@@ -16,14 +15,9 @@ from irnb.frontend.runs import find_runs
 from irnb.ir.module import Module
 from irnb.ir.origin.recipe import CFile, intact_recipe
 from irnb.research.behaviour.invocation import Invocation
-from irnb.research.behaviour.observation import Observation
-from irnb.research.behaviour.reference import Reference
-from irnb.research.workers import Failure
-from irnb.runtime.engines import check_choice, host_target, make_world
-from irnb.runtime.executable import Executable
-from irnb.runtime.process import Limits, Result, World
+from irnb.runtime.engines import make_world
 from irnb.runtime.retarget import for_target
-from irnb.support.diagnostics import Error, Source, Trap
+from irnb.support.diagnostics import Error, Source
 from irnb.support.names import encode
 from irnb.support.source import make_source, read_source
 
@@ -66,7 +60,8 @@ class Workload:
     @property
     def description(self) -> dict[str, object]:
         """For the record of a result."""
-        sources = [source for source, _ in self.c_files] or [self.source, *self.retargeted.values()]
+        sources: list[Source | str] = [source for source, _ in self.c_files]
+        sources = sources or [self.source, *self.retargeted.values()]
         text = "".join(each.text for each in sources if isinstance(each, Source))
         calls = [f"{call.name}{tuple(call.argv or call.args)!r:.200}" for call in self.calls]
         flags = sorted({" ".join(flags) for _, flags in self.c_files if flags})

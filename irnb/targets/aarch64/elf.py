@@ -38,5 +38,8 @@ MACHINE: Final = Machine(
     has_mapping_symbols=True,
     dialect=Dialect("//", ".xword", "R_AARCH64_ABS64", _RESERVED, "", (), (), instruction_size=4),
     fixes={278: LOW}  # that of a byte's load or store, which is not scaled either
-    | {fix.number: fix for fix in (CALL, JUMP, PAGE, LOW, LOW16, LOW32, LOW64, LOW128, RELATIVE, GOT_PAGE, GOT_LOW)},
+    | {
+        fix.number: fix
+        for fix in (CALL, JUMP, PAGE, LOW, LOW16, LOW32, LOW64, LOW128, RELATIVE, GOT_PAGE, GOT_LOW)
+    },
 )
