@@ -36,6 +36,8 @@ ATTRIBUTES: Final = {
     "nobuiltin": "not the C library's function of this name, so nothing is assumed of it",
 }
 
+_INSTRS: Final = attrgetter("instrs")
+
 
 class Form(Enum):
     LINEAR = "linear"
@@ -262,10 +264,10 @@ class Function:
 
     def instructions(self) -> Iterator[Instr]:
         """Every instruction, floating ones last. The loop may edit the function."""
-        return chain(chain.from_iterable(map(attrgetter("instrs"), self.blocks[:])), list(self.floating))
+        return chain(chain.from_iterable(map(_INSTRS, self.blocks[:])), list(self.floating))
 
     def size(self) -> int:
-        return sum(len(block.instrs) for block in self.blocks) + len(self.floating)
+        return sum(map(len, map(_INSTRS, self.blocks))) + len(self.floating)
 
     def copy(self, module: Module) -> Function:
         """A clone that belongs to `module` but is not entered in it."""
@@ -280,10 +282,9 @@ class Function:
             clone.locals[slot] = None
         blocks = {}
         for block in self.blocks:
-            blocks[block] = Block(clone, block.name, block.location)
-            clone.blocks.append(blocks[block])
-        instrs = list(self.instructions())
-        for instr in instrs:
+            blocks[block] = made = Block(clone, block.name, block.location)
+            clone.blocks.append(made)
+        for instr in self.instructions():
             if (reg := instr.result) is not None and reg not in values:
                 values[reg] = Reg(reg.type, reg.name)
         for block, made in blocks.items():
@@ -373,6 +374,16 @@ def _copies(
 _Fact = TypeVar("_Fact")
 
 
+def graph_analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
+    """Cache an analysis until the function's blocks or edges change."""
+    return _cached(compute, attrgetter("graph_version"))
+
+
+def analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
+    """Cache an analysis until anything in the function changes."""
+    return _cached(compute, attrgetter("version"))
+
+
 def _cached(
     compute: Callable[[Function], _Fact], stamp: Callable[[Function], int]
 ) -> Callable[[Function], _Fact]:
@@ -384,13 +395,3 @@ def _cached(
         return cast("_Fact", entry[1])
 
     return lookup
-
-
-def graph_analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
-    """Cache an analysis until the function's blocks or edges change."""
-    return _cached(compute, lambda func: func.graph_version)
-
-
-def analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
-    """Cache an analysis until anything in the function changes."""
-    return _cached(compute, lambda func: func.version)

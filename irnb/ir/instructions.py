@@ -147,6 +147,9 @@ class Instr:
         return found
 
     def substitute(self, old: Value, new: Value) -> bool:
+        if old.uses is not None and old.uses.get(self) == 1 and len(self.args) < _WIDE_PHI:
+            self.set_arg(self.args.index(old), new)
+            return True
         positions = self.positions_of(old)
         for position in positions:
             self.set_arg(position, new)
@@ -404,7 +407,7 @@ class Terminator(Instr):
         message: str = "",
         weights: Iterable[int] = (),
     ) -> None:
-        super().__init__(func, op, args, None, 0, location)
+        Instr.__init__(self, func, op, args, None, 0, location)
         self.targets = list(targets)
         self.cases = tuple(cases)  # unsigned bit patterns
         self.message = message
@@ -459,8 +462,8 @@ class Terminator(Instr):
 def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks: dict[Block, Block]) -> Instr:
     """A detached copy for `func`. Whatever the maps leave out stays as it is."""
     result = None if instr.result is None else values[instr.result]
-    assert result is None or isinstance(result, Reg)
-    args = list(map(values.get, instr.args, instr.args))
+    assert result is None or type(result) is Reg
+    args = [*map(values.get, instr.args, instr.args)]
     if instr.__class__ is Instr:
         return Instr(func, instr.op, args, result, instr.flags, instr.location)
     if isinstance(instr, Phi):
@@ -471,5 +474,5 @@ def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks:
         return phi
     clone = instr.copy(func, args, result)
     if isinstance(clone, Terminator):
-        clone.targets = [blocks.get(target, target) for target in clone.targets]
+        clone.targets = [*map(blocks.get, clone.targets, clone.targets)]
     return clone

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from operator import attrgetter
 from typing import Final, TypeAlias
 
 from irnb.ir import ops
@@ -52,14 +53,19 @@ _FOR_FLOATS = {
 }
 
 
-_LOOK_FURTHER = (ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE, ops.SHUFFLE)
+_LOOK_FURTHER: Final = {ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE, ops.SHUFFLE}
+_BRANCHES: Final = (ops.JMP, ops.BR)
+_TYPE: Final = attrgetter("type")
 
 
 def shape_of(instr: Instr) -> Hashable | None:
     """Within a module, instructions of the same shape are all well typed or all not."""
-    if instr.op.operands is None or instr.op in _LOOK_FURTHER:
-        return None
-    return instr.op, instr.flags, instr.result and instr.result.type, *[arg.type for arg in instr.args]
+    op, result = instr.op, instr.result
+    if op.operands is not None and op not in _LOOK_FURTHER:
+        return op, instr.flags, result and result.type, *map(_TYPE, instr.args)
+    if op in _BRANCHES and isinstance(instr, Terminator):
+        return op, instr.flags, result, len(instr.targets), instr.weights, *map(_TYPE, instr.args)
+    return None
 
 
 def complaints(instr: Instr) -> Iterator[Complaint]:

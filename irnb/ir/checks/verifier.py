@@ -13,7 +13,7 @@ from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.module import Global, Module
 from irnb.ir.types import PTR, VOID, IntType
-from irnb.ir.values import Const, Local, Reg, Symbol, Value
+from irnb.ir.values import Local, Reg, Symbol, Value
 from irnb.support.diagnostics import Diagnostic, Error, Location, did_you_mean, in_source_order
 from irnb.support.names import spell
 
@@ -99,13 +99,14 @@ class _Verifier:
         self.func = func
         self.found: list[Diagnostic] = []
         self.instrs = list(func.instructions())
-        self.definitions: Counter[Value] = Counter(func.params)
-        self.definitions.update(instr.result for instr in self.instrs if instr.result is not None)
-        self.known = {*self.definitions, *func.locals}
+        results = [instr.result for instr in self.instrs if instr.result is not None]
+        self.definitions: Counter[Value] = Counter(func.params + results)
+        self.is_single_assignment = len(self.definitions) == len(func.params) + len(results)
 
     def run(self, well_typed: set[Hashable]) -> list[Diagnostic]:
         func = self.func
         graph_is_sound = False not in [self._check_block(block) for block in func.blocks]
+        known = {*self.definitions, *func.locals}
         for instr in self.instrs:
             if (shape := shape_of(instr)) not in well_typed:
                 problems = list(complaints(instr))
@@ -114,7 +115,11 @@ class _Verifier:
                 if shape is not None and not problems:
                     well_typed.add(shape)
             for arg in instr.args:
-                if not (isinstance(arg, Const) or (arg in self.known and instr in (arg.uses or ()))):
+                if arg.uses is not None:
+                    is_sound = arg in known and instr in arg.uses
+                else:
+                    is_sound = type(arg) is not Symbol or arg.name in func.module
+                if not is_sound:
                     self._check_operands(instr)
                     break
         self._check_form()
@@ -137,18 +142,20 @@ class _Verifier:
         if not isinstance(block.last, Terminator):
             hint = "end it with jmp, br, switch, ret, trap or unreachable"
             self._report(block, f"block {block} has no terminator", hint)
-        if block is self.func.entry and block.preds:
+        if block is blocks[0] and block.preds:
             hint = "start the function with a block that only jumps here"
             self._report(block, f"the entry block {block} cannot be jumped to", hint)
-        for position, instr in enumerate(instrs):
+        for instr in instrs:
+            if type(instr) is Instr:
+                continue
             if isinstance(instr, Phi):
-                if position and not isinstance(instrs[position - 1], Phi):
+                if instr.prev is not None and not isinstance(instr.prev, Phi):
                     self._report(instr, "a phi must come before the other instructions of its block")
                 self._check_phi(instr, block)
             elif isinstance(instr, Terminator):
-                if instr is not block.last:
+                if instr.next is not None:
                     message = f"this comes after the {instr.op} that ends block {block}"
-                    self._report(instrs[position + 1], message, "start a new block with a label")
+                    self._report(instr.next, message, "start a new block with a label")
                     sound = False
                 for target in instr.targets:
                     if target.id >= len(blocks) or blocks[target.id] is not target:
@@ -159,6 +166,8 @@ class _Verifier:
     def _check_phi(self, phi: Phi, block: Block) -> None:
         if not block.preds and block is self.func.entry:
             self._report(phi, "the entry block cannot have a phi")
+            return
+        if len(phi.blocks) == len(block.preds) and block.preds.keys() == set(phi.blocks):
             return
         named = Counter(phi.blocks)
         for pred, count in named.items():
@@ -190,7 +199,7 @@ class _Verifier:
         for reg, param in zip(func.params, func.signature.params, strict=True):
             if (param.passing.byval is not None or param.passing.sret) and reg.type is not PTR:
                 self._report(func.entry, f"{reg} is {param.passing}, so it must be a ptr")
-        for instr in self.instrs:
+        for instr in () if self.is_single_assignment else self.instrs:
             if instr.result in fixed:
                 self._report(instr, f"{instr.result} is the address of a place, and cannot be assigned")
             elif func.form is not Form.LINEAR and instr.result and self.definitions[instr.result] > 1:
@@ -203,6 +212,9 @@ class _Verifier:
 
     def _check_dominance(self) -> None:
         """The definition of a register that has only one must come before each use."""
+        distant = self._distant_uses()
+        if not distant and not self.func.floating:
+            return
         tree = dominator_tree(self.func)
         position = {instr: n for n, instr in enumerate(self.instrs)}
         # For each register, the pinned instruction that must have run before it can be read.
@@ -232,25 +244,39 @@ class _Verifier:
                     misplaced.add(node.reg)
             done.add(node)
 
-        for block in reverse_postorder(self.func):
+        for instr, arg, pred in distant:
+            if (source := needs.get(arg)) is None or not tree.reaches(instr.parent):
+                continue
+            if pred is not None:
+                if pred not in instr.parent.preds or not tree.reaches(pred):
+                    continue
+                available = tree.dominates(source.parent, pred)
+            else:
+                available = precedes(source, instr)
+            if not available or arg in misplaced:
+                message = f"the definition of {source.result} does not dominate this use"
+                self._report(instr, message, f"some path reaches here before {arg} has a value")
+
+    def _distant_uses(self) -> list[tuple[Instr, Value, Block | None]]:
+        """The uses of registers that are not defined just above them. A phi's come with their edge."""
+        found: list[tuple[Instr, Value, Block | None]] = []
+        params = set(self.func.params)
+        for block in self.func.blocks:
+            above: set[Value | None] = set()
             for instr in block.instrs:
-                for index, arg in enumerate(instr.args):
-                    source = needs.get(arg)
-                    if source is None:
-                        continue
-                    if isinstance(instr, Phi):
-                        pred = instr.blocks[index]
-                        if pred not in block.preds or not tree.reaches(pred):
-                            continue
-                        available = tree.dominates(source.parent, pred)
-                    else:
-                        available = precedes(source, instr)
-                    if not available or arg in misplaced:
-                        message = f"the definition of {source.result} does not dominate this use"
-                        self._report(instr, message, f"some path reaches here before {arg} has a value")
+                if type(instr) is Phi:
+                    found += [(instr, arg, pred) for pred, arg in instr.inputs]
+                else:
+                    for arg in instr.args:
+                        if type(arg) is Reg and arg not in above and arg not in params:
+                            found.append((instr, arg, None))
+                above.add(instr.result)
+        return found
 
     def _check_assignment(self) -> None:
         """A register with several definitions must have met one on every path to a use."""
+        if self.is_single_assignment:
+            return
         several = [reg for reg, n in self.definitions.items() if n > 1 and reg not in self.func.params]
         if not several:
             return

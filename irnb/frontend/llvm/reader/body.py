@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Final
 
@@ -10,13 +9,14 @@ from irnb.frontend.llvm.reader import aggregates, atomics, computations, control
 from irnb.frontend.llvm.reader.calls import read_call
 from irnb.frontend.llvm.reader.expand.emitter import Emitter
 from irnb.frontend.llvm.reader.operands import Body
-from irnb.frontend.llvm.reader.scanner import END, Unsupported, name_of
+from irnb.frontend.llvm.reader.scanner import END, Scanner, Unsupported, name_of
+from irnb.frontend.llvm.reader.usual import read_usual
 from irnb.frontend.llvm.types import LlvmType
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Terminator
 from irnb.ir.values import Reg, Value, poison
-from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.diagnostics import Error, did_you_mean
 
 OPCODES: Final = {
     **computations.OPCODES,
@@ -52,8 +52,9 @@ def read_body(body: Body, definition: Definition) -> None:
     _open(body, func)
     for parameter in definition.parameters:
         body.values[parameter.name] = body.at.from_passed(parameter.reg, parameter.type)
-    while text.next != "}" and text.position < definition.end:
-        start = text.position
+    while (start := text.position) < definition.end and text.words[start] != "}":
+        if reader.recorder is None and not isinstance(body.at.block.last, Terminator) and read_usual(body):
+            continue
         try:
             _statement(body)
         except Unsupported:
@@ -72,12 +73,12 @@ def read_body(body: Body, definition: Definition) -> None:
 def _open(body: Body, func: Function) -> None:
     """Start a block, with a label or with the next number."""
     text = body.text
-    start = text.position
-    if text.next[-1] == ":" and len(text.next) > 1:
+    start, word = text.position, text.next
+    if word[-1] == ":" and len(word) > 1:
         name = name_of("%" + text.take()[:-1])
     else:
         name = str(body.number)
-    _count(body, name)
+    body.count(name)
     block = body.block(func, name, start)
     if block in body.exits:
         raise text.error(f"the label {name} is defined twice", back=text.position - start)
@@ -88,11 +89,6 @@ def _open(body: Body, func: Function) -> None:
     body.exits[block] = body.at.block = block
     body.order.append(block)
     body.text_block, body.after_phis = block, None
-
-
-def _count(body: Body, name: str) -> None:
-    if name.isdigit() and name.isascii() and len(name) < 10:
-        body.number = int(name) + 1
 
 
 def _statement(body: Body) -> None:
@@ -115,8 +111,8 @@ def _statement(body: Body) -> None:
         name = word[1:] if word[-1] != '"' else name_of(word)
         text.position += 1
         text.expect("=")
-        word = words[text.position]
-    at.location = _origin(body, start) if body.reader.origins else text.statement_location(start)
+        word = words[start + 2]
+    body.locate(start)
     read = body.opcodes.get(word)
     if read is None:
         raise text.expected("an instruction", did_you_mean(word, body.opcodes))
@@ -128,7 +124,7 @@ def _statement(body: Body) -> None:
     value = read(body, word)
     end = text.position
     while words[text.position] == ",":
-        _trailer(body)
+        _trailer(text)
     if body.recorder is not None:
         value = body.recorder.after_instruction(start, end, value)
     if at.block is not body.order[-1]:
@@ -140,21 +136,10 @@ def _statement(body: Body) -> None:
         raise text.error(f"this {word} gives no value for %{name}", back=text.position - start)
 
 
-def _origin(body: Body, position: int) -> Location | None:
-    text = body.text
-    assert body.reader.origins is not None
-    if text.words[position] == "switch":  # its attachment follows its last case
-        position = text.words.index("]", position)
-    found = body.reader.origins.of_line(text.source.lines[bisect_right(text.line_starts, position) - 1])
-    if found is not None and body.at.block.first is None:
-        body.at.block.location = found
-    return found or body.at.location
-
-
-def _trailer(body: Body) -> None:
-    text = body.text
+def _trailer(text: Scanner) -> None:
     text.position += 1
-    if text.accept("align"):
+    if text.words[text.position] == "align":
+        text.position += 1
         text.alignment(is_hint=True)
     elif text.next[0] == "!":
         text.position += 1
@@ -167,11 +152,10 @@ def _trailer(body: Body) -> None:
 def _define(body: Body, name: str, value: Value, first_id: int, start: int) -> None:
     if name in body.values:
         raise body.text.error(f"%{name} is defined twice", back=body.text.position - start)
-    body.values[name] = value
-    _count(body, name)
+    body.bind(name, value)
     made = value.instr
     if made is not None and made.id >= first_id and made.op is not ops.INSERTVALUE:
-        made.reg.name = body.at.func.reg_names.claim(name)
+        made.reg.name = made.func.reg_names.claim(name)
 
 
 def _recover(body: Body, start: int, end: int) -> None:

@@ -82,7 +82,7 @@ def _choose_layout(reader: Reader) -> None:
 
 
 def _check_module_flags(reader: Reader) -> None:
-    source, flags = reader.text.source, {name.strip(): text for name, text in reader.text.metadata.items()}
+    source, flags = reader.text.source, reader.text.metadata
     for number in re.findall(r"!\d+", flags.get("!llvm.module.flags", "")):
         found = _MODULE_FLAG.fullmatch(flags.get(number, ""))
         if found and not is_harmless_flag(found[1], found[2]):

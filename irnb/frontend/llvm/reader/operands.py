@@ -18,6 +18,7 @@ from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.types import I8, PTR, IntType
 from irnb.ir.values import Reg, Value, const, const_bits, poison
+from irnb.support.diagnostics import Location
 
 # The opcodes that may also be constant expressions.
 _EXPRESSIONS: Final = {*BINARY, *CASTS, "ptrtoaddr", "bitcast", "icmp", "fcmp", "select", "getelementptr"}
@@ -63,6 +64,28 @@ class Body:
         if name not in self.labels:
             self.labels[name] = (func.new_block("bb" + name if name.isdigit() else name), position)
         return self.labels[name][0]
+
+    def count(self, name: str) -> None:
+        if name.isdigit() and name.isascii() and len(name) < 10:
+            self.number = int(name) + 1
+
+    def bind(self, name: str, value: Value) -> None:
+        self.values[name] = value
+        self.count(name)
+
+    def locate(self, start: int) -> Location | None:
+        """Have what is made from now on point at the statement that starts here, or at its C."""
+        text, at, origins = self.text, self.at, self.reader.origins
+        if origins is None:
+            at.location = text.statement_location(start)
+            return at.location
+        if text.words[start] == "switch":  # its attachment follows its last case
+            start = text.words.index("]", start)
+        if (found := origins.of_line(text.source.lines[text.statement_line(start) - 1])) is not None:
+            at.location = found
+            if at.block.first is None:
+                at.block.location = found
+        return at.location
 
     def flags(self, allowed: int) -> int:
         text = self.text

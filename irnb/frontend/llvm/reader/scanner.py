@@ -24,13 +24,14 @@ _WORD = re.compile(
     r"(?:[\s\u200b\ufeff]++|;.*|(?:,\s*+)?![A-Za-z][\w.]*+\s++!\d++)*+"
     r'([%@][-\w$.]++|[%@$c]?"[^"]*+":?|[-+\w$.#!]++:?|\S|$)'
 )
-# Most lines that LLVM prints are only words and commas, which `str.split` takes apart far faster.
-_PLAIN_LINE = re.compile(r"  ((?:[%@]?+[-\w.]++(?:, | = | |$))++)(?:![a-z][\w.]*+ !\d++(?:, |$))*+")
+# Most lines that LLVM prints have no string or comment, and `str.split` takes them apart far faster.
+_PLAIN_LINE = re.compile(r"  [%a-z][-\w.%@, ()\[\]=]*+(?:(?<= )#\d++)?", re.ASCII)
+_SPACED: Final = [(mark, f" {mark} ") for mark in ",()[]="] + [("%", " %"), ("@", " @")]
 # What LLVM prints above a dump, and the rule that Alive2 prints above a pair.
 _BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\*\s++IR\s|-{4,}\s*+$")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 _NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
-_ALIGNMENTS = {str(1 << n): 1 << n for n in range(33)}
+ALIGNMENTS: Final = {str(1 << n): 1 << n for n in range(33)}
 _MAX_DIGITS = 400
 
 
@@ -66,28 +67,30 @@ class Scanner:
         self.has_banner = False
         self._depth = 0
         self._columns: tuple[int, list[int]] = (0, [])
-        words, unclosed = self.words, False
+        self._last_line = 1  # that `statement_line` gave
+        words, line_starts, unclosed = self.words, self.line_starts, False
         for line in source.lines:
-            self.line_starts.append(len(words))
+            line_starts.append(len(words))
             if not line or (line.startswith("    #dbg_") and line.endswith(")")):  # a variable's record
                 continue
-            if not unclosed and (plain := _PLAIN_LINE.fullmatch(line)):
-                head = plain[1]
-                words += (
-                    (head if len(head) + 2 == len(line) else head.removesuffix(", "))
-                    .replace(",", " ,")
-                    .split()
-                )
-            elif unclosed or line.lstrip()[:1] == "!":
+            if unclosed or line.lstrip()[:1] == "!":
                 name, _, definition = line.partition(" = ")
                 self.metadata[name.strip()] = definition
-                unclosed = line.endswith((",", "{", "(")) and ";" not in line
+                unclosed = line[-1] in ",{(" and ";" not in line
+                continue
+            head, _, number = line.rpartition(", !dbg !")
+            if not (head and number.isdecimal()):
+                head = line
+            if _PLAIN_LINE.fullmatch(head):
+                for mark, spaced in _SPACED:
+                    head = head.replace(mark, spaced)
+                words += head.split()
             elif _BANNER.match(line):
                 self.has_banner = True
             elif line.strip() == "=>":
                 self.arrow = len(words)
             else:
-                words += filter(None, _WORD.findall(line))
+                words += filter(None, _WORD.findall(head))
         self.end = len(words)
         words += [END] * 4  # so that looking ahead needs no check
 
@@ -135,7 +138,7 @@ class Scanner:
         return self.integer()
 
     def alignment(self, is_hint: bool = False) -> int:
-        value = _ALIGNMENTS.get(self.words[self.position])
+        value = ALIGNMENTS.get(self.words[self.position])
         if value is None:
             raise self.expected("an alignment", "that is a power of two, up to 2^32")
         if value > MAX_ALIGN and not is_hint:
@@ -180,13 +183,21 @@ class Scanner:
     def line_of(self, position: int) -> int:
         return bisect_right(self.line_starts, min(position, max(self.end - 1, 0)))
 
+    def statement_line(self, position: int) -> int:
+        """As `line_of`, but quicker for a word on the line after the one that it last gave."""
+        line, starts = self._last_line + 1, self.line_starts
+        if not (line < len(starts) and starts[line - 1] <= position < starts[line]):
+            line = self.line_of(position)
+        self._last_line = line
+        return line
+
     def statement_location(self, position: int) -> Location:
         """As `location`, but quicker for a word that opens its line."""
-        line = bisect_right(self.line_starts, position)
+        line = self.statement_line(position)
         if self.line_starts[line - 1] != position or position >= self.end:
             return self.location(position)
-        word = self.words[position]
-        return Location(self.source, line, self.source.lines[line - 1].find(word) + 1, len(word))
+        word, source = self.words[position], self.source
+        return Location(source, line, source.lines[line - 1].find(word) + 1, len(word))
 
     def location(self, position: int) -> Location:
         position = min(position, max(self.end - 1, 0))

@@ -48,6 +48,7 @@ class TypeReader:
         self.data_layout = read_data_layout("", None, None)  # until the module's own has been read
         self.follows_abi = True  # the prover wants each lane and limb passed as it is
         self.definitions: dict[str, int] = {}  # where the text of each named type starts
+        self.scalars: dict[str, LlvmType] = {}  # the sound ones that have been met, by their word
         self._types: dict[str, LlvmType] = {}
         self._unfinished: set[str] = set()
         self._broken: dict[str, Error] = {}  # so that each is tried only once
@@ -105,6 +106,13 @@ class TypeReader:
             type_ = self.simple("ptr")
         return type_
 
+    def field_offset(self, struct: str, number: str) -> int | None:
+        """For the words of a struct that has been met and of a field's number, if that is what they are."""
+        type_ = self._types.get(struct)
+        if type_ is None or type_.kind is not Kind.STRUCT or not (number.isascii() and number.isdigit()):
+            return None
+        return type_.offsets[int(number)] if len(number) < 6 and int(number) < len(type_.offsets) else None
+
     def address_space(self) -> None:
         text = self.text
         if text.words[text.position + 2] != "0":
@@ -115,7 +123,9 @@ class TypeReader:
     def simple(self, word: str) -> LlvmType:
         """The type that one word names."""
         if word not in self._types:
-            self._types[word] = self._new_simple(word)
+            self._types[word] = made = self._new_simple(word)
+            if made.kind is Kind.SCALAR and not made.refusal and made.value is not VOID:
+                self.scalars[word] = made
         return self._types[word]
 
     def _new_simple(self, word: str) -> LlvmType:

@@ -1,0 +1,52 @@
+"""The short way through common statements must give what the general reader does."""
+
+from pathlib import Path
+
+import pytest
+
+import irnb
+from irnb.frontend.c import compile_c
+from irnb.frontend.llvm import read_llvm
+from irnb.frontend.llvm.reader import body
+from irnb.support.diagnostics import Source
+from irnb.support.source import read_source
+
+PROGRAM = Path(__file__).parents[2] / "benchmarks" / "programs" / "hash.c"
+
+
+def described(module):
+    places = [(instr.id, str(instr.location)) for func in module for instr in func.instructions()]
+    return str(module), places, [str(block.location) for func in module for block in func.blocks]
+
+
+@pytest.mark.parametrize("is_from_c", [False, True])
+def test_both_ways_give_the_same_module(monkeypatch, is_from_c):
+    c = read_source(PROGRAM)
+    source, origin = Source("hash.ll", compile_c(c, "x86_64")), c if is_from_c else None
+    taken, usual = [], body.read_usual
+    monkeypatch.setattr(body, "read_usual", lambda each: taken.append(usual(each)) or taken[-1])
+    quick = described(read_llvm(source, origin))
+    assert sum(taken) > len(taken) / 3
+    monkeypatch.setattr(body, "read_usual", lambda each: False)
+    assert quick == described(read_llvm(source, origin))
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("%a = load i32, ptr %p, align 4", "%a is defined twice"),
+        ("%b = load i32, ptr %a, align 4", "%a is i32, not ptr"),
+        ("%b = load i32, ptr %p, align 3", "an alignment"),
+        ("store i64 %a, ptr %p, align 4", "%a is i32, not i64"),
+        ("%b = getelementptr inbounds nuw %s, ptr %p, i32 0, i32 2", "no such field"),
+    ],
+)
+def test_a_mistake_in_a_usual_shape_is_still_reported(statement, message):
+    text = f"""%s = type {{ i32, i64 }}
+define void @f(ptr %p) {{
+  %a = load i32, ptr %p, align 4
+  {statement}
+  ret void
+}}"""
+    with pytest.raises(irnb.Error, match=message):
+        irnb.parse(text)
