@@ -11,11 +11,10 @@ from collections.abc import Iterator
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction, R
 from irnb.codegen.mir.opcodes import COMMUTES
-from irnb.codegen.regalloc.intervals import Bundle, Interval, Lifetimes
+from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 
 
 def coalesce(func: MFunction, lifetimes: Lifetimes) -> list[Bundle]:
-    """The bundles, each with its whole life as its one piece."""
     bundle_of = lifetimes.bundle_of
     for _, a, b in sorted(_affinities(func), key=lambda affinity: -affinity[0]):
         if min(a, b) < FIRST_VIRTUAL:
@@ -69,12 +68,15 @@ def _absorb(large: Bundle, small: Bundle) -> None:
         large.ends.insert(index, end)
     large.members += small.members
     large.mentions += small.mentions
-    large.wanted += small.wanted
-    large.required |= small.required
+    large.required += small.required
     large.hints += small.hints
 
 
 def _seal(bundle: Bundle) -> None:
+    bundle.required.sort()
+    del bundle.hints[8:]
+    if len(bundle.starts) == 1:
+        return
     starts, ends = bundle.starts[:1], bundle.ends[:1]
     for start, end in zip(bundle.starts[1:], bundle.ends[1:], strict=True):
         if start == ends[-1]:
@@ -82,5 +84,4 @@ def _seal(bundle: Bundle) -> None:
         else:
             starts.append(start)
             ends.append(end)
-    bundle.pieces, bundle.firsts = [Interval(bundle, starts, ends, sorted(bundle.wanted))], starts[:1]
-    del bundle.hints[8:]
+    bundle.starts, bundle.ends = starts, ends

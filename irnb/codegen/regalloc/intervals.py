@@ -7,6 +7,7 @@ with a position of its own, at which its phis are defined. Ranges include their 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
 from typing import Final
 
 from irnb.codegen.mir import instructions as mir
@@ -26,55 +27,36 @@ from irnb.codegen.mir.instructions import (
 NEVER: Final = 1 << 60
 
 
+@dataclass(slots=True)
 class Interval:
-    """A stretch of a bundle's life that is spent in one place.
+    """A stretch of a bundle's life that is spent in one place."""
 
-    `wanted` lists the positions at which a register is required, or is worth a load in a loop.
-    """
+    starts: list[int]
+    ends: list[int]
+    where: Where
 
-    __slots__ = ("bundle", "ends", "starts", "wanted", "where")
 
-    def __init__(self, bundle: Bundle, starts: list[int], ends: list[int], wanted: list[int]) -> None:
-        self.bundle = bundle
-        self.starts = starts
-        self.ends = ends
-        self.wanted = wanted
-        self.where: Where = mir.NO_REGISTER
+@dataclass(eq=False, slots=True)
+class Span:
+    """One range in which a bundle has a register, or asks for one."""
 
-    def next_wanted(self, position: int) -> int:
-        index = bisect_left(self.wanted, position)
-        return self.wanted[index] if index < len(self.wanted) else NEVER
-
-    def after_last_wanted(self, position: int) -> int:
-        """The first position past its start, and past every wanted one before `position`."""
-        index = bisect_left(self.wanted, position)
-        return (self.wanted[index - 1] if index else self.starts[0]) + 1
-
-    def split(self, position: int) -> Interval:
-        """Cut off and return the part from `position` on, which lies strictly inside."""
-        k, w = bisect_right(self.ends, position), bisect_left(self.wanted, position)
-        tail = Interval(self.bundle, self.starts[k:], self.ends[k:], self.wanted[w:])
-        del self.starts[k:], self.ends[k:], self.wanted[w:]
-        if tail.starts[0] < position:
-            self.starts.append(tail.starts[0])
-            self.ends.append(position)
-            tail.starts[0] = position
-        pieces, firsts = self.bundle.pieces, self.bundle.firsts
-        index = bisect_right(firsts, tail.starts[0])
-        pieces.insert(index, tail)
-        firsts.insert(index, tail.starts[0])
-        return tail
+    bundle: Bundle
+    start: int
+    end: int
+    register: int = mir.NO_REGISTER
 
 
 class Bundle:
     """Virtual registers that are never live together, and share their places and stack slot.
 
-    `hints` are registers, physical or virtual, that it would save a move to share.
+    `required` lists the positions at which it must be in a register, and `hints` are registers,
+    physical or virtual, that it would save a move to share. Allocation gives it `spans` in
+    registers, and leaves it in memory between them. Together those make its `pieces`.
     """
 
     __slots__ = (
         *("constant", "ends", "firsts", "hints", "last_register", "members", "mentions"),
-        *("pieces", "required", "slot", "starts", "wanted"),
+        *("pieces", "required", "slot", "spans", "starts"),
     )
 
     def __init__(self, register: int, constant: Fixed | None) -> None:
@@ -83,13 +65,17 @@ class Bundle:
         self.starts: list[int] = []
         self.ends: list[int] = []
         self.mentions: list[tuple[int, R]] = []
-        self.wanted: list[int] = []
-        self.required: set[int] = set()
+        self.required: list[int] = []
         self.hints: list[int] = []
+        self.spans: list[Span] = []
         self.pieces: list[Interval] = []
         self.firsts: list[int] = []  # where each piece starts
         self.last_register: int | None = None
         self.slot: Slot | None = None
+
+    def next_required(self, position: int) -> int:
+        index = bisect_left(self.required, position)
+        return self.required[index] if index < len(self.required) else NEVER
 
     def where_at(self, position: int) -> Where:
         return self.pieces[bisect_right(self.firsts, position) - 1].where
@@ -154,7 +140,6 @@ class Lifetimes:
             position -= 2
             if instr.op == mir.CALL:
                 self.calls.append(position + 1)
-            worth_loading = block.loop is not None and instr.op != mir.COPY
             for operand in instr.regs:
                 if operand.role >= DEF and operand.id >= 0:
                     since = position if operand.role == EARLY else position + 1
@@ -169,9 +154,7 @@ class Lifetimes:
                     bundle, when = bundle_of[register], position + 1 if role == DEF else position
                     bundle.mentions.append((when, operand))
                     if not operand.flexible:
-                        bundle.required.add(when)
-                    if worth_loading or not operand.flexible:
-                        bundle.wanted.append(when)
+                        bundle.required.append(when)
         for phi in block.phis:
             live_until.setdefault(phi.result, start + 1)
 

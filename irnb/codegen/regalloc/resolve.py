@@ -8,7 +8,7 @@ whichever is expected to run less often.
 from __future__ import annotations
 
 import itertools
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -62,9 +62,12 @@ class _Resolver:
             if (moves := self._edge_moves(pred, succ)) or pred.has_frame != succ.has_frame
         }
         self.stored_early = self._cheaper_at_definitions(bundles)
+        # Those whose definitions gain a store, or are dropped.
+        self.revised = [b for b in bundles if b in self.stored_early or b.constant is not None]
 
     def run(self) -> None:
-        for block in self.func.blocks:
+        changed = [*self.splits, *(at for bundle in self.revised for at, r in bundle.mentions if r.role >= DEF)]
+        for block in dict.fromkeys(map(self.lifetimes.block_at, changed)):
             self._rewrite(block)
         added: dict[MBlock, list[MBlock]] = defaultdict(list)
         middles: dict[MBlock, dict[MBlock, MBlock]] = defaultdict(dict)
@@ -113,18 +116,26 @@ class _Resolver:
     def _split_moves(self, bundles: list[Bundle]) -> dict[int, list[_Move]]:
         lifetimes, moves = self.lifetimes, defaultdict(list)
         for bundle in bundles:
+            if len(bundle.pieces) == 1:
+                continue
+            written = sorted(position for position, operand in bundle.mentions if operand.role >= DEF)
+            reloaded = -1
             for before, after in itertools.pairwise(bundle.pieces):
                 position = after.starts[0]
                 block = lifetimes.block_at(position)
+                if before.where is bundle.slot and before.ends[-1] == position:
+                    reloaded = position
                 if before.ends[-1] == position != lifetimes.start[block] and before.where != after.where:
-                    moves[position].append(_Move(bundle, after.where, before.where, block.frequency))
+                    is_unchanged = bisect_left(written, reloaded) == bisect_left(written, position)
+                    if not (after.where is bundle.slot and reloaded > lifetimes.start[block] and is_unchanged):
+                        moves[position].append(_Move(bundle, after.where, before.where, block.frequency))
         return moves
 
     def _edge_moves(self, pred: MBlock, succ: MBlock) -> list[_Move]:
         lifetimes, bundle_of = self.lifetimes, self.lifetimes.bundle_of
         leaving, entering = lifetimes.end[pred] - 1, lifetimes.start[succ]
         frequency, moves = min(pred.frequency, succ.frequency), []
-        for register in sorted(self._may_move(lifetimes.live_in[succ], leaving, entering)):
+        for register in sorted(self._may_move(lifetimes.live_in[succ], leaving, entering)) if self.cuts else ():
             bundle = bundle_of[register]
             destination, source = bundle.where_at(entering), bundle.where_at(leaving)
             if destination != source:

@@ -1,0 +1,73 @@
+"""Which registers are taken where. Each has a byte for every position, which `find` searches at C's speed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction
+from irnb.codegen.regalloc.intervals import Bundle, Lifetimes, Span
+from irnb.codegen.regalloc.weights import Candidate, SpillWeight
+from irnb.codegen.target import Target
+
+
+class Occupancy:
+    """What the two phases of allocation share.
+
+    A register starts out taken where an instruction names it, and where a call destroys it. A
+    callee-saved one is taken until the frame is set up, and is `unsaved` until some value gets it.
+    """
+
+    def __init__(
+        self, func: MFunction, lifetimes: Lifetimes, target: Target, limit: int | None, weight: SpillWeight
+    ) -> None:
+        self.func, self.lifetimes, self.spill_weight = func, lifetimes, weight
+        ints = [r for r in target.int_registers if not (func.moves_stack and r == target.frame_base)]
+        self.banks = {False: ints[:limit], True: list(target.float_registers[:limit])}  # by `is_float`
+        self.confined = {lifetimes.bundle_of[r]: allowed for r, allowed in func.confined.items()}
+        self.callee_saved, self.unsaved = target.callee_saved, set(target.callee_saved)
+
+        self.frequency: list[float] = []  # of each instruction, so by half a position
+        for block in func.blocks:
+            self.frequency += [block.frequency] * (1 + len(block.instrs))
+        self.elapsed = [0.0, *accumulate(self.frequency)]
+        self.calls = bytearray(2 * len(self.frequency))
+        for position in lifetimes.calls:
+            self.calls[position] = 1
+        frameless = bytearray(b"\1" * lifetimes.frame_start).ljust(len(self.calls), b"\0")
+        self.taken: dict[int, bytearray] = {}
+        for register in (*self.banks[False], *self.banks[True]):
+            taken = self.taken[register] = (frameless if register in self.callee_saved else self.calls)[:]
+            fixed = lifetimes.fixed[register]
+            for start, end in zip(fixed.starts, fixed.ends, strict=True):
+                taken[start:end] = b"\1" * (end - start)
+
+    def bank(self, bundle: Bundle) -> Sequence[int]:
+        """The registers that it may have."""
+        bank = self.banks[self.func.is_float[bundle.members[0]]]
+        return [r for r in bank if r in self.confined[bundle]] if bundle in self.confined else bank
+
+    def hints(self, bundle: Bundle, bank: Sequence[int]) -> list[int]:
+        """The registers in which it would save a move, the best first."""
+        bundle_of = self.lifetimes.bundle_of
+        others = [hint if hint < FIRST_VIRTUAL else bundle_of[hint].last_register for hint in bundle.hints]
+        return [hint for hint in (bundle.last_register, *others) if hint is not None and hint in bank]
+
+    def take(self, span: Span, register: int) -> None:
+        self.taken[register][span.start : span.end] = b"\1" * (span.end - span.start)
+        span.register = span.bundle.last_register = register
+        span.bundle.spans.append(span)
+
+    def give_up(self, span: Span, position: int) -> None:
+        """End a span sooner."""
+        self.taken[span.register][position : span.end] = bytes(span.end - position)
+        span.end = position
+
+    def length(self, start: int, end: int) -> float:
+        """How many instructions run between two positions."""
+        first = start >> 1
+        return max(self.elapsed[(end + 1) >> 1] - self.elapsed[first], self.frequency[first])
+
+    def weigh(self, bundle: Bundle, cost: float, length: float) -> float:
+        name = self.func.names.get(bundle.members[0], "")
+        return self.spill_weight(Candidate(name, cost, length, bundle.constant is not None))

@@ -1,0 +1,45 @@
+"""Turn a bundle's spans into its pieces. Where it has no register it has a stack slot, or is rematerialized."""
+
+from __future__ import annotations
+
+from irnb.codegen.mir.instructions import MFunction, Slot, Where
+from irnb.codegen.regalloc.intervals import Bundle, Interval
+
+
+def make_pieces(func: MFunction, bundle: Bundle) -> None:
+    spans, bundle.spans = bundle.spans, []
+    if len(spans) == 1 and (spans[0].start, spans[0].end) == (bundle.starts[0], bundle.ends[-1]):
+        bundle.pieces = [Interval(bundle.starts, bundle.ends, spans[0].register)]
+        bundle.firsts = bundle.starts[:1]
+        return
+    spans = sorted([span for span in spans if span.start < span.end], key=lambda span: -span.start)
+    for start, end in zip(bundle.starts, bundle.ends, strict=True):
+        while start < end:
+            if spans and spans[-1].start == start:
+                span = spans.pop()
+                stop = _append(bundle, start, span.end, span.register)
+            else:
+                stop = min(spans[-1].start, end) if spans else end
+                _append(bundle, start, stop, bundle.constant or _slot_of(func, bundle))
+            start = stop
+
+
+def _append(bundle: Bundle, start: int, end: int, where: Where) -> int:
+    last = bundle.pieces[-1] if bundle.pieces else None
+    if last is None or last.where != where:
+        bundle.pieces.append(Interval([start], [end], where))
+        bundle.firsts.append(start)
+    elif last.ends[-1] == start:
+        last.ends[-1] = end
+    else:
+        last.starts.append(start)
+        last.ends.append(end)
+    return end
+
+
+def _slot_of(func: MFunction, bundle: Bundle) -> Slot:
+    if bundle.slot is None:
+        first = bundle.members[0]
+        size, home = func.size_of(first), next(filter(None, map(func.homes.get, bundle.members)), None)
+        bundle.slot = home or func.new_slot(size, size, "%" + func.names.get(first, "temporary"))
+    return bundle.slot
