@@ -1,4 +1,4 @@
-"""Turn a bundle's spans into its pieces. Where it has no register it has a stack slot, or is rematerialized."""
+"""Turn a bundle's spans into its pieces. Between spans it is in a stack slot, or is rematerialized."""
 
 from __future__ import annotations
 

@@ -154,9 +154,13 @@ class _Priority:
     def _best_region(self, part: Part, order: list[int]) -> tuple[int, Region] | None:
         """The region is worked out only for the registers that reach the most uses."""
         occupancy, approaches = self.occupancy, self.borders.approaches(part, self.room)
-        hints, tries = occupancy.hints(part.bundle, order), []
+        hints = occupancy.hints(part.bundle, order)
+        tries: list[tuple[float, bool, int, int, int, dict[int, float], float]] = []
         for register in order if approaches else ():
-            taken, price = occupancy.taken[register], 2 * self.save_cost if register in occupancy.unsaved else 0
+            taken, price = (
+                occupancy.taken[register],
+                2 * self.save_cost if register in occupancy.unsaved else 0,
+            )
             clear = clear_approaches(approaches, taken)
             if (hope := sum(clear.values()) - price) > 0:
                 crowding = taken.count(1, part.starts[0], part.ends[-1])

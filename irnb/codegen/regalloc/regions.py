@@ -98,7 +98,9 @@ class Approach(NamedTuple):
 
 def clear_approaches(approaches: dict[int, Approach], taken: bytearray) -> dict[int, float]:
     """By border, the gain of each approach in which a register is free."""
-    return {border: gain for border, (start, end, gain) in approaches.items() if taken.find(1, start, end) < 0}
+    return {
+        border: gain for border, (start, end, gain) in approaches.items() if taken.find(1, start, end) < 0
+    }
 
 
 class _Sets(dict[int, int]):
@@ -155,9 +157,7 @@ class Region:
     depend on the size of the function.
     """
 
-    def __init__(
-        self, borders: Borders, part: Part, obstacles: Obstacles, clear: dict[int, float]
-    ) -> None:
+    def __init__(self, borders: Borders, part: Part, obstacles: Obstacles, clear: dict[int, float]) -> None:
         self.borders, self.part, self.obstacles = borders, part, obstacles
         votes, ties = self._collect(clear)
         groups, cut = _Sets(), []
@@ -191,7 +191,10 @@ class Region:
                 index = bisect_right(ends, touched)
                 if index == len(ends) or starts[index] > touched:
                     continue
-                is_through, frequency = starts[index] <= start and ends[index] >= end, borders.frequency[n] * scale
+                is_through, frequency = (
+                    starts[index] <= start and ends[index] >= end,
+                    borders.frequency[n] * scale,
+                )
                 if not is_through:
                     start, end = max(start, starts[index]), min(end, ends[index])
                 if taken.find(1, start, end) >= 0 or room.find(0, start, end) >= 0:

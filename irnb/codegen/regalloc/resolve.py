@@ -66,7 +66,10 @@ class _Resolver:
         self.revised = [b for b in bundles if b in self.stored_early or b.constant is not None]
 
     def run(self) -> None:
-        changed = [*self.splits, *(at for bundle in self.revised for at, r in bundle.mentions if r.role >= DEF)]
+        changed = [
+            *self.splits,
+            *(at for bundle in self.revised for at, r in bundle.mentions if r.role >= DEF),
+        ]
         for block in dict.fromkeys(map(self.lifetimes.block_at, changed)):
             self._rewrite(block)
         added: dict[MBlock, list[MBlock]] = defaultdict(list)
@@ -127,7 +130,9 @@ class _Resolver:
                     reloaded = position
                 if before.ends[-1] == position != lifetimes.start[block] and before.where != after.where:
                     is_unchanged = bisect_left(written, reloaded) == bisect_left(written, position)
-                    if not (after.where is bundle.slot and reloaded > lifetimes.start[block] and is_unchanged):
+                    if not (
+                        after.where is bundle.slot and reloaded > lifetimes.start[block] and is_unchanged
+                    ):
                         moves[position].append(_Move(bundle, after.where, before.where, block.frequency))
         return moves
 
@@ -135,7 +140,9 @@ class _Resolver:
         lifetimes, bundle_of = self.lifetimes, self.lifetimes.bundle_of
         leaving, entering = lifetimes.end[pred] - 1, lifetimes.start[succ]
         frequency, moves = min(pred.frequency, succ.frequency), []
-        for register in sorted(self._may_move(lifetimes.live_in[succ], leaving, entering)) if self.cuts else ():
+        for register in (
+            sorted(self._may_move(lifetimes.live_in[succ], leaving, entering)) if self.cuts else ()
+        ):
             bundle = bundle_of[register]
             destination, source = bundle.where_at(entering), bundle.where_at(leaving)
             if destination != source:
