@@ -11,11 +11,12 @@ from functools import reduce
 import z3
 
 from irnb.ir import ops
-from irnb.ir.types import PTR, Type
+from irnb.ir.types import PTR, IntType, Type
 from irnb.ir.values import Const, Poison
 from irnb.research.counterexample import Counterexample
 from irnb.research.prover.instances import FUNCTION, Instance, Replayer, instances
 from irnb.research.prover.opcodes import encode
+from irnb.research.prover.polynomials import are_equal
 from irnb.research.prover.replay import UNCONFIRMED
 from irnb.research.prover.search import Search
 from irnb.research.prover.solver import Z3_LOCK, GaveUp, Solver, clock, simplicity
@@ -215,9 +216,15 @@ class _Encoding:
         self.shared = [c for c in before.choices if c.kind != "nan" and c.site[1] != len(self._made) - 1]
         self.free = [choice for choice in before.choices if choice not in self.shared]
         new, new_undefined = self._encode(rule.right, self.after, folds=True)
+        if isinstance(old.type, IntType) and self._are_equal(old.term, new.term):
+            new = replace(new, term=old.term)  # which leaves only poison to the solver
         conditions = [self._condition(each) for each in rule.conditions]
         self.fires += conditions
         self.wrong = all_of(negate(old_undefined), any_of(new_undefined, betrays(old, new)))
+
+    def _are_equal(self, a: Expr, b: Expr) -> bool:
+        known = [pair for pair in self.universe.definitions.values() if pair[1] is not None]
+        return are_equal(*(z3.substitute_funs(each, *known) if known else each for each in (a, b)))
 
     def _condition(self, test: Term) -> Expr:
         """All that may be assumed where the matcher finds it true."""
