@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from irnb.research.experiments.workloads import Program as Program
     from irnb.research.rules import rule as rule
     from irnb.research.user_analysis import dataflow as dataflow
+    from irnb.research.user_back_end import machine_pass as machine_pass
     from irnb.research.user_pass import function_pass as function_pass
     from irnb.runtime.model.parameters import Model as Model
     from irnb.support.diagnostics import Diagnostic as Diagnostic
@@ -57,6 +58,7 @@ _HOMES = {
     "external": "irnb.research.experiments.external",
     "function_pass": "irnb.research.user_pass",
     "fuzz": "irnb.research.bugs.fuzzing",
+    "machine_pass": "irnb.research.user_back_end",
     "reduce": "irnb.research.bugs.reduction",
     "rule": "irnb.research.rules",
     "search": "irnb.research.experiments.searching",

@@ -17,7 +17,7 @@ from irnb.support.names import encode, listed
 def print_steps(module: Module, passes: Pipeline, names: str, target: Target, compiles: bool) -> Module:
     """Give the optimized module. `all` is each step that changes it: the back end's too if it `compiles`."""
     wanted, trace = listed(names), trace_passes(module, passes)
-    steps, back_end = trace.steps, [row.name for row in rows_for(target)]
+    steps, back_end = trace.steps, [row.name for row in rows_for(target, trace.module)]
     known = ["all", *dict.fromkeys(step.name for step in steps), *back_end]
     for name in wanted:
         if name not in known:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import TYPE_CHECKING, Final
 
 from irnb.passes.vector.pieces import NO_VECTORS, VECTOR_BYTES, VectorSupport
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from irnb.codegen.emit.assembler import Encoding
     from irnb.codegen.emit.lines import Item, JumpTable
     from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr
+    from irnb.codegen.mir.opcodes import Condition
     from irnb.ir.function import Function
     from irnb.ir.instructions import Instr
     from irnb.ir.module import Module
@@ -44,6 +46,8 @@ class Target:
     emit: Callable[[Target, Module, MFunction, list[MBlock]], tuple[list[Item], list[JumpTable]]]
     encoding: Encoding
     cpu_features: Mapping[str, str]  # the optional instructions that its code uses, by their flags in Linux
+    opcode_tables: tuple[ModuleType, ...]  # the modules that hold its rows, for a user's machine pass
+    conditions: type[Condition]
     vectors: VectorSupport = NO_VECTORS  # what `scalarize` leaves for the selector
     pic: Target | None = None  # its position-independent twin, if its own code is not so
     is_for_linker: bool = False  # for an object file, and not for an image that irnb links itself
@@ -56,6 +60,11 @@ class Target:
     @property
     def vector_bytes(self) -> int:
         return 0 if self.vectors is NO_VECTORS else VECTOR_BYTES
+
+    def allocatable(self, func: MFunction) -> list[int]:
+        """The registers of both kinds that may hold the function's values."""
+        ints = [r for r in self.int_registers if not (func.moves_stack and r == self.frame_base)]
+        return [*ints, *self.float_registers]
 
     def cost(self, op: Op, result: Type, operands: Sequence[Type | Value]) -> int:
         """As `CostModel` describes it."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irnb.analysis.frequency import is_weighted
 from irnb.codegen import regalloc
 from irnb.codegen.emit.assembler import Draft
 from irnb.codegen.mir.block_layout import order_blocks
@@ -33,7 +34,7 @@ def allocate(unit: Unit) -> None:
 
 
 def lay_out_blocks(unit: Unit) -> None:
-    unit.machine.blocks = order_blocks(unit.machine)
+    unit.machine.blocks = order_blocks(unit.machine, is_weighted(unit.func))
 
 
 def peephole(unit: Unit) -> None:

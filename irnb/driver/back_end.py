@@ -17,6 +17,7 @@ from irnb.codegen.target import Target
 from irnb.driver.frozen import Locations, freeze, with_line, without_line
 from irnb.driver.manager import Progress
 from irnb.driver.memo import Memo, Surroundings
+from irnb.driver.own_steps import rows_of
 from irnb.driver.rows import BackEndForm, BackEndPass, Unit
 from irnb.driver.table import BACK_END
 from irnb.ir.function import Function
@@ -62,7 +63,7 @@ def _shares_aggregates(module: Module) -> bool:
 def compile_function(func: Function, target: Target, registers: int | None = None) -> Unit:
     """Take a copy of the function through every row. `registers` limits the allocator."""
     unit = Unit(func.copy(func.module), target, registers)
-    run_rows(unit, BACK_END)
+    run_rows(unit, rows_of(func.module))
     return unit
 
 
@@ -84,6 +85,8 @@ def compile_module(
     rows: Sequence[BackEndPass] = BACK_END,
 ) -> list[Compiled]:
     """Every function is emitted before any is assembled, since the encoder is quicker in one batch."""
+    if module.back_end:  # a user's step may depend on anything, so it always runs
+        rows, memo = rows_of(module, rows), None
     early = [row for row in rows if BackEndForm.ASSEMBLY not in row.forms]
     late = [row for row in rows if BackEndForm.ASSEMBLY in row.forms]
     options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
@@ -114,6 +117,8 @@ def compile_module(
 
 def counting_code(functions: Sequence[Compiled], encoding: Encoding, memo: Memo | None) -> list[Code]:
     """The same functions, with the instructions that count what runs."""
+    if any(plain.key is None for plain in functions):
+        memo = None
     results: dict[int, Compiled] = {}
     drafts: dict[int, Draft] = {}
     for n, plain in enumerate(functions):

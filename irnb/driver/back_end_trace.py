@@ -16,7 +16,8 @@ from irnb.codegen.regalloc.checker import check_allocation
 from irnb.codegen.target import Target
 from irnb.driver.back_end import check_options
 from irnb.driver.lowered import LoweredModules
-from irnb.driver.rows import BackEndForm, BackEndPass, Unit
+from irnb.driver.own_steps import rows_of
+from irnb.driver.rows import BackEndForm, BackEndPass, StepError, Unit
 from irnb.driver.table import BACK_END
 from irnb.driver.trace import Step
 from irnb.ir.checks.verifier import verify_function
@@ -26,12 +27,6 @@ from irnb.passes.base import Change
 from irnb.support.diagnostics import Diagnostic, Error
 
 Shown: TypeAlias = Function | Listing
-
-
-class StepError(Error):
-    """A step of the back end crashed, or left a function unsound."""
-
-    step = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +53,9 @@ class MachineModule:
         return sum(listing.size() for listing in self)
 
 
-def rows_for(target: Target) -> list[BackEndPass]:
-    return [row for row in BACK_END if row.applies(target)]
+def rows_for(target: Target, module: Module | None = None) -> list[BackEndPass]:
+    """With a module, the user's own steps that it names are among them."""
+    return [row for row in (BACK_END if module is None else rows_of(module)) if row.applies(target)]
 
 
 def trace_back_end(
@@ -72,7 +68,7 @@ def trace_back_end(
     steps: list[Step[Module | MachineModule]] = []
     before: Sequence[Shown] = list(module)
     result: Module | MachineModule = module
-    for n, row in enumerate(rows_for(target)):
+    for n, row in enumerate(rows_for(target, module)):
         parts = [history[n] for history in histories]
         after = [part.module for part in parts]
         if any(new is not old for old, new in zip(before, after, strict=True)):
@@ -106,7 +102,7 @@ def trace_function(
     observer = _Observer(unit, lowered or LoweredModules(func.module))
     steps: list[Step[Shown]] = []
     before: Shown = func
-    for row in rows_for(target):
+    for row in rows_for(target, func.module):
         start = time.perf_counter()
         try:
             row.run(unit)
@@ -131,9 +127,7 @@ def _reads_alike(first: Shown, second: Shown) -> bool:
 
 
 def _failure(row: BackEndPass, what: str, problems: list[Diagnostic]) -> StepError:
-    error = StepError([Diagnostic(f"the step {row.name} {what}"), *problems])
-    error.step = row.name
-    return error
+    return StepError.of(row.name, [Diagnostic(f"the step {row.name} {what}"), *problems])
 
 
 class _Observer:

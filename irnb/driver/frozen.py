@@ -132,7 +132,16 @@ def declarations(module: Module) -> object:
     ]
     tables = [dict(module.globals), dict(module.structs), dict(module.aliases)]
     structors = [list(module.constructors), list(module.destructors)]
-    return headers, tables, structors, module.abi, module.layout, module.prototypes, module.global_types
+    return (
+        headers,
+        tables,
+        structors,
+        module.abi,
+        module.layout,
+        module.prototypes,
+        module.global_types,
+        module.back_end,
+    )
 
 
 def freeze(func: Function) -> Frozen:

@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING
 
 from irnb.ir.function import Form, Function
+from irnb.support.diagnostics import Diagnostic, Error
 
 if TYPE_CHECKING:
     from irnb.codegen.emit.assembler import Code, Draft
     from irnb.codegen.mir.instructions import MFunction
     from irnb.codegen.regalloc import Allocation
     from irnb.codegen.target import Target
+
+
+class StepError(Error):
+    """A step of the back end crashed, or left a function unsound."""
+
+    step = ""
+
+    @classmethod
+    def of(cls, step: str, diagnostics: Iterable[Diagnostic]) -> StepError:
+        error = cls(diagnostics)
+        error.step = step
+        return error
 
 
 class BackEndForm(Enum):

@@ -110,6 +110,7 @@ class Module:
         self.prototypes: Mapping[str, Prototype] = {}
         self.global_types: Mapping[str, SourceType] = {}
         self.recipe: Recipe | None = None
+        self.back_end: tuple[object, ...] = ()  # a user's machine passes and allocator, which the driver runs
         # What the module's reader met and did not keep. The prover gives no verdict while there is one.
         self.ignored: tuple[tuple[str, Location], ...] = ()
         self.takes_poison = True  # whether the prover must expect callers to pass it; Bril's cannot
@@ -193,6 +194,7 @@ class Module:
         clone.constructors, clone.destructors = list(self.constructors), list(self.destructors)
         clone.functions = {name: func.copy(clone) for name, func in self.functions.items()}
         clone.prototypes, clone.global_types, clone.recipe = self.prototypes, self.global_types, self.recipe
+        clone.back_end = self.back_end
         certify(clone, intact_recipe(self))
         return clone
 

@@ -126,3 +126,13 @@ def test_a_switch_goes_to_the_same_case_whatever_its_weights(seed):
     )
     for x in [*keys, -128, 6, 99]:
         assert code.run("f", x).value == (keys.index(x) if x in keys else -1)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "aarch64", "x86"])
+@pytest.mark.parametrize("expected", [0, 1])
+def test_the_expected_way_falls_through(target, expected):
+    body = f"if (__builtin_expect(p[i] > 3, {expected})) yes(); else no();"
+    source = f"void yes(void), no(void); void f(int *p, int n) {{ for (int i = 0; i < n; i++) {body} }}"
+    words = irnb.compile(irnb.optimize(irnb.parse(source, "c", target=target)), target).asm.split()
+    often, seldom = ("yes", "no") if expected else ("no", "yes")
+    assert words.index(often) < words.index("ret") < words.index(seldom)

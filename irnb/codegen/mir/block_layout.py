@@ -7,14 +7,24 @@ from collections import Counter, defaultdict
 
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr, Where
+from irnb.codegen.mir.placement import place_blocks, unalign_inner_joins, weigh_edge_blocks
 
 _MAX_COPIED = 5
 
 
-def order_blocks(func: MFunction) -> list[MBlock]:
-    """The blocks that are left once jumps to jumps are gone, in their final order."""
+def order_blocks(func: MFunction, by_weights: bool = False) -> list[MBlock]:
+    """The blocks that are left once jumps to jumps are gone, in their final order.
+
+    Without branch weights, that stays close to the order of the source.
+    """
     for block in func.blocks:
         _drop_repeated_moves(block)
+    if by_weights:
+        weigh_edge_blocks(func.blocks)
+        order = place_blocks(_thread_jumps(_place_edge_blocks(func.blocks)))
+        _copy_small_targets(order)
+        unalign_inner_joins(order)
+        return order
     order = _thread_jumps(_place_edge_blocks(func.blocks))
     order = _pull_up_exits(_rotate_loops(order))
     _copy_small_targets(order)

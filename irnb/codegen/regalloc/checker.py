@@ -21,6 +21,7 @@ from irnb.codegen.mir.instructions import (
     R,
     Slot,
 )
+from irnb.codegen.mir.printer import Printer
 from irnb.codegen.target import Target
 from irnb.ir.values import VectorConst
 from irnb.passes.vector.pieces import VECTOR_BYTES
@@ -92,10 +93,29 @@ class _Checker:
             return names
         return frozenset(name for name in names if name not in vectors and not isinstance(name, VectorConst))
 
+    def _failure(self, instr: MInstr, block: MBlock, problem: str, subject: R | None, state: _State) -> Error:
+        """It speaks of values and registers by their names."""
+        printer = Printer(self.func, self.target.register_names)
+        if subject is not None:
+            names = self._held(subject, state)
+            held = sorted(
+                printer.place(name) for name in names if not isinstance(name, int) or name >= FIRST_VIRTUAL
+            )
+            problem = problem.format(
+                value=printer.place(subject.id if subject.id >= 0 else subject.where),
+                place=printer.place(subject.where),
+                held=" and ".join(held[:3]) or "something else on at least one path",
+            )
+        where = f"@{self.func.name}, {printer.label(block)}"
+        location = instr.origin.location if instr.origin else None
+        return Error(
+            f"bad register allocation in {where}: `{printer.instruction(instr)}` {problem}", location
+        )
+
     def _step(self, instr: MInstr, state: _State, block: MBlock) -> None:
-        def require(holds: bool, problem: str) -> None:
+        def require(holds: bool, problem: str, subject: R | None = None) -> None:
             if not holds:
-                raise Error(f"bad register allocation in @{self.func.name}, {block}: `{instr}` {problem}")
+                raise self._failure(instr, block, problem, subject, state)
 
         reads = [operand for operand in instr.regs if operand.role < DEF]
         writes = [operand for operand in instr.regs if operand.role >= DEF]
@@ -105,19 +125,20 @@ class _Checker:
                 bank = self.target.float_registers if is_float else self.target.int_registers
                 bank = self.func.confined.get(operand.id, bank)
                 fits = operand.where in bank and is_float == self.func.is_float[operand.id]
-                require(fits, f"has {operand} in a register of the wrong kind")
+                require(fits, "has {value} in {place}, a register of the wrong kind", operand)
             elif operand.id >= FIRST_VIRTUAL:
-                require(operand.flexible, f"needs {operand} in a register")
+                require(operand.flexible, "needs {value} in a register", operand)
             if operand.size == VECTOR_BYTES and isinstance(slot := operand.where, Slot):
                 require(min(slot.size, slot.align) >= VECTOR_BYTES, "has a vector in the slot of a scalar")
         for read in reads:
             require(
                 read.id < 0 or self._name(read.id) in self._held(read, state),
-                f"does not find {read} in {read.where}",
+                "does not find {value} in {place}, which holds {held}",
+                read,
             )
             for write in writes:
                 may_share = read.role != LATE and write.role != EARLY
-                require(may_share or read.where != write.where, f"overwrites {read} too soon")
+                require(may_share or read.where != write.where, "overwrites {value} too soon", read)
         require(len({write.where for write in writes}) == len(writes), "has two results in one place")
 
         copied = self._held(reads[0], state) if instr.op == mir.COPY else _NOTHING

@@ -12,13 +12,16 @@ from an emitter that writes wrong operands, and then both are named.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import cast
 
 from irnb.codegen.target import Target
-from irnb.driver.back_end_trace import MachineModule, StepError, rows_for, trace_back_end
+from irnb.driver.back_end_trace import MachineModule, rows_for, trace_back_end
 from irnb.driver.lowered import LoweredModules
-from irnb.driver.rows import BackEndForm, BackEndPass, Unit
+from irnb.driver.own_steps import own_steps
+from irnb.driver.rows import BackEndForm, BackEndPass, StepError, Unit
+from irnb.driver.table import BACK_END
 from irnb.driver.trace import Step
 from irnb.ir.checks.verifier import verify
 from irnb.ir.module import Module
@@ -40,14 +43,14 @@ class Finding:
 class BackEndSearch:
     def __init__(self, module: Module, target: Target, reference: Reference, budget: int | None) -> None:
         self._module, self._target, self._reference, self._budget = module, target, reference, budget
-        self._rows = rows_for(target)
+        self._rows = rows_for(target, module)
         self.met_a_free_choice = False
 
     def run(self) -> Finding | None:
         """None if the machine code is right. A refusal, such as of another target's ABI, is no fault."""
         try:
             try:
-                machine = self._judge(self._rows)
+                machine = self._judge(self._module, BACK_END)
             except Exception:
                 trace_back_end(self._module, self._target)  # which knows the step that fails, if one does
                 raise
@@ -84,14 +87,16 @@ class BackEndSearch:
                 return [row], f"The interpreter gives just that after {row.name} alone."
             if alone is not None and judgement is not None and judgement.contrast is None:
                 cleared = alone
+        own = [step.row.name for step in own_steps(self._module)]
+        suspects.sort(key=lambda row: row.name in own)  # so that those are tried first
         for row in reversed(suspects):
             if row.optional and self._is_right_without(row):
                 return [row], f"The code is right if {row.name} is left out."
         suspects = [row for row in suspects if not row.optional]
         return suspects, "Interpreting and verifying each step leaves these, and cannot tell them apart."
 
-    def _judge(self, rows: list[BackEndPass]) -> Judgement:
-        return self._reference.judge(Executable(self._module, self._target.name, rows=rows), self._budget)
+    def _judge(self, module: Module, rows: Sequence[BackEndPass]) -> Judgement:
+        return self._reference.judge(Executable(module, self._target.name, rows=rows), self._budget)
 
     def _interpreted(self, module: Module) -> Judgement | None:
         """None if the call can no longer be made, as when a lowering has changed the function's type."""
@@ -114,7 +119,9 @@ class BackEndSearch:
         return None if verify(result) else result
 
     def _is_right_without(self, row: BackEndPass) -> bool:
-        return self._judge([other for other in self._rows if other is not row]).contrast is None
+        module = self._module.copy()
+        module.back_end = tuple(step for step in own_steps(module) if step.row.name != row.name)
+        return self._judge(module, [other for other in BACK_END if other.name != row.name]).contrast is None
 
 
 def _is_same(first: Outcome, second: Outcome) -> bool:

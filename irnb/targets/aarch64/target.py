@@ -4,6 +4,7 @@ from typing import Final
 
 from irnb.codegen.mir.instructions import FIRST_FLOAT
 from irnb.codegen.target import Target
+from irnb.targets.aarch64 import neon, opcodes
 from irnb.targets.aarch64.convention import Aapcs64
 from irnb.targets.aarch64.emit import ArmEmitter
 from irnb.targets.aarch64.encoding import ArmEncoding
@@ -31,5 +32,7 @@ TARGET: Final = Target(
     emit=ArmEmitter.emit,
     encoding=ArmEncoding(),
     cpu_features={},
+    opcode_tables=(opcodes, neon),
+    conditions=opcodes.Cond,
     vectors=NEON,
 )

@@ -3,7 +3,7 @@
 from typing import Final
 
 from irnb.codegen.target import Target
-from irnb.targets.x86 import CPU_FEATURES
+from irnb.targets.x86 import CPU_FEATURES, opcodes, sse
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.amd64.convention import SystemV
 from irnb.targets.x86.amd64.emit import Amd64Emitter
@@ -44,5 +44,7 @@ TARGET: Final = Target(
     emit=Amd64Emitter.emit,
     encoding=Amd64Encoding(),
     cpu_features=CPU_FEATURES | {"sse4_2": "SSE4.2"},
+    opcode_tables=(opcodes, sse),
+    conditions=opcodes.Cond,
     vectors=SSE,
 )

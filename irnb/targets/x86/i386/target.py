@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.target import Target
-from irnb.targets.x86 import CPU_FEATURES
+from irnb.targets.x86 import CPU_FEATURES, opcodes
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.i386.convention import Cdecl
 from irnb.targets.x86.i386.emit import SCRATCH, I386Emitter, PicEmitter
@@ -33,6 +33,8 @@ _ABSOLUTE: Final = Target(
     emit=I386Emitter.emit,
     encoding=I386Encoding(),
     cpu_features=CPU_FEATURES,
+    opcode_tables=(opcodes,),
+    conditions=opcodes.Cond,
 )
 _PIC: Final = replace(
     _ABSOLUTE,
