@@ -58,7 +58,7 @@ def vectorize_loops(
         aliases = cache(lambda func=func: Aliases(func, effects()))
         # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
         loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
-        done = _vector_loop_tests(loops)
+        done = vector_loop_tests(loops)
         choose: Decide = ours if decide is None else by_policy(decide, ours, func)
         outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, choose, done)) for loop in loops]
         for loop, location, is_done, sentence in reversed(outcomes):
@@ -78,7 +78,7 @@ def _location(loop: Loop) -> Location | None:
     return min(known, key=lambda at: (at.line, at.column), default=None)
 
 
-def _vector_loop_tests(loops: Iterable[Loop]) -> set[Location]:
+def vector_loop_tests(loops: Iterable[Loop]) -> set[Location]:
     """A vector loop ends at the same place in the source as the scalar loop that it was made from."""
     blocks = [loop.header for loop in loops if len(loop.blocks) == 1]
     return {at for b in blocks if (at := b.terminator.location) and any(map(has_vectors, b.instrs))}
