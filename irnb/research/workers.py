@@ -5,8 +5,10 @@ They travel as bytes from cloudpickle, so a pass that was defined in a cell gets
 
 from __future__ import annotations
 
+import math
 import pickle
 import signal
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from dataclasses import dataclass
@@ -72,17 +74,20 @@ class Workers:
         self._total = self._bar.total = total
         self._bar.refresh()
 
-    def map(self, tasks: Sequence[Callable[[], _Result]]) -> list[_Result | Failure]:
+    def map(self, tasks: Sequence[Callable[[], _Result]], until: float = math.inf) -> list[_Result | Failure]:
+        """A task that has not ended when `time.time()` reaches `until` is stopped, and `UNFINISHED`."""
         results: dict[int, _Result | Failure] = {}
         try:
             if not self.interrupted:
-                self._perform_all(tasks, results)
+                self._perform_all(tasks, results, until)
+        except TimeoutError:
+            pass
         except KeyboardInterrupt:
             self.interrupted = True
         return [results.get(number, UNFINISHED) for number in range(len(tasks))]
 
     def _perform_all(
-        self, tasks: Sequence[Callable[[], _Result]], results: dict[int, _Result | Failure]
+        self, tasks: Sequence[Callable[[], _Result]], results: dict[int, _Result | Failure], until: float
     ) -> None:
         import cloudpickle
 
@@ -91,22 +96,24 @@ class Workers:
         except (pickle.PicklingError, TypeError, RecursionError) as error:
             hint = "does it use a global such as a file, a widget or a module of IR?"
             raise Error(f"a pass cannot be sent to other processes: {error}", hint=hint) from None
-        lost = self._round(dict(enumerate(payloads)), results)
+        lost = self._round(dict(enumerate(payloads)), results, until)
         # A process that dies takes every pending task with it; alone, only the guilty ones die again.
         for number in lost:
-            if self._given is not None or self._round({number: payloads[number]}, results):
+            if self._given is not None or self._round({number: payloads[number]}, results, until):
                 results[number] = Failure("the process that ran it died")
                 self._bar.update()
 
-    def _round(self, payloads: dict[int, bytes], results: dict[int, _Result | Failure]) -> list[int]:
+    def _round(
+        self, payloads: dict[int, bytes], results: dict[int, _Result | Failure], until: float
+    ) -> list[int]:
         futures: dict[Future[bytes], int] = {}
         try:
             for number, payload in payloads.items():
-                futures[self._executor().submit(_perform, payload, self._timeout)] = number
+                futures[self._executor().submit(_perform, payload, self._timeout, until)] = number
         except BrokenExecutor:
             pass
         try:
-            for future in as_completed(futures):
+            for future in as_completed(futures, until - time.time() if until < math.inf else None):
                 error = future.exception()
                 if not isinstance(error, BrokenExecutor):
                     results[futures[future]] = (
@@ -146,13 +153,13 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}"
 
 
-def _perform(payload: bytes, seconds: float) -> bytes:
+def _perform(payload: bytes, seconds: float, until: float) -> bytes:
     try:
         task = pickle.loads(payload)
-        with time_limit(seconds):
+        with time_limit(max(min(seconds, until - time.time()), 0.001)):
             result = task()
     except Overdue:
-        result = Failure(f"it took more than {seconds:g} s")
+        result = UNFINISHED if time.time() >= until else Failure(f"it took more than {seconds:g} s")
     except Exception as error:  # noqa: BLE001 - one task's failure must not end a study
         result = Failure(describe(error))
     return pickle.dumps(result)

@@ -64,6 +64,9 @@ class Invocation:
         shown = ["..." if len(text) >= 40 or text.startswith("<memory") else text for text in shown]
         return f"{self.name}({', '.join(shown)})"
 
+    def world(self, clock: Callable[[int], int] = host_clock) -> World:
+        return World(self._stdin, clock=clock, files=self._files, folder=self._folder)
+
     def observe(
         self,
         program: _Program,
@@ -80,9 +83,7 @@ class Invocation:
             readings.append(clock(which))
             return readings[-1]
 
-        process = start(
-            program, Limits(budget), World(self._stdin, clock=read, files=self._files, folder=self._folder)
-        )
+        process = start(program, Limits(budget), self.world(read))
         return replace(observe(process, self.name, self.args, self.argv, shape), readings=readings)
 
 
