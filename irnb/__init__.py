@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from irnb.research.user_analysis import dataflow as dataflow
     from irnb.research.user_back_end import machine_pass as machine_pass
     from irnb.research.user_pass import function_pass as function_pass
+    from irnb.research.user_pass import module_pass as module_pass
     from irnb.runtime.model.parameters import Model as Model
     from irnb.support.diagnostics import Diagnostic as Diagnostic
     from irnb.support.diagnostics import Error as Error
@@ -57,6 +58,7 @@ _HOMES = {
     "equivalent": "irnb.research.equivalence",
     "external": "irnb.research.experiments.external",
     "function_pass": "irnb.research.user_pass",
+    "module_pass": "irnb.research.user_pass",
     "fuzz": "irnb.research.bugs.fuzzing",
     "machine_pass": "irnb.research.user_back_end",
     "reduce": "irnb.research.bugs.reduction",
@@ -79,7 +81,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if not name.startswith("_") and threading.current_thread() is not threading.main_thread():
             _import_packages()
-        if name in ("gpu", "ir"):
+        if name in ("analysis", "gpu", "ir"):
             return import_module(f"irnb.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'irnb' has no attribute {name!r}")

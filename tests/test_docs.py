@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import irnb
+import irnb.analysis
 import irnb.gpu
 import irnb.ir
 import irnb_widgets
@@ -98,10 +99,17 @@ def test_the_source_files_that_a_page_names_exist(path):
 
 @pytest.mark.parametrize(
     ("package", "name"),
-    [(irnb, "python"), (irnb.ir, "python"), (irnb.gpu, "kernels"), (irnb_widgets, "notebook")],
+    [
+        (irnb, "python"),
+        (irnb.ir, "python editing"),
+        (irnb.analysis, "analysis"),
+        (irnb.gpu, "kernels"),
+        (irnb_widgets, "notebook"),
+    ],
 )
 def test_every_public_name_is_in_the_manual(package, name):
-    code = " ".join(re.findall(r"```.*?```|`[^`\n]*`", page(f"docs/{name}.md"), re.DOTALL))
+    text = "".join(page(f"docs/{each}.md") for each in name.split())
+    code = " ".join(re.findall(r"```.*?```|`[^`\n]*`", text, re.DOTALL))
     assert sorted(set(package.__all__) - set(re.findall(r"\w+", code))) == []
 
 

@@ -280,6 +280,6 @@ def _never_equal(a: Term, b: Term) -> bool:
     return a.scale == b.scale and a.signed == b.signed and x is y and x_plus != y_plus
 
 
-def aliases(func: Function) -> Aliases:
+def aliases(func: Function, whole: bool = True) -> Aliases:
     """For one function. To go through a module, share one `ModuleEffects`."""
-    return Aliases(func, ModuleEffects(func.module))
+    return Aliases(func, ModuleEffects(func.module, whole))

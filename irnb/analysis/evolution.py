@@ -21,6 +21,7 @@ from typing import Final, TypeAlias
 from irnb.analysis.induction import entry_and_latch, is_invariant
 from irnb.analysis.loops import Loop
 from irnb.ir import ops
+from irnb.ir.function import Block
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import PTR, IntType
 from irnb.ir.values import Const, Symbol, Value, symbol, to_signed
@@ -174,6 +175,20 @@ class Evolution:
             return None
         return self._resized(value, self._layout.bits(value.type), False, _MAX_DEPTH)
 
+    def of_sum(self, total: Linear) -> Recurrence | None:
+        """Of the start of an inner loop's recurrence, which makes the two a nested recurrence."""
+        bits = total.bits
+        found = Recurrence(Linear(bits, total.constant), Linear(bits))
+        for atom, factor in total.terms.items():
+            if isinstance(atom, Extension):
+                part = _extended(self.of_sum(atom.inner), bits, atom.signed)
+            else:
+                part = self._resized(atom, bits, False, _MAX_DEPTH)
+            if part is None:
+                return None
+            found += part * factor
+        return found
+
     def _resized(self, value: Value, bits: int, signed: bool, depth: int) -> Recurrence | None:
         """The recurrence of a value that is cut or extended to `bits`."""
         key = (value, bits, signed and bits > value.type.bits)
@@ -251,18 +266,16 @@ class Evolution:
             else:
                 start = Linear(own, 0, {value: 1})
             return Recurrence(start.resized(bits, signed), Linear(bits))
-        narrow = self._resized(value, own, False, depth) if bits > own else None
-        if narrow is None or (step := narrow.step.number) is None:
-            return None
-        assumptions = (
-            (*narrow.assumptions, NoWrap(narrow.start, step, signed)) if step else narrow.assumptions
-        )
-        return Recurrence(narrow.start.resized(bits, signed), Linear(bits, step), assumptions)
+        return _extended(self._resized(value, own, False, depth), bits, signed) if bits > own else None
 
     @cached_property
     def trip_count(self) -> TripCount | None:
         """How often the body runs unless another exit is taken, by the test at the latch."""
-        branch = self.latch.terminator
+        return self.count_of(self.latch)
+
+    def count_of(self, block: Block) -> TripCount | None:
+        """How often the test runs that ends the latch or the header, unless another exit is taken."""
+        branch = block.terminator
         test = branch.args[0].instr if branch.op is ops.BR else None
         if (
             test is None
@@ -270,7 +283,7 @@ class Evolution:
             or all(to in self.loop for to in branch.targets)
         ):
             return None
-        goes_on = test.op if branch.targets[0] is self.loop.header else test.op.inverse
+        goes_on = test.op if branch.targets[0] in self.loop else test.op.inverse
         counter, bound = map(self.of, test.args)
         if goes_on is None or goes_on.swapped is None or counter is None or bound is None:
             return None
@@ -281,6 +294,13 @@ class Evolution:
             return None
         given = counter.assumptions + bound.assumptions
         return _count(goes_on, counter.start, step, bound.start, given)
+
+
+def _extended(narrow: Recurrence | None, bits: int, signed: bool) -> Recurrence | None:
+    if narrow is None or (step := narrow.step.number) is None:
+        return None
+    assumptions = (*narrow.assumptions, NoWrap(narrow.start, step, signed)) if step else narrow.assumptions
+    return Recurrence(narrow.start.resized(bits, signed), Linear(bits, step), assumptions)
 
 
 def _count(

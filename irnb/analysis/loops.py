@@ -32,6 +32,11 @@ class Loop:
         return block in self.blocks
 
     @property
+    def entries(self) -> list[Block]:
+        """The blocks outside the loop with an edge to the header."""
+        return [pred for pred in self.header.preds if pred not in self.blocks]
+
+    @property
     def latches(self) -> list[Block]:
         """The blocks with a back edge to the header."""
         return [pred for pred in self.header.preds if pred in self.blocks]

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
-from irnb.driver.pipelines import Pipeline, is_built_in, resolve
+from irnb.driver.pipelines import Pipeline, is_built_in, is_our_pass, resolve
+from irnb.driver.round_trips import with_round_trip
 from irnb.driver.table import PASSES
 from irnb.ir.function import Form, Function
 from irnb.ir.module import Module
@@ -17,6 +18,7 @@ from irnb.passes.ssa.conversion import next_conversion
 from irnb.passes.ssa.setjmp import DEMOTE, clobbered_by_longjmp
 
 Progress: TypeAlias = Callable[[str, float], None]  # what is starting, and the fraction done so far
+_FUNCTION_PASSES: Final = [each for each in PASSES.values() if isinstance(each, FunctionPass)]
 
 
 def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = None) -> None:
@@ -41,8 +43,11 @@ class PassManager:
         for number, each in enumerate(passes):
             if progress is not None:
                 progress(each.name, number / len(passes))
-            yield from self._conversions(each)
-            yield each
+            conversions = self._conversions(each)
+            if conversions and not is_our_pass(each):
+                yield from with_round_trip(self._module, conversions, each)
+            else:
+                yield from [*conversions, each]
 
     def run(self, each: Pass, log: Log) -> None:
         if not is_built_in(each):
@@ -66,13 +71,13 @@ class PassManager:
         has_setjmp = any("returns_twice" in func.attributes for func in self._module.functions.values())
         return has_setjmp and any(map(clobbered_by_longjmp, self._module))
 
-    def _conversions(self, wanted: Pass) -> list[Pass]:
+    def _conversions(self, wanted: Pass) -> list[FunctionPass]:
         """The passes that bring every function into a form that `wanted` takes."""
-        present, steps = {func.form for func in self._module}, list[Pass]()
+        present, steps = {func.form for func in self._module}, list[FunctionPass]()
         for form in (Form.SEA, Form.LINEAR, Form.SSA):
             if form in present and form not in wanted.forms:
                 run = next_conversion(form, wanted.forms)
-                steps += [replace(each, forms=(form,)) for each in PASSES.values() if each.run is run]
+                steps += [replace(each, forms=(form,)) for each in _FUNCTION_PASSES if each.run is run]
                 present.add(Form.SSA)
         return steps
 

@@ -58,12 +58,14 @@ def as_list(pipeline: Pipeline, settings: Mapping[str, object]) -> list[Step]:
     return [each if isinstance(each, MakesPass) or not is_built_in(each) else each.name for each in steps]
 
 
-def is_built_in(each: Pass) -> bool:
-    """Whether it runs none of a user's code, so that its name says all that it does."""
+def is_our_pass(each: Pass) -> bool:
     row = PASSES.get(plain_name(each))
-    return (
-        row is not None and row.run is plain_run(each) and not any(map(callable, settings_of(each).values()))
-    )
+    return row is not None and row.run is plain_run(each)
+
+
+def is_built_in(each: Pass) -> bool:
+    """Whether it is ours and has no decision function, so that its name says all that it does."""
+    return is_our_pass(each) and not any(map(callable, settings_of(each).values()))
 
 
 def built_in(name: str) -> list[Pass]:

@@ -1,7 +1,18 @@
 """The interface for reading and editing IR, as a pass does."""
 
 from irnb.ir.checks.dominance import dominator_tree, reverse_postorder
+from irnb.ir.edit.checked import (
+    can_inline,
+    inline_call,
+    jump_instead,
+    merge_edges,
+    remove_unreachable,
+    split_block,
+    split_edge,
+)
 from irnb.ir.edit.cursor import Cursor
+from irnb.ir.edit.regions import clone_blocks, repair_ssa
+from irnb.ir.edit.symbols import clone_function, declare_function, new_function, new_global
 from irnb.ir.flags import (
     DISJOINT,
     EXACT,
@@ -18,11 +29,38 @@ from irnb.ir.flags import (
     SAMESIGN,
 )
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Instr, Phi
+from irnb.ir.instructions import Call, Instr, Phi
 from irnb.ir.module import Module
 from irnb.ir.text import printer  # noqa: F401 - it teaches `str` the IR
-from irnb.ir.types import F32, F64, I1, I8, I16, I32, I64, PTR, Type, VectorType, int_type, vector_of
-from irnb.ir.values import Const, Reg, Value, VectorConst, const, poison, uniform, vector_const
+from irnb.ir.types import (
+    F32,
+    F64,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    PTR,
+    VOID,
+    Type,
+    VectorType,
+    array_of,
+    int_type,
+    vector_of,
+)
+from irnb.ir.values import (
+    Const,
+    Local,
+    Reg,
+    Symbol,
+    Value,
+    VectorConst,
+    const,
+    poison,
+    symbol,
+    uniform,
+    vector_const,
+)
 
 __all__ = [
     "DISJOINT",
@@ -46,23 +84,42 @@ __all__ = [
     "NUW",
     "PTR",
     "SAMESIGN",
+    "VOID",
     "Block",
+    "Call",
     "Const",
     "Cursor",
     "Function",
     "Instr",
+    "Local",
     "Module",
     "Phi",
     "Reg",
+    "Symbol",
     "Type",
     "Value",
     "VectorConst",
     "VectorType",
+    "array_of",
+    "can_inline",
+    "clone_blocks",
+    "clone_function",
     "const",
+    "declare_function",
     "dominator_tree",
+    "inline_call",
     "int_type",
+    "jump_instead",
+    "merge_edges",
+    "new_function",
+    "new_global",
     "poison",
+    "remove_unreachable",
+    "repair_ssa",
     "reverse_postorder",
+    "split_block",
+    "split_edge",
+    "symbol",
     "uniform",
     "vector_const",
     "vector_of",

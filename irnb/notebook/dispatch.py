@@ -17,6 +17,7 @@ from irnb.notebook.explorer.view import explore
 from irnb.notebook.graphs import networks
 from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
+from irnb.notebook.research.analyses import Analysis, network_of
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.support.diagnostics import Error, did_you_mean
@@ -80,10 +81,14 @@ def _runs(call: str) -> list[RunLine]:
     return find_runs(make_source(f"; run: {call}", "run"))
 
 
-def picture_of(subject: Function | Module, view: str | None) -> Picture:
+def picture_of(subject: Function | Module | Analysis, view: str | None) -> Picture:
     makers = {"cfg": networks.control_flow, "dom": networks.dominators, "sea": sea_of_nodes}
+    if isinstance(subject, Analysis) and view:
+        raise Error("an analysis has only one picture, so it takes no view")
     view = str(view or "") or ("calls" if isinstance(subject, Module) else "cfg")
-    if view == "calls" and isinstance(subject, Module | Function):
+    if isinstance(subject, Analysis):
+        network = network_of(subject)
+    elif view == "calls" and isinstance(subject, Module | Function):
         network = networks.calls(subject if isinstance(subject, Module) else subject.module)
     elif view in makers:
         network = makers[view](networks.with_body(subject))

@@ -2,8 +2,20 @@
 
 from typing import Final
 
+_ANALYSES = (
+    "irnb.analysis.queries.block_facts.Frequencies",
+    "irnb.analysis.queries.block_facts.Liveness",
+    "irnb.analysis.queries.block_facts.PostDominators",
+    "irnb.analysis.queries.call_facts.CallGraph",
+    "irnb.analysis.queries.loop_facts.Loops",
+    "irnb.analysis.queries.memory_facts.AliasQueries",
+    "irnb.analysis.queries.value_facts.Bits",
+    "irnb.analysis.queries.value_facts.Ranges",
+)
+
 # These also show their view when they are a cell's last value.
 REPORTS: Final = {
+    **dict.fromkeys(_ANALYSES, "irnb.notebook.research.analyses:view"),
     "irnb.research.rules.Rules": "irnb.notebook.research.verdicts:rules_view",
     "irnb.research.verdict.Verdict": "irnb.notebook.research.verdicts:verdict_view",
     "irnb.research.equivalence.StepVerdicts": "irnb.notebook.research.verdicts:steps_view",

@@ -7,10 +7,10 @@ import pytest
 
 import irnb
 from irnb.analysis.defuse import def_use
-from irnb.analysis.frontiers import frontiers
 from irnb.analysis.liveness import liveness
 from irnb.analysis.loops import loop_forest
 from irnb.ir.checks.dominance import dominator_tree, reverse_postorder
+from irnb.ir.checks.frontiers import frontiers
 
 SEEDS = range(60)
 

@@ -20,10 +20,12 @@ from irnb.ir.values import (
     const,
     constant_lanes,
     poison,
+    symbol,
     uniform,
     vector_const,
 )
 from irnb.support.diagnostics import Error, Location, did_you_mean
+from irnb.support.names import spell
 
 Operand: TypeAlias = Value | int | float
 _Made = TypeVar("_Made", bound=Instr)
@@ -100,6 +102,14 @@ def member_type(op: ops.Op, args: Sequence[Value]) -> Type | None:
     return whole.member(index.bits) if isinstance(index, Const) and index.bits < len(whole) else None
 
 
+def _argument(number: float, types: Sequence[Type]) -> Value:
+    if not types:
+        raise Error(
+            f"the type of the argument {number!r} is not known", hint="make it with const(type, number)"
+        )
+    return uniform(types[0], number)
+
+
 def shuffle_mask(picks: Iterable[int | None]) -> Value:
     return vector_const(poison(I32) if pick is None else const(I32, pick) for pick in picks)
 
@@ -118,6 +128,8 @@ class Cursor:
     __slots__ = ("anchor", "block", "func", "location")
 
     def __init__(self, at: Block | Instr, location: Location | None = None) -> None:
+        if not isinstance(at, Block | Instr):
+            raise Error(f"a cursor stands at a block or an instruction, not at {type(at).__name__}")
         self.func: Function = at.func
         self.block = at if isinstance(at, Block) else at.parent
         self.anchor = None if isinstance(at, Block) else at
@@ -208,20 +220,30 @@ class Cursor:
 
     def call(
         self,
-        callee: Value,
-        args: Sequence[Value],
+        callee: Value | Function,
+        args: Sequence[Operand] = (),
         result: Type = VOID,
         passing: tuple[Passing, ...] | None = None,
         flags: int = 0,
         name: str = "",
     ) -> Call:
-        """Make a call. `passing` defaults to what a callee that is named declares."""
+        """Make a call. `passing` defaults to what a callee that is named declares.
+
+        Given a `Function`, the result has its type, and Python numbers take those of its parameters.
+        """
+        types: list[Type] = []
+        if isinstance(callee, Function):
+            if self.func.module.functions.get(callee.name) is not callee:
+                raise Error(f"this @{spell(callee.name)} is not in the caller's module")
+            types = [param.type for param in callee.signature.params]
+            result, callee = callee.signature.result, symbol(callee.name)
+        values = [arg if isinstance(arg, Value) else _argument(arg, types[n:]) for n, arg in enumerate(args)]
         if passing is None:
             functions = self.func.module.functions
             known = functions.get(callee.name) if isinstance(callee, Symbol) else None
             passing = known.signature.passing(len(args)) if known else (PLAIN,) * len(args)
         reg = None if result is VOID else self.func.new_reg(result, name)
-        return self.insert(Call(self.func, [callee, *args], reg, passing, flags, self.location))
+        return self.insert(Call(self.func, [callee, *values], reg, passing, flags, self.location))
 
     def place(self, op: ops.Op, place: Place, args: Sequence[Value], name: str = "") -> PlaceInstr:
         reg: Reg | None = None

@@ -18,14 +18,13 @@ from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, s
 from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat, run_count
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
-from irnb.ir.edit.clone import copy_blocks
-from irnb.ir.edit.cursor import Cursor
-from irnb.ir.edit.edges import remove_unreachable, split_block
+from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.edit.inlining import inline_call as inline_call
+from irnb.ir.edit.inlining import obstacle_to_copying
 from irnb.ir.function import Block, Function, analysis
-from irnb.ir.instructions import Call, copy_instr
+from irnb.ir.instructions import Call
 from irnb.ir.module import Module
-from irnb.ir.types import I8, array_of
-from irnb.ir.values import Reg, Value
+from irnb.ir.values import Reg
 from irnb.passes.base import Log
 from irnb.passes.options import with_options
 from irnb.passes.policies import Policy
@@ -43,7 +42,6 @@ _MAX_CALLER_SIZE = 4000
 _MAX_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
 _RECURSIVE = "the callee calls itself"
 _FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
-_TIED_TO_FRAME = {ops.ALLOCA, ops.VA_START, ops.STACK_SAVE, ops.STACK_RESTORE}
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,27 +201,14 @@ def _is_rare(block: Block) -> bool:
 @analysis
 def _summary(func: Function) -> _Summary:
     instrs = list(func.instructions())
-    obstacle = _RECURSIVE if func.name in callees_of(func) else _obstacle_to_copying(func)
+    obstacle = _RECURSIVE if func.name in callees_of(func) else obstacle_to_copying(func)
     size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in _FREE for instr in instrs)
     size = max(size, len(func.blocks) // 2)  # jumps are free only once simplify-cfg has run
     return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), obstacle)
 
 
 def can_be_copied(func: Function) -> bool:
-    return not _obstacle_to_copying(func)
-
-
-def _obstacle_to_copying(func: Function) -> str:
-    if marks := func.attributes & {"noinline", "weak", "returns_twice"}:
-        return f"the callee is marked {min(marks)}"
-    if func.signature.variadic:
-        return "the callee takes a variable number of arguments"
-    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in func.instructions()]):
-        return "the callee needs a stack frame of its own, as for alloca"
-    # A tail call must stay one, or a program that loops by them would run out of stack.
-    if any(call.is_tail for call in calls_in(func)):
-        return "the callee makes a tail call"
-    return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
+    return not obstacle_to_copying(func)
 
 
 def _growth(site: _Site) -> int:
@@ -256,47 +241,3 @@ def _decide(
     if growth > allowed:
         return False, f"the callee would add {growth} instructions, and this call may add {allowed}"
     return True, "the callee is small, for a call in a loop" if site.loops else "the callee is small"
-
-
-def inline_call(call: Call, callee: Function) -> None:
-    caller, before = call.func, call.parent
-    values: dict[Value, Value] = {}
-    for param, arg, passing in zip(callee.params, call.args[1:], call.passing, strict=True):
-        values[param] = arg
-        if passing.byval is not None:
-            values[param] = caller.new_local(array_of(I8, passing.byval), param.name, passing.align)
-            Cursor(call).effect(ops.MEMCPY, values[param], arg, passing.byval)
-    for local in callee.locals:
-        values[local] = caller.new_local(local.content, local.name, local.align, local.frozen)
-    if len(callee.blocks) == 1 and callee.entry.terminator.op is ops.RET:
-        _splice(call, callee.entry, values)
-        return
-    after = split_block(call, f"after.{callee.name}")
-    blocks = copy_blocks(callee.blocks, caller, values)
-    Cursor(before, call.location).jump(blocks[callee.entry])
-    returned: list[tuple[Block, Value]] = []
-    for block in blocks.values():
-        for instr in block.instrs:
-            if instr.flags & ops.TAIL:  # the callee's locals are the caller's now
-                instr.set_flags(instr.flags & ~ops.TAIL)
-        if (last := block.terminator).op is ops.RET:
-            returned += [(block, value) for value in last.args]
-            last.erase()
-            Cursor(block, last.location).jump(after)
-    if call.result is not None:
-        call.reg.replace_all_uses(Cursor(call).phi(call.type, returned, call.reg.name).reg)
-    call.erase()
-
-
-def _splice(call: Call, body: Block, values: dict[Value, Value]) -> None:
-    """A callee of one block needs no new ones."""
-    caller, (*instrs, ret) = call.func, body.instrs
-    for instr in instrs:
-        if instr.result is not None:
-            values[instr.result] = caller.new_reg(instr.type, instr.result.name)
-        clone = copy_instr(instr, caller, values, {})
-        clone.flags &= ~ops.TAIL
-        call.parent.insert_before(call, clone)
-    if call.result is not None:
-        call.reg.replace_all_uses(values.get(ret.args[0], ret.args[0]))
-    call.erase()

@@ -13,11 +13,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.edit.ssa_updater import Merged
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg, Value, poison
 from irnb.passes.base import Log
-from irnb.passes.utils.ssa_updater import Merged
 
 
 @dataclass(slots=True)

@@ -15,12 +15,12 @@ from dataclasses import dataclass, field
 from irnb.analysis.accesses import READS, WRITES
 from irnb.ir import ops
 from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.edit.ssa_updater import Merged
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, PlaceInstr
 from irnb.ir.types import Type
 from irnb.ir.values import Local, Value, poison, uniform
 from irnb.passes.base import Log
-from irnb.passes.utils.ssa_updater import Merged
 
 
 @dataclass(slots=True)

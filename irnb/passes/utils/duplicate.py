@@ -8,10 +8,10 @@ from typing import Final
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable
+from irnb.ir.edit.ssa_updater import repair
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Phi, copy_instr
 from irnb.ir.values import Reg, Value
-from irnb.passes.utils.ssa_updater import repair
 
 NEVER_COPIED: Final = (ops.CALL, ops.FREEZE, ops.ALLOCA)
 

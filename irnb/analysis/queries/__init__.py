@@ -1,0 +1,1 @@
+"""What `irnb.analysis` publishes: our passes' own analyses, with checked questions and printable answers."""
