@@ -84,6 +84,11 @@ class Instr:
         return list(self.args)
 
     @property
+    def pure(self) -> bool:
+        """Whether it depends on its operands alone and cannot trap, so that it may run anywhere."""
+        return self.op.pure
+
+    @property
     def removable(self) -> bool:
         """Whether it may go when nothing uses its result."""
         return self.op.removable and not self.flags & ops.VOLATILE
