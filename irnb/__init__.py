@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from irnb.research.experiments.searching import search as search
     from irnb.research.experiments.workloads import Program as Program
     from irnb.research.rules import rule as rule
+    from irnb.research.user_allocator import allocator as allocator
     from irnb.research.user_analysis import dataflow as dataflow
     from irnb.research.user_back_end import machine_pass as machine_pass
     from irnb.research.user_pass import function_pass as function_pass
@@ -52,6 +53,7 @@ _HOMES = {
     "profile": "irnb.api",
     "Model": "irnb.runtime.model.parameters",
     "Program": "irnb.research.experiments.workloads",
+    "allocator": "irnb.research.user_allocator",
     "blame": "irnb.research.bugs.blaming",
     "compare": "irnb.research.experiments.comparison",
     "dataflow": "irnb.research.user_analysis",

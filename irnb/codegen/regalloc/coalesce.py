@@ -14,7 +14,8 @@ from irnb.codegen.mir.opcodes import COMMUTES
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 
 
-def coalesce(func: MFunction, lifetimes: Lifetimes) -> list[Bundle]:
+def coalesce(func: MFunction, lifetimes: Lifetimes, only_hints: bool = False) -> list[Bundle]:
+    only_hints = only_hints or func.reentered
     bundle_of = lifetimes.bundle_of
     for _, a, b in sorted(_affinities(func), key=lambda affinity: -affinity[0]):
         if min(a, b) < FIRST_VIRTUAL:
@@ -27,7 +28,7 @@ def coalesce(func: MFunction, lifetimes: Lifetimes) -> list[Bundle]:
         if small is large:
             continue
         same_size = (a in func.vectors) == (b in func.vectors)
-        if func.reentered or not same_size or small.constant or large.constant or _overlap(small, large):
+        if only_hints or not same_size or small.constant or large.constant or _overlap(small, large):
             bundle_of[a].hints.append(b)
             bundle_of[b].hints.append(a)
         else:
