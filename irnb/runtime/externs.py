@@ -100,7 +100,7 @@ def call_python(process: Process, name: str, arguments: Arguments) -> int | floa
         if isinstance(declared, Integer) and declared.sign == "unsigned":
             args[number] = scalar_value(args[number], declared)
     try:
-        result = unwrapped(process.world.externs[name](*args))
+        result = unwrapped(process.journal.ask(process.world.externs[name], *args))
     except (Fault, Exit):
         raise
     except Exception as problem:

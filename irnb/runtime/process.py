@@ -16,6 +16,7 @@ from irnb.ir.module import Module
 from irnb.ir.semantics.meaning import Datum, Undefined
 from irnb.ir.types import PTR, Type
 from irnb.runtime.folder import Folder
+from irnb.runtime.journal import Journal
 from irnb.runtime.model.estimate import Estimate
 from irnb.support.diagnostics import Error, Trap
 from irnb.support.names import decode, spell
@@ -180,7 +181,7 @@ class Process(ABC):
     def __init__(self, module: Module, abi: str, limits: Limits, world: World | None = None) -> None:
         self.module, self.abi, self.layout, self.limits = module, abi, module.layout, limits
         self.world = world or World()
-        self.started = time.thread_time()
+        self.started, self.journal = time.thread_time(), Journal()
         self._states: dict[object, object] = {}
         self._statics: dict[tuple[str, bytes], int] = {}
         self.stdout, self.stderr = bytearray(), bytearray()
@@ -262,6 +263,9 @@ class Process(ABC):
     def finish(self, is_complete: bool = False) -> dict[str, bytes]:
         """Write out what the C library still holds, and give the files. Call it before reading `stdout`."""
         return {}
+
+    def explain(self, trap: Trap, repeat: Callable[[Process], object]) -> None:  # noqa: B027
+        """Add to a trap of this run what more can be found out. `repeat` makes the same call of another."""
 
     def result(self, value: object) -> Result:
         files = self.finish(is_complete=True)

@@ -50,16 +50,17 @@ def fuzzing_view(report: Fuzzing) -> View:
     parts = [specs.note(report.summary, "bad" if report.failures else "good" if report.changed else "strong")]
     if report.failures:
         columns = [
-            specs.column("seed", "number"),
+            specs.column("program"),
             specs.column("culprit"),
             specs.column("what happened", least=60),
         ]
         rows: list[list[specs.Cell]] = [
-            [str(each.seed), each.culprit, specs.cell(each.reason.split("\n")[0], title=each.reason)]
+            [each.program, each.culprit, specs.cell(each.reason.split("\n")[0], title=each.reason)]
             for each in report.failures
         ]
         parts.append(specs.table(columns, rows, label="failures"))
         parts.append(specs.note("For a small example: irnb.reduce(report.failures[0].blame())"))
+    parts += [specs.note(f"{name}: {reason}", "code") for name, reason in report.skipped.items()]
     return View(specs.group(parts), title="irnb: fuzzing")
 
 

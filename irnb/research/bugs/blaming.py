@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
+from typing import Final
 
 from irnb import api
 from irnb.codegen.target import default_targets, target_named
@@ -20,6 +21,7 @@ from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.behaviour.reference import Reference
 from irnb.research.bugs.back_end_blame import BackEndSearch
+from irnb.research.limits import Overdue, checked_timeout, time_limit
 from irnb.research.workers import describe
 from irnb.rules import builtin_rules
 from irnb.rules.matcher import RuleSet
@@ -28,6 +30,7 @@ from irnb.runtime.retarget import for_target
 from irnb.support.names import listed
 
 _FAILS = "it fails"
+PASS_SECONDS: Final = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +43,7 @@ class Experiment:
     targets: tuple[str, ...]
     budget: int | None = None
     max_variations: int | None = None  # as for a `Reference`
+    pass_seconds: float = PASS_SECONDS  # a pass that takes longer is taken never to end
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,7 @@ class Blame:
     steps: tuple[str, ...] = field(default=(), kw_only=True)
     _experiment: Experiment | None = field(default=None, kw_only=True)
     _trace: Trace | None = field(default=None, kw_only=True)  # as far as the culprit
+    _never_ends: bool = field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         return self.reason if self.culprit is None else f"{self.culprit} is to blame: {self.reason}"
@@ -73,12 +78,15 @@ def blame(
     target: str | Sequence[str] | None = None,
     argv: Sequence[str] | None = None,
     max_instructions: int | None = None,
+    timeout: float = PASS_SECONDS,
 ) -> Blame:
     """Interpret a call after each pass, then run it on each target, until something changes it.
 
-    `target` is one or several; by default, all that the module can run on.
+    `target` is one or several; by default, all that the module can run on. A pass that has not
+    ended after `timeout` seconds is a culprit too.
     """
-    return investigate(plan(module, name, args, passes, target, argv, max_instructions))
+    experiment = plan(module, name, args, passes, target, argv, max_instructions)
+    return investigate(replace(experiment, pass_seconds=checked_timeout(timeout)))
 
 
 def plan(
@@ -130,7 +138,7 @@ def _investigate(experiment: Experiment, known: Trace | None) -> Blame:
         return Blame(
             None, f"nothing is to blame, since {call} has no right result: {reference.outcome.fault}"
         )
-    trace, crash = (known, None) if known else _trace_until_crash(module, experiment.passes)
+    trace, crash = (known, None) if known else _trace_until_crash(experiment)
     reference.max_variations = experiment.max_variations or reference.max_variations
     search = _Search(experiment, reference)
     if found := search.among_passes(trace) or crash or search.among_targets(trace):
@@ -144,18 +152,31 @@ def _investigate(experiment: Experiment, known: Trace | None) -> Blame:
     return Blame(None, f"nothing is to blame: {call} does the same {where}", _trace=trace)
 
 
-def _trace_until_crash(module: Module, passes: Sequence[Pass]) -> tuple[Trace, Blame | None]:
+def _trace_until_crash(experiment: Experiment) -> tuple[Trace, Blame | None]:
     try:
-        return api.trace(module, passes), None
+        with time_limit(experiment.pass_seconds):
+            return api.trace(experiment.module, experiment.passes), None
     except Exception as error:  # noqa: BLE001 - a pass that crashes is a culprit like any other
         failure = error
-    trace = Trace(module, [])
-    for each in passes:
+    trace, crash = trace_one_by_one(experiment)
+    if crash is None and not isinstance(failure, Overdue):
+        raise failure
+    return trace, crash
+
+
+def trace_one_by_one(experiment: Experiment) -> tuple[Trace, Blame | None]:
+    """It stops at a pass that crashes or does not end."""
+    trace, seconds = Trace(experiment.module, []), experiment.pass_seconds
+    for each in experiment.passes:
         try:
-            trace.passes.extend(api.trace(trace.module, each).passes)
+            with time_limit(seconds):
+                trace.passes.extend(api.trace(trace.module, each).passes)
+        except Overdue:
+            reason = f"it has not ended after {seconds:g} s"
+            return trace, Blame(each.name, reason, None, trace.module, _trace=trace, _never_ends=True)
         except Exception as error:  # noqa: BLE001
             return trace, Blame(each.name, f"{_FAILS}: {describe(error)}", None, trace.module, _trace=trace)
-    raise failure
+    return trace, None
 
 
 class _Search:

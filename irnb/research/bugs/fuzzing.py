@@ -1,10 +1,10 @@
-"""`irnb.fuzz`: a user's passes against generated programs."""
+"""`irnb.fuzz`: a user's passes against generated programs, and against the user's own."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from irnb.driver.pipelines import Pipeline, is_built_in, resolve
@@ -14,64 +14,115 @@ from irnb.passes.base import Pass
 from irnb.passes.scalar.rule_stage import stage_of
 from irnb.research.behaviour.invocation import Invocation
 from irnb.research.bugs.blaming import Blame, Experiment, investigate, target_names
+from irnb.research.experiments.workloads import Programs, Workload, workloads
 from irnb.research.generator import ENTRY, generate
-from irnb.research.workers import Failure, Workers
+from irnb.research.record import Record, record_of, step_names
+from irnb.research.workers import UNFINISHED, Failure, Workers
 from irnb.support.diagnostics import Error
+from irnb.support.registry import DEFAULT_TARGET
 
 _MAX_SHOWN = 5
+_DEFAULT_COUNT = 100
+
+
+@dataclass(frozen=True, slots=True)
+class _Case:
+    """One program, which is the user's or is generated from a seed, and what is to be done with it."""
+
+    program: Workload | int
+    size: int
+    passes: tuple[Pass, ...]
+    targets: tuple[str, ...]
+    timeout: float
+
+    def experiments(self) -> Iterator[Experiment]:
+        """One for each call. A user's program may be C, so it is read for each target."""
+        if isinstance(self.program, int):
+            generated = generate(self.program, self.size)
+            module = generated.module()
+            for args in generated.inputs:
+                yield self._experiment(module, Invocation(ENTRY, args), self.targets)
+            return
+        for target in self.targets or (DEFAULT_TARGET,):
+            module, calls = self.program.load(target)
+            for call in calls:
+                yield self._experiment(module, call, (target,) if self.targets else ())
+
+    def _experiment(self, module: Module, call: Invocation, targets: tuple[str, ...]) -> Experiment:
+        """In a task, the limit of the whole comes before that of any one pass."""
+        return Experiment(module, call, self.passes, targets, pass_seconds=2 * self.timeout)
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """A generated program that went wrong when its function `test` was given `args`."""
+    """A program that went wrong when it was given `args`.
 
-    seed: int
+    A generated one has a `seed`, and its function is `test`. One of the user's has a name in `program`.
+    """
+
+    seed: int | None
     args: tuple[object, ...]
     culprit: str
     reason: str
-    _size: int
-    _passes: tuple[Pass, ...]
-    _targets: tuple[str, ...]
+    program: str
+    _case: _Case
+    _number: int | None  # of the experiment; None if the task itself failed
 
     def __repr__(self) -> str:
-        return f"seed {self.seed}: {self.culprit}: {self.reason.splitlines()[0]}"
+        return f"{self.program}: {self.culprit}: {self.reason.splitlines()[0]}"
 
     @property
     def module(self) -> Module:
-        return generate(self.seed, self._size).module()
+        return self._experiment().module
 
     def blame(self) -> Blame:
         """Find it again, in this process, to look at or to hand to `irnb.reduce`."""
-        return investigate(Experiment(self.module, Invocation(ENTRY, self.args), self._passes, self._targets))
+        experiment = self._experiment()
+        if self._number is None:  # the whole limit has been waited for once already
+            experiment = replace(experiment, pass_seconds=max(1, self._case.timeout / 6))
+        return investigate(experiment)
+
+    def _experiment(self) -> Experiment:
+        return list(self._case.experiments())[self._number or 0]
 
 
 @dataclass(frozen=True, slots=True)
 class Fuzzing:
     """Of `count` programs, the passes `changed` so many; only those tested anything.
 
-    If some of the passes are the user's own, only theirs count.
+    If some of the passes are the user's own, only theirs count. `skipped` says, by name, why a program of
+    the user's could not be checked. Those are not counted, nor what was left when it was `interrupted`.
     """
 
     count: int
     changed: int
     failures: list[Finding]
+    skipped: dict[str, str] = field(default_factory=dict, hash=False)
+    interrupted: bool = False
+    record: Record = field(default_factory=dict, hash=False)
 
     @property
     def summary(self) -> str:
         if self.failures:
-            return f"{len(self.failures)} of {self.count} programs went wrong"
-        if not self.changed:
-            return f"the passes changed none of {self.count} programs, so they are untested"
-        return f"none of {self.count} programs went wrong; the passes changed {self.changed} of them"
+            text = f"{len(self.failures)} of {self.count} programs went wrong"
+        elif not self.changed:
+            text = f"the passes changed none of {self.count} programs, so they are untested"
+        else:
+            text = f"none of {self.count} programs went wrong; the passes changed {self.changed} of them"
+        text += f"; {len(self.skipped)} more could not be checked" if self.skipped else ""
+        return text + (" (interrupted)" if self.interrupted else "")
 
     def __repr__(self) -> str:
-        return "\n".join([self.summary, *(f"  {each}" for each in self.failures[:_MAX_SHOWN])])
+        skipped = [f"{name}: {reason.splitlines()[0]}" for name, reason in self.skipped.items()]
+        shown = [*self.failures[:_MAX_SHOWN], *skipped[:_MAX_SHOWN]]
+        return "\n".join([self.summary, *(f"  {each}" for each in shown)])
 
 
 def fuzz(
     passes: Pipeline,
-    count: int = 100,
+    count: int | None = None,
     *,
+    programs: Programs = None,
     seed: int = 0,
     size: int = 100,
     target: str | Sequence[str] = (),
@@ -81,48 +132,88 @@ def fuzz(
 ) -> Fuzzing:
     """Run the passes on `count` generated programs, from `seed` on, and compare on the interpreter.
 
-    With `target`, the machine code is compared too. Each program may take `timeout` seconds.
+    `programs` are your own, given as to `compare`. `count` is by default 100, or none beside those.
+    With `target`, the machine code is compared too. Each program may take `timeout` seconds. Ctrl-C
+    gives what has been found so far.
     """
-    if not all(isinstance(number, int) for number in (count, seed, size)) or min(count, size) < 1:
-        raise Error("count and size must be whole numbers above zero, and seed a whole number")
-    resolved, targets, seeds = tuple(resolve(passes)), target_names(target), range(seed, seed + count)
-    own = [each for each in resolved if not is_built_in(each)] or resolved
-    with Workers(executor, timeout, "fuzz", count, progress) as workers:
-        results = workers.map([partial(_try, each, size, resolved, targets, own) for each in seeds])
-    failures, changed = [], 0
-    for each, result in zip(seeds, results, strict=True):
-        if isinstance(result, Failure):
-            result = _Trial(False, (generate(each, size).inputs[0], "the passes", result.message))
-        if result.fault is not None:
-            failures.append(Finding(each, *result.fault, size, resolved, targets))
-        if result.is_changed:
-            changed += 1
-    return Fuzzing(count, changed, failures)
+    if count is None:
+        count = _DEFAULT_COUNT if programs is None else 0
+    if not all(isinstance(n, int) for n in (count, seed, size)) or size < 1 or count < (0 if programs else 1):
+        hint = "" if isinstance(count, int | float) else "give your own programs as programs=[...]"
+        raise Error("count and size must be whole numbers above zero, and seed a whole number", hint=hint)
+    resolved, targets = tuple(resolve(passes)), target_names(target)
+    done: list[tuple[_Case, _Trial | Failure]] = []
+    record: Record = {}
+    with Workers(executor, timeout, "fuzz", 0, progress) as workers:
+        own = [] if programs is None else workloads(programs, targets or (DEFAULT_TARGET,))
+        record = record_of(programs={each.name: each.description for each in own}, targets=list(targets))
+        record |= {"passes": step_names(resolved), "seed": seed, "count": count, "size": size}
+        chosen: list[Workload | int] = [*own, *range(seed, seed + count)]
+        cases = [_Case(each, size, resolved, targets, timeout) for each in chosen]
+        workers.expect(len(cases))
+        done = list(zip(cases, workers.map([partial(_try, case) for case in cases]), strict=True))
+    trials = [(case, _trial_of(case, result)) for case, result in done if result is not UNFINISHED]
+    skipped = {_name(case): trial.obstacle for case, trial in trials if trial.obstacle}
+    failures = [_finding(case, trial.fault) for case, trial in trials if trial.fault]
+    changed = sum(1 for _, trial in trials if trial.is_changed)
+    return Fuzzing(len(trials) - len(skipped), changed, failures, skipped, workers.interrupted, record)
+
+
+@dataclass(frozen=True, slots=True)
+class _Fault:
+    number: int | None
+    args: tuple[object, ...]
+    culprit: str
+    reason: str
 
 
 @dataclass(frozen=True, slots=True)
 class _Trial:
-    is_changed: bool
-    fault: tuple[tuple[object, ...], str, str] | None = None  # the arguments, culprit and reason
+    is_changed: bool = False
+    fault: _Fault | None = None
+    obstacle: str = ""  # why nothing could be checked
 
 
-def _try(
-    seed: int, size: int, passes: tuple[Pass, ...], targets: tuple[str, ...], own: Sequence[Pass]
-) -> _Trial:
-    program = generate(seed, size)
-    module, trace = program.module(), None
-    for args in program.inputs:
-        found = investigate(Experiment(module, Invocation(ENTRY, args), passes, targets), trace)
-        trace = found._trace or trace
+def _name(case: _Case) -> str:
+    return f"seed {case.program}" if isinstance(case.program, int) else case.program.name
+
+
+def _finding(case: _Case, fault: _Fault) -> Finding:
+    seed = case.program if isinstance(case.program, int) else None
+    return Finding(seed, fault.args, fault.culprit, fault.reason, _name(case), case, fault.number)
+
+
+def _trial_of(case: _Case, result: _Trial | Failure) -> _Trial:
+    if not isinstance(result, Failure):
+        return result
+    if isinstance(case.program, int):
+        return _Trial(fault=_Fault(None, generate(case.program, case.size).inputs[0], "the passes", result.message))
+    return _Trial(fault=_Fault(None, (), "the passes or the program", result.message))
+
+
+def _try(case: _Case) -> _Trial:
+    own = [each for each in case.passes if not is_built_in(each)] or case.passes
+    try:
+        experiments = list(case.experiments())
+    except Error as error:
+        return _Trial(obstacle=str(error))
+    traces: dict[Module, Trace] = {}
+    fault, reason = None, ""
+    for number, experiment in enumerate(experiments):
+        found = investigate(experiment, traces.get(experiment.module))
+        reason = found.reason
+        if found._trace is not None:
+            traces[experiment.module] = found._trace
         if found.culprit is not None:
-            return _Trial(_is_changed(trace, own), (args, found.culprit, found.reason))
-    return _Trial(_is_changed(trace, own))
+            fault = _Fault(number, tuple(experiment.call.argv or experiment.call.args), found.culprit, reason)
+            break
+    if not traces and not isinstance(case.program, int):
+        return _Trial(obstacle=reason)
+    return _Trial(any(_is_changed(trace, own) for trace in traces.values()), fault)
 
 
-def _is_changed(trace: Trace | None, own: Sequence[Pass]) -> bool:
+def _is_changed(trace: Trace, own: Sequence[Pass]) -> bool:
     """A change of form, which the manager makes for a pass, is not the pass's own doing."""
-    if trace is None:
-        return False
     passes = {each.name: each for each in own}
     for old, step in zip([trace.original, *(step.module for step in trace.steps)], trace.steps, strict=False):
         if step.name in passes and step.module is not old and str(step.module) != str(old):

@@ -32,11 +32,13 @@ from irnb.runtime.process import (
     Arguments,
     Fault,
     Limits,
+    Process,
     World,
     over_budget,
     trap_at,
 )
 from irnb.runtime.startup import take_constructors
+from irnb.support.diagnostics import Trap
 from irnb.support.names import spell
 
 _FRAME_OVERHEAD = 64
@@ -159,6 +161,12 @@ class Interpreter(Machine):
 
     def finish(self, is_complete: bool = False) -> dict[str, bytes]:
         return finish(self, is_complete)
+
+    def explain(self, trap: Trap, repeat: Callable[[Process], object]) -> None:
+        if "poison" in trap.diagnostics[0].message.partition(", at `")[0]:
+            from irnb.runtime.interpreter.poison_origin import with_origin
+
+            with_origin(self, trap, repeat)
 
     def _ending(self) -> Routine:
         yield Callback(0)  # stands for the outermost call

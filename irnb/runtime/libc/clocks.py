@@ -59,7 +59,7 @@ class _Clocks:
 
 def now(process: Process, clock: int) -> int:
     clocks = process.state(_Clocks)
-    reading = clocks.read(clock)
+    reading = process.journal.ask(clocks.read, clock)
     return max(0, reading + clocks.offsets.setdefault(clock, _STARTUP - reading))
 
 
