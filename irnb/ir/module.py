@@ -188,7 +188,10 @@ class Module:
 
     def copy(self) -> Module:
         """A module that shares nothing mutable with this one. Names and ids stay the same."""
-        clone = Module(self.abi, self.layout)
+        return self._copy_into(Module())
+
+    def _copy_into(self, clone: Module) -> Module:
+        clone.abi, clone.layout = self.abi, self.layout
         clone.structs, clone.globals = dict(self.structs), dict(self.globals)
         clone.aliases, clone.ignored, clone.takes_poison = dict(self.aliases), self.ignored, self.takes_poison
         clone.constructors, clone.destructors = list(self.constructors), list(self.destructors)

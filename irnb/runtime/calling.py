@@ -35,7 +35,9 @@ def run_function(
         except Trap as trap:
             trap.files = process.finish()
             trap.stdout = process.stdout.decode("utf-8", "replace")
-            process.explain(trap, lambda again: again.call(call.func.name, PythonCall(again, name, args, argv).data))
+            process.explain(
+                trap, lambda again: again.call(call.func.name, PythonCall(again, name, args, argv).data)
+            )
             raise
         call.write_back()
         return process.result(value)

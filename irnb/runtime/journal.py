@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from typing import Final, ParamSpec, TypeVar, cast
 
-_MAX_ANSWERS: Final = 100_000
+_ROOM: Final = 16 << 20  # bytes; later answers are not kept
 _Params = ParamSpec("_Params")
 _Answer = TypeVar("_Answer")
 
@@ -19,15 +20,26 @@ class Journal:
 
     def __init__(self, earlier: Journal | None = None) -> None:
         self._answers: list[object] = []
+        self._room = _ROOM
         self._replay: Iterator[object] | None = None if earlier is None else iter(earlier._answers)
 
-    def ask(self, source: Callable[_Params, _Answer], *args: _Params.args, **kwargs: _Params.kwargs) -> _Answer:
+    def ask(
+        self, source: Callable[_Params, _Answer], *args: _Params.args, **kwargs: _Params.kwargs
+    ) -> _Answer:
         if self._replay is not None:
-            try:
-                return cast("_Answer", next(self._replay))
-            except StopIteration:
-                raise OutOfAnswers from None
-        answer = source(*args, **kwargs)
-        if len(self._answers) < _MAX_ANSWERS:
-            self._answers.append(answer)
+            recorded = next(self._replay, OutOfAnswers())
+            if isinstance(recorded, OSError | OutOfAnswers):
+                raise recorded
+            return cast("_Answer", recorded)
+        try:
+            answer = source(*args, **kwargs)
+        except OSError as error:
+            self._note(error)
+            raise
+        self._note(answer)
         return answer
+
+    def _note(self, answer: object) -> None:
+        self._room -= sys.getsizeof(answer)
+        if self._room > 0:
+            self._answers.append(answer)

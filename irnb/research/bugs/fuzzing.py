@@ -187,7 +187,9 @@ def _trial_of(case: _Case, result: _Trial | Failure) -> _Trial:
     if not isinstance(result, Failure):
         return result
     if isinstance(case.program, int):
-        return _Trial(fault=_Fault(None, generate(case.program, case.size).inputs[0], "the passes", result.message))
+        return _Trial(
+            fault=_Fault(None, generate(case.program, case.size).inputs[0], "the passes", result.message)
+        )
     return _Trial(fault=_Fault(None, (), "the passes or the program", result.message))
 
 

@@ -51,7 +51,7 @@ def reduce(
         found = investigate(replace(experiment, pass_seconds=max(_MIN_SECONDS, seconds / 12)))
     if found.culprit is None or found._experiment is None:
         raise Error(f"there is no fault to keep: {found.reason}")
-    return _Reducer(found._experiment, found, stop).run().copy_into(Reduced())
+    return _Reducer(found._experiment, found, stop).run()._copy_into(Reduced())
 
 
 class Reduced(Module):

@@ -142,6 +142,7 @@ class TracingEmulator(Emulator):
         self._cursor = self.map(CURSOR, 1, READ | WRITE, struct.pack("<Q", BUFFER))
         self._buffer = self.map(BUFFER, FULL + SLACK - BUFFER, READ | WRITE)
         self._distances = self.map(DISTANCES, 4 * (IMAGE_BASE + image.text.size), READ)
+        self._appended = 0
         del self.regions[-3:]  # no library function may reach them
         for original, copy in zip(translation.originals, translation.copies, strict=True):
             struct.pack_into("<i", self._distances, 4 * original, copy - original)
@@ -149,12 +150,26 @@ class TracingEmulator(Emulator):
     def consume(self, records: bytes) -> None:
         """It is given the trace, a piece at a time."""
 
-    def _count(self) -> None:
-        size = struct.unpack_from("<Q", self._cursor)[0] - BUFFER
-        struct.pack_into("<Q", self._cursor, 0, BUFFER)
+    def append_record(self, address: int, number: int, extra: int) -> None:
+        """Add one of the host's own, which does not count as an instruction."""
+        if self._used() >= FULL - BUFFER:
+            self._count()
+        used = self._used()
+        struct.pack_into("<QII", self._buffer, used, address, number, extra)
+        struct.pack_into("<Q", self._cursor, 0, BUFFER + used + RECORD_SIZE)
+        self._appended += 1
+
+    def _used(self) -> int:
+        size: int = struct.unpack_from("<Q", self._cursor)[0] - BUFFER
         if not 0 <= size <= len(self._buffer):
             raise Fault("the program wrote over the emulator's own memory")
-        self.executed += size // RECORD_SIZE
+        return size
+
+    def _count(self) -> None:
+        size = self._used()
+        struct.pack_into("<Q", self._cursor, 0, BUFFER)
+        self.executed += size // RECORD_SIZE - self._appended
+        self._appended = 0
         self.consume(self._buffer[:size])
 
     def _grant(self) -> None:

@@ -128,7 +128,9 @@ class _Tracker(Interpreter):
                 origin = _origins(values).get(places[0]) if is_held else self._origin_in_memory()
             else:
                 chosen = [0, 1 if operands[0] == 1 else 2] if instr.op is ops.SELECT else range(len(places))
-                origin = next(filter(None, (_origin_of(instr, n, places, operands, values) for n in chosen)), None)
+                origin = next(
+                    filter(None, (_origin_of(instr, n, places, operands, values) for n in chosen)), None
+                )
             _origins(values)[result] = origin or Origin(instr, operands)
 
         return tracked
@@ -212,7 +214,7 @@ class _Tracker(Interpreter):
 
 def _merging(phis: list[Phi], run: Run, program: Program) -> Step:
     """The phis of an edge, whose last instruction is the terminator that it leaves from."""
-    assert run.last is not None
+    assert run.last is not None and run.last.block is not None
     inputs = [(phi, phi.input(run.last.block)) for phi in phis]
     moves = [(phi, program.place(phi.reg), program.place(value), value) for phi, value in inputs]
 

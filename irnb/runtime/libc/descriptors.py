@@ -88,7 +88,7 @@ class Pipe(OpenFile):
 
     def read(self, size: int) -> bytes:
         if size and not self._input and self._more is not None:
-            self._input = memoryview(self._more())
+            self._input = memoryview(self._process.journal.ask(self._more))
         data, self._input = self._input[:size], self._input[size:]
         return bytes(data)
 
@@ -102,7 +102,8 @@ class Pipe(OpenFile):
         if self.sink is not None or seek_input is None:
             raise Errno(errors.ESPIPE)
         try:
-            position = seek_input(offset - len(self._input) if whence == SEEK_CUR else offset, whence)
+            distance = offset - len(self._input) if whence == SEEK_CUR else offset
+            position = self._process.journal.ask(seek_input, distance, whence)
         except OSError as error:
             raise Errno(errors.EINVAL if error.errno == errno.EINVAL else errors.ESPIPE) from None
         self._input = memoryview(b"")
