@@ -77,13 +77,17 @@ class Step(Generic[_Result]):
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """A trace that has a `target` goes on from the `passes` through that target's `back_end`."""
+    """A trace that has a `target` goes on from the `passes` through that target's `back_end`.
+
+    `pipeline` names the passes that were asked for, without the conversions between them.
+    """
 
     original: Module
     passes: list[Step[Module]]
     target: str | None = None
     registers: int | None = None
     back_end: list[Step[Any]] = field(default_factory=list)
+    pipeline: tuple[str, ...] = ()
 
     @property
     def steps(self) -> list[Step[Any]]:

@@ -24,7 +24,8 @@ from irnb.support.diagnostics import Diagnostic, Error
 
 def trace_passes(module: Module, pipeline: Pipeline, memo: Memo | None = None) -> Trace:
     """The passes run on a copy."""
-    passes, trace = resolve(pipeline), Trace(module.copy(), [])
+    passes = resolve(pipeline)
+    trace = Trace(module.copy(), [], pipeline=tuple(each.name for each in passes))
     if passes:
         builtin_rules()  # or reading them would count as the time of the first pass that folds
     tracer, recipe = _Tracer(module.copy(), memo), intact_recipe(module)

@@ -13,8 +13,8 @@ from irnb.codegen.target import TARGET_NAMES, target_named
 from irnb.driver import table
 from irnb.ir import ops
 from irnb.ir.module import Module
+from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.session import Session
-from irnb.notebook.explorer.view import Pages
 from irnb.targets.aarch64 import opcodes as arm
 from irnb.targets.aarch64 import target as aarch64
 

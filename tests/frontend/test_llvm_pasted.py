@@ -8,7 +8,7 @@ import pytest
 
 import irnb
 from irnb.driver.objects import compile_assembly, compile_object
-from irnb.notebook.explorer.view import function_choice
+from irnb.notebook.explorer.functions import function_choice
 from irnb.notebook.graphs.networks import calls
 
 PASTED = Path(__file__).with_name("pasted")

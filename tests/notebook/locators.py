@@ -13,7 +13,12 @@ def pane(view, title):
 
 
 def open_pane(view, title):
-    view.get_by_role("button", name=title, exact=True).click()
+    """Or close it, if it is open."""
+    button = view.locator(".irnb-toolbar").get_by_role("button", name=title, exact=True)
+    view.locator(".irnb-toolbar").first.wait_for()
+    if not button.count():
+        view.locator(".irnb-toolbar").get_by_text("more", exact=True).click()
+    button.click()
     return pane(view, title)
 
 

@@ -37,8 +37,8 @@ CONTRASTS = """(view) => {
 def test_nothing_is_clipped_and_all_is_legible(notebook):
     notebook.run(gallery.SET_UP)
     outputs = {name: gallery.show(notebook, name) for name in gallery.CELLS}
-    ir, cfg = (pane(outputs["first sight"], title).bounding_box() for title in ("IR", "CFG"))
-    assert ir["y"] == cfg["y"]
+    source, ir = (pane(outputs["c"], title).bounding_box() for title in ("Source", "IR"))
+    assert source["y"] == ir["y"]
     clipped = {name: output.evaluate(CLIPPED) for name, output in outputs.items()}
     assert clipped.pop("large")  # a neighbourhood is there to be dragged
     assert {name: texts for name, texts in clipped.items() if texts} == {}

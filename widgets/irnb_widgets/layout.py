@@ -27,7 +27,7 @@ MAX_NODES: Final = 150  # dot runs in this process and cannot be interrupted
 _MAX_EDGES = 400
 _NEIGHBOURHOOD = 50
 _MAX_LINES = 24
-_MAX_LINE_LENGTH = 56
+_MAX_LINE_LENGTH = 48
 _LETTER = 7.25
 _SMALL_LETTER = 6.05
 # Room for a label. Text would have dot load its fonts, which is slow and differs between machines.
@@ -68,13 +68,13 @@ def graph(
     The view then keeps the entry "focus" of its state on the selection.
     """
     names, is_cut = list(network), False
-    if not whole and (len(names) > MAX_NODES or network.number_of_edges() > _MAX_EDGES):
+    if not whole and is_large(network):
         names, is_cut = _neighbourhood(network, focus), True
         caption = f"{len(names)} of {len(network):,} nodes. Select a dashed one to move on."
     if not names:
         return note("The graph is empty.")
     index = {name: n for n, name in enumerate(names)}
-    nodes = [_node(name, network.nodes[name]) for name in names]
+    nodes = [node_of(name, network.nodes[name]) for name in names]
     drawn = [(index[a], index[b], data) for a, b, data in network.edges(names, data=True) if b in index]
     if is_cut:
         del drawn[_MAX_EDGES:]
@@ -82,11 +82,10 @@ def graph(
             if any(other not in index for other in _neighbours(network, name)):
                 node["kind"] = f"{node.get('kind', '')} cut".strip()
     edges = [
-        {"from": a, "to": b, "kind": data.get("kind", ""), "label": _shorten(str(data.get("label", "")), 20)}
-        for a, b, data in drawn
+        {"from": a, "to": b, "kind": data.get("kind", ""), "label": edge_label(data)} for a, b, data in drawn
     ]
     paths = [tuple(network.nodes[name].get("groups", ())) for name in names]
-    groups = list(dict.fromkeys(path[:depth] for path in paths for depth in range(1, len(path) + 1)))
+    groups = groups_of(network, names)
     number = {path: n for n, path in enumerate(groups)}
     placed = _place(
         tuple((node["w"], node["h"], number.get(path, -1)) for node, path in zip(nodes, paths, strict=True)),
@@ -99,6 +98,25 @@ def graph(
         | _geometry(placed, nodes, edges, [str(path[-1]) for path in groups])
         | {"focus": "focus" if is_cut else ""}
     )
+
+
+def groups_of(network: Network, names: Iterable[Hashable] | None = None) -> list[tuple[str, ...]]:
+    """The groups around these nodes, or all. Each is given by its label, after those of the outer ones."""
+    paths = [tuple(network.nodes[name].get("groups", ())) for name in names or network]
+    return list(dict.fromkeys(path[:depth] for path in paths for depth in range(1, len(path) + 1)))
+
+
+def edge_label(data: Spec) -> str:
+    return _shorten(str(data.get("label", "")), 20)
+
+
+def titled(frame: Spec, label: str) -> Spec:
+    """A group's frame, with as much of the label as fits."""
+    return frame | {"label": _shorten(label, max(2, int((frame["w"] - 12) / _SMALL_LETTER)))}
+
+
+def is_large(network: Network) -> bool:
+    return len(network) > MAX_NODES or network.number_of_edges() > _MAX_EDGES
 
 
 def _neighbours(network: Network, name: Hashable) -> Iterable[Hashable]:
@@ -133,7 +151,8 @@ def _shorten(text: str, most: int = _MAX_LINE_LENGTH) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _node(name: Hashable, data: Spec) -> Spec:
+def node_of(name: Hashable, data: Spec) -> Spec:
+    """What is drawn of a node, and how large: as its `size` says, or else as its text needs."""
     lines = [line if isinstance(line, dict) else {"text": str(line)} for line in data.get("lines", ())]
     if len(lines) > _MAX_LINES:
         more = {"text": f"… {len(lines) - _MAX_LINES + 1:,} more", "kind": "dim"}
@@ -141,14 +160,18 @@ def _node(name: Hashable, data: Spec) -> Spec:
     lines = [line | {"text": _shorten(line["text"])} for line in lines]
     label, aside = _shorten(str(data.get("label", name))), _shorten(str(data.get("note", "")))
     heading = text_width(label) * _LETTER + (10 if aside else 0) + text_width(aside) * _SMALL_LETTER
+    width, height = data.get("size") or (
+        math.ceil(16 + max([heading, *(text_width(line["text"]) * _LETTER for line in lines)])),
+        28 + 16 * len(lines) if lines else 22,
+    )
     return {
         **{field: data[field] for field in _PASSED_ON if data.get(field)},
         "key": data.get("key", str(name)),
         "label": label,
         "note": aside,
         "lines": lines,
-        "w": math.ceil(16 + max([heading, *(text_width(line["text"]) * _LETTER for line in lines)])),
-        "h": 28 + 16 * len(lines) if lines else 22,
+        "w": width,
+        "h": height,
     }
 
 
@@ -240,10 +263,7 @@ def _geometry(placed: _Placed, nodes: list[Spec], edges: list[Spec], labels: lis
     for label, box in zip(labels, placed.groups, strict=True):
         x0, y0, x1, y1 = map(float, box.split(","))
         x, y = point(f"{x0},{y1}")
-        room = max(2, int((x1 - x0 - 12) / _SMALL_LETTER))
-        groups.append(
-            {"x": x, "y": y, "w": round(x1 - x0, 1), "h": round(y1 - y0, 1), "label": _shorten(label, room)}
-        )
+        groups.append(titled({"x": x, "y": y, "w": round(x1 - x0, 1), "h": round(y1 - y0, 1)}, label))
     size = {"width": max(1, math.ceil(right - left)), "height": max(1, math.ceil(top - bottom))}
     return {**size, "nodes": nodes, "edges": edges, "groups": groups}
 

@@ -20,6 +20,7 @@ class _Cells:
     def __init__(self, shell: InteractiveShell) -> None:
         self.views: dict[str | None, list[View]] = {}
         self.fresh: list[View] = []
+        self.latest: dict[str | None, list[View]] = {}  # from each cell's last run that made any
         self.running: str | None = None
         self._variables = shell.user_ns
         shell.events.register("pre_run_cell", self._before)
@@ -38,10 +39,10 @@ class _Cells:
             for view in earlier:
                 if id(view) not in named:
                     view.close()
-        # A closed view stays until there is a new one, which may want to start in its state.
-        kept = [view for view in earlier if view.comm is not None or not self.fresh] + self.fresh
-        if kept:
+        if kept := [view for view in earlier if view.comm is not None] + self.fresh:
             self.views[cell] = kept
+        if self.fresh:
+            self.latest[cell] = self.fresh
         self.fresh, self.running = [], None
 
 
@@ -62,8 +63,19 @@ def adopt(view: View) -> None:
         _SHELLS[shell].fresh.append(view)
 
 
+def position() -> int:
+    """How many views the running cell has made so far."""
+    cells = _running()
+    return len(cells.fresh) if cells else 0
+
+
 def predecessor() -> View | None:
-    """The last view that the running cell made, on an earlier run."""
+    """The view that the running cell made at this point, on its last run."""
+    cells = _running()
+    earlier = cells.latest.get(cells.running, []) if cells else []
+    return earlier[position()] if position() < len(earlier) else None
+
+
+def _running() -> _Cells | None:
     shell = get_ipython()
-    cells = _SHELLS.get(shell) if shell is not None else None
-    return cells.views[cells.running][-1] if cells and cells.running in cells.views else None
+    return _SHELLS.get(shell) if shell is not None else None

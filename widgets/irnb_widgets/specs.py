@@ -2,7 +2,7 @@
 
 Rows, nodes and cells are items. An item's `key` says what it is, and its `links` list the keys of
 what it belongs to; pointing at one lights up its relatives. Clicking one that has a `set` puts
-those entries in the view's state.
+those entries in the view's state, except for the orders "select", "open" and "reveal" (see context.js).
 """
 
 from __future__ import annotations
@@ -26,16 +26,20 @@ def _spec(**fields: object) -> Spec:
 def column(
     name: str = "", style: str = "", *, grows: bool = False, least: int = 0, when: str = "", title: str = ""
 ) -> Spec:
-    """`style` is "ir", "asm" or "source" for coloured code, or "number", "aside" or "bars".
+    """`style` is "ir", "asm" or "source" for coloured code, or "number", "aside", "prose" or "bars".
 
     One that has a `least` width, in letters, grows too, and is cut short before the table scrolls.
-    With `when`, the column shows only while that entry of the state is set.
+    With `when`, the column shows only while that entry of the state is set. In one that is given
+    "lines", a cell may have several, which are cut short rather than wrapped.
     """
     return {"name": name, **_spec(style=style, grows=grows, least=least, when=when, title=title)}
 
 
 def cell(text: str, kind: str = "", note: str = "", title: str = "") -> Spec:
-    """`kind` is "good", "bad", "strong", "added" or "removed". `note` follows in fainter type."""
+    """`kind` is "good", "bad", "strong", "missed", "link", "plain", "added" or "removed".
+
+    `note` follows in fainter type.
+    """
     return {"text": text, **_spec(kind=kind, note=note, title=title)}
 
 
@@ -67,7 +71,8 @@ def table(
 ) -> Spec:
     """A table that replaces one of the same `subject` keeps its place, or scrolls to row `reveal`.
 
-    `search` names the entry of the state that filters it.
+    `search` names the entry of the state that filters it. A spec that is given a "start" brings that
+    row to the top whenever it is a new one.
     """
     return {
         "type": "table",
@@ -141,11 +146,15 @@ def step(
     verdict: str = "",
     about: str = "",
     sets: Mapping[str, object] | None = None,
+    phase: str = "",
 ) -> Spec:
-    """One stop of a timeline. A `verdict` is "good", "bad" or "unsure". Going there `sets` further state."""
+    """One stop of a timeline. A `verdict` is "good", "bad" or "unsure". Going there `sets` further state.
+
+    Neighbours of one `phase` stand together under its name.
+    """
     return {
         "name": name,
-        **_spec(size=size, caption=caption, idle=idle, verdict=verdict, help=about, sets=sets),
+        **_spec(size=size, caption=caption, idle=idle, verdict=verdict, help=about, sets=sets, phase=phase),
     }
 
 
@@ -155,7 +164,7 @@ def timeline(steps: Sequence[Spec], name: str = "step") -> Spec:
 
 
 def note(text: str, kind: str = "") -> Spec:
-    """`kind` holds "code" for preformatted text, "banner" to open a section, "strong", "good" or "bad"."""
+    """`kind` holds "code" for preformatted text, "banner", "failure", "strong", "good" or "bad"."""
     return {"type": "note", "text": text, **_spec(kind=kind)}
 
 
@@ -168,8 +177,11 @@ def pane(title: str, body: Spec, controls: Sequence[Spec] = (), aside: str = "")
     return {"type": "pane", "title": title, "note": aside, "controls": controls, "body": body}
 
 
-def tab(id_: str, title: str, body: Spec, *, wide: bool = False, about: str = "") -> Spec:
-    return {"id": id_, "title": title, "body": body, **_spec(wide=wide, help=about)}
+def tab(
+    id_: str, title: str, body: Spec, *, wide: bool = False, about: str = "", extra: bool = False
+) -> Spec:
+    """An `extra` one is offered in a menu."""
+    return {"id": id_, "title": title, "body": body, **_spec(wide=wide, help=about, extra=extra)}
 
 
 def panes(
@@ -189,9 +201,16 @@ def columns(items: Iterable[tuple[str, Spec, bool]]) -> Spec:
     return {"type": "columns", "items": [{"title": t, "body": body, "open": o} for t, body, o in items]}
 
 
-def lazy(request: Mapping[str, object], depends: Sequence[str] = ()) -> Spec:
-    """What the view's `answer` gives for `request`, joined by those of `depends` that are set."""
-    return {"type": "lazy", "request": request, "depends": depends}
+def lazy(
+    request: Mapping[str, object],
+    depends: Sequence[str] = (),
+    tracks: tuple[str, Sequence[str]] | None = None,
+) -> Spec:
+    """What the view's `answer` gives for `request`, joined by those of `depends` that are set.
+
+    `tracks` names an entry of the state that is to follow the selection, among keys with these prefixes.
+    """
+    return {"type": "lazy", "request": request, "depends": depends, **_spec(tracks=tracks)}
 
 
 def request_for(spec: Spec, state: Mapping[str, object]) -> Spec:
@@ -209,6 +228,11 @@ def toggle(name: str, label: str, title: str = "") -> Spec:
 
 def choice(name: str, label: str, options: Iterable[tuple[object, str]], deselects: bool = False) -> Spec:
     return {"kind": "choice", "name": name, "label": label, "options": list(options), "deselects": deselects}
+
+
+def picker(name: str, labels: Mapping[str, str], body: Spec, search: str) -> Spec:
+    """A choice among many. `body` is a table whose rows set `name`, filtered by the entry `search`."""
+    return {"kind": "picker", "name": name, "labels": labels, "body": body, "search": search}
 
 
 def menu(label: str, items: Sequence[Spec]) -> Spec:

@@ -107,7 +107,8 @@ def _side_by_side(parts: list[str]) -> str:
 def _cell_text(cell: Cell) -> str:
     if isinstance(cell, list):
         return " ".join(dict.fromkeys(bar["text"] for bar in cell if bar["text"]))
-    return cell if isinstance(cell, str) else f"{cell['text']} {cell.get('note', '')}".rstrip()
+    text = cell if isinstance(cell, str) else f"{cell['text']} {cell.get('note', '')}".rstrip()
+    return text.replace("\n", "  ")
 
 
 def _table_text(spec: Spec) -> str:

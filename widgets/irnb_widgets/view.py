@@ -14,9 +14,11 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from html import escape
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import anywidget
 import traitlets
@@ -61,6 +63,8 @@ class View(anywidget.AnyWidget):
     _esm = traitlets.Unicode().tag(sync=True)
     _name = traitlets.Unicode().tag(sync=True)
     _packed = traitlets.Unicode().tag(sync=True)
+    # What a later view of the same cell needs to know of this one, to take over its state.
+    _origin: traitlets.Dict[str, Any] = traitlets.Dict().tag(sync=True)
 
     def __init__(
         self,
@@ -83,17 +87,19 @@ class View(anywidget.AnyWidget):
         self._spec, self._first_state = spec, dict(state or {})
         parts = _Parts(self._respond)
         self._still = stills.visible(spec, self._first_state, parts.get)
-        for request in saved:
+        for request in chain(saved, self._saved_for(self._first_state)):
             parts.get(request)
         text = _json({"spec": spec, "parts": parts.grouped()})
         self._script = bundle(components() & {"note", *uses, *_TYPE.findall(text)})
-        self._opened: list[str] = []
+        self._first_requests = parts.requests()
+        self._opened: dict[str, set[str]] = {}  # packed parts that came later, and their requests
         self._is_displayed = False
         super().__init__(
             state=dict(self._first_state),
             _esm=self._script + "\nexport default { render: ({ model, el }) => host.live(el, kit, model) };",
             _name=uuid.uuid4().hex,
             _packed=_pack(text),
+            _origin={"position": lifetime.position()},
         )
         self.on_msg(self._receive)
         lifetime.adopt(self)
@@ -103,10 +109,24 @@ class View(anywidget.AnyWidget):
 
     def _start_from_here(self) -> None:
         """Make the state of the moment the one in which the copies without a kernel open."""
-        if self.state != self._first_state and self.comm is not None:
-            self._first_state, parts = dict(self.state), _Parts(self._respond)
-            self._still = stills.visible(self._spec, self._first_state, parts.get)
-            self._opened.append(_pack(_json({"parts": parts.grouped()})))
+        if self.state == self._first_state or self.comm is None:
+            return
+        while sum(map(len, self._opened)) > _MAX_SAVED:
+            del self._opened[next(iter(self._opened))]
+        self._first_state = dict(self.state)
+        parts = _Parts(self._respond, self._first_requests.union(*self._opened.values()))
+        self._still = stills.visible(self._spec, self._first_state, parts.get)
+        for request in filter(parts.lacks, self._saved_for(self._first_state)):
+            parts.get(request)
+        if requests := parts.requests():
+            self._opened[_pack(_json({"parts": parts.grouped()}))] = requests
+
+    def _saved_for(self, state: Spec) -> Iterable[Spec]:
+        """The requests whose answers a copy that opens in this state should hold, beyond what it shows."""
+        return ()
+
+    def _resume(self, origin: Spec, state: Spec) -> None:
+        """The browser knows an earlier view of this cell. It says so only if `_origin` has "resumes"."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that needs no kernel, or the first picture as .svg, .png or .pdf."""
@@ -130,15 +150,19 @@ class View(anywidget.AnyWidget):
         if getattr(self, "comm", None) is not None:
             self.layout.close()
             # IPython's history may keep a view for long, but need not keep what is behind it.
-            self._answer, self._every, self._pictures, self._opened = None, tuple, None, []
+            self._answer, self._every, self._pictures, self._opened = None, tuple, None, {}
         super().close()
 
     def _respond(self, request: Spec) -> Spec:
         return self._answer(request) if self._answer else specs.note("This view has been closed.")
 
     def _receive(self, _: object, message: Spec, __: object) -> None:
+        if earlier := message.get("resume"):
+            self._resume(earlier["origin"], earlier["state"])
+            return
         if message.get("save"):
-            if self._is_displayed:
+            if self._is_displayed and self.comm is not None:
+                self._start_from_here()
                 update_display(self._saved_output(), raw=True, display_id=self._name)
             return
         try:
@@ -147,8 +171,9 @@ class View(anywidget.AnyWidget):
             self.send({"id": message["id"], "error": _clean(str(error) or type(error).__name__)})
             return
         self.send({"id": message["id"], "answer": _pack(text)})
-        if message["keep"] and sum(map(len, self._opened)) < _MAX_SAVED:
-            self._opened.append(_pack(f'{{"parts":[[[{_json(message["request"])}],{text}]]}}'))
+        if message["keep"]:
+            request = _json(message["request"])
+            self._opened[_pack(f'{{"parts":[[[{request}],{text}]]}}')] = {request}
 
     def _ipython_display_(self) -> None:
         self._start_from_here()
@@ -162,9 +187,8 @@ class View(anywidget.AnyWidget):
             display({"text/plain": "", _WIDGET: model, _HAS_COPY: {}}, raw=True)
 
     def _saved_output(self) -> dict[str, str]:
-        html = (
-            f"<style>{_STYLE}</style>{self._html(self._opened, time.time_ns() // 10**6 if self.comm else 0)}"
-        )
+        made = time.time_ns() // 10**6 if self.comm else 0
+        html = f"<style>{_STYLE}</style>{self._html([*self._opened], made)}"
         return {"text/plain": _clean(repr(self)), "text/html": html}
 
     def _still_pictures(self) -> Sequence[Picture]:
@@ -176,7 +200,12 @@ class View(anywidget.AnyWidget):
         still = f'<pre style="white-space:pre;overflow-x:auto">{escape(_clean(repr(self)))}</pre>' + "".join(
             f'<img alt="{escape(self._title)}" src="data:image/svg+xml;base64,{image}">' for image in images
         )
-        opening = {"state": self._first_state, "selection": self.selection, "made": made}
+        opening = {
+            "state": self._first_state,
+            "selection": self.selection,
+            "made": made,
+            "origin": self._origin,
+        }
         data = _json({"chunks": [self._packed, *chunks], **opening}).replace("<", "\\u003c")
         here = "document.currentScript?.previousElementSibling"
         elsewhere = f"""[...document.querySelectorAll('[data-irnb-saved="{self._name}"]')].pop()"""
@@ -196,16 +225,27 @@ def display_static(view: View) -> None:
 
 
 class _Parts:
-    """Answers by request. Requests that get the very same object share one copy of it."""
+    """Answers by request. Requests that get the very same object share one copy of it.
 
-    def __init__(self, answer: Callable[[Spec], Spec]) -> None:
-        self._answer = answer
+    Those that are `stored` elsewhere are answered, but not kept.
+    """
+
+    def __init__(self, answer: Callable[[Spec], Spec], stored: Container[str] = ()) -> None:
+        self._answer, self._stored = answer, stored
         self._found: dict[str, tuple[Spec, Spec]] = {}
 
     def get(self, request: Spec) -> Spec:
-        if (key := _json(request)) not in self._found:
+        if (key := _json(request)) in self._stored:
+            return self._answer(request)
+        if key not in self._found:
             self._found[key] = (request, self._answer(request))
         return self._found[key][1]
+
+    def lacks(self, request: Spec) -> bool:
+        return _json(request) not in self._stored
+
+    def requests(self) -> set[str]:
+        return set(self._found)
 
     def grouped(self) -> list[tuple[list[Spec], Spec]]:
         groups: dict[int, tuple[list[Spec], Spec]] = {}

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import zip_longest
 
+from irnb.driver.table import PIPELINES
+from irnb.notebook.explorer.functions import function_choice
+from irnb.notebook.explorer.history import pass_name
+from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.session import Session
 from irnb.notebook.explorer.timeline import pass_stops
-from irnb.notebook.explorer.view import Pages, function_choice
 from irnb.support.diagnostics import Error
 from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 from irnb_widgets.view import View
 
 _STEPS = ("step", "other step")
-_SIDES = ("first", "second")
+_MAX_LABEL = 60
+_MAX_DIFFERENCES = 3  # from a level, up to which a pipeline is named after that
 
 
 def compare(sessions: tuple[Session, Session]) -> View:
     names = list(dict.fromkeys(name for session in sessions for name in session.functions))
     if not names:
         raise Error("there is no function to compare")
-    pages = [Pages(session) for session in sessions]
+    pages, sides = [Pages(session) for session in sessions], _labels(sessions)
 
     def answer(request: Spec) -> Spec:
         name = request.get("function", "")
@@ -31,7 +37,7 @@ def compare(sessions: tuple[Session, Session]) -> View:
                 _text(s, name, step).split("\n") for s, step in zip(sessions, steps, strict=True)
             )
             titles = [
-                f"{side}: {_stop(s, step)}" for side, s, step in zip(_SIDES, sessions, steps, strict=True)
+                f"{side}: {_stop(s, step)}" for side, s, step in zip(sides, sessions, steps, strict=True)
             ]
             return specs.diff(before, after, titles, "ir", name)
         side = request["side"]
@@ -44,13 +50,16 @@ def compare(sessions: tuple[Session, Session]) -> View:
             specs.lazy({"pane": pane, "side": n, **options}, ["function", step, "focus"])
             for n, step in enumerate(_STEPS)
         ]
-        return specs.group([specs.pane(*pair) for pair in zip(_SIDES, each, strict=True)], across=True)
+        return specs.group([specs.pane(*pair) for pair in zip(sides, each, strict=True)], across=True)
 
     diff = specs.lazy({"pane": "diff"}, ["function", *_STEPS])
     tabs = [specs.tab("ir", "IR", diff, wide=True), specs.tab("cfg", "CFG", both("cfg"), wide=True)]
     assembly = specs.group(both("asm", target=target) for target in sessions[0].targets)
     tabs.append(specs.tab("asm", "Assembly", assembly, wide=True))
-    timelines = specs.group(specs.lazy({"pane": "timeline", "side": n}, ["function"]) for n in (0, 1))
+    timelines = specs.group(
+        specs.pane(side, specs.lazy({"pane": "timeline", "side": n}, ["function"]))
+        for n, side in enumerate(sides)
+    )
     name, steps = first_difference(sessions, names)
     state: Spec = {"function": name, "panes": ["ir"], **dict(zip(_STEPS, steps, strict=True))}
 
@@ -67,6 +76,38 @@ def compare(sessions: tuple[Session, Session]) -> View:
         every=pairs,
         title="irnb: two pipelines",
     )
+
+
+def _labels(sessions: tuple[Session, Session]) -> list[str]:
+    left, right = (pipeline_name(session.trace.pipeline) for session in sessions)
+    labels = [textwrap.shorten(each, _MAX_LABEL, placeholder=" …") for each in (left, right)]
+    return labels if labels[0] != labels[1] else [f"{labels[0]} (left)", f"{labels[1]} (right)"]
+
+
+def pipeline_name(passes: Sequence[str]) -> str:
+    """Such as "O2", "O2 without gcm", "O1 with mine" or "ssa, fold"."""
+    if not passes:
+        return "O0"
+    for level, own in reversed(PIPELINES.items()):
+        edits = [each for each in SequenceMatcher(None, own, passes).get_opcodes() if each[0] != "equal"]
+        added = dict.fromkeys(name for *_, start, end in edits for name in passes[start:end])
+        lost = [name for _, start, end, _, _ in edits for name in own[start:end]]
+        kinds = set(map(pass_name, added))  # one that only has other options is not missing
+        lacking = dict.fromkeys(
+            name if name not in passes else f"{lost.count(name)} of its {own.count(name)} {name}"
+            for name in lost
+            if name not in kinds
+        )
+        if len(added) + len(lacking) <= min(_MAX_DIFFERENCES, len(own) // 3) and added.keys().isdisjoint(
+            lost
+        ):
+            parts = [
+                f"{word} {', '.join(names)}"
+                for word, names in (("with", added), ("without", lacking))
+                if names
+            ]
+            return " ".join([level, *parts])
+    return ", ".join(passes)
 
 
 def _text(session: Session, name: str, step: int) -> str:

@@ -1,22 +1,20 @@
-"""The tables of text: instructions with their diff, the source, and the changes that passes made."""
+"""The tables of text: instructions with their diff, and the changes that passes made."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import dropwhile
+from dataclasses import dataclass, replace
 
 from irnb.analysis.defuse import def_use
-from irnb.frontend import formats
 from irnb.ir.checks.dominance import floating_behind
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.text.printer import format_header, format_local
 from irnb.notebook.explorer import facts, keys
+from irnb.notebook.explorer.edits import scene_edits
 from irnb.notebook.explorer.profiles import block_counts
 from irnb.notebook.explorer.session import Scene
 from irnb.notebook.figures import heat
-from irnb.support.diagnostics import Source
 from irnb.support.names import name_comment
 from irnb_widgets import specs
 from irnb_widgets.alignment import align
@@ -99,7 +97,8 @@ def instruction_table(scene: Scene) -> Spec:
         cells += [reason] if scene.is_change else [type_, uses]
         cells += [found.get(subject, "") if subject else "" for _, found in extras]
         kind = f"{kind} heading".strip() if line.is_heading else kind
-        return specs.row(cells, line.key, line.links, kind, heat=warmth)
+        variables = scene.session.subjects.variables_in(subject) if isinstance(subject, Instr) else []
+        return specs.row(cells, line.key, line.links + variables, kind, heat=warmth)
 
     rows = list(_diff_rows(scene, row)) if scene.is_change else [row(line) for line in _lines(func)]
     plain = [specs.column("type", "aside"), specs.column("uses", "number")]
@@ -118,8 +117,9 @@ def _diff_rows(scene: Scene, row: Callable[[_Line, str, str], Spec]) -> Iterator
     given = scene.before
     old, new = list(_lines(given if isinstance(given, Function) else None)), list(_lines(scene.func))
     logged: dict[str, dict[str, None]] = {}
-    for change in scene.changes:
-        logged.setdefault(keys.of_change(change), {})[change.reason] = None
+    missed: dict[str, dict[str, None]] = {}
+    for change in (edit.change for edit in scene_edits(scene)):
+        (logged if change.done else missed).setdefault(keys.of_change(change), {})[change.reason] = None
     reasons = {key: ", ".join(found) for key, found in logged.items()}
     old_text, new_text = ({line.key: line.text for line in lines} for lines in (old, new))
     for before, after in _paired_blocks(old, new):
@@ -129,7 +129,10 @@ def _diff_rows(scene: Scene, row: Callable[[_Line, str, str], Spec]) -> Iterator
             for line in (after[n] for n in news):
                 was = old_text.get(line.key)
                 plain = "new" if was is None else "moved" if was == line.text else "new operands"
-                yield row(line, "", "") if is_equal else row(line, "added", reasons.get(line.key, plain))
+                if is_equal:
+                    yield row(line, "", ", ".join(missed.get(line.key, ())))
+                else:
+                    yield row(line, "added", reasons.get(line.key, plain))
 
 
 def _paired_blocks(old: list[_Line], new: list[_Line]) -> Iterator[tuple[list[_Line], list[_Line]]]:
@@ -165,69 +168,30 @@ def _removal(line: _Line, reasons: Mapping[str, str], kept: Mapping[str, str]) -
     return reasons.get(line.key) or with_block or "removed"
 
 
-def source_lines(source: Source) -> Iterator[tuple[int, str]]:
-    """With their numbers, from the first line that is not blank to the last."""
-    lines = enumerate(source.text.rstrip().expandtabs(4).split("\n"), start=1)
-    return dropwhile(lambda line: not line[1].strip(), lines)
-
-
-def source_table(scene: Scene) -> Spec:
-    """Clicking a line of another function opens that one. The heat is that of the program as written."""
-    session, source = scene.session, scene.source
-    if source is None:
-        return specs.note("This function was not read from a text.")
-    owners: dict[int, str] = {}
-    runs: dict[int, int] = {}
-    for func in session.trace.original:
-        if func.location is None or func.location.source.name != source.name:
-            continue
-        counts = block_counts(scene, 0, func.name) if scene.options.get("profile") else {}
-        owners[func.location.line] = func.name
-        for instr in func.instructions():
-            if (line := keys.line_of(instr.location, func)) is not None:
-                owners[line] = func.name
-                if counts and instr.block:
-                    runs[line] = max(runs.get(line, 0), counts.get(instr.block.name, 0))
-    if (final := session.function(scene.name, session.last)) is not None:  # inlined lines are its own
-        owners |= dict.fromkeys(
-            (keys.line_of(i.location, final) or 0 for i in final.instructions()), scene.name
-        )
-    most = max(runs.values(), default=0)
-    rows = []
-    for number, text in source_lines(source):
-        cells = [str(number), text, *([f"{runs[number]:,}" if number in runs else ""] if runs else [])]
-        sets = {"function": owners[number]} if owners.get(number, scene.name) != scene.name else None
-        rows.append(specs.row(cells, keys.of_line(number), heat=heat(runs.get(number, 0), most), sets=sets))
-    first = session.function(scene.name, 0)
-    start = keys.of_line(first.location.line) if first and first.location else ""
-    style = "ir" if formats.detect(source) in ("ir", "llvm") else "source"
-    columns = [specs.column("", "number"), specs.column("", style, least=34)]
-    if runs:
-        columns.append(specs.column("runs", "number"))
-    reveal = min(len(rows) - 1, next((n + 12 for n, each in enumerate(rows) if each["key"] == start), 0))
-    return specs.table(columns, rows, label="source", subject=source.name, reveal=reveal)
-
-
 def change_table(scene: Scene) -> Spec:
     """One pass's changes, or at the input and the result those of all. A click goes to that pass."""
     session = scene.session
     steps = range(1, session.last) if scene.step in (0, session.last) else [scene.step]
     rows = []
     for step in steps:
-        if scene.is_in_back_end:
-            name, changes, verdict = scene.back_end_step().name, scene.changes, None
-        else:
-            name, changes = session.trace.passes[step - 1].name, session.changes(scene.name, step)
-            verdict = session.verdicts.get(step - 1)
-        if verdict is not None:
-            rows.append(specs.row([name, verdict.text, ""], kind=verdict.kind, sets={"step": step}))
-        for change in changes[: _MAX_CHANGES - len(rows)]:
+        name = scene.back_end_step().name if scene.is_in_back_end else session.trace.passes[step - 1].name
+        if not scene.is_in_back_end and (verdict := session.verdicts.get(step - 1)):
+            rows.append(specs.row([name, "", verdict.text, ""], kind=verdict.kind, sets={"step": step}))
+        for edit in scene_edits(replace(scene, step=step))[: _MAX_CHANGES - len(rows)]:
+            change, at = edit.change, edit.location
+            line = [keys.of_location(at, edit.subject.func)] if at and edit.subject else []
+            reason = change.reason if change.done else specs.cell(change.reason, "missed")
             cells = [
                 name,
-                change.reason,
-                f"line {change.location.line}" if change.location else change.subject,
+                "".join(line).removeprefix("line "),
+                reason,
+                "" if change.is_remark else change.subject,
             ]
-            rows.append(specs.row(cells, keys.of_change(change), sets={"step": step}))
-    columns = [specs.column("pass", "aside", least=14), specs.column("rule or reason", least=14)]
+            rows.append(specs.row(cells, keys.of_change(change), line, sets={"step": step}))
+    columns = [
+        specs.column("pass", "aside"),
+        specs.column("line", "number"),
+        specs.column("rule or reason", least=14),
+    ]
     columns.append(specs.column("before", "ir", least=18))
     return specs.table(columns, rows, label="changes", search="change filter")

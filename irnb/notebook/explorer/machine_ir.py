@@ -18,7 +18,7 @@ from irnb_widgets.specs import Spec
 
 def table(scene: Scene, listing: Listing) -> Spec:
     """The last column has the reason for a change, or else the rule by which a line was chosen."""
-    reasons = {change.subject: change.reason for change in scene.changes}
+    reasons = {change.subject: change.reason for change in scene.back_end_step().changes}
     rows = []
     for line, kind in _compared(scene.before, listing):
         why = reasons.get(line.text.strip(), line.note) if kind else line.note

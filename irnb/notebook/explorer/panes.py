@@ -6,47 +6,25 @@ from typing import Final
 
 from irnb.codegen.mir.printer import Listing
 from irnb.codegen.regalloc import MIN_REGISTERS
-from irnb.ir.function import Block
 from irnb.notebook.explorer import listing, machine_code, machine_ir
 from irnb.notebook.explorer.bits import bits_pane, has_bytes
+from irnb.notebook.explorer.control_flow import control_flow, graph_of
 from irnb.notebook.explorer.debugger import debugger_pane
+from irnb.notebook.explorer.history_pane import history_pane, tell
 from irnb.notebook.explorer.pane import Follows, Pane
-from irnb.notebook.explorer.profiles import block_counts
 from irnb.notebook.explorer.session import Scene, Session
+from irnb.notebook.explorer.source import source_table
 from irnb.notebook.graphs import networks
 from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.places.panes import memory_panes
-from irnb_widgets import layout, specs
+from irnb_widgets import specs
 from irnb_widgets.specs import Spec
 
 VIEW_NAMES: Final = (
     *("source", "ir", "changes", "cfg", "dom", "sea", "calls", "passes", "asm", "registers"),
-    *("bits", "layout", "alias", "debugger", "profile", "all"),
+    *("bits", "layout", "alias", "debugger", "history", "profile", "all"),
 )
-_SMALL = 40  # instructions, up to which a CFG is legible with its code in it
-
-
-def _graph(scene: Scene, network: layout.Network, label: str, caption: str = "") -> Spec:
-    focus = scene.options.get("focus", ())
-    return layout.graph(network, label=label, subject=scene.name, language="ir", caption=caption, focus=focus)
-
-
-def control_flow(scene: Scene) -> Spec:
-    detail = scene.options.get("detail")
-    if isinstance(shown := scene.shown, Listing):
-        return _graph(
-            scene, machine_ir.control_flow(shown, with_code=detail != "names"), "control-flow graph"
-        )
-    func = scene.func
-    # The choice is made once for all steps, so that the picture holds still.
-    ends = (scene.session.function(scene.name, step) or func for step in (0, scene.session.last))
-    with_code = detail == "code" if detail else max(each.size() for each in ends) <= _SMALL
-    counts = block_counts(scene, scene.step) if scene.options.get("profile") else None
-    notes: dict[Block, list[str]] = {}
-    for name, found in listing.user_columns(scene).items():
-        for block in (block for block in func.blocks if block in found):
-            notes.setdefault(block, []).append(f"{name}: {found[block]}")
-    return _graph(scene, networks.control_flow(func, with_code, counts, notes), "control-flow graph")
+PRIMARY: Final = ("source", "ir", "cfg", "asm", "history")  # the others are in a menu
 
 
 def _instructions(scene: Scene) -> Spec:
@@ -55,17 +33,17 @@ def _instructions(scene: Scene) -> Spec:
 
 
 def _dominators(scene: Scene) -> Spec:
-    return _graph(scene, networks.dominators(scene.func), "dominator tree", "dotted: to the frontier")
+    return graph_of(scene, networks.dominators(scene.func), "dominator tree", "dotted: to the frontier")
 
 
 def _sea(scene: Scene) -> Spec:
-    return _graph(scene, sea_of_nodes(scene.func), "sea of nodes", "thick: control · thin: data") | {
+    return graph_of(scene, sea_of_nodes(scene.func), "sea of nodes", "thick: control · thin: data") | {
         "tallest": 600
     }
 
 
 def _calls(scene: Scene) -> Spec:
-    return _graph(scene, networks.calls(scene.module), "call graph") | {"subject": ""}
+    return graph_of(scene, networks.calls(scene.module), "call graph") | {"subject": ""}
 
 
 def _passes(scene: Scene) -> Spec:
@@ -93,7 +71,7 @@ def panes_of(session: Session) -> list[Pane]:
     blocks = specs.choice("detail", "blocks", [("", "auto"), ("code", "with code"), ("names", "names only")])
     graph = ("graph",)
     panes = [
-        Pane("source", "Source", "The text as written", listing.source_table, depends=["profile"]),
+        Pane("source", "Source", "The text as written", source_table, depends=["profile"]),
         Pane(
             "ir",
             "IR",
@@ -114,6 +92,15 @@ def panes_of(session: Session) -> list[Pane]:
             [blocks],
             uses=graph,
             follows_back_end=True,
+        ),
+        Pane(
+            "history",
+            "History",
+            "What became of the selected line or variable, and why",
+            history_pane,
+            wide=True,
+            uses=["table", "group", "pane"],
+            answer=tell,
         ),
         Pane(
             "changes",

@@ -110,8 +110,18 @@ def result_table(runs: list[CheckedRun], targets: list[str]) -> Spec:
         *(specs.column(engine, least=14) for engine in engines),
     ]
     columns[1]["title"] = "The interpreter runs the module as written"
+    failures = [failure_note(found) for checked in runs if (found := problems(checked))]
     remarks = [remark for checked in runs for remark in _remarks(checked)]
-    return specs.group([specs.table(columns, rows, label="results"), *remarks, *outputs])
+    return specs.group([*failures, specs.table(columns, rows, label="results"), *remarks, *outputs])
+
+
+def failure_note(diagnostics: list[Diagnostic]) -> Spec:
+    """It opens the view, since the cell's own error comes only below all the panes."""
+    return specs.note(str(Error(diagnostics)), "code failure")
+
+
+def has_trapped(checked: CheckedRun) -> bool:
+    return isinstance(list(checked.engines.values())[-1].seen.result, Trap)
 
 
 def _cell(checked: CheckedRun, engine: str) -> Spec:
@@ -133,7 +143,7 @@ def _cell(checked: CheckedRun, engine: str) -> Spec:
 
 
 def _remarks(checked: CheckedRun) -> list[Spec]:
-    """What a cell of the table has no room for. What is wrong is in the cell's error."""
+    """What a cell of the table has no room for."""
     call, notes = call_of(checked.line), []
     finished = next((checked.engines[engine] for engine in checked.finished), None)
     if finished and (left := "; ".join(arguments_afterwards(finished, checked.line.args))):

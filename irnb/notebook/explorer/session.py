@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,12 +15,13 @@ from irnb.frontend.runs import RunLine, find_runs
 from irnb.ir.function import Function
 from irnb.ir.module import Module
 from irnb.ir.text.printer import format_header
+from irnb.notebook.explorer.subjects import Subjects
 from irnb.passes.base import Change
 from irnb.runtime.executable import Executable
 from irnb.runtime.folder import Folder
 from irnb.runtime.profile import Profile
 from irnb.runtime.retarget import for_target
-from irnb.support.diagnostics import Error, Source
+from irnb.support.diagnostics import Error, Location, Source
 from irnb.support.names import spell
 from irnb_widgets.specs import Spec
 
@@ -55,6 +56,7 @@ class Session:
     executables: dict[tuple[str, int | None], Executable] = field(default_factory=dict)
     profiles: dict[Module | Executable, list[Profile] | Error] = field(default_factory=dict)
     _versions: dict[str, list[int]] = field(default_factory=dict)
+    _changes: dict[int, dict[str, list[Change]]] = field(default_factory=dict)
     _excerpts: dict[int, Function] = field(default_factory=dict)  # by the identity of a frozen function
     _back_end_steps: dict[tuple[str, str, int | None], list[Step[Shown]]] = field(default_factory=dict)
 
@@ -87,6 +89,32 @@ class Session:
                 names += [func.name for func in result]
         return list(dict.fromkeys(names))
 
+    def sizes(self, step: int) -> dict[str, int]:
+        """Of the functions that have a body. Like the next two, it builds no module."""
+        result = self._results[step]
+        if isinstance(result, Snapshot):
+            return {name: frozen.size() for name, frozen in result.functions.items() if frozen.size()}
+        return {func.name: func.size() for func in result}
+
+    def locations(self, name: str) -> set[Location]:
+        """All that a function has code from, at any step."""
+        found: set[Location | None] = set()
+        for result in dict.fromkeys(self._results):
+            found.update(_locations(result, name))
+        return {at for at in found if at is not None}
+
+    def functions_with(self, locations: set[Location]) -> list[str]:
+        """Those that have code from one of the locations at any step, in the order in which they get it."""
+        found: dict[str, None] = {}
+        for result in dict.fromkeys(self._results):
+            names = (name for name in result.functions if name not in found)
+            found |= {name: None for name in names if not locations.isdisjoint(_locations(result, name))}
+        return list(found)
+
+    @cached_property
+    def subjects(self) -> Subjects:
+        return Subjects(self.trace.original)
+
     @cached_property
     def runs(self) -> Sequence[RunLine]:
         """The calls to profile and debug: if none were given, the source's `run:` lines."""
@@ -105,9 +133,9 @@ class Session:
         return self.executables[target, registers]
 
     def function(self, name: str, step: int) -> Function | None:
-        """Between the first step and the last, only a user's column needs the whole module to be built."""
+        """Only a user's column needs the whole module to be built."""
         result = self._results[step]
-        if isinstance(result, Snapshot) and result is not self._results[-1] and not self.columns:
+        if isinstance(result, Snapshot) and not self.columns:
             if (frozen := result.functions.get(name)) is None or not frozen.size():
                 return None
             if id(frozen) not in self._excerpts:
@@ -117,8 +145,13 @@ class Session:
         return None if func is None or func.is_external else func
 
     def changes(self, name: str, step: int) -> list[Change]:
-        steps = self.trace.passes
-        return [c for c in steps[step - 1].changes if c.function == name] if 0 < step <= len(steps) else []
+        if not 0 < step <= len(self.trace.passes):
+            return []
+        if step not in self._changes:
+            by_function = self._changes[step] = {}
+            for change in self.trace.passes[step - 1].changes:
+                by_function.setdefault(change.function, []).append(change)
+        return self._changes[step].get(name, [])
 
     def back_end_target(self, options: Spec) -> Target:
         chosen: str = options.get("back end", "")
@@ -153,6 +186,14 @@ class Session:
         if old is None or new is None or old is new:
             return old is not new
         return old.size() != new.size() or any(map(str.__ne__, _lines(old), _lines(new)))
+
+
+def _locations(result: Module | Snapshot, name: str) -> Iterable[Location | None]:
+    if name not in result.functions:
+        return ()
+    if isinstance(result, Snapshot):
+        return result.functions[name].locations
+    return (instr.location for instr in result.functions[name].instructions())
 
 
 def _lines(func: Function) -> Iterator[str]:
@@ -203,12 +244,6 @@ class Scene:
         if not isinstance(func := self.shown, Function):
             raise Error("This pane is for the IR, and by this step the function is machine code.")
         return func
-
-    @property
-    def changes(self) -> Sequence[Change]:
-        if self.is_in_back_end:
-            return self.back_end_step().changes
-        return self.session.changes(self.name, self.step)
 
     @property
     def is_change(self) -> bool:

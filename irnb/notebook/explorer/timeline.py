@@ -6,6 +6,8 @@ from typing import Final
 
 from irnb.driver.back_end_trace import rows_for
 from irnb.driver.rows import BackEndPass
+from irnb.notebook.explorer.edits import edits_of
+from irnb.notebook.explorer.phases import back_end_phase, pass_phases
 from irnb.notebook.explorer.session import Session, Verdict
 from irnb.notebook.figures import duration
 from irnb.support.diagnostics import Error, plural
@@ -16,7 +18,9 @@ TRACED: Final = "back end traced"  # set in the view's state once the user has s
 
 
 def timeline(session: Session, name: str, options: Spec) -> Spec:
-    return specs.timeline([*pass_stops(session, name), *_back_end_stops(session, name, options)])
+    back_end = zip(_back_end_stops(session, name, options), back_end_rows(session, options), strict=True)
+    stops = [stop | {"phase": back_end_phase(row)} for stop, row in back_end]
+    return specs.timeline([*pass_stops(session, name), *stops])
 
 
 def pass_stops(session: Session, name: str) -> list[Spec]:
@@ -24,13 +28,13 @@ def pass_stops(session: Session, name: str) -> list[Spec]:
     sizes = {v: func.size() if (func := session.function(name, v)) else 0 for v in set(versions)}
     size = [sizes[version] for version in versions]
     stops = [specs.step("input", size[0], plural(size[0], "instruction"))]
+    phases = pass_phases([step.name for step in passes])
     for n, step in enumerate(passes, start=1):
         growth = (size[n - 1], size[n]) if versions[n] == n else None
-        edits = [change for change in session.changes(name, n) if change.done]
+        edits = [edit for edit in edits_of(session, name, n) if edit.change.done] if growth else []
         caption = _caption(growth, len(edits), step.seconds)
-        stops.append(
-            _stop(step.name, step.help, size[n], caption, growth is None, session.verdicts.get(n - 1))
-        )
+        stop = _stop(step.name, step.help, size[n], caption, growth is None, session.verdicts.get(n - 1))
+        stops.append(stop | {"phase": phases[n - 1]} if phases[n - 1] else stop)
     if passes:
         total = duration(sum(step.seconds for step in passes))
         busy = f"{len(sizes) - 1} of {len(passes)} passes changed it"

@@ -15,7 +15,7 @@ from irnb.gpu.lowering import lower
 from irnb.gpu.rewrites.pipeline import PIPELINE, KernelTrace, trace
 from irnb.gpu.simulator import Simulation
 from irnb.notebook.explorer import keys
-from irnb.notebook.explorer.listing import source_lines
+from irnb.notebook.explorer.source import source_lines
 from irnb.notebook.gpu import results
 from irnb.notebook.gpu.traffic import memory_pane
 from irnb.support.diagnostics import Error, Source, plural

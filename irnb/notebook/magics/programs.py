@@ -24,7 +24,6 @@ from irnb.notebook.magics.cells import Cell, Options
 from irnb.notebook.magics.pairs import add_pair_options, show_verdict
 from irnb.notebook.magics.pass_names import passes_written
 from irnb.passes.base import Pass
-from irnb.research.behaviour.run_lines import CheckedRun
 from irnb.runtime.folder import Folder
 from irnb.runtime.options import count
 from irnb.support.collector import collector_paused
@@ -33,6 +32,7 @@ from irnb.support.names import listed
 from irnb.support.source import read_source
 
 if TYPE_CHECKING:
+    from irnb_widgets.specs import Spec
     from irnb_widgets.view import View
 
 
@@ -74,7 +74,8 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         others = {t: read_project(files, t) for t in targets[1:]} if format_ == "c" else {}
         trace = api.trace(module, passes)
         finished = {target: _optimized(other, passes, module) for target, other in others.items()}
-        session = Session(trace, targets, runs, finished, back_ends=targets)
+        unasked = _call_of_main(cell, module) if format_ == "c" and not runs and not options.quiet else []
+        session = Session(trace, targets, runs or unasked, finished, back_ends=targets)
     session.max_instructions = options.max_instructions
     with cell.locating():
         if options.dir is not None:
@@ -82,11 +83,26 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         for target in targets:
             session.executable(target, options.registers)
         has_own_passes = not all(map(is_built_in, passes))
-        outcomes = results.execute(session, options.registers, others, has_own_passes)
-        cell.present(options, lambda: _view(session, options, outcomes, format_))
-    if problems := [problem for outcome in outcomes for problem in results.problems(outcome)]:
+        try:
+            outcomes = results.execute(session, options.registers, others, has_own_passes)
+            above = results.result_table(outcomes, list(targets)) if outcomes else None
+        except Error as error:
+            if not unasked:
+                raise
+            outcomes, above = [], results.failure_note(error.diagnostics)
+        cell.present(options, lambda: _view(session, options, above, format_))
+    judged = [outcome for outcome in outcomes if not (unasked and results.has_trapped(outcome))]
+    if problems := [problem for outcome in judged for problem in results.problems(outcome)]:
         raise Error(problems)
     cell.bind(options, module)
+
+
+def _call_of_main(cell: Cell, module: Module) -> list[RunLine]:
+    """The run of a C cell that has no run line, if it defines `main` itself."""
+    at = module["main"].location if module.defines("main") else None
+    return (
+        [RunLine("main", (), False, None, "main()", at)] if at and at.source.name == cell.source.name else []
+    )
 
 
 def _optimized(module: Module, passes: list[Pass], traced: Module) -> Module:
@@ -131,13 +147,19 @@ def _read(cell: Cell, files: list[File], target: str) -> tuple[Module, list[RunL
     return module, runs
 
 
-def _view(
-    session: Session, options: argparse.Namespace, outcomes: list[CheckedRun], format_: str | None
-) -> View:
-    panes = "source,ir" if format_ else "ir,cfg" + (",bits" if outcomes and has_bytes(session) else "")
-    table = results.result_table(outcomes, list(session.targets)) if outcomes else None
-    view = options.view or (panes + (",cfg" if options.static else "") + (",asm" if session.targets else ""))
-    return explore(session, view, registers=options.registers, results=table, resumes=not options.static)
+def _view(session: Session, options: argparse.Namespace, above: Spec | None, format_: str | None) -> View:
+    """C and the place language open on the source and the result. A static view cannot open more later."""
+    panes = ["source", "ir"] if format_ else ["ir", "cfg"]
+    if not format_ and session.runs and has_bytes(session):
+        panes.append("bits")
+    if options.static:
+        panes.append("cfg")
+    elif format_:
+        panes.append("history")
+    if session.targets and (options.static or not format_):
+        panes.append("asm")
+    view = options.view or panes
+    return explore(session, view, registers=options.registers, results=above, resumes=not options.static)
 
 
 def chosen_targets(cell: Cell, options: argparse.Namespace) -> list[str]:

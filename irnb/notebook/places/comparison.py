@@ -9,8 +9,8 @@ from irnb.ir.function import Function
 from irnb.ir.origin.source_values import format_result
 from irnb.ir.text.printer import format_header, format_local
 from irnb.notebook.explorer import keys
+from irnb.notebook.explorer.functions import function_choice
 from irnb.notebook.explorer.results import output_pane
-from irnb.notebook.explorer.view import function_choice
 from irnb.research.experiments.lowerings import MAX_LOADS_COMPILED, Lowering, Measured, element_loads
 from irnb.runtime.process import Result
 from irnb.support.diagnostics import Trap, plural

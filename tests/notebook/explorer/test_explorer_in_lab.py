@@ -287,7 +287,7 @@ def test_users_text_stays_text_in_reports_and_kernels(notebook):
 
 def test_a_small_table_wraps_what_does_not_fit_and_fills_its_pane(notebook):
     notebook.page.set_viewport_size({"width": 900, "height": 1400})
-    view = notebook.view("%%ir --view ir,cfg,changes --target interp\n" + chain_of_loops(3, 4))
+    view = notebook.view("%%ir --view source,ir,changes --target interp\n" + chain_of_loops(3, 4))
     clipped = "(cells) => cells.filter((each) => each.scrollWidth > each.clientWidth + 1).length"
     assert (
         view.locator(".irnb-flowing .irnb-wraps, .irnb-stop:not(.irnb-idle) span").evaluate_all(clipped) == 0
@@ -319,9 +319,9 @@ def test_the_toolkit_stands_alone(notebook):
 
 def test_a_cells_timeline_goes_on_through_the_back_end(notebook):
     view = notebook.view("%%ir --view ir,cfg\n" + GCD)
-    view.get_by_role("button", name="select", exact=True).click()
+    view.get_by_label("select", exact=True).click()
     expect(pane(view, "IR")).to_contain_text("idiv %b")
     expect(view.locator(".irnb-summary")).to_contain_text("→ 17 instructions")
-    view.get_by_role("button", name="layout", exact=True).click()
+    view.locator(".irnb-phase-passes").get_by_text("layout").click()
     expect(pane(view, "IR").locator(".irnb-removed").first).to_be_visible()
     expect(node(view, "step:")).to_contain_text("idiv")

@@ -44,9 +44,10 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     page.goto(f"{lab.url}/lab/workspaces/saved/tree/trusted.ipynb?token={lab.token}")
     reopened = Notebook(page, complaints)
     view = reopened.cell(0).locator("[data-irnb-saved] .irnb")
-    expect(open_pane(view, "Dominators")).to_contain_text("frontier")
+    expect(pane(view, "Dominators")).to_contain_text("frontier")
     open_pane(view, "Dominators")
     expect(open_pane(view, "Sea")).to_contain_text("Run the cell to see it")
+    open_pane(view, "Sea")
     check_interactive(view)
     expect(pane(reopened.cell(1), "Output")).to_contain_text(HOSTILE)
     page.wait_for_timeout(2500)  # ipywidgets looks for a widget for two seconds before it complains

@@ -9,8 +9,10 @@ import pytest
 from matplotlib.figure import Figure
 
 import irnb
+from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.session import Session, Verdict
-from irnb.notebook.explorer.view import Pages, explore, timeline
+from irnb.notebook.explorer.timeline import timeline
+from irnb.notebook.explorer.view import explore
 from irnb.notebook.graphs import networks
 from irnb.notebook.graphs.sea_graph import sea_of_nodes
 from irnb.notebook.registry import VIEWS
@@ -177,7 +179,7 @@ def test_a_change_has_its_reason():
     session = traced(FOLDS, "fold")
     [change] = [each for each in session.trace.steps[0].changes if each.subject == "%same = add %x, 0"]
     assert column(pane(session, "ir", 1), "why")["%same = add %x, 0"] == change.reason
-    assert ["fold", change.reason, change.subject] in [
+    assert ["fold", "3", change.reason, change.subject] in [
         row["cells"] for row in pane(session, "changes")["rows"]
     ]
 
@@ -280,7 +282,7 @@ def test_two_pipelines_open_where_they_first_differ():
     module = irnb.parse(GCD)
     view = irnb.show(irnb.trace(module, "ssa,dce,fold,sccp"), irnb.trace(module, "ssa,fold,out-of-ssa"))
     assert (view.state["step"], view.state["other step"]) == (5, 3)
-    assert re.search("first: result +second: after out-of-ssa", repr(view))
+    assert re.search("ssa, dce, fold, sccp: result +ssa, fold, out-of-ssa: after out-of-ssa", repr(view))
 
 
 def test_a_state_set_from_python_is_the_one_that_is_saved(shell, tmp_path):

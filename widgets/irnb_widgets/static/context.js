@@ -3,6 +3,8 @@
 import { classes, div, h, keys } from "./dom.js";
 import { itemAt, link, paint } from "./links.js";
 
+export const NO_KERNEL = "This needs the kernel. Run the cell to see it.";
+
 export class Context {
   // `kernel` has `ask`, `tell` and `parts`. A saved view has no `ask`.
   constructor(root, components, kernel, state) {
@@ -15,8 +17,8 @@ export class Context {
     root.addEventListener("click", (event) => {
       const item = itemAt(event.target);
       if (!item || event.defaultPrevented || String(getSelection())) return;
-      if (item.set) this.set(item.set);
       if (item.key) this.select(item.key === this.selected?.key && !item.set ? null : item, event.target);
+      if (item.set) this.set(item.set);
     });
     const step = (by) => () => this.emit("step", by);
     root.addEventListener("keydown", keys({
@@ -27,6 +29,19 @@ export class Context {
 
   get live() {
     return Boolean(this.kernel.ask);
+  }
+
+  // From here on it is as a saved view, which has only the parts that it was given.
+  loseKernel() {
+    if (!this.live) return;
+    Object.assign(this.kernel, { ask: null, tell() {} });
+    this.root.prepend(div("message banner", "The kernel has gone. What was open still works; run the cell again for the rest."));
+    this.emit("state", []);
+  }
+
+  // Whether every part that is shown now could be shown in another state too.
+  offers(changes) {
+    return this.live || !this.emit("lacks", { ...this.state, ...changes }).some(Boolean);
   }
 
   // Show `spec` in `slot`. A component that is there already is updated, if it can be.
@@ -46,7 +61,7 @@ export class Context {
     return slot;
   }
 
-  // Call `action` at each "state", "select" or "step" event, for as long as `element` is shown.
+  // Call `action` at each "state", "select", "open" or "step" event, for as long as `element` is shown.
   // A "find" listener gives the item that has a key, if it holds one.
   on(element, event, action) {
     this.listeners.push({ element, event, action });
@@ -58,7 +73,19 @@ export class Context {
     return wanted.map(({ element, action }) => this.root.contains(element) && action(...args));
   }
 
-  set(changes, quietly = false) {
+  // Three entries are orders rather than state. `select` takes a key, `open` the id of a pane, and
+  // `reveal` the key of that relative of the selection which tables are to scroll to.
+  set({ select, open, reveal, ...changes }, quietly = false) {
+    if (select !== undefined) this.selectKey(select);
+    if (reveal) {
+      this.revealed = reveal;
+      this.emit("select", this.selected);
+    }
+    this.change(changes, quietly);
+    if (open) this.emit("open", open);
+  }
+
+  change(changes, quietly) {
     const differs = (name) => JSON.stringify(changes[name]) !== JSON.stringify(this.state[name]);
     const changed = Object.keys(changes).filter(differs);
     if (!changed.length) return;
@@ -112,7 +139,7 @@ export class Context {
 
   // Python's answer to a request, never cached. It rejects with a message that is fit to show.
   async ask(request, keep = false) {
-    if (!this.live) throw new Error("This was not opened before saving. Run the cell to see it.");
+    if (!this.live) throw new Error(NO_KERNEL);
     return this.kernel.ask(request, keep);
   }
 }

@@ -6,8 +6,8 @@ import { link, related } from "./links.js";
 
 const MARGIN = 10;
 const TALLEST = 420;
-const LEGIBLE = 0.62;
-const SMALLEST = 0.5; // the scale down to which it shrinks to keep its whole width in sight
+const LEGIBLE = 0.92; // the scale at which the text is 11 pixels high
+const SMALLEST = 0.84; // the scale down to which it shrinks to keep its whole width in sight
 
 export default function graph(element, first, ctx) {
   const scene = svg("g");
@@ -114,7 +114,7 @@ export default function graph(element, first, ctx) {
 
   // One that would have to be panned even in a row of its own may as well stay beside the others.
   function wantedWidth() {
-    const width = ((LEGIBLE + SMALLEST) / 2) * data.width + 2 * MARGIN;
+    const width = SMALLEST * data.width + 2 * MARGIN + 2;
     return data.focus ? "0px" : `clamp(0px, (100cqw - ${width}px) * 1000, ${width}px)`;
   }
 

@@ -9,7 +9,7 @@ export default function pane(element, first, ctx) {
   let shown;
   element.append(bar, slot);
 
-  function update({ title, note, controls, body }) {
+  function update({ title, note, controls, body, narrow }) {
     const wanted = JSON.stringify([title, note, controls]);
     if (wanted !== shown) {
       bar.replaceChildren(h("span", { class: classes("title") }, title), h("span", { class: classes("aside gap") }, note),
@@ -17,6 +17,7 @@ export default function pane(element, first, ctx) {
     }
     shown = wanted;
     element.setAttribute("data-pane", title);
+    element.classList.toggle("irnb-narrow", Boolean(narrow));
     ctx.mount(slot, body);
   }
   update(first);

@@ -10,6 +10,7 @@ const GAP = 2; // above the first row
 const ALL_SHOWN = 200;
 const TALLEST = 420;
 const MAX_WIDTH = 90;
+const MAX_SHARE = 44; // letters: beside code, a longer sentence wraps
 const NARROW = 52; // letters: any pane has room for so many
 const CODE = ["ir", "asm", "source"];
 const MARKS = { added: "+", removed: "−", changed: "~", good: "✓", bad: "✗", current: "▸" };
@@ -17,6 +18,7 @@ const MARKS = { added: "+", removed: "−", changed: "~", good: "✓", bad: "✗
 // A cell is text, or has `text` and a `kind`, `note` or `title`. In a chart it is a list of bars.
 const textOf = (cell) => (typeof cell === "string" ? cell : Array.isArray(cell) ? "" : [cell?.text, cell?.note].join(" "));
 const isHeading = (row) => row.kind?.includes("heading");
+const isEdited = (row) => /added|removed/.test(row.kind);
 
 export default function table(element, first, ctx) {
   const head = h("div", { class: classes("row head"), role: "row" });
@@ -40,9 +42,10 @@ export default function table(element, first, ctx) {
     });
     const widths = columns.map((column, n) => {
       if (column.style === "bars") return "minmax(30ch, 1fr)";
-      const fits = (most, row) => (spans(row) ? most : Math.max(most, textOf(row.cells[column.index]).length));
+      const fits = (most, row) => (spans(row) ? most : Math.max(most, ...textOf(row.cells[column.index]).split("\n").map((line) => line.length)));
       const letters = Math.min(MAX_WIDTH, data.rows.reduce(fits, column.name.length)) + 2.5;
-      if (column.least) return `minmax(${Math.min(column.least, letters)}ch, ${letters}fr)`;
+      const share = CODE.includes(column.style) ? letters : Math.min(letters, MAX_SHARE);
+      if (column.least) return `minmax(${Math.min(column.least, letters)}ch, ${share}fr)`;
       const width = `${letters}ch`;
       const isLastText = n === columns.length - 1 && column.style !== "number";
       const grows = column.grows || (isLastText && !columns.some((c) => c.grows || c.least || c.style === "bars"));
@@ -54,7 +57,7 @@ export default function table(element, first, ctx) {
     claim(element, `calc(${least > NARROW ? least + 1 : 0} * var(--letter))`);
     scroller.setAttribute("aria-rowcount", rows.length);
     head.hidden = !columns.some((column) => column.name || column.bars);
-    head.replaceChildren(h("span"), ...columns.map((c) => drawCell(c.bars ?? c.name, { ...c, least: 0, style: c.bars ? "bars" : c.style === "number" && c.style }, "columnheader")));
+    head.replaceChildren(h("span"), ...columns.map((c) => drawCell(c.bars ?? c.name, { ...c, least: 0, style: c.bars ? "bars" : c.style === "number" && c.style }, {}, "columnheader")));
     body.classList.toggle("irnb-flowing", isSmall());
     body.style.height = isSmall() ? "" : `${rows.length * ROW}px`;
     window_ = null;
@@ -71,13 +74,14 @@ export default function table(element, first, ctx) {
     return link(h("span", { class: classes("bar", kind), style, title: title ?? text }, h("span", {}, text)), item);
   }
 
-  function drawCell(cell = "", column, role = "gridcell") {
+  function drawCell(cell = "", column, row, role = "gridcell") {
     const attributes = { class: classes("cell", column.style && `as-${column.style}`, column.least && "wraps", cell.kind), role };
     if (Array.isArray(cell)) return h("span", attributes, cell.map(drawBar));
     const text = cell.text ?? cell;
-    const parts = tokens(text, column.style, (...args) => h("span", ...args), (key) => known.has(key));
+    const coloured = (line) => tokens(line, cell.kind !== "plain" && column.style, (...args) => h("span", ...args), (key) => known.has(key), row);
+    const parts = column.lines ? text.split("\n").map((line) => div("one-line", coloured(line))) : coloured(text);
     const note = cell.note && h("span", { class: classes("aside") }, ` ${cell.note}`);
-    const hang = column.least && CODE.includes(column.style) && `--hang: ${Math.min(text.search(/\S|$/), 12) + 2}ch`;
+    const hang = column.least && CODE.includes(column.style) && !column.lines && `--hang: ${Math.min(text.search(/\S|$/), 12) + 2}ch`;
     return h("span", { ...attributes, style: hang || null, title: cell.title ?? column.title ?? (text.length > (column.least || MAX_WIDTH) && text.trim()) }, parts, note);
   }
 
@@ -87,10 +91,10 @@ export default function table(element, first, ctx) {
       mark.append(folded.has(row.key) ? "▸" : "▾");
       mark.addEventListener("click", (event) => (event.preventDefault(), fold(row)));
     }
-    const cells = spans(row) ? [drawCell({ ...(row.cells[0].text ? row.cells[0] : { text: row.cells[0] }), kind: "wide" }, data.columns[0])] : columns.map((c) => drawCell(row.cells[c.index], c));
+    const cells = spans(row) ? [drawCell({ ...(row.cells[0].text ? row.cells[0] : { text: row.cells[0] }), kind: "wide" }, data.columns[0], row)] : columns.map((c) => drawCell(row.cells[c.index], c, row));
     const style = `top: ${index * ROW}px; --heat: ${row.heat ?? 0}`;
-    const made = h("div", { class: classes("row", row.kind), role: "row", style, title: row.title, "aria-rowindex": index + 1 }, mark, cells);
-    made.addEventListener("pointerdown", () => (cursor = index));
+    const made = h("div", { class: classes("row", row.kind, row.set?.open && "leads"), role: "row", style, title: row.title, "aria-rowindex": index + 1 }, mark, cells);
+    made.addEventListener("pointerdown", () => ((cursor = index), markCursor()));
     return link(made, row);
   }
 
@@ -112,7 +116,8 @@ export default function table(element, first, ctx) {
 
   function indexOf(item) {
     if (!item) return -1;
-    const tests = [(row) => row.key === item.key, (row) => row.links?.includes(item.key), (row) => related(item, row)];
+    const isPart = (row) => !isHeading(row) && row.links?.includes(item.key);
+    const tests = [(row) => row.key === item.key, (row) => isPart(row) && row.key === ctx.revealed, (row) => isPart(row) && isEdited(row), isPart, (row) => related(item, row)];
     for (const test of tests) {
       const index = rows.findIndex(test);
       if (index >= 0) return index;
@@ -132,13 +137,32 @@ export default function table(element, first, ctx) {
     if (!rows.length) return;
     cursor = clamp((cursor ?? -1) + by, 0, rows.length - 1);
     reveal(cursor, 0);
-    ctx.select(rows[cursor], element);
+    if (rows[cursor].key || !rows[cursor].set) ctx.select(rows[cursor], element);
+    markCursor();
+  }
+
+  // A row that only leads somewhere cannot be selected, but it shows that it is the one.
+  function markCursor() {
+    const leads = rows[cursor].set && !rows[cursor].key;
+    for (const each of body.children) each.classList.toggle("irnb-cursor", Boolean(leads) && each.ariaRowIndex === `${cursor + 1}`);
+  }
+
+  // A view may be built before it is on the page, where nothing can scroll yet.
+  function goToStart() {
+    const observer = new ResizeObserver(() => {
+      if (!scroller.clientHeight) return;
+      observer.disconnect();
+      scroller.scrollTop = topOf(Math.max(0, data.start - 1));
+      if (ctx.selected && !rows[indexOf(ctx.selected)]?.set) reveal(indexOf(ctx.selected));
+    });
+    observer.observe(scroller);
   }
 
   function update(next) {
     const isSame = data && data.subject === next.subject;
     const before = isSame ? indexOf(ctx.selected) : -1;
     const offset = before < 0 ? 0 : topOf(before) - scroller.scrollTop;
+    const hasNewStart = next.start !== undefined && !(isSame && next.start === data.start);
     data = next;
     known = new Map(data.rows.toReversed().map((row) => [row.key, row]));
     scroller.setAttribute("aria-label", data.label ?? "table");
@@ -149,7 +173,10 @@ export default function table(element, first, ctx) {
     cursor = after >= 0 ? after : null;
     if (before >= 0 && after >= 0) scroller.scrollTop = topOf(after) - offset;
     else if (!isSame) scroller.scrollTop = 0;
-    if (before < 0) reveal(after >= 0 ? after : (data.reveal ?? -1));
+    if (before < 0 || (after >= 0 && (isEdited(rows[after]) || rows[after].key === ctx.revealed))) reveal(after >= 0 ? after : (data.reveal ?? -1), 4);
+    // A selected row holds the table still, unless it is one that leads elsewhere.
+    const isHeld = rows.some((row) => !row.set && (related(ctx.selected, row) || Object.values(row.names ?? {}).includes(ctx.selected?.key)));
+    if (hasNewStart && !isHeld) goToStart();
     draw();
   }
 
