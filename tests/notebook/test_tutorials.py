@@ -4,6 +4,7 @@ import re
 import runpy
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,6 +17,7 @@ from tests.notebook.harness import ROOT, environment
 
 FOLDER = ROOT / "notebooks"
 TUTORIALS = sorted(path.name for path in FOLDER.glob("*.ipynb"))
+COURSE, STUDIES = TUTORIALS[:11], TUTORIALS[11:]  # a study has no exercises
 # What the prose says that the outputs will show, where that is up to the optimizer.
 CLAIMS = {
     "01": [r"entry:\n(?: +%.*\n)*.*mul %scale, %scale", r"refuted(?s:.*)proved"],
@@ -36,6 +38,11 @@ CLAIMS = {
         r"and then 4 iterations at a time, after a check",
         r"needs `h`.*\n.*constant step.*\n.*would cost",
     ],
+    "12": [r"went wrong; the passes changed [1-9]", r"geomean +x86_64 +unswitched +0\.[0-8]"],
+    "15": [
+        r"went wrong; the passes changed [2-9]",
+        r"geomean +x86_64 +interchanged +1\.\S+ +0\.\S+ +0\.[01]",
+    ],
 }
 
 
@@ -54,7 +61,7 @@ def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name,
     shutil.copytree(FOLDER, tmp_path / "course")
     book = nbformat.read(tmp_path / "course" / name, 4)
     checks, again = tagged(book, "check"), []
-    assert len(tagged(book, "exercise")) == len(checks) == 2
+    assert len(tagged(book, "exercise")) == len(checks) == (2 if name in COURSE else 0)
     for answer, check in zip(tagged(book, "answer"), checks, strict=True):
         code = re.search(r"```\w*\n(.*)\n```", answer.source, re.DOTALL)[1]
         again.append(nbformat.v4.new_code_cell(check.source))
@@ -63,8 +70,8 @@ def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name,
     where = {"metadata": {"path": tmp_path / "course"}}
     NotebookClient(book, timeout=600, store_widget_state=False, resources=where).execute()
 
-    assert [printed(cell)[:10] for cell in checks] == ["✗ Not yet:"] * 2, list(map(printed, checks))
-    assert [printed(cell)[:8] for cell in again] == ["✓ Right."] * 2, list(map(printed, again))
+    assert [printed(cell)[:10] for cell in checks] == ["✗ Not yet:"] * len(checks), list(map(printed, checks))
+    assert [printed(cell)[:8] for cell in again] == ["✓ Right."] * len(checks), list(map(printed, again))
     for cell in (cell for cell in book.cells if cell.cell_type == "code"):
         kinds = [output.get("name", output.output_type) for output in cell.outputs]
         assert "stderr" not in kinds, printed(cell)
@@ -75,7 +82,8 @@ def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name,
 
 
 def test_they_are_small_and_linked_and_only_the_tour_has_outputs():
-    assert len(TUTORIALS) == 11
+    listed = re.findall(r"notebooks/(\S+\.ipynb)", (ROOT / "docs/tutorials.md").read_text(encoding="utf-8"))
+    assert sorted(listed) == TUTORIALS
     for name in TUTORIALS:
         book, is_tour = nbformat.read(FOLDER / name, 4), name == TUTORIALS[0]
         nbformat.validate(book)
@@ -87,7 +95,18 @@ def test_they_are_small_and_linked_and_only_the_tour_has_outputs():
         links = re.findall(
             r"\]\((\S+\.ipynb)\)", "\n".join(c.source for c in book.cells if c.cell_type != "code")
         )
-        assert set(links) >= set(TUTORIALS[1:]) if is_tour else set(links) <= set(TUTORIALS)
+        assert set(links) >= set(COURSE[1:]) if is_tour else set(links) <= set(TUTORIALS)
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_study_is_short_and_uses_only_public_names(name):
+    cells = [cell.source for cell in nbformat.read(FOLDER / name, 4).cells if cell.cell_type == "code"]
+    code = "\n".join(cells)
+    assert len([line for line in code.splitlines() if line.strip()]) < 80
+    assert set(re.findall(r"\birnb\.(\w+)", code)) <= {*irnb.__all__, "ir", "analysis"}
+    assert not re.search(r"\w\._\w", code)
+    for package, names in re.findall(r"^from (irnb\S*) import (\([^)]*|.*)", code, re.M):
+        assert set(re.findall(r"\w+", names)) <= set(import_module(package).__all__)
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("programs/*.c")), ids=lambda path: path.stem)
