@@ -4,7 +4,7 @@ and the function's cached analyses true. Read `args` and `targets`; never assign
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from irnb.ir import ops
@@ -82,6 +82,15 @@ class Instr:
     @property
     def operands(self) -> list[Value | Block]:
         return list(self.args)
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for two instructions that do the same to the same operands, as value numbering needs."""
+        return self.op, self.flags, self.type, tuple(self.operands), self._details()
+
+    def _details(self) -> Hashable:
+        """What its class adds to its meaning."""
+        return None
 
     @property
     def pure(self) -> bool:
@@ -229,6 +238,9 @@ class Phi(Instr):
     def operands(self) -> list[Value | Block]:
         return [part for pair in self.inputs for part in pair]
 
+    def _details(self) -> Hashable:
+        return self.block
+
     def definition(self) -> None:
         return None
 
@@ -365,6 +377,9 @@ class Call(Instr):
             return False
         return not after.args or after.args[0] is self.result
 
+    def _details(self) -> Hashable:
+        return self.passing
+
     def copy(self, func: Function, args: list[Value], result: Reg | None) -> Call:
         return Call(func, args, result, self.passing, self.flags, self.location)
 
@@ -386,6 +401,9 @@ class PlaceInstr(Instr):
     ) -> None:
         super().__init__(func, op, args, result, flags, location)
         self.place = place
+
+    def _details(self) -> Hashable:
+        return self.place
 
     def copy(self, func: Function, args: list[Value], result: Reg | None) -> PlaceInstr:
         return PlaceInstr(func, self.op, self.place, args, result, self.flags, self.location)
@@ -457,6 +475,9 @@ class Terminator(Instr):
         if self.op is ops.BR:
             return 0 if bits else 1
         return self.cases.index(bits) + 1 if bits in self.cases else 0
+
+    def _details(self) -> Hashable:
+        return self.cases, self.message
 
     def copy(self, func: Function, args: list[Value], result: Reg | None) -> Terminator:
         clone = Terminator(func, self.op, args, self.targets, self.location)

@@ -156,3 +156,10 @@ def test_a_pass_that_does_nothing_changes_nothing(form, decorate):
     plain = ["O1", "float", "fold", "gcm"]
     padded = [step for each in plain for step in (each, nothing)]
     assert str(irnb.trace(module, padded).module) == str(irnb.optimize(module, plain))
+
+
+def test_a_key_tells_places_apart():
+    text = "struct P { x: i32, y: i32 }\nfn f(inout p: P) -> i32 { p.x + p.y + p.x }"
+    func = irnb.parse(text, "place")["f"]
+    x, y, again = [instr for instr in func.instructions() if instr.opcode == "place_read"]
+    assert x.args == y.args and x.key != y.key and x.key == again.key

@@ -50,7 +50,7 @@ class Liveness(FunctionFacts):
             return "{" + ", ".join(sorted(map(str, regs))) + "}"
 
         return {
-            block: f"in {spelled(self.live_in(block))}, out {spelled(self.live_out(block))}"
+            block: f"in {spelled(self.live_in(block))}; out {spelled(self.live_out(block))}"
             for block in self.function.blocks
         }
 

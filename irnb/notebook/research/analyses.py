@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import combinations
 from typing import TYPE_CHECKING, Final, TypeAlias
 
@@ -24,19 +25,18 @@ if TYPE_CHECKING:
 Analysis: TypeAlias = FunctionFacts | CallGraph
 
 _MAX_ACCESSES: Final = 40  # in the table of every pair
+_RUN: Final = re.compile(r"([01?])\1{19,}")  # of known bits; no 64-bit number has so many equal digits
 _HEAT: Final = {"no": 0.0, "may": 0.3, "must": 1.0}
 
 
 def view(facts: Analysis) -> View:
+    """A graph cuts long lines and blocks short, so a table beside it has every fact."""
     if isinstance(facts, CallGraph):
-        title = "call graph"
+        title, parts = "call graph", [_graph(facts)]
     else:
         title = f"{facts.title} of {keys.of_function(facts.function)}"
-    if isinstance(facts, AliasQueries):
-        body = _alias_table(facts)
-    else:
-        body = layout.graph(network_of(facts), label=title, language="ir", whole=True)
-    return View(specs.pane(title, body), title=f"irnb: {title}")
+        parts = [_alias_table(facts)] if isinstance(facts, AliasQueries) else [_graph(facts), _table(facts)]
+    return View(specs.pane(title, specs.group(parts, across=True)), title=f"irnb: {title}")
 
 
 def network_of(facts: Analysis) -> Network:
@@ -50,16 +50,36 @@ def network_of(facts: Analysis) -> Network:
     return _annotated(facts)
 
 
+def _graph(facts: Analysis) -> Spec:
+    network = network_of(facts)
+    if len(network) > layout.MAX_NODES:
+        return specs.note(f"The graph has {len(network):,} nodes, too many to show here. Try irnb.draw.")
+    return layout.graph(network, label="graph", language="ir", whole=True)
+
+
+def _table(facts: FunctionFacts) -> Spec:
+    rows = []
+    for subject, note in facts.notes().items():
+        if isinstance(subject, Block):
+            rows.append(specs.row([f"{subject}:", note], keys.of_block(subject), keys.links(subject)))
+        else:
+            rows.append(specs.row([f"  {subject}", note], keys.of_instr(subject), keys.links(subject)))
+    columns = [specs.column("", "ir", least=20), specs.column(facts.title, least=20)]
+    return specs.table(columns, rows, label=facts.title) if rows else specs.note("There is nothing to list.")
+
+
 def _annotated(facts: FunctionFacts) -> Network:
     func, notes = facts.function, facts.notes()
-    network = networks.control_flow(func, notes={b: [notes[b]] for b in func.blocks if b in notes})
-    by_key = {keys.of_instr(instr): note for instr, note in notes.items() if not isinstance(instr, Block)}
+    network = networks.control_flow(func, notes={b: notes[b].split("; ") for b in func.blocks if b in notes})
+    below = {keys.of_instr(each): note for each, note in notes.items() if not isinstance(each, Block)}
     for block in func.blocks:
-        for line in network.nodes[block.name]["lines"]:
-            if line.get("key") in by_key:
-                line["text"] += f"  ; {by_key[line['key']]}"
-    if floating := [f"{instr}  ; {notes[instr]}" for instr in func.floating if instr in notes]:
-        network.add_node("(floating)", lines=floating)
+        node, lines = network.nodes[block.name], []
+        for line in node["lines"]:
+            lines.append(line)
+            if line.get("key") in below:
+                note = _RUN.sub(lambda run: f"({run[1]}×{len(run[0])})", below[line["key"]])
+                lines.append({"text": f"  ; {note}", "kind": "dim"})
+        node["lines"] = lines
     if isinstance(facts, Frequencies):
         most = max(facts.values())
         for block, often in facts.items():

@@ -96,7 +96,7 @@ def search(
     offered = [*PASSES.values(), *best] if passes is None else _separately(passes)
     pool, random = list({each.name: each for each in offered}.values()), Random(seed)
     tuner = Tuner(tune, best if passes is None else [*best, *pool])
-    if tune is not None and passes is None:
+    if tune and passes is None:
         pool = []
     if not (pool or tuner.tunable(best)) or not targets:
         raise Error("a search needs a target, and passes to draw from or options to tune")
