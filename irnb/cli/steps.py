@@ -18,7 +18,7 @@ def print_steps(module: Module, passes: Pipeline, names: str, target: Target, co
     """Give the optimized module. `all` is each step that changes it: the back end's too if it `compiles`."""
     wanted, trace = listed(names), trace_passes(module, passes)
     steps, back_end = trace.steps, [row.name for row in rows_for(target, trace.module)]
-    known = ["all", *dict.fromkeys(step.name for step in steps), *back_end]
+    known = ["all", *dict.fromkeys(_without_options(step.name) for step in steps), *back_end]
     for name in wanted:
         if name not in known:
             problem = f"the pipeline has no pass {name}" if name in PASSES else f"there is no step {name}"
@@ -27,7 +27,7 @@ def print_steps(module: Module, passes: Pipeline, names: str, target: Target, co
         steps += trace_back_end(trace.module, target)
     before = trace.original
     for step in steps:
-        if step.name in wanted or ("all" in wanted and step.module is not before):
+        if _without_options(step.name) in wanted or ("all" in wanted and step.module is not before):
             facts = f"{plural(len(step.edits), 'change')}, {1000 * step.seconds:.1f} ms"
             remarks = "".join(
                 f"; {change}\n" for change in step.changes if change.is_remark or not change.done
@@ -35,3 +35,7 @@ def print_steps(module: Module, passes: Pipeline, names: str, target: Target, co
             sys.stderr.buffer.write(encode(f"; after {step.name}: {facts}\n{remarks}{step.module}\n"))
         before = step.module
     return trace.module
+
+
+def _without_options(name: str) -> str:
+    return name.partition("<")[0]

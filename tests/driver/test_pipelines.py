@@ -198,5 +198,6 @@ def test_the_command_line_takes_options_and_functions(tmp_path, capfd):
     (tmp_path / "my own.py").write_text("def never(site):\n    return False\n\nsteps = ['O1', 'inline']\n")
     mine = tmp_path / "my own.py"
     for passes, count in [(f"ssa,{mine}:steps", 0), (f"{mine}:steps<inline.decide={mine}:never>,dce", 1)]:
-        assert main(["opt", str(tmp_path / "f.ir"), "--passes", passes]) == 0
-        assert capfd.readouterr().out.count("call") == count
+        assert main(["opt", str(tmp_path / "f.ir"), "--passes", passes, "--print-after", "inline"]) == 0
+        out, err = capfd.readouterr()
+        assert out.count("call") == count and err.startswith("; after inline")

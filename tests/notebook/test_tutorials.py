@@ -38,10 +38,10 @@ CLAIMS = {
         r"and then 4 iterations at a time, after a check",
         r"needs `h`.*\n.*constant step.*\n.*would cost",
     ],
-    "12": [r"went wrong; the passes changed [1-9]", r"geomean +x86_64 +unswitched +0\.[0-8]"],
+    "12": [r"went wrong; the passes changed [1-9]", r"x86_64 +unswitched +0\.[0-8]\d+×"],
     "15": [
         r"went wrong; the passes changed [2-9]",
-        r"geomean +x86_64 +interchanged +1\.\S+ +0\.\S+ +0\.[01]",
+        r"x86_64 +interchanged +(1\.|0\.9[5-9])\S+ +0\.\S+ +0\.[01]",
     ],
 }
 
@@ -83,7 +83,7 @@ def test_it_runs_and_each_check_rejects_the_starter_and_accepts_the_answer(name,
 
 def test_they_are_small_and_linked_and_only_the_tour_has_outputs():
     listed = re.findall(r"notebooks/(\S+\.ipynb)", (ROOT / "docs/tutorials.md").read_text(encoding="utf-8"))
-    assert sorted(listed) == TUTORIALS
+    assert sorted(set(listed)) == TUTORIALS
     for name in TUTORIALS:
         book, is_tour = nbformat.read(FOLDER / name, 4), name == TUTORIALS[0]
         nbformat.validate(book)

@@ -19,8 +19,7 @@ from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat, run_co
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.edit.edges import remove_unreachable
-from irnb.ir.edit.inlining import inline_call as inline_call
-from irnb.ir.edit.inlining import obstacle_to_copying
+from irnb.ir.edit.inlining import inline_call, obstacle_to_copying
 from irnb.ir.function import Block, Function, analysis
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module

@@ -11,9 +11,10 @@ Transformation System for Developing Recursive Programs".
 from __future__ import annotations
 
 from irnb.analysis.calls import calls_in
+from irnb.ir.edit.inlining import inline_call
 from irnb.ir.function import Function
 from irnb.passes.base import Log
-from irnb.passes.calls.inline import can_be_copied, inline_call
+from irnb.passes.calls.inline import can_be_copied
 
 _MAX_SIZE = 40  # instructions, before
 _MAX_RESULT_SIZE = 100
