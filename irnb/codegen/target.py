@@ -27,6 +27,16 @@ TARGET_NAMES: Final = tuple(registry.PACKAGES)
 DEFAULT_TARGETS: Final = registry.DEFAULT_TARGETS
 
 
+@dataclass(frozen=True, slots=True)
+class Addressing:
+    """What a load or store can do to its address at no cost."""
+
+    scales: tuple[int, ...]  # of an index; if there are none, 1 and the size of the access
+    has_offset_with_index: bool
+    max_post_increment: int  # bytes by which it can step its base register
+    max_streams: int  # the arrays that a loop has registers for
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """The register lists are in order of preference, and leave out what is reserved."""
@@ -40,6 +50,7 @@ class Target:
     frame_base: int  # reserved only in a function that moves its stack pointer
     call_register: int  # holds the address of an indirect call
     convention: Convention
+    addressing: Addressing
     is_native: Callable[[Instr], bool]  # what the selector takes although legalization could expand it
     select: Callable[[Target, Function], MFunction]
     peephole: Callable[[list[MInstr]], None]  # improves one block in place, after allocation and layout

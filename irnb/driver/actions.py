@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from irnb.analysis.frequency import is_weighted
 from irnb.codegen import regalloc
 from irnb.codegen.emit.assembler import Draft
 from irnb.codegen.mir.block_layout import order_blocks
@@ -34,7 +33,7 @@ def allocate(unit: Unit) -> None:
 
 
 def lay_out_blocks(unit: Unit) -> None:
-    unit.machine.blocks = order_blocks(unit.machine, is_weighted(unit.func))
+    unit.machine.blocks = order_blocks(unit.machine)
 
 
 def peephole(unit: Unit) -> None:

@@ -16,9 +16,12 @@ from irnb.codegen.lower.calls import (
     widen_unnamed_arguments,
 )
 from irnb.codegen.lower.expansion import drop_promises, expand
+from irnb.codegen.lower.guesses import guess_branches
 from irnb.codegen.lower.loops import add_preheaders
+from irnb.codegen.lower.neighbours import pair_up
 from irnb.codegen.lower.pairs import split_pairs
 from irnb.codegen.lower.returns import split_early_returns
+from irnb.codegen.lower.strength_reduction import reduce_strength
 from irnb.codegen.lower.switches import lower_switches
 from irnb.codegen.lower.thread_locals import lower_thread_locals
 from irnb.codegen.lower.vectors import lower_vectors
@@ -127,6 +130,10 @@ BACK_END: Final = (
         "Split the vector instructions that the target lacks into shorter ones, or into scalars.", "the target has no such vector instruction"),
     BackEndPass("lower-switches", (LOWERED,), LOWERED, lambda unit: lower_switches(unit.func),
         "Turn each switch into jump tables and comparisons.", "a switch becomes jump tables and comparisons"),
+    BackEndPass("add-preheaders", (LOWERED,), LOWERED, lambda unit: add_preheaders(unit.func),
+        "Give each loop a block to be entered from.", "the loop needs a block for its constants"),
+    BackEndPass("reduce-strength", (LOWERED,), LOWERED, lambda unit: reduce_strength(unit.func, unit.target.addressing),
+        "Give the accesses in a loop addresses that cost the target least, and count down to zero.", "this saves an instruction in each iteration", optional=True),
     BackEndPass("expand", (LOWERED,), LOWERED, lambda unit: expand(unit.func, unit.target),
         "Replace each instruction that the target lacks by some that it has.", "the target has no such instruction at this width"),
     BackEndPass("split-returns", (LOWERED,), LOWERED, lambda unit: split_early_returns(unit.func),
@@ -134,14 +141,16 @@ BACK_END: Final = (
     BackEndPass("split-pairs", (LOWERED,), LOWERED, lambda unit: split_pairs(unit.func),
         "Hold each integer that is wider than a register in two.", "a register holds only 32 bits",
         applies=lambda target: target.convention.word == 4),
-    BackEndPass("add-preheaders", (LOWERED,), LOWERED, lambda unit: add_preheaders(unit.func),
-        "Give each loop a block to be entered from.", "the loop needs a block for its constants"),
+    BackEndPass("pair-up", (LOWERED,), LOWERED, lambda unit: pair_up(unit.func),
+        "Put a carry beside its sum, a high half beside its product, and a remainder beside its quotient.", "one machine instruction gives both", optional=True),
+    BackEndPass("guess-branches", (LOWERED,), LOWERED, lambda unit: guess_branches(unit.func),
+        "Give weights to the branches that have none, by rules of thumb.", "such a branch usually goes one way", optional=True),
     BackEndPass("select", (LOWERED,), MACHINE, actions.select,
         "Choose the target's instructions, by maximal munch.", "selected directly"),
     BackEndPass("shrink-wrap", (MACHINE,), MACHINE, actions.shrink_wrap,
         "Find the blocks that can run before the frame is set up.", "no call or stack slot comes before or in it", optional=True),
     BackEndPass("allocate", (MACHINE,), ALLOCATED, actions.allocate,
-        "Give each value a register or a stack slot, by linear scan.", "its values have been given their places"),
+        "Give each value a register or a stack slot, by spill weight and linear scan.", "its values have been given their places"),
     BackEndPass("layout", (ALLOCATED,), ALLOCATED, actions.lay_out_blocks,
         "Order the blocks so that common edges fall through, and drop needless moves and jumps.", "this saves a move or a jump", optional=True),
     BackEndPass("peephole", (ALLOCATED,), ALLOCATED, actions.peephole,

@@ -56,6 +56,7 @@ class Emitter(ABC):
         self.number = -1
         self.frame = Frame()  # prologues and epilogues keep it up to date
         self._namer = Namer()
+        self._table_labels: dict[tuple[Label, ...], Label] = {}
         self._has_frame = True
         self.labels = {block: self.new_label(block.name) for block in order}
         written = {op.where for block in order for i in block.instrs for op in i.regs if op.role >= mir.DEF}
@@ -162,14 +163,20 @@ class Emitter(ABC):
             case mir.PROLOGUE:
                 self.prologue()
             case mir.TABLE:
-                self.tables.append(JumpTable(self.new_label("table"), [labels[succ] for succ in block.succs]))
-                self.table_jump(instr, self.tables[-1].label)
+                self.table_jump(instr, self._table_of([labels[succ] for succ in block.succs]))
             case _:
                 if instr.op in (mir.RETURN, mir.TAIL_CALL) and block.has_frame:
                     self.rule = "epilogue"
                     self.epilogue()
                     self.rule = instr.rule
                 self.instruction(instr)
+
+    def _table_of(self, targets: list[Label]) -> Label:
+        """The copies of a dispatch share one."""
+        if (key := tuple(targets)) not in self._table_labels:
+            self._table_labels[key] = self.new_label("table")
+            self.tables.append(JumpTable(self._table_labels[key], targets))
+        return self._table_labels[key]
 
     def _thread_local(self, callee: Operand) -> str:
         """The global whose address a call stands for, if it is one that `lower_thread_locals` made."""

@@ -132,6 +132,9 @@ def _search(at: Cursor, value: Value, clusters: list[_Cases], default: _Case) ->
         least, most = cluster[0].key, cluster[-1].key
         rest -= _weight(cluster)
         odds = _odds(_weight(cluster), rest)
+        if cluster is chain[-1] and default.target.after_phis.op is ops.UNREACHABLE:
+            _last_cluster(at, value, cluster)
+            return
         if len(cluster) == 1:
             at.branch(at.value(ops.EQ, value, least), cluster[0].target, otherwise, weights=odds)
         else:
@@ -139,6 +142,17 @@ def _search(at: Cursor, value: Value, clusters: list[_Cases], default: _Case) ->
             at.branch(at.value(ops.ULE, index, most - least), table.block, otherwise, weights=odds)
             _table(table, index, cluster, range(least, most + 1), default._replace(weight=0))
         at = Cursor(otherwise, at.location)
+
+
+def _last_cluster(at: Cursor, value: Value, cluster: _Cases) -> None:
+    """No other value can come here, so none is tested for. Spare entries are cheaper than a subtraction."""
+    least, most = cluster[0].key, cluster[-1].key
+    if len(cluster) == 1:
+        at.jump(cluster[0].target)
+        return
+    least = 0 if 0 <= least <= _MIN_TABLE_CASES else least
+    index = at.value(ops.SUB, value, least) if least else value
+    _table(at, index, cluster, range(least, most + 1), cluster[0]._replace(weight=0))
 
 
 def _middle(weights: list[int]) -> int:

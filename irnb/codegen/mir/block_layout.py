@@ -4,45 +4,47 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
+from dataclasses import replace
+from typing import Final
 
 from irnb.codegen.mir import instructions as mir
-from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr, Where
+from irnb.codegen.mir.instructions import MBlock, MFunction, MInstr, Slot, Where
 from irnb.codegen.mir.placement import place_blocks, unalign_inner_joins, weigh_edge_blocks
 
-_MAX_COPIED = 5
+_MAX_COPIED: Final = 5  # instructions, to save a jump
+_MAX_DISPATCH: Final = 14  # the same, where they end in a jump through a table
+_WORTH_A_COPY: Final = 1 / 400  # of the runs of a dispatch
+_WORTH_A_RETURN: Final = 0.1  # of the function's entries
 
 
-def order_blocks(func: MFunction, by_weights: bool = False) -> list[MBlock]:
-    """The blocks that are left once jumps to jumps are gone, in their final order.
-
-    Without branch weights, that stays close to the order of the source.
-    """
+def order_blocks(func: MFunction) -> list[MBlock]:
+    """The blocks that are left once jumps to jumps are gone, in their final order."""
     for block in func.blocks:
         _drop_repeated_moves(block)
-    if by_weights:
-        weigh_edge_blocks(func.blocks)
-        order = place_blocks(_thread_jumps(_place_edge_blocks(func.blocks)))
-        _copy_small_targets(order)
-        unalign_inner_joins(order)
-        return order
-    order = _thread_jumps(_place_edge_blocks(func.blocks))
-    order = _pull_up_exits(_rotate_loops(order))
-    _copy_small_targets(order)
+    weigh_edge_blocks(func.blocks)
+    order = place_blocks(_thread_jumps(_place_edge_blocks(func.blocks)))
+    order = _duplicate_tails(order)
+    unalign_inner_joins(order)
     return order
 
 
 def _drop_repeated_moves(block: MBlock) -> None:
-    """Within a run of moves, also one that a branch interrupts, drop those that change nothing."""
+    """Drop the moves that change nothing, also where the first of two came just before a branch."""
     same: dict[Where, Where] = {}  # what each register was last given, while both are unchanged
+
+    def forget(place: Where) -> None:
+        for register in [r for r, held in same.items() if place in (r, held)]:
+            del same[register]
 
     def repeats(move: MInstr) -> bool:
         destination, source = move.regs[0].where, move.regs[1].where
         if destination == source or same.get(destination) == source or same.get(source) == destination:
             return True
-        for register in [r for r, held in same.items() if destination in (r, held)]:
-            del same[register]
+        forget(destination)
         if _is_integer(destination) and (_is_integer(source) or not isinstance(source, int)):
             same[destination] = source
+        elif isinstance(destination, Slot) and _is_integer(source):
+            same[source] = destination
         else:  # it may go through the scratch register
             same.clear()
         return False
@@ -56,10 +58,15 @@ def _drop_repeated_moves(block: MBlock) -> None:
                 same.clear()
     kept = []
     for instr in block.instrs:
-        if instr.op != mir.COPY:
+        if instr.op is mir.COPY:
+            if repeats(instr):
+                continue
+        elif same and instr.op.writes_memory:  # as a call does
             same.clear()
-        elif repeats(instr):
-            continue
+        elif same:
+            for operand in instr.regs:
+                if operand.role >= mir.DEF:
+                    forget(operand.where)
         kept.append(instr)
     block.instrs = kept
 
@@ -69,23 +76,11 @@ def _is_integer(where: Where) -> bool:
 
 
 def _place_edge_blocks(blocks: list[MBlock]) -> list[MBlock]:
-    """A block of moves goes where it takes no extra jump: by its source, or else by its target."""
-    own = [block for block in blocks if block.edge_from is None]
-    rank = {block: n for n, block in enumerate(own)}
-    before: dict[MBlock, list[MBlock]] = defaultdict(list)
-    after: dict[MBlock, list[MBlock]] = defaultdict(list)
-    far = []
-    for middle in blocks[len(own) :]:
-        source, target = middle.preds[0], middle.succs[0]
-        previous = own[rank[target] - 1]
-        falls_in = target in previous.succs or before[target]
-        if rank[target] == rank[source] + 1:
-            after[source].append(middle)
-        elif not falls_in or (rank[target] <= rank[source] and not before[target]):
-            before[target].append(middle)
-        else:
-            far.append(middle)
-    return [*(each for block in own for each in (*before[block], block, *after[block])), *far]
+    """The allocator leaves its blocks of moves at the end. Each goes beside its source."""
+    after: dict[MBlock | None, list[MBlock]] = defaultdict(list)
+    for block in blocks:
+        after[block.edge_from].append(block)
+    return [each for block in after[None] for each in (block, *after[block])]
 
 
 def _thread_jumps(order: list[MBlock]) -> list[MBlock]:
@@ -105,54 +100,47 @@ def _thread_jumps(order: list[MBlock]) -> list[MBlock]:
     return order
 
 
-def _rotate_loops(order: list[MBlock]) -> list[MBlock]:
-    """Put a header that tests for the exit after its latch, which then needs no jump."""
-    rank = {block: n for n, block in enumerate(order)}
-    header_after: dict[MBlock, MBlock] = {}
-    moved = {order[0]: False}  # the entry stays first
-    latches: dict[MBlock, list[MBlock]] = defaultdict(list)
-    for block in order:
-        for succ in block.succs:
-            if rank[succ] <= rank[block] and block.edge_from is None:
-                latches[succ].append(block)
-    for latch in order:
-        if latch.instrs[-1].op != mir.JUMP or rank[header := latch.succs[0]] >= rank[latch]:
-            continue
-        inside = [rank[header] < rank[succ] <= rank[latch] for succ in header.succs]
-        is_last = header.loop is not None and header.loop.first is header and latches[header] == [latch]
-        if header.instrs[-1].op == mir.BRANCH and sorted(inside) == [False, True] and is_last:
-            if header not in moved:
-                header_after[latch], moved[header] = header, True
-    return [
-        each for block in order if not moved.get(block) for each in (block, header_after.get(block)) if each
-    ]
+def _duplicate_tails(order: list[MBlock]) -> list[MBlock]:
+    """A jump that cannot fall through gives way to a copy of its target, if that is short.
 
-
-def _pull_up_exits(order: list[MBlock]) -> list[MBlock]:
-    """After a branch that falls into neither successor, put one that returns, if it is free to move."""
-    rank = {block: n for n, block in enumerate(order)}
-    pulled: dict[MBlock, MBlock] = {}
-    taken: set[MBlock] = set()
-    for block, following in itertools.pairwise(order):
-        if block.instrs[-1].op != mir.BRANCH or following in block.succs or block in taken:
-            continue
-        for succ in block.succs:
-            if rank[succ] > rank[block] and succ not in taken and succ not in order[rank[succ] - 1].succs:
-                if not succ.succs and succ.instrs[-1].op != mir.TRAP and block not in pulled:
-                    pulled[block] = succ
-                    taken.add(succ)
-    return [each for block in order if block not in taken for each in (block, pulled.get(block)) if each]
-
-
-def _copy_small_targets(order: list[MBlock]) -> None:
-    """In a loop, a jump to a few instructions that end in a branch gives way to a copy of them."""
+    So each case of an interpreter's loop ends in a dispatch of its own, which the CPU predicts apart.
+    """
     following = dict(itertools.pairwise(order))
     arrivals = Counter(succ for block in order for succ in block.succs)
+    result = []
     for block in order:
-        if block.loop is None or block.instrs[-1].op != mir.JUMP:
+        result.append(block)
+        if block.instrs[-1].op is not mir.JUMP:
             continue
         target = block.succs[0]
-        if target is not following.get(block) and len(target.instrs) <= _MAX_COPIED and arrivals[target] > 1:
-            if target.instrs[-1].op == mir.BRANCH and all(i.op != mir.CALL for i in target.instrs):
-                arrivals[target] -= 1
-                block.instrs[-1:], block.succs = target.instrs, target.succs[:]
+        if (
+            target in (block, following.get(block))
+            or arrivals[target] < 2
+            or len(target.instrs) > _MAX_DISPATCH
+        ):
+            continue
+        table = next((succ for succ in target.succs if succ.instrs[-1].op is mir.TABLE), None)
+        if _is_worth_copying(block, target, table):
+            arrivals[target] -= 1
+            block.instrs[-1:], block.succs = target.instrs, target.succs[:]
+            if table and block.instrs[-1].op is mir.BRANCH and len(table.instrs) <= _MAX_COPIED:
+                own = replace(table, instrs=table.instrs[:], succs=table.succs[:], frequency=block.frequency)
+                block.succs = [own if succ is table else succ for succ in block.succs]
+                result.append(own)
+    return result
+
+
+def _is_worth_copying(block: MBlock, target: MBlock, table: MBlock | None) -> bool:
+    """`table` is the target's successor, if the target only checks the index for that."""
+    last = target.instrs[-1].op
+    if block.has_frame != target.has_frame or any(i.op in (mir.CALL, mir.PROLOGUE) for i in target.instrs):
+        return False
+    if last is mir.TABLE or (last is mir.BRANCH and table is not None):
+        return target.loop is not None and block.frequency >= _WORTH_A_COPY * target.frequency
+    if len(target.instrs) > _MAX_COPIED:
+        return False
+    return (
+        block.loop is not None
+        if last is mir.BRANCH
+        else last is mir.RETURN and block.frequency >= _WORTH_A_RETURN
+    )

@@ -71,8 +71,11 @@ def _edges(blocks: list[MBlock], rank: dict[MBlock, int]) -> Iterator[tuple[floa
         if block.instrs[-1].op is mir.JUMP:
             yield _JUMP * block.frequency, block, block.succs[0]
         elif block.instrs[-1].op is mir.BRANCH:
+            # Beside a branch back, the way out needs a jump if it does not fall through.
+            onwards = _JUMP if any(rank[succ] <= rank[block] for succ in block.succs) else 1
             for succ, chance in _chances(block).items():
-                yield block.frequency * chance * (_BACKWARDS if rank[succ] <= rank[block] else 1), block, succ
+                bias = _BACKWARDS if rank[succ] <= rank[block] else onwards
+                yield block.frequency * chance * bias, block, succ
 
 
 def _chances(block: MBlock) -> dict[MBlock, float]:

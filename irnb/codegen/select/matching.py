@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from irnb.codegen.lower.neighbours import are_partners, carrying_sum
 from irnb.codegen.select.selection import Selection
 from irnb.ir import ops
 from irnb.ir.instructions import Instr, Phi
@@ -25,18 +26,48 @@ def sole(sel: Selection, value: Value, *wanted: ops.Op) -> Instr | None:
     return nearby(sel, value)
 
 
-def foldable_load(sel: Selection, value: Value) -> Instr | None:
-    """The load that gives a value, if it may as well happen here."""
+def foldable_load(sel: Selection, value: Value, at: Instr | None = None) -> Instr | None:
+    """The load that gives a value, if it may as well happen here, or `at` another instruction."""
     instr = value.instr
     if (
         instr is None
         or instr.op is not ops.LOAD
         or instr.flags
-        or sel.epoch.get(instr) != sel.epoch[sel.current]
+        or sel.epoch.get(instr) != sel.epoch[at or sel.current]
     ):
         return None
     uses = instr.reg.uses
     return instr if len(uses) == 1 and sum(uses.values()) == 1 else None
+
+
+def take_partner(sel: Selection) -> int | None:
+    """The register of the product or quotient just before this instruction, which is to give that too."""
+    partner = sel.current.prev
+    if partner is None or not are_partners(partner, sel.current) or partner.result not in sel.registers:
+        return None
+    sel.served.add(partner)
+    return sel.register(partner.reg)
+
+
+def reads_carry(sel: Selection, test: Instr) -> bool:
+    """Whether a comparison is the carry of the addition just before, which is then made to set the flags."""
+    sum_, between = carrying_sum(test), test.next
+    if sum_ is None or test.prev is not sum_ or between is None:
+        return False
+    only_widens = between.op is ops.ZEXT and between.args[0] is test.reg and between.next is sel.current
+    if not (
+        sel.current in (test, between) or (only_widens and len(test.reg.uses) == len(between.reg.uses) == 1)
+    ):
+        return False
+    sel.register(sum_.reg)
+    sel.sets_flags.add(sum_)
+    return True
+
+
+def counted_test(sel: Selection, value: Value) -> Instr | None:
+    """The comparison of integers that a value is the 0 or 1 of, if nothing else needs either."""
+    widened = sole(sel, value, ops.ZEXT)
+    return sole(sel, widened.args[0], *ops.INT_COMPARISONS) if widened else None
 
 
 def as_shift(sel: Selection, value: Value, multi_use: bool = False) -> tuple[Value, int]:

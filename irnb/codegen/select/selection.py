@@ -110,6 +110,8 @@ class Selection:
         self.made_later: dict[Fixed, tuple[MInstr, list[MInstr]]] = {}
         self.epoch: dict[Instr, int] = {}  # counts the writes to memory before each instruction
         self.code: list[MInstr] = []
+        self.served: set[Instr] = set()  # by the code of the instruction after them
+        self.sets_flags: set[Instr] = set()  # which the instruction after them reads
 
     # Registers
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.frequency import frequencies, loop_order
 from irnb.analysis.loops import Loop
 from irnb.codegen.mir import instructions as mir
@@ -18,7 +17,6 @@ from irnb.codegen.mir.instructions import Fixed, MBlock, MFunction, MLoop
 from irnb.codegen.select.calls import CallHooks, becomes_jump, receive_parameters, select_call, select_return
 from irnb.codegen.select.selection import Selection, unwrap
 from irnb.ir import ops
-from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.function import Block
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.values import Poison, Reg, Value
@@ -41,9 +39,8 @@ class Patterns:
 
 
 def walk(sel: Selection, patterns: Patterns) -> MFunction:
-    aside = _calls_aside(sel)
-    order = sorted(loop_order(sel.func), key=aside.__contains__)
-    _make_blocks(sel, order, aside)
+    order = loop_order(sel.func)
+    _make_blocks(sel, order)
     for block in reversed(order):
         _select_block(sel, patterns, block)
     sel.code, sel.current = [], sel.func.entry.instrs[0]
@@ -54,26 +51,7 @@ def walk(sel: Selection, patterns: Patterns) -> MFunction:
     return sel.result
 
 
-def _calls_aside(sel: Selection) -> set[Block]:
-    """Blocks with a call that a loop makes only on some condition, and may well not make.
-
-    They go after everything else, so that registers are saved around the call and not before.
-    """
-    calling = {call.parent for call in calls_in(sel.func)}
-    aside = set()
-    for block in calling:
-        loop, (pred, *others), succs = sel.forest.innermost[block.id], [*block.preds, None], block.succs
-        if loop is None or len(others) > 1 or pred is None or len(succs) != 1 or len(succs[0].preds) < 2:
-            continue
-        if dominator_tree(sel.func).idom[succs[0].id] is block:
-            continue  # what uses its values must come after it
-        rivals = [succ for succ in pred.succs if succ is not block]
-        if len(rivals) == 1 and rivals[0] in loop and (rivals[0] is succs[0] or rivals[0] not in calling):
-            aside.add(block)
-    return aside
-
-
-def _make_blocks(sel: Selection, order: list[Block], aside: set[Block]) -> None:
+def _make_blocks(sel: Selection, order: list[Block]) -> None:
     frequency = frequencies(sel.func)
     sel.blocks = blocks = {block: MBlock(block.name, frequency[block.id]) for block in order}
     sel.result.blocks = list(blocks.values())
@@ -81,8 +59,7 @@ def _make_blocks(sel: Selection, order: list[Block], aside: set[Block]) -> None:
     for loop in sel.forest.loops:
         loops[loop] = MLoop(blocks[loop.header], blocks[loop.header], loops.get(loop.parent))
     for block, made in blocks.items():
-        made.loop = around = None if block in aside else loops.get(sel.forest.innermost[block.id])
-        made.frequency /= 4 if block in aside else 1
+        made.loop = around = loops.get(sel.forest.innermost[block.id])
         while around is not None:
             around.last, around = made, around.parent
         last = block.terminator
@@ -112,7 +89,7 @@ def _select_block(sel: Selection, patterns: Patterns, block: Block) -> None:
     for instr in reversed(instrs):
         if isinstance(instr, Phi):
             break
-        if instr.removable and instr.result not in sel.registers:
+        if instr in sel.served or (instr.removable and instr.result not in sel.registers):
             continue
         sel.current = instr
         sel.code = []

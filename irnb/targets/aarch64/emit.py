@@ -22,6 +22,10 @@ _LOW_FIXES = {4: elf.LOW32, 8: elf.LOW64, 16: elf.LOW128}
 _BRANCH_STEMS = ("b.", "cb", "tb")  # on the flags, on a register, and on one bit of a register
 
 
+def _stepped(base: str, step: int, when: str) -> str:
+    return f"[{base}, #{step}]!" if when == PRE else f"[{base}], #{step}"
+
+
 def _name(register: Where, size: int = 8) -> str:
     assert isinstance(register, int)
     if register >= FIRST_FLOAT:
@@ -203,6 +207,9 @@ class ArmEmitter(Emitter):
 
     def _pair(self, op: Opcode, first: str, second: str, memory: Mem) -> None:
         base, offset = self._base(memory)
+        if memory.extend in (PRE, POST):
+            self.line(f"{op.mnemonic} {first}, {second}, {_stepped(base, offset, memory.extend)}")
+            return
         if offset % memory.size or not -64 <= offset // memory.size < 64:
             self._add("x17", base, offset)
             base, offset = "x17", 0
@@ -212,8 +219,7 @@ class ArmEmitter(Emitter):
     def _access(self, op: Opcode, register: str, memory: Mem) -> None:
         name, (base, offset) = op.mnemonic, self._base(memory)
         if memory.extend in (PRE, POST):
-            address = f"[{base}, #{offset}]!" if memory.extend == PRE else f"[{base}], #{offset}"
-            self.line(f"{name} {register}, {address}")
+            self.line(f"{name} {register}, {_stepped(base, offset, memory.extend)}")
             return
         if memory.index is not None:
             shift = memory.scale.bit_length() - 1

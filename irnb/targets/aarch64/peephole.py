@@ -40,8 +40,8 @@ def combine(instrs: list[MInstr]) -> None:
 
 
 def _plain(instr: MInstr) -> Mem | None:
-    """The operand of a load or store of one register at a constant offset."""
-    memory = instr.operands[1] if len(instr.operands) == 2 else None
+    """The operand of a load or store of one register, or of a pair, at a constant offset."""
+    memory = instr.operands[-1] if len(instr.operands) == 2 or instr.op in _PAIRED.values() else None
     if not isinstance(memory, Mem) or memory.index is not None or memory.extend or instr.op is arm.ADDRESS:
         return None
     return memory
@@ -64,15 +64,19 @@ def _reuse_flags(instrs: list[MInstr]) -> None:
 def _index(instrs: list[MInstr], position: int) -> bool:
     """Fold the nearest step of an access's base register into it."""
     access = instrs[position]
-    value, memory = access.operands
+    *values, memory = access.operands
     assert isinstance(memory, Mem)
-    if not isinstance(base := memory.base, R) or (isinstance(value, R) and value.where == base.where):
+    if not isinstance(base := memory.base, R) or any(
+        isinstance(v, R) and v.where == base.where for v in values
+    ):
         return False
     later = range(position + 1, min(position + WINDOW, len(instrs)))
     earlier = range(position - 1, max(position - WINDOW, -1), -1)
     for others in (later, earlier):
         found = next((n for n in others if mentions(instrs[n], base.where)), None)
         if found is None or (step := _step(instrs[found], base)) is None:
+            continue
+        if len(values) > 1 and (step % memory.size or not -64 <= step // memory.size < 64):
             continue
         if memory.offset == (step if others is later else 0):
             how = PRE
@@ -84,7 +88,7 @@ def _index(instrs: list[MInstr], position: int) -> bool:
         result = R(base.id, 8, mir.DEF)
         result.where = base.where
         instrs[position] = MInstr(
-            access.op, (value, stepped), access.origin, f"{how}-index", implicit=[result]
+            access.op, (*values, stepped), access.origin, f"{how}-index", implicit=[result]
         )
         del instrs[found]
         return True

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+from irnb.codegen.lower.neighbours import are_partners
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, LATE, Mem, MFunction, Operand, R, Shift, Slot
 from irnb.codegen.mir.opcodes import Opcode
 from irnb.codegen.select import calls
 from irnb.codegen.select.calls import CallHooks
-from irnb.codegen.select.matching import as_field, as_shift, foldable_load, nearby, peel_offset, sole
+from irnb.codegen.select.matching import (
+    as_field,
+    as_shift,
+    counted_test,
+    foldable_load,
+    nearby,
+    peel_offset,
+    reads_carry,
+    sole,
+)
 from irnb.codegen.select.selection import Selection, is_float, size_of
 from irnb.codegen.select.vectors import bytes_of
 from irnb.codegen.select.walk import Patterns, walk
@@ -91,6 +101,8 @@ def _instruction(sel: Selection, instr: Instr) -> None:
         case ops.STORE:
             size = b.type.bits // 8
             sel.emit(_STORES[size], _or_zero(sel, b), _address(sel, a, size))
+        case ops.ADD if instr in sel.sets_flags:
+            sel.emit(arm.ADDS, sel.define(), sel.use(a), sel.use(b))
         case ops.ADD | ops.PTRADD | ops.SUB:
             _add(sel, op, a, b)
         case ops.AND | ops.OR | ops.XOR:
@@ -107,6 +119,8 @@ def _instruction(sel: Selection, instr: Instr) -> None:
             _select(sel, *args)
         case _ if op in _PLAIN:
             sel.emit(_PLAIN[op], sel.define(), *map(sel.use, args))
+        case ops.SREM | ops.UREM if instr.prev and are_partners(instr.prev, instr):
+            sel.emit(arm.MSUB, sel.define(), sel.use(instr.prev.reg), sel.use(b), sel.use(a))
         case ops.SREM | ops.UREM:
             size, quotient = size_of(a.type), sel.temporary()
             dividend, divisor = sel.register(a), sel.register(b)
@@ -181,6 +195,15 @@ def _shifted(sel: Selection, value: Value, may_extend: bool = False) -> list[Ope
     return None
 
 
+def _rotated(sel: Selection, value: Value) -> list[Operand] | None:
+    """Only the logical instructions can rotate an operand."""
+    turn = sole(sel, value, ops.ROTL, ops.ROTR)
+    if turn is None or not isinstance(count := turn.args[1], Const):
+        return None
+    amount = (-count.bits if turn.op is ops.ROTL else count.bits) % value.type.bits
+    return [sel.use(turn.args[0]), Shift("ror", amount)]
+
+
 def _arithmetic(
     sel: Selection, op: Opcode, negated: Opcode, result: list[Operand], a: Value, b: Value, commutes: bool
 ) -> None:
@@ -203,12 +226,15 @@ def _add(sel: Selection, op: ops.Op, a: Value, b: Value) -> None:
     commutes, result = op is not ops.SUB, sel.define()
     if commutes and isinstance(a, Const):
         a, b = b, a
+    for other, counted in [(a, b), (b, a)] if op is ops.ADD else []:
+        if (test := counted_test(sel, counted)) is not None:
+            sel.emit(arm.CINC, result, sel.use(other), _flags(sel, test), rule="count a condition")
+            return
     for addend, product in [(a, b), (b, a)] if commutes else [(a, b)]:
-        if (
-            (factors := sole(sel, product, ops.MUL))
-            and not as_shift(sel, product)[1]
-            and not isinstance(addend, Const)
-        ):
+        is_immediate = isinstance(addend, Const) and (
+            not commutes or immediates.is_arithmetic(abs(addend.signed))
+        )
+        if (factors := sole(sel, product, ops.MUL)) and not as_shift(sel, product)[1] and not is_immediate:
             _product(
                 sel, arm.MADD if commutes else arm.MSUB, factors.args[0], factors.args[1], sel.use(addend)
             )
@@ -224,7 +250,9 @@ def _add(sel: Selection, op: ops.Op, a: Value, b: Value) -> None:
 
 
 def _multiply(sel: Selection, a: Value, b: Value) -> None:
-    if isinstance(b, Const) and b.bits > 2 and (b.bits - 1).bit_count() == 1:
+    if isinstance(b, Const) and b.bits.bit_count() == 1:
+        sel.emit(arm.LSL, sel.define(), sel.use(a), b.bits.bit_length() - 1)
+    elif isinstance(b, Const) and b.bits > 2 and (b.bits - 1).bit_count() == 1:
         shift = Shift("lsl", (b.bits - 1).bit_length() - 1)
         sel.emit(arm.ADD, sel.define(), sel.use(a), sel.use(a), shift, rule="x * (1 + 2^n)")
     else:
@@ -269,7 +297,7 @@ def _logical(sel: Selection, op: ops.Op, a: Value, b: Value) -> None:
         ):
             sel.emit(_WITH_NOT[op], result, sel.use(first), sel.use(flip.args[0]), rule="inverted operand")
             return
-        if (shifted := _shifted(sel, second)) is not None:
+        if (shifted := _shifted(sel, second) or _rotated(sel, second)) is not None:
             sel.emit(opcode, result, sel.use(first), *shifted, rule="shifted operand")
             return
     sel.emit(opcode, result, sel.use(a), sel.use(b))
@@ -345,6 +373,8 @@ def _bit_field(sel: Selection, instr: Instr) -> None:
 def _flags(sel: Selection, test: Instr) -> Cond:
     """Emit a comparison, and give the condition under which it holds."""
     op, (a, b) = test.op, test.args
+    if reads_carry(sel, test):
+        return Cond.HS if op in (ops.ULT, ops.UGT) else Cond.LO
     if isinstance(a, Const) and op.swapped is not None:
         op, a, b = op.swapped, b, a
     is_zero = isinstance(b, Const) and not b.bits

@@ -3,7 +3,7 @@
 from typing import Final
 
 from irnb.codegen.mir.instructions import FIRST_FLOAT
-from irnb.codegen.target import Target
+from irnb.codegen.target import Addressing, Target
 from irnb.targets.aarch64 import neon, opcodes
 from irnb.targets.aarch64.convention import Aapcs64
 from irnb.targets.aarch64.emit import ArmEmitter
@@ -26,6 +26,7 @@ TARGET: Final = Target(
     frame_base=29,
     call_register=9,
     convention=Aapcs64(),
+    addressing=Addressing(scales=(), has_offset_with_index=False, max_post_increment=255, max_streams=12),
     is_native=is_native,
     select=select_function,
     peephole=combine,

@@ -175,9 +175,15 @@ class X86Emitter(Emitter):
             if op is x86.ADD and isinstance(second, R) and isinstance(second.where, int):
                 self.write(x86.LEA, result, Mem(first, 0, second))
                 return
+            if op is x86.SHL and isinstance(second, int) and 0 < second <= 3:
+                self.write(
+                    x86.LEA, result, Mem(first, 0, first) if second == 1 else Mem(None, 0, first, 1 << second)
+                )
+                return
             _require_unread(instr, result, first)
             move = x86.MOVAPS if self.func.is_float[result.id] else x86.MOV
-            self.write(move, result, sized(first.where, result.size))
+            size = max(result.size, first.size) if op is x86.SET_LOW else result.size
+            self.write(move, sized(result.where, size), sized(first.where, size))
         self.write(op, result, *rest)
 
     def _call(self, name: str, callee: Operand) -> None:

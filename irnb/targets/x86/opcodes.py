@@ -64,7 +64,7 @@ NOT = Opcode("not", "=r r", tie=TIED)
 AND_MEMORY = Opcode("and:memory", "m ri", _UPDATES)
 OR_MEMORY = Opcode("or:memory", "m ri", _UPDATES)
 XOR_MEMORY = Opcode("xor:memory", "m ri", _UPDATES)
-SHL = Opcode("shl", "=r r ri", _SETS, tie=TIED)
+SHL = Opcode("shl", "=r r ri", _SETS, tie=TIED, spellings=("shl", "lea"))
 SHR = Opcode("shr", "=r r ri", _SETS, tie=TIED)
 SAR = Opcode("sar", "=r r ri", _SETS, tie=TIED)
 ROL = Opcode("rol", "=r r ri", _SETS, tie=TIED)
@@ -83,6 +83,7 @@ TEST = Opcode("test", "rm ri", _ALU)
 UCOMISS = Opcode("ucomiss", "v vm", _ALU, latency=3)
 UCOMISD = Opcode("ucomisd", "v vm", _ALU, latency=3)
 SET = Opcode("set", "=r c", _TESTS)
+SET_LOW = Opcode("set:low", "=r r c", _TESTS, tie=TIED)  # which keeps the upper bytes of its operand
 CMOV = Opcode("cmov", "=r r rm c", _LOADS | _TESTS, tie=COMMUTES)  # to commute is to invert the condition
 MOVAPS_IF = Opcode("movaps_if", "=v v v c", _TESTS, latency=2, tie=TIED, spellings=())  # a jump over a move
 

@@ -7,8 +7,9 @@ add ecx, -1;  jg loop
 
 from __future__ import annotations
 
+from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import MInstr, R
-from irnb.codegen.mir.peephole import before_branch, cannot_overflow, sinkable_definition
+from irnb.codegen.mir.peephole import before_branch, cannot_overflow, mentions, sinkable_definition
 from irnb.targets.x86 import opcodes as x86
 from irnb.targets.x86.opcodes import Cond
 
@@ -16,9 +17,25 @@ _LOGICAL = (x86.AND, x86.OR, x86.XOR)  # which clear the overflow flag, as `test
 
 
 def combine(instrs: list[MInstr]) -> None:
-    test = before_branch(instrs)
-    if test is None or instrs[test].op is not x86.TEST:
+    if (test := before_branch(instrs)) is None:
         return
+    if instrs[test].op in (x86.CMP, x86.TEST):
+        test = _approach_branch(instrs, test)
+    if instrs[test].op is x86.TEST:
+        _reuse_flags(instrs, test)
+
+
+def _approach_branch(instrs: list[MInstr], test: int) -> int:
+    """Put moves above a comparison, since the CPU fuses it only with a branch that follows at once."""
+    while (move := instrs[test + 1]).op is mir.COPY:
+        if not isinstance(written := move.regs[0].where, int) or mentions(instrs[test], written):
+            break
+        instrs[test], instrs[test + 1] = move, instrs[test]
+        test += 1
+    return test
+
+
+def _reuse_flags(instrs: list[MInstr], test: int) -> None:
     (tested, mask), condition = instrs[test].operands, instrs[-1].operands[0]
     if not (isinstance(tested, R) and isinstance(mask, R) and tested.id == mask.id):
         return

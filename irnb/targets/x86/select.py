@@ -5,11 +5,21 @@ from __future__ import annotations
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, EARLY, LATE, USE, Mem, Operand, R
 from irnb.codegen.mir.opcodes import COMMUTES, Opcode
-from irnb.codegen.select.matching import as_field, as_shift, foldable_load, nearby, peel_offset, sole
+from irnb.codegen.select.matching import (
+    as_field,
+    as_shift,
+    counted_test,
+    foldable_load,
+    nearby,
+    peel_offset,
+    reads_carry,
+    sole,
+    take_partner,
+)
 from irnb.codegen.select.selection import Selection, is_float, size_of
 from irnb.ir import ops
 from irnb.ir.instructions import Instr
-from irnb.ir.types import F32, I32, I64, PTR, Type
+from irnb.ir.types import F32, I8, I32, I64, PTR, Type
 from irnb.ir.values import Const, Local, Symbol, Value, const, const_bits
 from irnb.targets.x86 import opcodes as x86
 from irnb.targets.x86.opcodes import Cond
@@ -40,6 +50,7 @@ _CONDITIONS = {
     ops.FOGT: Cond.A, ops.FOGE: Cond.AE, ops.FULT: Cond.B, ops.FULE: Cond.BE, ops.FUEQ: Cond.E,
     ops.FONE: Cond.NE, ops.FORD: Cond.NP, ops.FUNO: Cond.P, ops.FOEQ: Cond.E_NP, ops.FUNE: Cond.NE_P,
 }
+_BY_CARRY = {ops.ULT: True, ops.UGT: True, ops.UGE: False, ops.ULE: False}  # whether it holds if there is one
 _PAIR_CONDITIONS = {
     ops.PAIR_ULT: Cond.B, ops.PAIR_UGE: Cond.AE, ops.PAIR_SLT: Cond.L, ops.PAIR_SGE: Cond.GE,
 }
@@ -66,6 +77,10 @@ def select_instruction(sel: Selection, instr: Instr) -> None:
             _load(sel, sel.define(), a, instr.type)
         case ops.STORE:
             _store(sel, a, b)
+        case ops.ADD if instr in sel.sets_flags:
+            emit_tied(sel, x86.ADD_FLAGS, sel.define(), a, b)
+        case ops.ADD | ops.SUB if _with_carry(sel, op, a, b):
+            pass
         case ops.ADD | ops.PTRADD if _lea(sel, instr):
             pass
         case _ if op in _ALU:
@@ -159,18 +174,22 @@ def _store(sel: Selection, pointer: Value, value: Value) -> None:
     size = _bytes(sel, value.type)
     if isinstance(value, Const) and is_float(value) and size <= sel.word:
         value = const_bits(I32 if size == 4 else I64, value.bits)
-    update = sole(sel, value, *_UPDATES)
-    if update is not None and not sel.current.flags:
-        orders = [update.args, update.args[::-1]] if update.op.swapped else [update.args]
-        for old, change in orders:
-            if (load := foldable_load(sel, old)) and load.args[0] is pointer:
-                operand = _register_or_immediate(sel, change, size)
-                sel.emit(
-                    _UPDATES[update.op], address_of(sel, pointer, size), operand, rule="read, modify, write"
-                )
-                return
+    update = value.instr if sel.current in sel.sets_flags else sole(sel, value, *_UPDATES)
+    if update is not None and (change := _change_in_place(sel, sel.current, update)) is not None:
+        operand = _register_or_immediate(sel, change, size)
+        sel.emit(_UPDATES[update.op], address_of(sel, pointer, size), operand, rule="read, modify, write")
+        return
     opcode = by_precision(value.type, x86.MOVSS_STORE, x86.MOVSD_STORE) if is_float(value) else x86.MOV_STORE
     sel.emit(opcode, address_of(sel, pointer, size), _register_or_immediate(sel, value, size))
+
+
+def _change_in_place(sel: Selection, store: Instr, update: Instr) -> Value | None:
+    """The other operand of an update of what a store overwrites, if that was loaded only for this."""
+    if update.op in _UPDATES and not store.flags:
+        for old, change in [update.args, update.args[::-1]] if update.op.swapped else [update.args]:
+            if (load := foldable_load(sel, old, store)) and load.args[0] is store.args[0]:
+                return change
+    return None
 
 
 def _register_or_immediate(sel: Selection, value: Value, size: int) -> R | int:
@@ -210,10 +229,30 @@ def _lea(sel: Selection, instr: Instr) -> bool:
     return True
 
 
+def _with_carry(sel: Selection, op: ops.Op, a: Value, b: Value) -> bool:
+    """Add or subtract the outcome of an unsigned comparison, as `adc` and `sbb` can."""
+    for other, counted in [(a, b), (b, a)] if op is ops.ADD else [(a, b)]:
+        test = counted_test(sel, counted)
+        if test is None or test.op not in _BY_CARRY:
+            continue
+        swaps = test.op in (ops.UGT, ops.ULE)
+        if isinstance(test.args[1 if swaps else 0], Const):
+            continue
+        operand, holds_on_carry = sel.use(other), _BY_CARRY[test.op]
+        if not reads_carry(sel, test):
+            _compare(sel, *(test.args[::-1] if swaps else test.args))
+        opcode = x86.ADC if (op is ops.ADD) == holds_on_carry else x86.SBB
+        sel.emit(opcode, sel.define(), operand, 0 if holds_on_carry else -1, rule="with the carry")
+        return True
+    return False
+
+
 def _arithmetic(sel: Selection, op: ops.Op, a: Value, b: Value) -> None:
     result = sel.define()
     if op is ops.SUB and isinstance(a, Const) and not a.bits:
         sel.emit(x86.NEG, result, sel.use(b))
+    elif op is ops.SUB and (amount := _immediate(b)) is not None and amount > -(1 << 31):
+        sel.emit(x86.ADD, result, sel.use(a), -amount)  # which may become a `lea`
     elif op is ops.XOR and _immediate(b) == -1:
         sel.emit(x86.NOT, result, sel.use(a))
     elif op is ops.AND and isinstance(b, Const) and b.bits in (0xFF, 0xFFFF, 0xFFFFFFFF):
@@ -229,7 +268,9 @@ def _multiply(sel: Selection, a: Value, b: Value) -> None:
     if isinstance(a, Const):
         a, b = b, a
     factor = _immediate(b)
-    if factor in (3, 5, 9):
+    if factor is not None and factor > 0 and factor.bit_count() == 1:
+        sel.emit(x86.SHL, sel.define(), sel.use(a), factor.bit_length() - 1)
+    elif factor in (3, 5, 9):
         address = Mem(sel.use(a, 8), 0, sel.use(a, 8), factor - 1)
         sel.emit(x86.LEA, sel.define(), address, rule=f"x * {factor} = x + x * {factor - 1}")
     elif factor is not None and factor > 6 and 1 in ((factor - 1).bit_count(), (factor + 1).bit_count()):
@@ -267,6 +308,8 @@ def _divide(sel: Selection, op: ops.Op, a: Value, b: Value) -> None:
         sel.copy(RDX, const(I32, 0))
     sel.emit(x86.IDIV if signed else x86.DIV, divisor)
     sel.copy(sel.register(sel.current.reg), RAX if op in (ops.SDIV, ops.UDIV) else RDX)
+    if (quotient := take_partner(sel)) is not None:
+        sel.copy(quotient, RAX, "the quotient too")
 
 
 def extend(sel: Selection, result: int, value: Value, signed: bool, size: int) -> None:
@@ -296,6 +339,10 @@ def _flags(sel: Selection, test: Instr) -> Cond:
     if op in _OVERFLOWS:
         emit_tied(sel, _OVERFLOWS[op], R(sel.temporary(), size_of(a.type), DEF), a, b)
         return Cond.O
+    if reads_carry(sel, test):
+        return Cond.B if _BY_CARRY[op] else Cond.AE
+    if _tests_update(sel, test):
+        return _CONDITIONS[op]
     if op not in _CONDITIONS or (isinstance(a, Const) and op.swapped in _CONDITIONS):
         assert op.swapped is not None
         op, a, b = op.swapped, b, a
@@ -305,18 +352,49 @@ def _flags(sel: Selection, test: Instr) -> Cond:
             by_precision(a.type, x86.UCOMISS, x86.UCOMISD), sel.use(a), source_of(sel, b), rule="compare"
         )
     elif immediate == 0 and (masked := sole(sel, a, ops.AND)):
-        mask = _register_or_immediate(sel, masked.args[1], size)
-        tested = (
-            source_of(sel, masked.args[0], size) if isinstance(mask, int) else sel.use(masked.args[0], size)
-        )
-        sel.emit(x86.TEST, tested, mask, rule="test bits")
+        _test_bits(sel, masked.args[0], masked.args[1], only_for_zero=op in (ops.EQ, ops.NE))
     elif immediate == 0 and not foldable_load(sel, a):
         sel.emit(x86.TEST, sel.use(a, size), sel.use(a, size), rule="compare with zero")
-    elif immediate is not None or foldable_load(sel, a):
+    else:
+        _compare(sel, a, b)
+    return _CONDITIONS[op]
+
+
+def _compare(sel: Selection, a: Value, b: Value) -> None:
+    size = _bytes(sel, a.type)
+    if _immediate(b) is not None or foldable_load(sel, a):
         sel.emit(x86.CMP, source_of(sel, a, size), _register_or_immediate(sel, b, size), rule="compare")
     else:
         sel.emit(x86.CMP, sel.use(a, size), source_of(sel, b, size), rule="compare")
-    return _CONDITIONS[op]
+
+
+def _test_bits(sel: Selection, value: Value, mask: Value, only_for_zero: bool) -> None:
+    widened = sole(sel, value, ops.ZEXT) if only_for_zero and isinstance(mask, Const) else None
+    if (
+        widened
+        and isinstance(mask, Const)
+        and widened.args[0].type is I8
+        and foldable_load(sel, widened.args[0])
+    ):
+        value, mask = widened.args[0], const_bits(I8, mask.bits & 0xFF)
+    size = _bytes(sel, value.type)
+    bits = _register_or_immediate(sel, mask, size)
+    tested = source_of(sel, value, size) if isinstance(bits, int) else sel.use(value, size)
+    sel.emit(x86.TEST, tested, bits, rule="test bits")
+
+
+def _tests_update(sel: Selection, test: Instr) -> bool:
+    """Whether a branch asks if what was just changed in memory is now zero, as of a reference count."""
+    (value, bound), store = test.args, test.prev
+    if test.op not in (ops.EQ, ops.NE) or _immediate(bound) != 0 or test.next is not sel.current:
+        return False
+    if store is None or store.op is not ops.STORE or store.args[1] is not value or len(test.reg.uses) > 1:
+        return False
+    update = nearby(sel, value)
+    if update is None or len(update.reg.uses) > 2 or _change_in_place(sel, store, update) is None:
+        return False
+    sel.sets_flags.add(store)
+    return True
 
 
 def _pair_flags(sel: Selection, test: Instr) -> Cond:
@@ -327,10 +405,11 @@ def _pair_flags(sel: Selection, test: Instr) -> Cond:
     return _PAIR_CONDITIONS[test.op]
 
 
-def condition_of(sel: Selection, value: Value, for_branch: bool = False) -> Cond:
+def condition_of(sel: Selection, value: Value, may_be_pair: bool = False) -> Cond:
+    """`may_be_pair` allows the conditions that test two flags."""
     test = nearby(sel, value)
     if test is not None and (test.op.inverse or test.op in _OVERFLOWS):
-        if for_branch or test.op not in (ops.FOEQ, ops.FUNE):
+        if may_be_pair or test.op not in (ops.FOEQ, ops.FUNE):
             return _flags(sel, test)
     sel.emit(x86.TEST, sel.use(value, 1, flexible=True), 1, rule="test a boolean")
     return Cond.NE
@@ -344,9 +423,12 @@ def _set(sel: Selection, test: Instr) -> None:
         emit_tied(sel, opcode, R(mask, size_of(a.type), DEF), a, b)
         sel.emit(x86.MOVD, R(byte, 4, DEF), R(mask))
         sel.emit(x86.AND, sel.define(), R(byte, 4), 1)
-    else:
+    elif reads_carry(sel, test):
         sel.emit(x86.SET, R(byte, 1, DEF), _flags(sel, test))
         sel.emit(x86.MOVZX, sel.define(), R(byte, 1))
+    else:  # a register that was just cleared has no old value to wait for
+        sel.copy(byte, const(I32, 0))
+        sel.emit(x86.SET_LOW, sel.define(1), R(byte, 4), _flags(sel, test))
 
 
 def _select(sel: Selection, condition: Value, a: Value, b: Value) -> None:
@@ -354,7 +436,14 @@ def _select(sel: Selection, condition: Value, a: Value, b: Value) -> None:
         emit_tied(sel, extreme, sel.define(), a, b)
     else:
         chosen, other = sel.use(a, flexible=True), sel.use(b)
-        sel.emit(x86.CMOV, sel.define(), other, chosen, condition_of(sel, condition))
+        result, holds = sel.define(), condition_of(sel, condition, may_be_pair=True)
+        if holds in (Cond.E_NP, Cond.NE_P):  # equal floats: one move for each flag that says otherwise
+            if_equal, otherwise = (a, b) if holds is Cond.E_NP else (b, a)
+            first = sel.temporary()
+            sel.emit(x86.CMOV, R(first, result.size, DEF), sel.use(if_equal), sel.use(otherwise), Cond.NE)
+            sel.emit(x86.CMOV, result, R(first, result.size), sel.use(otherwise), Cond.P)
+        else:
+            sel.emit(x86.CMOV, result, other, chosen, holds)
 
 
 def min_or_max(sel: Selection, condition: Value, a: Value, b: Value) -> Opcode | None:
@@ -368,7 +457,7 @@ def min_or_max(sel: Selection, condition: Value, a: Value, b: Value) -> Opcode |
 
 
 def select_branch(sel: Selection, condition: Value) -> None:
-    sel.emit(mir.BRANCH, condition_of(sel, condition, for_branch=True), rule="compare and branch")
+    sel.emit(mir.BRANCH, condition_of(sel, condition, may_be_pair=True), rule="compare and branch")
 
 
 def select_table(sel: Selection, index: Value) -> None:

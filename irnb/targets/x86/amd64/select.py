@@ -5,6 +5,7 @@ from __future__ import annotations
 from irnb.codegen.convention import Assignment
 from irnb.codegen.mir.instructions import DEF, LATE, MFunction, R
 from irnb.codegen.select.calls import CallHooks
+from irnb.codegen.select.matching import take_partner
 from irnb.codegen.select.selection import Selection, is_float
 from irnb.codegen.select.walk import Patterns, walk
 from irnb.codegen.target import Target
@@ -45,8 +46,10 @@ def _instruction(sel: Selection, instr: Instr) -> None:
         select_vector(sel, instr)
     elif op in (ops.SMULH, ops.UMULH):
         sel.copy(RAX, args[0])
-        sel.emit(x86.IMUL_WIDE if op is ops.SMULH else x86.MUL, sel.use(args[1]))
+        sel.emit(x86.IMUL_WIDE if op is ops.SMULH else x86.MUL, sel.use(args[1], flexible=True))
         sel.copy(sel.register(instr.reg), RDX)
+        if (product := take_partner(sel)) is not None:
+            sel.copy(product, RAX, "the low half too")
     elif op is ops.SELECT and is_float(instr.reg) and not min_or_max(sel, *args):
         _select_floats(sel, *args)
     else:

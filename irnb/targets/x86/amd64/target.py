@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from irnb.codegen.target import Target
+from irnb.codegen.target import Addressing, Target
 from irnb.targets.x86 import CPU_FEATURES, opcodes, sse
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.amd64.convention import SystemV
@@ -38,6 +38,9 @@ TARGET: Final = Target(
     frame_base=r.RBP,
     call_register=r.R10,
     convention=SystemV(),
+    addressing=Addressing(
+        scales=(1, 2, 4, 8), has_offset_with_index=True, max_post_increment=0, max_streams=6
+    ),
     is_native=is_native,
     select=select_function,
     peephole=combine,

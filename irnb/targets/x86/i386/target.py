@@ -7,7 +7,7 @@ and gives up ebx to hold the address of the global offset table.
 from dataclasses import replace
 from typing import Final
 
-from irnb.codegen.target import Target
+from irnb.codegen.target import Addressing, Target
 from irnb.targets.x86 import CPU_FEATURES, opcodes
 from irnb.targets.x86 import registers as r
 from irnb.targets.x86.i386.convention import Cdecl
@@ -27,6 +27,9 @@ _ABSOLUTE: Final = Target(
     frame_base=r.RBP,
     call_register=r.RAX,
     convention=Cdecl(),
+    addressing=Addressing(
+        scales=(1, 2, 4, 8), has_offset_with_index=True, max_post_increment=0, max_streams=2
+    ),
     is_native=is_native,
     select=select_function,
     peephole=combine,
