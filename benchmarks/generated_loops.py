@@ -20,8 +20,7 @@ from irnb.driver.pipelines import Step
 from irnb.ir.ops import Op
 from irnb.ir.types import Type, VectorType
 from irnb.ir.values import Value
-from irnb.passes.base import SSA, ModulePass
-from irnb.passes.utils.aliases import with_aliases
+from irnb.passes.base import SSA, AliasPass
 from irnb.passes.vector.policy import Vectorizable
 from irnb.passes.vector.slp import vectorize_blocks
 
@@ -279,7 +278,7 @@ def eager_pipeline(seed: int) -> list[Step]:
         allowed = [width for width in loop.widths if width <= 16]
         return sorted(random.sample(allowed, min(len(allowed), random.choice([1, 2]))), reverse=True)
 
-    slp = ModulePass("slp", SSA, with_aliases(partial(vectorize_blocks, costs=FreeVectors())))
+    slp = AliasPass("slp", SSA, partial(vectorize_blocks, costs=FreeVectors()))
     return [slp if step == "slp" else step for step in irnb.pipeline("O2", vectorize=decide)]
 
 

@@ -76,7 +76,7 @@ class Aliases:
     """Answers for one function. They stay true while a pass removes or moves its accesses."""
 
     def __init__(self, func: Function, effects: ModuleEffects) -> None:
-        self.func, self.effects, self.layout = func, effects, func.module.layout
+        self.func, self.effects, self.layout = func, effects.seen_from(func), func.module.layout
         self.in_block, self._pointers = memory_accesses(func), pointers_in(func)
         self._origins: dict[Value, tuple[Origin, ...]] = {}
         self._of_root: dict[Value, Origin] = {}

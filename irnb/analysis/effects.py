@@ -6,6 +6,7 @@ Side-Effect Analysis in Linear Time". A call around a recursion is taken to do a
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Final
@@ -107,9 +108,9 @@ _LIBRARY: Final = {
 
 
 class ModuleEffects:
-    """It stays true while passes edit the functions, as long as no global's address escapes.
+    """A `private` global is only ever reached by its name. A `constant` one is never written.
 
-    A `private` global is only ever reached by its name. A `constant` one is never written.
+    Passes keep what a function does, so the summaries stay true. After a pass, ask `seen_from`.
     """
 
     def __init__(self, module: Module, whole: bool = True) -> None:
@@ -119,14 +120,23 @@ class ModuleEffects:
         self.constant = {name for name, variable in module.globals.items() if variable.constant}
         self._summaries: dict[str, Effects] = {}
         self._of_call: dict[Instr, Effects] = {}
-        if whole:
-            self._find_private()
-            order = callees_first(module)
-            called = {name for func in order for name in callees_of(func)}
-            for func in order:
-                if func.name in called and func.attributes.isdisjoint(("weak", "odr", "pure", "readonly")):
-                    self._summaries[func.name] = self._summarize(func)
-            self._of_call.clear()  # around a recursion, more is known by now
+        if not whole:
+            return
+        self._find_private()
+        order = callees_first(module)
+        called = {name for func in order for name in callees_of(func)}
+        for func in order:
+            if func.name in called and func.attributes.isdisjoint(("weak", "odr", "pure", "readonly")):
+                self._summaries[func.name] = self._summarize(func)
+        self._of_call.clear()  # around a recursion, more is known by now
+
+    def seen_from(self, func: Function) -> ModuleEffects:
+        """The same for a function as it is now, where a private global may have become too hard to follow."""
+        view = copy.copy(self)
+        view._of_call = {}
+        if self.private and (names := frozenset(self.private.intersection(symbols_in(func)))):
+            view.private = self.private - _escaped_and_written(func, names)[0]
+        return view
 
     def _find_private(self) -> None:
         module, written = self.module, set[str]()

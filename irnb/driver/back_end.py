@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cache
-from operator import attrgetter
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Final
 
 from irnb.codegen.emit.assembler import Code, Draft, Encoding, with_counters
@@ -15,11 +14,13 @@ from irnb.codegen.regalloc import MIN_REGISTERS
 from irnb.codegen.regalloc.checker import check_allocation
 from irnb.codegen.target import Target
 from irnb.driver.frozen import Locations, freeze, with_line, without_line
-from irnb.driver.manager import Progress
 from irnb.driver.memo import Memo, Surroundings
 from irnb.driver.own_steps import rows_of
+from irnb.driver.parallel import share_out
+from irnb.driver.progress import Progress, reporting
 from irnb.driver.rows import BackEndForm, BackEndPass, Unit
 from irnb.driver.table import BACK_END
+from irnb.driver.transport import LINE_FIELDS
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Terminator
 from irnb.ir.module import Module
@@ -27,7 +28,6 @@ from irnb.ir.types import AggregateType
 from irnb.support.diagnostics import Error, Location
 
 _LINE_WEIGHT: Final = 4  # a line and the IR that it came from, against one frozen instruction
-_LINE_FIELDS: Final = attrgetter(*(field.name for field in fields(Line)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,35 +84,49 @@ def compile_module(
     memo: Memo | None = None,
     rows: Sequence[BackEndPass] = BACK_END,
 ) -> list[Compiled]:
-    """Every function is emitted before any is assembled, since the encoder is quicker in one batch."""
-    if module.back_end:  # a user's step may depend on anything, so it always runs
+    """What the memo lacks is compiled, on several cores if there is much of it."""
+    if module.back_end:  # a user's step may depend on anything, so it always runs, and in this process
         rows, memo = rows_of(module, rows), None
+    options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
+    surroundings = Surroundings(module)
+    results: dict[Function, Compiled] = {}
+    keys: dict[Function, tuple[Hashable, Locations]] = {}
+    for func in module if memo is not None else ():
+        frozen = freeze(func)
+        keys[func] = key, locations = (options, frozen.key, surroundings.of(frozen)), frozen.locations
+        if memo is not None and isinstance(known := memo.get(key), Compiled):
+            results[func] = _moved(known, locations)
+    wanted = [func for func in module if func not in results]
+    here, elsewhere = (partial(_compile, target, registers, rows, report) for report in (progress, None))
+    made = (
+        dict(zip(wanted, here(wanted), strict=True))
+        if module.back_end
+        else share_out(wanted, here, elsewhere)
+    )
+    for func, compiled in made.items():
+        results[func] = _kept(Compiled(compiled.code, compiled.spills, *keys.get(func, ())), memo)
+    return [results[func] for func in module]
+
+
+def _compile(
+    target: Target,
+    registers: int | None,
+    rows: Sequence[BackEndPass],
+    progress: Progress | None,
+    functions: Sequence[Function],
+) -> list[Compiled]:
+    """Every function is emitted before any is assembled, since the encoder is quicker in one batch."""
     early = [row for row in rows if BackEndForm.ASSEMBLY not in row.forms]
     late = [row for row in rows if BackEndForm.ASSEMBLY in row.forms]
-    options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
-    surroundings, done, total = Surroundings(module), 0, module.size()
-    results: dict[str, Compiled] = {}
-    waiting: list[tuple[Unit, int, Hashable, Locations]] = []
-    for func in module:
-        if progress is not None:
-            progress(target.name, done / total)
-            done += func.size()
-        key: Hashable = None
-        locations: Locations = ()
-        if memo is not None:
-            frozen = freeze(func)
-            key, locations = (options, frozen.key, surroundings.of(frozen)), frozen.locations
-            if isinstance(known := memo.get(key), Compiled):
-                results[func.name] = _moved(known, locations)
-                continue
-        unit = Unit(func.copy(module), target, registers)
+    waiting: list[tuple[Unit, int]] = []
+    for func in reporting(functions, target.name, progress):
+        unit = Unit(func.copy(func.module), target, registers)
         run_rows(unit, early)
-        waiting.append((unit, unit.allocation.spills, key, locations))
+        waiting.append((unit, unit.allocation.spills))
         _release(unit)
-    for unit, spills, key, locations in waiting:
+    for unit, _ in waiting:
         run_rows(unit, late)
-        results[unit.func.name] = _kept(Compiled(unit.code, spills, key, locations), memo)
-    return [results[func.name] for func in module]
+    return [Compiled(unit.code, spills) for unit, spills in waiting]
 
 
 def counting_code(functions: Sequence[Compiled], encoding: Encoding, memo: Memo | None) -> list[Code]:
@@ -158,7 +172,7 @@ def _moved(known: Compiled, locations: Locations) -> Compiled:
         if isinstance(item, Line) and (origin := item.origin) is not None:
             if origin not in origins:
                 origins[origin] = _moved_instr(origin, new_location[origin.location])
-            items.append(line := Line(*_LINE_FIELDS(item)))
+            items.append(line := Line(*LINE_FIELDS(item)))
             line.origin = origins[origin]
         else:
             items.append(item)

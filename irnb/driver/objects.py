@@ -6,7 +6,7 @@ from irnb.codegen.object.assembly import write_assembly
 from irnb.codegen.object.objects import ObjectFile
 from irnb.codegen.target import target_named
 from irnb.driver.back_end import compile_module
-from irnb.driver.manager import Progress
+from irnb.driver.progress import Progress
 from irnb.frontend.llvm.abi import check_abi
 from irnb.ir.module import Module
 from irnb.ir.unsupported import check_supported

@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Final, Protocol, TypeAlias, runtime_checkable
 
 from irnb.driver.table import PASSES, PIPELINES
-from irnb.passes.base import FunctionPass, ModulePass, Pass
+from irnb.passes.base import Pass
 from irnb.passes.options import configure, option_named, plain_name, plain_run, settings_of
 from irnb.passes.scalar.rule_stage import join_rules
 from irnb.support.diagnostics import Error, Location, Source, did_you_mean
@@ -148,7 +148,7 @@ def _at(source: Source, span: tuple[int, int]) -> Iterator[None]:
 def _flatten(pipeline: Pipeline) -> Iterator[Pass | MakesPass]:
     if isinstance(pipeline, str):
         yield from [PASSES[pipeline]] if pipeline in PASSES else read_pipeline(pipeline)
-    elif isinstance(pipeline, FunctionPass | ModulePass | MakesPass):
+    elif isinstance(pipeline, Pass | MakesPass):
         yield pipeline
     elif isinstance(pipeline, Iterable):
         for item in pipeline:

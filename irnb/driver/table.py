@@ -29,7 +29,7 @@ from irnb.driver import actions
 from irnb.driver.rows import BackEndForm, BackEndPass
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Form
-from irnb.passes.base import ANY_FORM, SSA, SSA_OR_SEA, FunctionPass, Log, ModulePass, Pass
+from irnb.passes.base import ANY_FORM, SSA, SSA_OR_SEA, AliasPass, FunctionPass, Log, ModulePass, Pass
 from irnb.passes.calls import inline, remove_unused, tail_calls, unfold
 from irnb.passes.cfg import if_convert, jump_threading, merge_tests, simplify_cfg
 from irnb.passes.loops import hoist, idioms, induction, rotate, unroll
@@ -38,7 +38,6 @@ from irnb.passes.scalar import assumptions, dce, divide, fold, ranges, sccp
 from irnb.passes.ssa import construction, destruction, floating, gcm, promote, schedule
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
-from irnb.passes.utils.aliases import with_aliases
 from irnb.passes.vector import slp, vectorize
 from irnb.passes.vector.scalarize import scalarize
 
@@ -69,20 +68,19 @@ _PASSES: list[Pass] = [
     FunctionPass("idioms", SSA, idioms.recognize_idioms, "Turn a loop that fills an array into a memset."),
     FunctionPass("divide", SSA, divide.divide_by_constants, "Divide by a constant with a multiplication."),
     FunctionPass("if-convert", SSA, if_convert.convert_ifs, "Turn short branches into selects."),
-    ModulePass("vectorize", SSA, vectorize.vectorize_loops, "Run several iterations of a loop at once, in the lanes of vectors."),
-    ModulePass("slp", SSA, with_aliases(slp.vectorize_blocks, whole=False), "Use vectors where straight code does the same to neighbouring values."),
+    AliasPass("vectorize", SSA, vectorize.vectorize_loops, "Run several iterations of a loop at once, in the lanes of vectors."),
+    AliasPass("slp", SSA, slp.vectorize_blocks, "Use vectors where straight code does the same to neighbouring values."),
     FunctionPass("scalarize", SSA, lambda func, _: scalarize(func), "Compute each lane of a vector with scalar instructions."),
     FunctionPass("sroa", SSA, sroa.replace_aggregates, "Split struct and array locals into scalars, for promote."),
-    ModulePass("forward", SSA, with_aliases(forward.forward_loads), "Give loads the value that was last stored or loaded there."),
-    ModulePass("dse", SSA, with_aliases(dead_stores.remove_dead_stores), "Remove stores that nothing reads."),
-    ModulePass("hoist", SSA, with_aliases(hoist.hoist_invariants), "Move invariant reads out of loops, and keep memory in registers there."),
+    AliasPass("forward", SSA, forward.forward_loads, "Give loads the value that was last stored or loaded there."),
+    AliasPass("dse", SSA, dead_stores.remove_dead_stores, "Remove stores that nothing reads."),
+    AliasPass("hoist", SSA, hoist.hoist_invariants, "Move invariant reads out of loops, and keep memory in registers there."),
     FunctionPass("ranges", SSA, ranges.fold_ranges, "Decide comparisons and bounds checks, and drop needless signs, by value ranges."),
     FunctionPass("drop-assumptions", SSA, assumptions.drop_assumptions, "Remove each assume, and what only it needs."),
     FunctionPass("unsign", SSA, ranges.extend_with_zeros, "Extend with zeros what is never negative."),
-    ModulePass("widen-loads", SSA, with_aliases(widen.widen_loads), "Read neighbouring values with one load of bytes."),
-    ModulePass("widen-loads-wrongly", SSA, with_aliases(partial(widen.widen_loads, as_integers=True)), "The same with an integer load, which spreads poison: a miscompilation, to learn from."),
-    # Few calls come between neighbouring accesses, so this one does without the effects of bodies.
-    ModulePass("merge-accesses", SSA, with_aliases(merge_accesses.merge_accesses, whole=False), "Widen loads and stores where that saves instructions."),
+    AliasPass("widen-loads", SSA, widen.widen_loads, "Read neighbouring values with one load of bytes."),
+    AliasPass("widen-loads-wrongly", SSA, partial(widen.widen_loads, as_integers=True), "The same with an integer load, which spreads poison: a miscompilation, to learn from."),
+    AliasPass("merge-accesses", SSA, merge_accesses.merge_accesses, "Widen loads and stores where that saves instructions."),
 ]
 PASSES: Final = {each.name: each for each in _PASSES}
 

@@ -180,6 +180,28 @@ class Block:
             for target in instr.targets:
                 self.remove_edge(target)
 
+    def take_tail(self, first: Instr) -> None:
+        """Move `first` and all that follows it in its own block to the end of this one."""
+        source, last = first.parent, first.parent.last
+        source.last = first.prev
+        if first.prev is None:
+            source.first = None
+        else:
+            first.prev.next = None
+        first.prev = self.last
+        if self.last is None:
+            self.first = first
+        else:
+            self.last.next = first
+        self.last, self._snapshot, source._snapshot = last, None, None
+        instr: Instr | None = first
+        while instr is not None:
+            instr.block, instr = self, instr.next
+        self.func.version += 1
+        for target in last.targets if isinstance(last, Terminator) else ():
+            source.remove_edge(target)
+            self.add_edge(target)
+
     def add_edge(self, target: Block) -> None:
         target.preds[self] = target.preds.get(self, 0) + 1
         self.func.graph_changed()
@@ -382,6 +404,11 @@ def graph_analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function],
 def analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
     """Cache an analysis until anything in the function changes."""
     return _cached(compute, attrgetter("version"))
+
+
+def lasting(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
+    """Keep something with a function through all edits. A copy lacks it, so it must change no result."""
+    return _cached(compute, lambda _: 0)
 
 
 def _cached(

@@ -99,6 +99,9 @@ class Const(Constant):
         super().__init__(type_)
         self.bits = bits
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return const_bits, (self.type, self.bits)
+
     @property
     def signed(self) -> int:
         return to_signed(self.bits, self.type.bits)
@@ -126,6 +129,9 @@ class Const(Constant):
 class Poison(Constant):
     __slots__ = ()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return poison, (self.type,)
+
     def __repr__(self) -> str:
         return "poison"
 
@@ -141,6 +147,9 @@ class VectorConst(Constant):
     def __init__(self, lanes: tuple[Const | Poison, ...]) -> None:
         super().__init__(vector_of(lanes[0].type, len(lanes)))
         self.lanes = lanes
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return vector_const, (self.lanes,)
 
     @property
     def splat(self) -> Const | None:
@@ -163,6 +172,9 @@ class Symbol(Constant):
         super().__init__(PTR)
         self.name = name
         self.offset = offset
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return symbol, (self.name, self.offset)
 
     def __repr__(self) -> str:
         return "@" + spell(self.name) + (f"{self.offset:+}" if self.offset else "")

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from irnb.ir.function import Block, Form, Function
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Location
+
+if TYPE_CHECKING:
+    from irnb.analysis.alias import Aliases
 
 ANY_FORM: Final = (Form.LINEAR, Form.SSA, Form.SEA)
 SSA: Final = (Form.SSA,)
@@ -67,8 +70,8 @@ class Log:
             self.changes.append(Change(instr.func.name, reason, str(instr), instr.id, done=False))
 
     def remark(self, block: Block, sentence: str, location: Location | None, done: bool) -> None:
-        """Say what was decided about some source text. Only a `ModulePass` may, since the memo would
-        keep a function pass's locations after the text has moved."""
+        """Say what was decided about some source text. A `FunctionPass` may not, since the memo would
+        keep its locations after the text has moved."""
         if self.enabled:
             self.changes.append(Change(block.func.name, sentence, f"{block}:", None, location, done))
 
@@ -77,7 +80,7 @@ class Log:
 class FunctionPass:
     """Edits one function at a time, and reads only declarations and the data layout of its module.
 
-    What needs an initializer, a callee's body or the ABI is a `ModulePass`. A function in none of
+    What needs an initializer, a callee's body or the ABI is one of the other two kinds. A function in none of
     `forms` is first converted to `forms[0]`. It keeps its form, unless the pass `gives` another.
     """
 
@@ -86,6 +89,20 @@ class FunctionPass:
     run: Callable[[Function, Log], None]
     help: str = ""
     gives: Form | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AliasPass:
+    """Edits one function at a time, and is given its alias analysis, which knows what calls do to memory.
+
+    That summary of the module is made once for all such passes, until another kind of pass needs the whole
+    module. Like a `ModulePass`, it may read initializers and the ABI, but never the body of a callee.
+    """
+
+    name: str
+    forms: tuple[Form, ...]
+    run: Callable[[Aliases, Log], None]
+    help: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,4 +115,4 @@ class ModulePass:
     help: str = ""
 
 
-Pass = FunctionPass | ModulePass
+Pass = FunctionPass | AliasPass | ModulePass

@@ -138,7 +138,7 @@ class Image:
                     address = base + self.constants.start + self.externals[r.target][0]
                 else:
                     address = base + self.externals[r.target][1] if r.fix.is_call else outside[r.target]
-                if r.fix is ABSOLUTE:
+                if r.fix == ABSOLUTE:
                     size = self.encoding.address_size
                     data[r.offset : r.offset + size] = ((address + r.addend) % 256**size).to_bytes(
                         size, "little"

@@ -46,7 +46,7 @@ class Machine:
     compiler_flags: tuple[str, ...] = ()
 
     def relocation(self, fix: Fix) -> int:
-        return self.address if fix is ABSOLUTE else fix.number
+        return self.address if fix == ABSOLUTE else fix.number
 
 
 def machine_for(target: str) -> Machine:

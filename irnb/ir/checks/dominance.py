@@ -113,11 +113,11 @@ class DominatorTree:
 
 def _semi_nca(walk: DepthFirst) -> list[int]:
     """The immediate dominator of each block, in preorder numbers."""
-    count = len(walk.preorder)
+    preorder, number, count = walk.preorder, walk.number, len(walk.preorder)
     semi, best, ancestor = list(range(count)), list(range(count)), walk.parent[:]
     for w in range(count - 1, 0, -1):
-        for pred in walk.preorder[w].preds:
-            v = walk.number[pred.id]
+        for pred in preorder[w].preds:
+            v = number[pred.id]
             if v > w:  # linked already: take the least semidominator on its path, compressing it
                 path = [v]
                 while ancestor[path[-1]] > w:

@@ -54,12 +54,7 @@ def move_tail(first: Instr, destination: Block) -> None:
     for succ in source.succs:
         for phi in succ.phis:
             phi.rename_input(source, destination)
-    instr: Instr | None = first
-    while instr is not None:
-        following = instr.next
-        instr.detach()
-        destination.append(instr)
-        instr = following
+    destination.take_tail(first)
 
 
 def split_block(first: Instr, hint: str = "") -> Block:

@@ -13,7 +13,7 @@ from irnb.ir.module import Module
 from irnb.notebook.editor.words import Spot, Word, plain
 from irnb.notebook.magics.pass_names import labels, passes_named
 from irnb.notebook.magics.table import MAGICS
-from irnb.passes.base import FunctionPass, ModulePass
+from irnb.passes.base import Pass
 from irnb.passes.options import describe, options_of, plain_name, spell_value
 from irnb.rules.terms import Rule
 from irnb.support.diagnostics import Error
@@ -86,7 +86,7 @@ def _for_kernels(option: str) -> list[Word]:
 
 def _holds_passes(value: object) -> bool:
     def is_pass(each: object) -> bool:
-        return isinstance(each, FunctionPass | ModulePass | Rule) or hasattr(type(each), "as_pass")
+        return isinstance(each, Pass | Rule) or hasattr(type(each), "as_pass")
 
     if isinstance(value, list | tuple):
         return bool(value) and all(

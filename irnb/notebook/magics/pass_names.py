@@ -11,7 +11,7 @@ from irnb.driver.pipelines import TEXT, MakesPass, Pipeline, read_pipeline, reso
 from irnb.driver.table import PASSES, PIPELINES
 from irnb.frontend.hints import with_odd_character
 from irnb.notebook.magics.cells import Cell
-from irnb.passes.base import FunctionPass, ModulePass, Pass
+from irnb.passes.base import Pass
 from irnb.research.rules import Rules
 from irnb.support.diagnostics import Diagnostic, Error, did_you_mean
 
@@ -117,7 +117,7 @@ def _is_sequence(value: object) -> bool:
 
 def _holds_passes(value: object) -> bool:
     """Any other variable, such as a module called `ssa`, is no rival of a pass with that name."""
-    if isinstance(value, FunctionPass | ModulePass | MakesPass):
+    if isinstance(value, Pass | MakesPass):
         return not isinstance(value, type)
     if isinstance(value, list | tuple) and any(isinstance(each, MakesPass) for each in value):
         return True  # if a rule in it is refuted, using it says so

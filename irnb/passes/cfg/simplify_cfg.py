@@ -24,12 +24,14 @@ def simplify(func: Function, log: Log) -> None:
     while version != func.version:
         version = func.version
         for block in func.blocks:
-            _fold_terminator(block, log)
+            if block.last is not None and block.last.args:
+                _fold_terminator(block, log)
         for block in remove_unreachable(func):
             log.note(block, "unreachable")
         order = reverse_postorder(func)
         rank = {block: n for n, block in enumerate(order)}
-        headers = {block for block in order for pred in block.preds if rank[pred] >= rank[block]}
+        joins = [block for block in order if len(block.preds) > 1]
+        headers = {block for block in joins for pred in block.preds if rank[pred] >= rank[block]}
         for block in order:
             while block.last is not None and block.last.op is ops.JMP and _absorb_successor(block, log):
                 pass
@@ -71,7 +73,8 @@ def _absorb_successor(block: Block, log: Log) -> bool:
     last = block.terminator
     if len((succ := last.targets[0]).preds) > 1 or succ is block:
         return False
-    log.note(succ, f"merged into {block}, its only predecessor")
+    if log.enabled:
+        log.note(succ, f"merged into {block}, its only predecessor")
     for phi in succ.phis:
         phi.replace_with(phi.args[0])
     last.erase()

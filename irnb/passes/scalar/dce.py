@@ -16,7 +16,7 @@ from irnb.passes.base import Log
 
 def eliminate(func: Function, log: Log) -> None:
     instrs = list(func.instructions())
-    pending = [instr for instr in instrs if not is_removable(instr)]
+    pending = [instr for instr in instrs if not (instr.op.pure or is_removable(instr))]
     live = set(pending)
     while pending:
         for arg in pending.pop().args:

@@ -6,6 +6,9 @@
 
 Operands are folded before their users, and whatever a rule builds is folded as it is built, as
 in LuaJIT's FOLD engine (Pall, 2009). `irnb.Builder` folds with the same `Folder`.
+
+A pipeline folds many times. The rules are not tried again on an instruction that none of them
+matched, unless it or something that it is computed from has changed since.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from irnb.analysis.known_bits import KnownBitsAnalysis
 from irnb.ir import ops
 from irnb.ir.checks.dominance import DominatorTree, dominator_tree, floating_behind
 from irnb.ir.edit.edges import remove_unreachable
-from irnb.ir.function import Block, Form, Function
+from irnb.ir.function import Block, Form, Function, lasting
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.semantics.evaluate import evaluate
 from irnb.ir.types import Type, VectorType
@@ -48,17 +51,23 @@ def fold(
     tree = dominator_tree(func)
     # Only a phi can see an operand change after it was visited; then its users are swept again.
     for _ in range(_MAX_SWEEPS):
-        folder = Folder(func, log, rules, tree, alone)
+        folder = Folder(func, log, rules, tree, alone, _settled(func) if rules is None else None)
         seen: set[Instr] = set()
         for block in tree.preorder:
             for instr in block.instrs:
-                if func.floating and not isinstance(instr, Phi):
+                if func.floating and instr.args and not isinstance(instr, Phi):
                     folder.visit_floating(instr.args, seen)
-                if instr.block is not None:
+                if instr.block is not None and (instr.op.meaning is not None or instr.op in _ALSO_FOLDED):
                     folder.visit(instr)
         folder.visit_floating([node.reg for node in func.floating], seen)
         if folder.only_rules or not _simplify_phis(func, log):
             break
+
+
+@lasting
+def _settled(func: Function) -> dict[Instr, Hashable]:
+    """The instructions that no built-in rule matched, each with its `value_key` at that time."""
+    return {}
 
 
 def value_key(op: ops.Op, args: list[Value], type_: Type, flags: int) -> Hashable:
@@ -83,6 +92,7 @@ class Folder:
         rules: RuleSet | None = None,
         tree: DominatorTree | None = None,
         alone: bool = True,
+        settled: dict[Instr, Hashable] | None = None,
     ) -> None:
         self.func, self.log, self.tree = func, log, tree
         self.rules, self.only_rules = rules or builtin_rules(), rules is not None and alone
@@ -95,14 +105,19 @@ class Folder:
         self._made: list[Instr] = []
         self._depth = 0
         self._fired: list[str] = []
+        self._settled = {} if settled is None else settled
+        self._changed: set[Value | None] = set()  # what rules may now see otherwise than last time
+        self._has_looked_around = False  # whether a rule has asked about more than the operands
 
     def can_pin(self) -> bool:
+        self._has_looked_around = True
         return self.block is not None
 
     def shows(self, test: Computation | Value) -> bool:
         return known_bits_of(test, self._bits).ones == 1
 
     def has_one_use(self, value: Value, root_args: list[Value]) -> bool:
+        self._has_looked_around = True
         if value.uses is None or len(value.uses) > 2:
             return False
         # The anchor is the root of the match, or else is about to give way to what is being made.
@@ -128,6 +143,7 @@ class Folder:
         if op is not ops.FREEZE:
             self._known[key] = instr
         self._made.append(instr)
+        self._changed.add(instr.result)
         return instr.reg
 
     def visit_floating(self, roots: list[Value], seen: set[Instr]) -> None:
@@ -141,9 +157,7 @@ class Folder:
             if op in _ALSO_FOLDED and not self.only_rules:
                 self._visit_other(instr)
             return
-        self.block, self.anchor, self.location = instr.block, instr, instr.location
-        self._made.clear()
-        self._fired.clear()
+        self.block = instr.block
         if (
             op.swapped
             and isinstance(args[0], _NUMBERS)
@@ -154,17 +168,30 @@ class Folder:
             op = instr.op = op.swapped
             args.reverse()
             self.func.version += 1
-        type_ = instr.type
-        value = self._simplify(op, args, type_, instr.flags)
+        self._made.clear()
+        self._fired.clear()
+        key, value = value_key(op, args, instr.type, instr.flags), None
+        if self._settled.get(instr) != key or not self._changed.isdisjoint(args):
+            value = self._try_rules(instr, key)
         if value is None and op is not ops.FREEZE and not self.only_rules:
-            key = value_key(op, args, type_, instr.flags)
-            if (leader := self._available(key)) is None or leader is instr:
-                self._known[key] = instr
-            else:
+            leader = self._known.setdefault(key, instr)
+            if leader is not instr and self._available(key):
                 value = leader.reg
-                self._fired.append(f"the same as {value}")
+                self._fired.append(f"the same as {value}" if self.log.enabled else "")
+            else:
+                self._known[key] = instr
         if value is not None and value is not instr.result:
             self._replace(instr, value)
+
+    def _try_rules(self, instr: Instr, key: Hashable) -> Value | None:
+        self.anchor, self.location, self._has_looked_around = instr, instr.location, False
+        self._changed.add(instr.result)
+        value = self._simplify(instr.op, instr.args, instr.type, instr.flags)
+        if value is None and not self._has_looked_around:
+            self._settled[instr] = key
+        else:
+            self._settled.pop(instr, None)
+        return value
 
     def _replace(self, instr: Instr, value: Value) -> None:
         for reason in self._fired[::-1]:
@@ -247,6 +274,7 @@ class Folder:
 
     def _visit_other(self, instr: Instr) -> None:
         if isinstance(instr, Phi):
+            self._changed.add(instr.result)  # its inputs may not have been visited yet
             if (value := instr.sole_input()) is not None:
                 self.log.note(instr, "every input is the same")
                 self._bits.replace(instr, value)

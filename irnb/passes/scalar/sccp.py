@@ -9,6 +9,8 @@ Wegman and Zadeck, "Constant Propagation with Conditional Branches".
 
 from __future__ import annotations
 
+from typing import Final
+
 from irnb.ir import ops
 from irnb.ir.edit.edges import jump_instead, remove_unreachable
 from irnb.ir.function import Block, Function
@@ -16,6 +18,8 @@ from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.semantics.evaluate import result_given
 from irnb.ir.values import Const, Constant, Poison, Reg, Value
 from irnb.passes.base import Log
+
+_BRANCHES: Final = (ops.BR, ops.SWITCH)
 
 
 def propagate(func: Function, log: Log) -> None:
@@ -76,7 +80,8 @@ class _Solver:
                 if user.block is not None and user.block not in self.sources:
                     continue
                 if not isinstance(user, Phi):
-                    self.queue.append(user)
+                    if user.op.meaning is not None or user.op in _BRANCHES:
+                        self.queue.append(user)
                 elif self.facts.get(user.reg) is not user.reg and self._feeds(reg, user):
                     pending.append((user.reg, fact))
 

@@ -13,12 +13,12 @@ from irnb.passes.ssa.setjmp import DEMOTE, clobbered_by_longjmp
 def convert(func: Function, forms: Sequence[Form]) -> None:
     """Bring one function into one of `forms`, in place, for a back end or a writer."""
     if clobbered_by_longjmp(func):
-        _convert(func, DEMOTE.forms)
+        change_form(func, DEMOTE.forms)
         DEMOTE.run(func, Log())
-    _convert(func, forms)
+    change_form(func, forms)
 
 
-def _convert(func: Function, forms: Sequence[Form]) -> None:
+def change_form(func: Function, forms: Sequence[Form]) -> None:
     while func.form not in forms:
         next_conversion(func.form, forms)(func, Log())
 

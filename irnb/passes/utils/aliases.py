@@ -2,32 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Final
 
 from irnb.analysis.addresses import Span, Term
-from irnb.analysis.alias import Aliases
-from irnb.analysis.effects import ModuleEffects
-from irnb.ir.edit.edges import remove_unreachable
-from irnb.ir.module import Module
 from irnb.ir.values import Value
-from irnb.passes.base import Log
 
 _MAX_LISTED: Final = 8
-
-
-def with_aliases(run: Callable[..., None], whole: bool = True) -> Callable[[Module, Log], None]:
-    """A pass that hands `run` the analysis of each function, with calls summarized once for all."""
-
-    def on_module(module: Module, log: Log, **options: object) -> None:
-        for func in module:
-            remove_unreachable(func)
-        effects = ModuleEffects(module, whole)
-        for func in module:
-            run(Aliases(func, effects), log, **options)
-
-    vars(on_module).update(vars(run))  # its options
-    return on_module
 
 
 class Touched:

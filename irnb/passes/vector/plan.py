@@ -6,7 +6,7 @@ Programs to Vector Form".
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
 
@@ -65,10 +65,9 @@ class Plan:
         return postorder(_roots(self.stores, self.reductions, self.previous), self.previous)
 
 
-def plan_loop(loop: Loop, get_aliases: Callable[[], Aliases]) -> Plan:
+def plan_loop(loop: Loop, aliases: Aliases) -> Plan:
     """Raises `NotVectorizable`. Most loops are refused before they need the alias analysis."""
     paths = _paths_through(loop)
-    aliases = get_aliases()
     evolution = Evolution(loop, streams.invariant_instructions(paths, aliases))
     trip_count = evolution.trip_count
     if trip_count is None:

@@ -11,16 +11,13 @@ Allen and Kennedy, "Optimizing Compilers for Modern Architectures", chapters 2, 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Iterable
+from functools import partial
 
 from irnb.analysis.alias import Aliases
-from irnb.analysis.effects import ModuleEffects
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir.checks.dominance import depth_first
-from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Function
-from irnb.ir.module import Module
 from irnb.passes.base import Log
 from irnb.passes.cfg.simplify_cfg import simplify
 from irnb.passes.options import with_options
@@ -44,7 +41,7 @@ from irnb.support.diagnostics import Location
     decide="A function that is given each loop that can be vectorized, and gives the widths to use.",
 )
 def vectorize_loops(
-    module: Module,
+    aliases: Aliases,
     log: Log,
     min_gain: float = MIN_GAIN,
     max_interleaving: int = MAX_INTERLEAVING,
@@ -52,19 +49,17 @@ def vectorize_loops(
     decide: Policy | None = None,
 ) -> None:
     ours = partial(by_cost, min_gain=min_gain, max_interleaving=max_interleaving, max_checks=max_checks)
-    effects = cache(partial(ModuleEffects, module, whole=False))
-    for func in module:
-        remove_unreachable(func)
-        aliases = cache(lambda func=func: Aliases(func, effects()))
-        # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
-        loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
-        done = vector_loop_tests(loops)
-        choose: Decide = ours if decide is None else by_policy(decide, ours, func)
-        outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, choose, done)) for loop in loops]
-        for loop, location, is_done, sentence in reversed(outcomes):
-            log.remark(loop.header, sentence, location, is_done)
-        if any(is_done for _, _, is_done, _ in outcomes):
-            _clean_up(func)
+    func = aliases.func
+    aliases.effects.private = set()  # the phis that we add may hide where a pointer comes from
+    # A loop's checks may use the values of an earlier loop, so that one must be planned afterwards.
+    loops = sorted(loop_forest(func).loops, key=partial(_position, func), reverse=True)
+    done = vector_loop_tests(loops)
+    choose: Decide = ours if decide is None else by_policy(decide, ours, func)
+    outcomes = [(loop, _location(loop), *_vectorize(loop, aliases, choose, done)) for loop in loops]
+    for loop, location, is_done, sentence in reversed(outcomes):
+        log.remark(loop.header, sentence, location, is_done)
+    if any(is_done for _, _, is_done, _ in outcomes):
+        _clean_up(func)
 
 
 def _position(func: Function, loop: Loop) -> int:
@@ -84,9 +79,7 @@ def vector_loop_tests(loops: Iterable[Loop]) -> set[Location]:
     return {at for b in blocks if (at := b.terminator.location) and any(map(has_vectors, b.instrs))}
 
 
-def _vectorize(
-    loop: Loop, aliases: Callable[[], Aliases], decide: Decide, done: set[Location]
-) -> tuple[bool, str]:
+def _vectorize(loop: Loop, aliases: Aliases, decide: Decide, done: set[Location]) -> tuple[bool, str]:
     try:
         plan = plan_loop(loop, aliases)
     except NotVectorizable as reason:

@@ -91,7 +91,7 @@ class ArmEncoding(Encoding):
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
         if fix in _LOW_SHIFTS:
             bits = (address & 0xFFF) >> _LOW_SHIFTS[fix] << 10
-        elif fix is elf.RELATIVE:
+        elif fix == elf.RELATIVE:
             bits = _field(address - place, 32)
         elif fix in (elf.PAGE, elf.GOT_PAGE):
             bits = _split_immediate((address >> 12) - (place >> 12))

@@ -35,7 +35,7 @@ class X86Encoding(Encoding):
     call: Fix  # the relocation of a call or jump to a symbol
 
     def prepare(self, line: Line) -> bytes | None:
-        if line.relocation is not None and line.relocation.fix is self.call:
+        if line.relocation is not None and line.relocation.fix == self.call:
             return (b"\xe8" if line.text == "call" else b"\xe9") + bytes(4)
         if line.label is not None and line.leaves:
             return bytes([0xEB if line.text == "jmp" else 0x70 + Cond[line.text[1:].upper()].value, 0])
@@ -63,5 +63,5 @@ class X86Encoding(Encoding):
 
     def locate(self, line: Line, relocation: Relocation) -> Relocation:
         """For a field that is relative to the end of its instruction."""
-        offset = len(line.code) - 4 if relocation.fix is self.call else line.code.index(PLACEHOLDER_BYTES)
+        offset = len(line.code) - 4 if relocation.fix == self.call else line.code.index(PLACEHOLDER_BYTES)
         return replace(relocation, offset=offset, addend=relocation.addend - (len(line.code) - offset))

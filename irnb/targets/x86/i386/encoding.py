@@ -29,7 +29,7 @@ class I386Encoding(X86Encoding):
         return line.code if line.relocation else super().aim(line, distance)
 
     def locate(self, line: Line, relocation: Relocation) -> Relocation:
-        if relocation.fix is self.call:
+        if relocation.fix == self.call:
             return super().locate(line, relocation)
         offset = line.code.index(PLACEHOLDER_BYTES)
         return replace(
@@ -38,7 +38,7 @@ class I386Encoding(X86Encoding):
 
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
         assert fix in (self.call, elf.ABSOLUTE), "only a system's linker makes a global offset table"
-        value = address - place if fix is self.call else address
+        value = address - place if fix == self.call else address
         memory[offset : offset + 4] = (value & 0xFFFF_FFFF).to_bytes(4, "little")
 
     def far_jump(self, place: int, cell: int) -> bytes:

@@ -1,0 +1,81 @@
+"""Sharing functions among processes must change nothing but the time."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import irnb
+from irnb.driver import parallel
+from irnb.driver.memo import without_memo
+from irnb.driver.objects import compile_object
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+PROGRAMS = Path(__file__).parents[2] / "benchmarks" / "programs"
+
+
+@pytest.fixture
+def received(monkeypatch):
+    """What each helper sent. Even a small module is shared out."""
+    found, receive = [], parallel._received
+    monkeypatch.setattr(parallel, "MIN_SHARE", 5)
+    monkeypatch.setattr(parallel, "_received", lambda *args: found.append(receive(*args)) or found[-1])
+    with without_memo():
+        yield found
+
+
+@pytest.fixture(scope="module")
+def module():
+    return irnb.load(PROGRAMS / "hash.c")
+
+
+def build(module, jobs, monkeypatch, target="x86_64"):
+    monkeypatch.setenv("IRNB_JOBS", str(jobs))
+    optimized = irnb.optimize(module, "O2<inline.called_once=0>")
+    executable = irnb.compile(optimized, target)
+    places = [instr.location for func in optimized for instr in func.instructions()]
+    output = executable.run("main", argv=["30"]).stdout
+    return str(optimized), places, executable.code, executable.asm, output, compile_object(optimized, target)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "aarch64"])
+def test_three_processes_give_the_bytes_of_one(module, target, received, monkeypatch):
+    alone = build(module, 1, monkeypatch, target)
+    assert not received
+    shared = build(module, 3, monkeypatch, target)
+    assert received and None not in received
+    assert shared == alone
+
+
+@pytest.mark.parametrize(
+    "mishap", [lambda *_: os._exit(1), lambda *_: time.sleep(600)], ids=["dies", "hangs"]
+)
+def test_the_share_of_a_lost_helper_is_done_here(module, mishap, received, monkeypatch):
+    alone = build(module, 1, monkeypatch)
+    monkeypatch.setattr(parallel, "pack", mishap)
+    monkeypatch.setattr(parallel, "_MIN_PATIENCE", 0)
+    monkeypatch.setattr(parallel, "_PATIENCE", 1)
+    assert build(module, 2, monkeypatch) == alone
+    assert set(received) == {None}
+
+
+def test_a_trap_in_a_helpers_function_has_its_line(received, monkeypatch):
+    monkeypatch.setenv("IRNB_JOBS", "2")
+    functions = [f"func @f{n}(%x: i32) -> i32 {{\n  %q = udiv {n + 1}, %x\n  ret %q\n}}\n" for n in range(6)]
+    executable = irnb.compile(irnb.parse("".join(functions)))
+    assert received and None not in received
+    for n in range(6):
+        with pytest.raises(irnb.Trap, match=f":{4 * n + 2}:"):
+            executable.run(f"f{n}", 0)
+
+
+def test_a_wrong_number_of_jobs_is_refused(module, received, monkeypatch):
+    monkeypatch.setenv("IRNB_JOBS", "many")
+    with pytest.raises(irnb.Error, match="IRNB_JOBS"):
+        irnb.optimize(module)
+
+
+def test_a_trace_and_optimize_agree(module):
+    assert str(irnb.trace(module).module) == str(irnb.optimize(module))
