@@ -30,11 +30,11 @@ from irnb.driver.rows import BackEndForm, BackEndPass
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.function import Form
 from irnb.passes.base import ANY_FORM, SSA, SSA_OR_SEA, AliasPass, FunctionPass, Log, ModulePass, Pass
-from irnb.passes.calls import inline, remove_unused, tail_calls, unfold
-from irnb.passes.cfg import if_convert, jump_threading, merge_tests, simplify_cfg
-from irnb.passes.loops import hoist, idioms, induction, rotate, unroll
+from irnb.passes.calls import inline, remove_unused, specialize, tail_calls, unfold
+from irnb.passes.cfg import dispatch, if_convert, jump_threading, merge_tests, simplify_cfg
+from irnb.passes.loops import hoist, idioms, induction, partial_unroll, rotate, unroll, unswitch
 from irnb.passes.memory import dead_stores, forward, lower_places, merge_accesses, raise_places, sroa, widen
-from irnb.passes.scalar import assumptions, dce, divide, fold, ranges, sccp
+from irnb.passes.scalar import assumptions, dce, divide, fold, pre, ranges, sccp
 from irnb.passes.ssa import construction, destruction, floating, gcm, promote, schedule
 from irnb.passes.ssa.conversion import convert
 from irnb.passes.utils.aggregates import split_aggregates
@@ -53,17 +53,22 @@ _PASSES: list[Pass] = [
     FunctionPass("raise-places", SSA, raise_places.raise_places, "Turn whole-value loads and slot arithmetic into places."),
     FunctionPass("fold", SSA_OR_SEA, fold.fold, "Fold constants and copies, apply the rules, share equal values."),
     FunctionPass("sccp", SSA_OR_SEA, sccp.propagate, "Propagate constants along the edges that can run."),
+    FunctionPass("pre", SSA, pre.eliminate_partial_redundancies, "Compute a value only on the way into a join where it is not yet known."),
     FunctionPass("dce", SSA_OR_SEA, dce.eliminate, "Remove what has no effect."),
     FunctionPass("simplify-cfg", SSA_OR_SEA, simplify_cfg.simplify, "Fold branches, skip empty blocks, merge chains."),
     ModulePass("inline", SSA, inline.inline_calls, "Inline small callees, and those that are called once."),
+    ModulePass("specialize", SSA, specialize.specialize_functions, "Propagate constant arguments into callees, and clone those where that pays."),
     ModulePass("remove-unused", ANY_FORM, remove_unused.remove_unused, "Remove internal functions and globals that nothing uses."),
     FunctionPass("tail-recursion", SSA, tail_calls.loop_tail_recursion, "Turn a function's tail calls of itself into a loop, with an accumulator for a last add or the like."),
     FunctionPass("unfold", SSA, unfold.unfold_recursion, "Inline a small recursive function into itself."),
     FunctionPass("tail-calls", SSA, tail_calls.mark_tail_calls, "Mark the calls that can be jumps."),
     FunctionPass("thread", SSA, jump_threading.thread_jumps, "Jump past a branch whose outcome is known on the way in."),
+    ModulePass("dispatch", SSA, dispatch.switch_on_indices, "Switch on a table's index in place of its entry, as for a computed goto."),
     FunctionPass("merge-tests", SSA, merge_tests.merge_tests, "Test both ends of a range with one branch."),
     FunctionPass("rotate", SSA, rotate.rotate_loops, "Move each loop's test to its end."),
     FunctionPass("unroll", SSA, unroll.unroll_loops, "Unroll small loops with a constant number of iterations."),
+    FunctionPass("unroll-partly", SSA, partial_unroll.unroll_partly, "Run several iterations of a short counted loop for each test."),
+    FunctionPass("unswitch", SSA, unswitch.unswitch_loops, "Make a test that never changes before its loop, with a loop for each outcome."),
     FunctionPass("induction", SSA, induction.improve_inductions, "Widen loop counters, and turn their products into sums."),
     FunctionPass("idioms", SSA, idioms.recognize_idioms, "Turn a loop that fills an array into a memset."),
     FunctionPass("divide", SSA, divide.divide_by_constants, "Divide by a constant with a multiplication."),
@@ -90,13 +95,13 @@ PIPELINES: Final = {
     "O2": (
         # Clean up each function, so that the inliner sees its real size.
         "ssa", "promote", "sroa", "promote", "fold", "dce", "simplify-cfg", "tail-recursion",
-        "inline", "remove-unused", "unfold", "sroa", "promote", "sccp", "simplify-cfg", "fold",
+        "inline", "remove-unused", "unfold", "sroa", "promote", "sccp", "simplify-cfg", "fold", "specialize", "dispatch",
         # Shape the branches and loops, and take memory out of them.
-        "thread", "rotate", "fold", "simplify-cfg", "forward", "ranges", "drop-assumptions", "hoist", "unroll",
-        "fold", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
+        "thread", "rotate", "fold", "simplify-cfg", "forward", "ranges", "drop-assumptions", "hoist", "unswitch", "unroll",
+        "fold", "thread", "rotate", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
         # Share and place the computations.
         "float", "fold", "gcm", "induction", "dce", "simplify-cfg", "merge-accesses", "unsign", "merge-tests", "if-convert",
-        "float", "fold", "gcm", "dce", "idioms", "vectorize", "tail-calls", "simplify-cfg", "slp", "schedule",
+        "float", "fold", "gcm", "pre", "dce", "idioms", "vectorize", "unroll-partly", "tail-calls", "simplify-cfg", "slp", "schedule",
     ),
 }
 

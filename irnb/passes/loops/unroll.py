@@ -22,18 +22,21 @@ from irnb.ir.checks.dominance import operands_first
 from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import jump_instead, remove_unreachable, split_edge
+from irnb.ir.edit.ssa_updater import repair
 from irnb.ir.function import Block, Function
 from irnb.ir.semantics.evaluate import result_given
 from irnb.ir.values import Const, Reg, Value
 from irnb.passes.base import Log
+from irnb.passes.cfg.simplify_cfg import simplify
 from irnb.passes.options import with_options
 from irnb.passes.policies import Policy
+from irnb.passes.scalar import dce, fold
 from irnb.passes.utils.duplicate import NEVER_COPIED
-from irnb.passes.utils.ssa_updater import repair
 
 _MAX_TRIP_COUNT = 8
 _MAX_INSTRUCTIONS = 120
 _MAX_COUNTED = 1024
+_MAX_LEVELS = 3  # of a nest
 _HOT = 2  # how many times larger both limits are for a hot loop
 
 
@@ -63,7 +66,26 @@ def unroll_loops(
     decide: Policy | None = None,
 ) -> None:
     remove_unreachable(func)
-    loops = [loop for loop in loop_forest(func).loops if not loop.children and entry_and_latch(loop)]
+    seen: set[Block] = set()
+    for _ in range(_MAX_LEVELS):
+        forest = loop_forest(func).loops
+        loops = [
+            loop for loop in forest if not loop.children and loop.header not in seen and entry_and_latch(loop)
+        ]
+        seen.update(loop.header for loop in loops)
+        gone = _unroll(func, loops, log, max_trips, max_size, decide)
+        # A loop that has just lost its inner loops is next, once folding has shown its real size.
+        around = {loop.parent for loop in gone if loop.parent and gone.issuperset(loop.parent.children)}
+        if not around:
+            return
+        for tidy in (fold.fold, simplify, dce.eliminate):
+            tidy(func, Log())
+
+
+def _unroll(
+    func: Function, loops: list[Loop], log: Log, max_trips: int, max_size: int, decide: Policy | None
+) -> set[Loop]:
+    """Give the loops that are gone."""
     factors = {loop: _default_factor(loop, max_trips, max_size) for loop in loops}
     if decide is not None and not func.calls_returns_twice():
         frequency = frequencies(func)
@@ -74,10 +96,12 @@ def unroll_loops(
             if succ in chosen:  # whose header must keep its one entry
                 split_edge(block, succ)
     clones: dict[Reg, dict[Block, Value]] = defaultdict(dict)
+    gone = set()
     for loop in chosen.values():
         entry, latch = _edges(loop)
         if iterations := _trip_count(loop, min(factors[loop], _MAX_COUNTED)):
             log.note(loop.header, f"unrolled: it has at most {iterations} iterations")
+            gone.add(loop)
             for _ in range(iterations - 1):
                 entry = _peel(loop, entry, latch, clones)
             jump_instead(latch, next(succ for succ in latch.succs if succ is not loop.header))
@@ -87,6 +111,7 @@ def unroll_loops(
     for reg, copies in clones.items():
         repair(reg, copies)
     remove_unreachable(func)
+    return gone
 
 
 def _default_factor(loop: Loop, max_trips: int, max_size: int) -> int:

@@ -30,6 +30,7 @@ from irnb.ir.types import PTR, ByteType, Type
 from irnb.ir.values import Symbol, Value, const_bits
 from irnb.passes.base import Log
 from irnb.passes.utils.aliases import Touched
+from irnb.passes.utils.congruence import merge_congruent_phis
 from irnb.passes.utils.reinterpret import filled, part_of
 
 _MAX_WORK: Final = 200  # accesses and blocks that one search looks at
@@ -38,7 +39,10 @@ _MAX_PREDS: Final = 8
 
 
 def forward_loads(aliases: Aliases, log: Log) -> None:
-    _Forwarder(aliases, log).run()
+    forwarder = _Forwarder(aliases, log)
+    forwarder.run()
+    if forwarder.joined > 1:  # Each such load has made phis of its own.
+        merge_congruent_phis(aliases.func, log)
 
 
 class _Unknown:
@@ -88,6 +92,7 @@ class _Forwarder:
         self.rank = {block: n for n, block in enumerate(reverse_postorder(self.func))}
         self.touched = Touched()
         self.work = 0
+        self.joined = 0  # how many loads have become phis
         self.wanted: Type = PTR  # the type of the access that is being searched for
         self.def_blocks: list[Block | None] = []
 
@@ -264,6 +269,7 @@ class _Forwarder:
                     search.at_end[block] = self._value(source, search.span, type_, block.terminator)
         phi = Cursor(home, instr.location).phi(type_, name=instr.reg.name)
         shared.phis[home] = phi
+        self.joined += 1
         for pred in home.preds:
             phi.add_input(pred, searches[pred].value_after(pred))
         instr.replace_with(phi.reg)

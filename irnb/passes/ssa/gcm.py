@@ -27,7 +27,7 @@ from irnb.ir.values import Reg
 from irnb.passes.base import Log
 
 _RARE = 0.7
-_ALL = 1.001  # what the cases of a switch share is not worth a register across it
+_ALL = 1.25  # what the cases of a switch share is not worth a register across it
 _CHEAP = {
     *(ops.ADD, ops.SUB, ops.PTRADD, ops.SHL, ops.LSHR, ops.ASHR, ops.AND, ops.OR, ops.XOR),
     *(ops.ZEXT, ops.SEXT, ops.TRUNC, *ops.INT_COMPARISONS),
@@ -101,7 +101,8 @@ class _Placer:
         uses = self._uses(node.reg)
         late = self._common(uses)
         best = self._hoisted(self.early[node], late)
-        branches = self._rare_branches(uses, late, best) if late not in uses and node.op in _CHEAP else []
+        may_copy = late not in uses and (node.op in _CHEAP or late.terminator.op is ops.SWITCH)
+        branches = self._rare_branches(uses, late, best) if may_copy else []
         if not branches:
             if best is not late:
                 self.log.note(node, f"hoisted out of a loop, to {best}")
@@ -109,11 +110,11 @@ class _Placer:
             return
         self.log.note(node, f"copied into the {len(branches)} branches that need it")
         self.copies_left -= len(branches)
-        self._settle(node, self._common(branches[0]))
-        for branch in branches[1:]:
+        self._settle(node, branches[0][0])
+        for block, branch in branches[1:]:
             clone = node.copy(self.func, node.args[:], self.func.new_reg(node.type, node.reg.name))
             self.func.add_floating(clone)
-            self._settle(clone, self._common(branch))
+            self._settle(clone, block)
             for users in branch.values():
                 for user, position in users:
                     user.set_arg(position, clone.reg)
@@ -146,15 +147,16 @@ class _Placer:
                 best = block
         return best
 
-    def _rare_branches(self, uses: _Uses, late: Block, best: Block) -> list[_Uses]:
-        """The uses, by the child of `late` that they are under, if together those run much less often."""
+    def _rare_branches(self, uses: _Uses, late: Block, best: Block) -> list[tuple[Block, _Uses]]:
+        """A block for the uses under each child of `late`, if together those run much less often."""
         branches: dict[Block, _Uses] = defaultdict(dict)
         for block, users in uses.items():
             branches[self.tree.child_towards(late, block)][block] = users
-        cost = sum(self.frequency[self._common(branch).id] for branch in branches.values())
+        homes = [(self._hoisted(child, self._common(branch)), branch) for child, branch in branches.items()]
+        cost = sum(self.frequency[block.id] for block, _ in homes)
         limit = _ALL if late.terminator.op is ops.SWITCH else _RARE
         pays = cost < limit * self.frequency[best.id] and len(branches) <= self.copies_left
-        return list(branches.values()) if pays else []
+        return homes if pays else []
 
 
 def _insert(block: Block, nodes: list[Instr]) -> None:
