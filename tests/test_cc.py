@@ -65,6 +65,14 @@ def test_objects_archives_shared_libraries_and_response_files(irnb):
     assert irnb("run main.c -Iinclude --native -L. -lshared") == "9 41\n"
 
 
+def test_flags_that_turn_passes_off(irnb):
+    Path("sum.c").write_text("int sum(int *a, int n) { int s = 0; while (n-- > 0) s += *a++; return s; }")
+    assert "paddd" in irnb("cc -O2 -fno-vectorize -ftree-vectorize -S sum.c -o -")
+    assert "paddd" not in irnb("cc -O2 -fno-tree-vectorize -S sum.c -o -")
+    assert irnb("opt sum.c -fno-vectorize").count("load") > 1
+    assert irnb("opt sum.c -fno-vectorize -fno-unroll-loops").count("load") == 1
+
+
 def test_another_target(irnb, tmp_path):
     tool("aarch64-linux-gnu-gcc")
     irnb("cc --target=aarch64-linux-gnu -Iinclude -DN=2 main.c scale.c -lm -o arm")

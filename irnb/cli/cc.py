@@ -86,7 +86,7 @@ class _Driver:
         self.command = command
         wanted = command.target or host_target()
         self.target = abi_of(wanted) or target_named(wanted).name
-        self.passes = chosen_passes(command.passes, command.level or "O0")
+        self.passes = chosen_passes(command.passes, command.level or "O0", command.without)
 
     def run(self, questions: Sequence[str]) -> None:
         command, inputs = self.command, self.command.inputs

@@ -76,7 +76,7 @@ def optimized(options: argparse.Namespace, target: str) -> Module:
     from irnb.driver.manager import run_passes
     from irnb.frontend.project import project_files, read_project
 
-    passes = chosen_passes(options.passes, options.flags.level or "O2")
+    passes = chosen_passes(options.passes, options.flags.level or "O2", options.flags.without)
     target = target_named(target).name
     with collector_paused(), _progress() as report:
         report("reading", 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import traceback
 import types
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -15,8 +16,10 @@ from irnb.support.diagnostics import Error, Location, did_you_mean
 from irnb.support.source import read_source
 
 
-def chosen_passes(text: str | None, level: str) -> list[Pass]:
-    """Those that `text` names, or else the pipeline of the `level`. Each file is run once."""
+def chosen_passes(text: str | None, level: str, without: Collection[str] = ()) -> list[Pass]:
+    """Those that `text` names, or else the `level`'s pipeline `without` some. Each file is run once."""
+    if text is None:
+        return [each for each in resolve(level) if each.name not in without]
     run_file = cache(_run_file)
 
     def defined(word: str) -> object:
@@ -34,7 +37,7 @@ def chosen_passes(text: str | None, level: str) -> list[Pass]:
         is_own = ".py:" in word or word.endswith(".py")
         return resolve(cast("Pipeline", defined(word))) if is_own else built_in(word)
 
-    return resolve(level if text is None else read_pipeline(text, passes_named, defined))
+    return resolve(read_pipeline(text, passes_named, defined))
 
 
 def _run_file(path: str) -> dict[str, object]:

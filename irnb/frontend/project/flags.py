@@ -46,7 +46,7 @@ _HINTS: Final = _any_of(r"""
     -m(no-)?omit-leaf-frame-pointer -mbranch-protection=.+ -ffp-contract=(off|on|fast) -fexcess-precision=\w+
     -f(no-)?(strict-aliasing|omit-frame-pointer|stack-protector(-\w+)?|stack-clash-protection|plt|ident)
     -f(no-)?(function-sections|data-sections|(asynchronous-)?unwind-tables|lto(=\w+)?|fat-lto-objects)
-    -f(no-)?(unroll-(all-)?loops|inline(-[a-z-]+)?|(tree-|slp-|tree-slp-)?vectorize|optimize-sibling-calls)
+    -f(no-)?(unroll-all-loops|inline(-[a-z-]+)?|optimize-sibling-calls)
     -f(no-)?(color-diagnostics|diagnostics-.+|show-column|align-\w+(=\d+)?|expensive-optimizations)
     -fno-semantic-interposition -fcf-protection(=\w+)? -f(message-length|max-errors|error-limit)=\d+
 """)
@@ -62,6 +62,14 @@ _LEVELS: Final = {
     "-O1": "O1",
     "-Og": "O1",
     **dict.fromkeys(("-O2", "-O3", "-Os", "-Oz", "-Ofast"), "O2"),
+}
+# The passes that `-fno-NAME` takes out of a level's pipeline, and that `-fNAME` leaves in.
+_SWITCHES: Final = {
+    "tree-vectorize": ("vectorize", "slp"),
+    **dict.fromkeys(("vectorize", "tree-loop-vectorize"), ("vectorize",)),
+    **dict.fromkeys(("slp-vectorize", "tree-slp-vectorize"), ("slp",)),
+    "unroll-loops": ("unroll", "unroll-partly"),
+    "unswitch-loops": ("unswitch",),
 }
 _IN_C_LIBRARY: Final = ("m", "c", "dl", "rt", "pthread")
 _COMMON: Final = (
@@ -98,6 +106,7 @@ class Command:
     output: str | None = None
     level: str | None = None
     passes: str | None = None
+    without: set[str] = field(default_factory=set)  # the passes that flags have turned off
     target: str | None = None
     verbose: bool = False
 
@@ -239,6 +248,10 @@ def _take_flag(command: Command, flag: str) -> None:
         command.target = DEFAULT_32_BIT_TARGET if flag == "-m32" else DEFAULT_TARGET
     elif flag in ("-v", "--verbose"):
         command.verbose = True
+    elif flag.startswith("-fno-") and flag[5:] in _SWITCHES:
+        command.without.update(_SWITCHES[flag[5:]])
+    elif flag.startswith("-f") and flag[2:] in _SWITCHES:
+        command.without.difference_update(_SWITCHES[flag[2:]])
     elif flag.startswith("-ffile-prefix-map="):
         command.c_flags.append(flag.replace("file", "macro", 1))
     elif _MEANING.fullmatch(flag) or _WARNINGS.fullmatch(flag):
