@@ -34,6 +34,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.running
 	$(BIN)/python -m benchmarks.rerunning
+	$(BIN)/python -m benchmarks.model
 
 clean:
 	rm -rf .venv

@@ -15,6 +15,7 @@ from irnb.runtime.model.simulator import Simulator
 from irnb.runtime.process import Limits, Result, World
 
 _LIBRARY: Final = 0xFFFF_FFFF  # in the place of an instruction's number
+_WARM_STACK: Final = 1024  # bytes, which the code that starts a real process has just used
 _LONGEST_SWEEP: Final = 1 << 30
 
 
@@ -31,7 +32,16 @@ class ModellingEmulator(TracingEmulator):
 
     def call(self, name: str, args: list[Datum]) -> Datum | None:
         self._is_running = True
-        return super().call(name, args)
+        self._sweep(self.stack_start - _WARM_STACK, _WARM_STACK)
+        try:
+            return super().call(name, args)
+        finally:
+            self._is_running = False
+
+    def read(self, pointer: int, size: int) -> bytes:
+        data = super().read(pointer, size)
+        self._sweep(pointer, size)
+        return data
 
     def write(self, pointer: int, data: bytes) -> None:
         super().write(pointer, data)
