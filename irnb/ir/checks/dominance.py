@@ -100,6 +100,25 @@ class DominatorTree:
         children = self.children[above.id]
         return children[bisect_right(children, self._enter[below.id], key=lambda b: self._enter[b.id]) - 1]
 
+    def nearest_among(self, marked: Iterable[Block]) -> Callable[[Block], Block | None]:
+        """A function that gives the deepest marked block that dominates a block, without climbing the tree.
+
+        A block dominates one interval of the preorder, so the marked ones cut that order into pieces.
+        """
+        enter, size = self._enter, self._size
+        starts, owners = [-1], list[Block | None]([None])
+        around: list[Block] = []
+        for block in (*sorted(filter(self.reaches, marked), key=lambda b: enter[b.id]), None):
+            while around and (block is None or not self.dominates(around[-1], block)):
+                ended = around.pop()
+                starts.append(enter[ended.id] + size[ended.id])
+                owners.append(around[-1] if around else None)
+            if block is not None:
+                around.append(block)
+                starts.append(enter[block.id])
+                owners.append(block)
+        return lambda block: owners[bisect_right(starts, enter[block.id]) - 1]
+
     def common(self, a: Block, b: Block) -> Block:
         """The deepest block that dominates both."""
         if self.depth[a.id] > self.depth[b.id]:

@@ -1,7 +1,8 @@
 """Phis for one variable that has several definitions, shared by every pass that builds SSA.
 
 Follows Cytron et al., "Efficiently Computing Static Single Assignment Form and the Control
-Dependence Graph", pruned: a phi goes only where the variable is live.
+Dependence Graph", pruned: a phi is made only if a read leads to it. The work for a variable thus
+depends on its definitions and reads, and not on how many blocks it is live in.
 """
 
 from __future__ import annotations
@@ -31,54 +32,57 @@ class Merged:
         last: Mapping[Block, Value],
         readers: Collection[Block],
     ) -> None:
-        self._idom = dominator_tree(func).idom
-        self._initial, self._last = initial, last
-        self._at_start: dict[Block, Value] = {}
-        self.phis = [
-            Cursor(block, block.location).phi(initial.type, name=name)
-            for block in _phi_blocks(func, last, readers)
-        ]
-        for phi in self.phis:
-            self._at_start[phi.parent] = phi.reg
-        for phi in self.phis:
-            for pred in phi.parent.preds:
+        tree = dominator_tree(func)
+        self._idom, self._initial, self._last = tree.idom, initial, last
+        self._joins = _iterated_frontier(func, last) if readers else {}
+        self._nearest = tree.nearest_among({*last, *self._joins})
+        needed = self._joins_read_by(readers)
+        self._phis = {
+            block: Cursor(block, block.location).phi(initial.type, name=name)
+            for block in self._joins
+            if block in needed
+        }
+        self.phis = list(self._phis.values())
+        for block, phi in self._phis.items():
+            for pred in block.preds:
                 phi.add_input(pred, self.at_end(pred))
 
     def at_end(self, block: Block) -> Value:
         return self._last[block] if block in self._last else self.at_start(block)
 
     def at_start(self, block: Block) -> Value:
-        path = []
-        while (value := self._at_start.get(block)) is None:
-            path.append(block)
-            above = self._idom[block.id]
-            if above is None or above in self._last:
-                value = self._initial if above is None else self._last[above]
-                break
-            block = above
-        for passed in path:
-            self._at_start[passed] = value
-        return value
+        """`block` must be one of the readers, or lie on the way to one."""
+        if block in self._joins:
+            return self._phis[block].reg
+        if (source := self._source_above(block)) is None:
+            return self._initial
+        return self._last[source] if source in self._last else self._phis[source].reg
+
+    def _source_above(self, block: Block) -> Block | None:
+        """The nearest writer or join that strictly dominates the block."""
+        above = self._idom[block.id]
+        return None if above is None else self._nearest(above)
+
+    def _joins_read_by(self, readers: Collection[Block]) -> set[Block]:
+        needed: set[Block] = set()
+        pending = list(readers) if self._joins else []
+        while pending:
+            block = pending.pop()
+            join = block if block in self._joins else self._source_above(block)
+            if join is not None and join not in needed and (join is block or join not in self._last):
+                needed.add(join)
+                pending += [pred for pred in join.preds if pred not in self._last]
+        return needed
 
 
-def _phi_blocks(func: Function, writers: Collection[Block], readers: Collection[Block]) -> list[Block]:
-    """The iterated dominance frontier of the writers, wherever the variable is live."""
-    frontier = frontiers(func)
-    if not any(frontier[writer.id] for writer in writers):
-        return []
-    live_in, pending = set(readers), list(readers)
+def _iterated_frontier(func: Function, writers: Collection[Block]) -> dict[Block, None]:
+    frontier, pending = frontiers(func), list(writers)
+    joins: dict[Block, None] = {}
     while pending:
-        for pred in pending.pop().preds:
-            if pred not in live_in and pred not in writers:
-                live_in.add(pred)
-                pending.append(pred)
-    # Where the variable is dead there is no phi, and so no new definition to go on from.
-    joins, pending = [], list(writers)
-    while pending and live_in:
-        for join in filter(live_in.__contains__, frontier[pending.pop().id]):
-            live_in.remove(join)
-            joins.append(join)
-            pending.append(join)
+        for join in frontier[pending.pop().id]:
+            if join not in joins:
+                joins[join] = None
+                pending.append(join)
     return joins
 
 

@@ -18,6 +18,7 @@ from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.edit.ssa_updater import Merged
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, PlaceInstr
+from irnb.ir.layout import Layout
 from irnb.ir.types import Type
 from irnb.ir.values import Local, Value, poison, uniform
 from irnb.passes.base import Log
@@ -36,7 +37,7 @@ def promote(func: Function, log: Log) -> None:
         _forward_plain_addresses(local)
         if not local.uses:
             func.remove_local(local)
-        elif (type_ := _accessed_as(local)) is not None:
+        elif (type_ := _accessed_as(local, func.module.layout)) is not None:
             slots[local] = _Slot(type_)
     if not slots or func.calls_returns_twice():
         return
@@ -61,30 +62,27 @@ def _forward_plain_addresses(local: Local) -> None:
     pending = local.users
     while pending:
         user = pending.pop()
-        whole = isinstance(user, PlaceInstr) and user.op is ops.ADDRESS_OF and not user.place.steps
+        whole = user.op is ops.ADDRESS_OF and isinstance(user, PlaceInstr) and not user.place.steps
         if (whole or user.op is ops.COPY) and not user.erased:
             pending += user.reg.users
             user.replace_with(local)
 
 
-def _accessed_as(local: Local) -> Type | None:
+def _accessed_as(local: Local, layout: Layout) -> Type | None:
     """The one scalar or vector type at which the local is read and written, if it has no other use."""
-    found = None
+    types = set()
     for user, count in local.uses.items():
         if count > 1 or user.flags or (isinstance(user, PlaceInstr) and user.place.steps):
             return None
         if user.op in READS:
-            type_ = user.type
+            types.add(user.type)
         elif user.op in WRITES and user.args[0] is local:
-            type_ = user.args[1].type
+            types.add(user.args[1].type)
         else:
             return None
-        if found not in (None, type_):
-            return None
-        found, layout = type_, user.func.module.layout
-        if not type_.lane.bits or layout.stored_size(type_) > layout.size(local.content):
-            return None
-    return found
+    found = types.pop()
+    fits = found.lane.bits and layout.stored_size(found) <= layout.size(local.content)
+    return found if fits and not types else None
 
 
 def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
@@ -94,15 +92,16 @@ def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
     merged = Merged(func, local.name, initial, last, [read.parent for read in reads])
     # What reaches a read may be the result of another read, which is on its way out too.
     reaching: dict[Value, Value] = {read.reg: merged.at_start(read.parent) for read in reads}
+    reason = f"{local} lives in a register" if log.enabled else ""
     for read in reads:
         value, chain = reaching[read.reg], []
         while value in reaching:
             chain.append(value)
             value = reaching[value]
         reaching.update(dict.fromkeys(chain, value))
-        log.note(read, f"{local} lives in a register")
+        log.note(read, reason)
         read.replace_with(value)
     for write in local.users:
-        log.note(write, f"{local} lives in a register")
+        log.note(write, reason)
         write.erase()
     func.remove_local(local)
