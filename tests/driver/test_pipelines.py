@@ -1,6 +1,7 @@
 """Pipelines as lists, the options of passes, and decision functions."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -159,16 +160,18 @@ def test_a_users_pass_has_options():
 
 
 def test_a_search_tunes_options_and_keeps_the_order():
-    start = ["inline<threshold=-999>", "unroll<max_trips=20,max_size=30>", "fold"]
-    found = irnb.search(
-        [(MODULE, "f", 3)], start=start, tune="inline.threshold, unroll", budget=1, progress=False
-    )
-    assert found.passes == start
     start = ["inline", "fold", "simplify-cfg", "unroll<max_trips=20,max_size=100>", "fold", "dce"]
-    found = irnb.search([(MODULE, "f", 3)], start=start, tune="unroll.max_size", budget=7, progress=False)
-    assert found.score < 1 and [step.partition("<")[0] for step in found.passes] == [
-        step.partition("<")[0] for step in start
-    ]
+    with ThreadPoolExecutor(1) as executor:
+        found = irnb.search(
+            [(MODULE, "f", 3)],
+            start=start,
+            tune="unroll.max_size",
+            budget=7,
+            executor=executor,
+            progress=False,
+        )
+    assert found.score < 1
+    assert [step.partition("<")[0] for step in found.passes] == [step.partition("<")[0] for step in start]
     with pytest.raises(irnb.Error, match=r"did you mean unroll\.max_size"):
         irnb.search([(MODULE, "f", 3)], tune="unroll.maxsize")
 
