@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import networkx as nx
 
 from irnb.analysis.frequency import cold_blocks
-from irnb.analysis.frontiers import frontiers
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
+from irnb.ir.checks.frontiers import frontiers
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Call, Terminator
 from irnb.ir.module import Module
