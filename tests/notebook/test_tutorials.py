@@ -39,6 +39,12 @@ CLAIMS = {
         r"needs `h`.*\n.*constant step.*\n.*would cost",
     ],
     "12": [r"went wrong; the passes changed [1-9]", r"x86_64 +unswitched +0\.[0-8]\d+×"],
+    "13": [
+        r"@mix\(%\S+, 7\) +; the policy(?s:.*)@mix\(%\S+, 6\) +; not inlined",
+        r"none of 2 programs went wrong(?s:.*)none of 1 programs? went wrong",
+        r"always +\d+ instructions +\d{4} bytes\nmine +\d+ instructions +\d{3} bytes",
+    ],
+    "14": ["are both in rax", "went wrong; the passes changed 2", r"x86_64 +colouring +\d\.\d+×"],
     "15": [
         r"went wrong; the passes changed [2-9]",
         r"x86_64 +interchanged +(1\.|0\.9[5-9])\S+ +0\.\S+ +0\.[01]",

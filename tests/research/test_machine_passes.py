@@ -1,5 +1,7 @@
 """`@irnb.machine_pass`: what a pass can do on every target, and how its mistakes are reported."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 import irnb
@@ -137,3 +139,14 @@ def test_a_mistake_is_an_error(edit, allocated, message, monkeypatch):
     monkeypatch.delenv("IRNB_CHECK", raising=False)
     with pytest.raises(irnb.Error, match=message):
         compiled(irnb.machine_pass(edit, allocated=allocated))
+
+
+def test_fuzz_compiles_for_a_machine_pass_and_knows_whether_it_did_anything():
+    def fuzz(step):
+        with ThreadPoolExecutor(1) as executor:
+            return irnb.fuzz(
+                [step], programs=[(irnb.parse(SUM), "f", 5, 3)], executor=executor, progress=False
+            )
+
+    assert [each.culprit for each in fuzz(wrong).failures] == ["x86_64, step wrong"]
+    assert [fuzz(irnb.machine_pass(edit)).changed for edit in (rebuild, lambda func: None)] == [1, 0]

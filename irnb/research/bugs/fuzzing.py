@@ -7,6 +7,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from irnb.codegen.target import TARGET_NAMES, target_named
+from irnb.driver.back_end_trace import trace_back_end
+from irnb.driver.own_steps import is_for_back_end, own_steps
 from irnb.driver.pipelines import Pipeline, is_built_in, resolve
 from irnb.driver.trace import Trace
 from irnb.ir.module import Module
@@ -18,6 +21,7 @@ from irnb.research.experiments.workloads import Programs, Workload, workloads
 from irnb.research.generator import ENTRY, generate
 from irnb.research.record import Record, record_of, step_names
 from irnb.research.workers import UNFINISHED, Failure, Workers
+from irnb.runtime.retarget import for_target
 from irnb.support.diagnostics import Error
 from irnb.support.registry import DEFAULT_TARGET
 
@@ -133,8 +137,9 @@ def fuzz(
     """Run the passes on `count` generated programs, from `seed` on, and compare on the interpreter.
 
     `programs` are your own, given as to `compare`. `count` is by default 100, or none beside those.
-    With `target`, the machine code is compared too. Each program may take `timeout` seconds. Ctrl-C
-    gives what has been found so far.
+    With `target`, the machine code is compared too; a machine pass or an allocator is tried on every
+    target unless you name some. Each program may take `timeout` seconds. Ctrl-C gives what has been
+    found so far.
     """
     if count is None:
         count = _DEFAULT_COUNT if programs is None else 0
@@ -142,6 +147,8 @@ def fuzz(
         hint = "" if isinstance(count, int | float) else "give your own programs as programs=[...]"
         raise Error("count and size must be whole numbers above zero, and seed a whole number", hint=hint)
     resolved, targets = tuple(resolve(passes)), target_names(target)
+    if not targets and any(map(is_for_back_end, resolved)):
+        targets = TARGET_NAMES
     done: list[tuple[_Case, _Trial | Failure]] = []
     record: Record = {}
     with Workers(executor, timeout, "fuzz", 0, progress) as workers:
@@ -211,7 +218,23 @@ def _try(case: _Case) -> _Trial:
             break
     if not traces and not isinstance(case.program, int):
         return _Trial(obstacle=reason)
-    return _Trial(any(_is_changed(trace, own) for trace in traces.values()), fault)
+    is_changed = any(_is_changed(trace, own) for trace in traces.values())
+    if not is_changed and fault is None:
+        is_changed = any(_changes_machine_code(trace.module, case.targets) for trace in traces.values())
+    return _Trial(is_changed, fault)
+
+
+def _changes_machine_code(module: Module, targets: Sequence[str]) -> bool:
+    """Whether a user's step of the back end does anything, as an allocator always does."""
+    rows = [step.row for step in own_steps(module)]
+    if any(row.allocates for row in rows):
+        return True
+    names = {row.name for row in rows}
+    for target in targets if names else ():
+        steps = trace_back_end(for_target(module, target), target_named(target))
+        if any(step.changes for step in steps if step.name in names):
+            return True
+    return False
 
 
 def _is_changed(trace: Trace, own: Sequence[Pass]) -> bool:
