@@ -53,7 +53,7 @@ def lower_vectors(func: Function, support: VectorSupport) -> None:
     if support is not NO_VECTORS:
         remove_unreachable(func)
         group_interleaved(func, support)
-        _rewrite(func, Cursor, recognize_idiom)
+        _rewrite(func, Cursor, recognize_idiom, with_selects=True)
         shorten_sums(func, support)
         widen_masks(func, support)
         _rewrite(func, Cursor, _simplify)
@@ -66,9 +66,12 @@ def _rewrite(
     func: Function,
     make_cursor: Callable[[Instr], _At],
     rule: Callable[[_At, ops.Op, list[Value], Type], Value | None],
+    with_selects: bool = False,
 ) -> None:
+    """A `select` is not regular by itself, since no register holds its condition."""
     for instr in [i for block in reverse_postorder(func) for i in block.instrs if has_vectors(i)]:
-        if instr.op.lanewise and _is_regular(instr.type, instr.args):
+        operands = instr.args[1:] if instr.op is ops.SELECT and with_selects else instr.args
+        if instr.op.lanewise and _is_regular(instr.type, operands):
             if made := rule(make_cursor(instr), instr.op, instr.args, instr.type):
                 instr.replace_with(made)
 

@@ -81,6 +81,17 @@ class Bundle:
         return self.pieces[bisect_right(self.firsts, position) - 1].where
 
 
+class _Bundles(dict[int, Bundle]):
+    """A physical register gets one only when it is mentioned, as few are."""
+
+    def __init__(self, func: MFunction) -> None:
+        virtual = range(FIRST_VIRTUAL, len(func.is_float))
+        super().__init__({n: Bundle(n, func.constants.get(n)) for n in virtual})
+
+    def __missing__(self, register: int) -> Bundle:
+        return self.setdefault(register, Bundle(register, None))
+
+
 class Lifetimes:
     """`bundle_of` maps each virtual register to its bundle, at first one of its own.
 
@@ -101,7 +112,7 @@ class Lifetimes:
         self.live_in = _liveness(func)
         assert not self.live_in[func.blocks[0]], f"@{func.name} reads a register that nothing has written"
         self.calls: list[int] = []
-        self.bundle_of = {n: Bundle(n, func.constants.get(n)) for n in range(len(func.is_float))}
+        self.bundle_of = _Bundles(func)
         live_until: dict[int, int] = {}
         for block in reversed(func.blocks):
             self._add_block(block, live_until)
@@ -111,7 +122,7 @@ class Lifetimes:
         for bundle in self.bundle_of.values():
             bundle.starts.reverse()
             bundle.ends.reverse()
-        self.fixed = {n: self.bundle_of.pop(n) for n in range(FIRST_VIRTUAL)}
+        self.fixed = {n: self.bundle_of.pop(n) for n in list(self.bundle_of) if n < FIRST_VIRTUAL}
 
     def block_at(self, position: int) -> MBlock:
         return self.blocks[bisect_right(self.block_starts, position) - 1]
@@ -138,23 +149,27 @@ class Lifetimes:
                 close(register, position, live_until.pop(register))
         for instr in reversed(block.instrs):
             position -= 2
-            if instr.op == mir.CALL:
+            if instr.op is mir.CALL:
                 self.calls.append(position + 1)
-            for operand in instr.regs:
-                if operand.role >= DEF and operand.id >= 0:
-                    since = position if operand.role == EARLY else position + 1
-                    close(operand.id, since, live_until.pop(operand.id, position + 2))
+            reads = []  # which come after the results, since the walk is backwards
             for operand in instr.regs:
                 register, role = operand.id, operand.role
-                if role < DEF and register >= 0:
-                    until = position + (1 if role == USE else 2)
-                    if live_until.get(register, 0) < until:
-                        live_until[register] = until
+                if register < 0:
+                    continue
+                when = position + 1 if role == DEF else position
+                if role >= DEF:
+                    close(register, when, live_until.pop(register, position + 2))
+                else:
+                    reads.append(operand)
                 if register >= FIRST_VIRTUAL:
-                    bundle, when = bundle_of[register], position + 1 if role == DEF else position
+                    bundle = bundle_of[register]
                     bundle.mentions.append((when, operand))
                     if not operand.flexible:
                         bundle.required.append(when)
+            for operand in reads:
+                until = position + (1 if operand.role == USE else 2)
+                if live_until.get(operand.id, 0) < until:
+                    live_until[operand.id] = until
         for phi in block.phis:
             live_until.setdefault(phi.result, start + 1)
 

@@ -37,10 +37,10 @@ class Occupancy:
         frameless = bytearray(b"\1" * lifetimes.frame_start).ljust(len(self.calls), b"\0")
         self.taken: dict[int, bytearray] = {}
         for register in (*self.banks[False], *self.banks[True]):
-            taken = self.taken[register] = (frameless if register in self.callee_saved else self.calls)[:]
-            fixed = lifetimes.fixed[register]
-            for start, end in zip(fixed.starts, fixed.ends, strict=True):
-                taken[start:end] = b"\1" * (end - start)
+            self.taken[register] = (frameless if register in self.callee_saved else self.calls)[:]
+        for register, fixed in lifetimes.fixed.items():
+            for start, end in zip(fixed.starts, fixed.ends, strict=True) if register in self.taken else ():
+                self.taken[register][start:end] = b"\1" * (end - start)
 
     def bank(self, bundle: Bundle) -> Sequence[int]:
         """The registers that it may have."""
@@ -49,6 +49,8 @@ class Occupancy:
 
     def hints(self, bundle: Bundle, bank: Sequence[int]) -> list[int]:
         """The registers in which it would save a move, the best first."""
+        if not bundle.hints and bundle.last_register is None:
+            return []
         bundle_of = self.lifetimes.bundle_of
         others = [hint if hint < FIRST_VIRTUAL else bundle_of[hint].last_register for hint in bundle.hints]
         return [hint for hint in (bundle.last_register, *others) if hint is not None and hint in bank]
@@ -63,10 +65,11 @@ class Occupancy:
         self.taken[span.register][position : span.end] = bytes(span.end - position)
         span.end = position
 
-    def length(self, start: int, end: int) -> float:
-        """How many instructions run between two positions."""
-        first = start >> 1
-        return max(self.elapsed[(end + 1) >> 1] - self.elapsed[first], self.frequency[first])
+    def length(self, starts: Sequence[int], ends: Sequence[int]) -> float:
+        """How many instructions run in some ranges."""
+        elapsed = self.elapsed
+        total = sum([elapsed[(end + 1) >> 1] - elapsed[start >> 1] for start, end in zip(starts, ends, strict=True)])
+        return max(total, self.frequency[starts[0] >> 1])
 
     def weigh(self, bundle: Bundle, cost: float, length: float) -> float:
         name = self.func.names.get(bundle.members[0], "")

@@ -25,7 +25,7 @@ from irnb.codegen.regalloc.weights import access_cost
 
 _MAX_SPLITS: Final = 2
 _MAX_TRIED: Final = 2  # registers for which a region is worked out
-_GOOD_ENOUGH: Final = 0.7  # of what the next register could gain at most
+_GOOD_ENOUGH: Final = 0.4  # of what the next register could gain at most
 _SAVE_COST: Final = 1.0  # of a push and a pop, which later values may share
 _NEGLIGIBLE: Final = 0.01  # a cost for which no region is sought
 _ONE_LESS: Final = bytes([0, *range(255)])
@@ -56,8 +56,7 @@ def _room(occupancy: Occupancy, bank: Sequence[int], short: list[Span], long: li
     change[0] = len(bank)
     ranges = [(span.start, span.end) for span in short]
     ranges += [(position, position + 1) for bundle in long for position in bundle.required]
-    for register in bank:
-        fixed = occupancy.lifetimes.fixed[register]
+    for fixed in filter(None, map(occupancy.lifetimes.fixed.get, bank)):
         ranges += zip(fixed.starts, fixed.ends, strict=True)
     for start, end in ranges:
         change[start] -= 1
@@ -92,7 +91,7 @@ class _Priority:
         occupancy, is_constant = self.occupancy, part.bundle.constant is not None
         frequency = occupancy.frequency
         part.cost = sum([frequency[at >> 1] * access_cost(r, is_constant) for at, r in part.mentions])
-        weight = occupancy.weigh(part.bundle, part.cost, sum(map(occupancy.length, part.starts, part.ends)))
+        weight = occupancy.weigh(part.bundle, part.cost, occupancy.length(part.starts, part.ends))
         heapq.heappush(self.waiting, (-weight, next(self.tickets), part))
 
     def _release_room(self, part: Part) -> None:

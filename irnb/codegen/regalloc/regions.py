@@ -24,7 +24,7 @@ from irnb.codegen.mir.instructions import MBlock, R
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 from irnb.codegen.regalloc.weights import access_cost, reload_cost
 
-_REACH: Final = 6  # the junctions that a region may grow to, for each that is beside a use
+_REACH: Final = 4  # the junctions that a region may grow to, for each that is beside a use
 
 
 @dataclass(slots=True)
@@ -43,6 +43,8 @@ class Part:
         return {position for position, operand in self.mentions if not operand.flexible}
 
     def avoids(self, marks: bytearray, mark: int) -> bool:
+        if marks.find(mark, self.starts[0], self.ends[-1]) < 0:
+            return True
         for start, end in zip(self.starts, self.ends, strict=True):
             if marks.find(mark, start, end) >= 0:
                 return False

@@ -138,6 +138,8 @@ class _Resolver:
 
     def _edge_moves(self, pred: MBlock, succ: MBlock) -> list[_Move]:
         lifetimes, bundle_of = self.lifetimes, self.lifetimes.bundle_of
+        if not self.cuts and not succ.phis:
+            return []
         leaving, entering = lifetimes.end[pred] - 1, lifetimes.start[succ]
         frequency, moves = min(pred.frequency, succ.frequency), []
         for register in (

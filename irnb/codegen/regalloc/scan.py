@@ -114,7 +114,7 @@ class _Scan:
     def _weigh(self, bundle: Bundle, start: int, end: int) -> float:
         """For a stretch of one block, at the end of which the value would be reloaded."""
         cost = self.occupancy.frequency[start >> 1] * reload_cost(bundle.constant is not None)
-        return self.occupancy.weigh(bundle, cost, self.occupancy.length(start, end))
+        return self.occupancy.weigh(bundle, cost, self.occupancy.length([start], [end]))
 
     def _block_end(self, position: int) -> int:
         return self.lifetimes.end[self.lifetimes.block_at(position)]

@@ -22,6 +22,7 @@ from irnb.passes.base import Log
 
 _MAX_READERS = 4
 _MAX_DEPTH = 3
+_MAX_EAGER_LOADS = 24
 _CASTS = (ops.ZEXT, ops.TRUNC)
 
 
@@ -63,8 +64,17 @@ class _Scheduler:
         self.tested = {arg.instr for arg in block.terminator.args}
 
     def run(self) -> list[Instr]:
+        # Among very many loads, each waits until it is needed, or until memory may change.
+        defers = sum(instr.op is ops.LOAD for instr in self.body) > _MAX_EAGER_LOADS
+        deferred: list[Instr] = []
         for instr in self.body:
-            if not instr.op.pure:
+            if defers and instr.op is ops.LOAD and not instr.flags:
+                deferred.append(instr)
+            elif not instr.op.pure:
+                for earlier in [*(arg.instr for arg in instr.args), *deferred] if deferred else ():
+                    if earlier is not None:
+                        self._demand(earlier)
+                deferred.clear()
                 self._demand_readers(instr)
                 self._demand(instr)
         # The next value of a phi comes after the readers of the present one, so that both can

@@ -124,6 +124,13 @@ SQXTN, SQXTUN = (
     )
     for name in ("sqxtn", "sqxtun")
 )
+SHRN, SQSHRN, SQSHRUN = (
+    (
+        _rows(name, _NARROW, "=v v i", "v{0}.H, v{1}.W, #{2}"),
+        _rows(f"{name}2", _NARROW, "=v v v i", "v{0}.T, v{2}.W, #{3}", TIED),
+    )
+    for name in ("shrn", "sqshrn", "sqshrun")
+)
 CMEQ = _binary("cmeq", _INTEGERS)
 CMGT, CMGE = _binary("cmgt", _INTEGERS), _binary("cmge", _INTEGERS)
 CMHI, CMHS = _binary("cmhi", _INTEGERS), _binary("cmhs", _INTEGERS)

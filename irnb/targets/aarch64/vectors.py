@@ -121,6 +121,10 @@ def select_vector(sel: Selection, instr: Instr) -> None:
         case ops.FPEXT:
             whole, start = slice_of(a)
             give(sel, neon.FCVTL2 if start == 8 else neon.FCVTL, whole if start == 8 else a)
+        case ops.PACK_SIGNED if _shift_and_narrow(sel, neon.SQSHRN, a, b, ops.ASHR):
+            pass
+        case ops.PACK_UNSIGNED if _shift_and_narrow(sel, neon.SQSHRUN, a, b, ops.ASHR):
+            pass
         case ops.PACK_SIGNED | ops.PACK_UNSIGNED:
             low, high = neon.SQXTN if op is ops.PACK_SIGNED else neon.SQXTUN
             give(sel, high[instr.type.lane], step(sel, low[instr.type.lane], a), b)
@@ -227,6 +231,23 @@ def _shift(sel: Selection, op: ops.Op, vector: Value, counts: Value) -> None:
         give(sel, rows[lane], vector, step(sel, neon.NEG[lane], counts))
 
 
+def _shift_and_narrow(
+    sel: Selection, rows: tuple[dict[Type, Opcode], dict[Type, Opcode]], a: Value, b: Value, *shifts: ops.Op
+) -> bool:
+    """Make one register of two that are each shifted right, by no more than the bits of a narrow lane."""
+    if a.type is not b.type or bytes_of(a.type) != VECTOR_BYTES or a.type.lane.bits < 16:
+        return False
+    lane, halves = int_type(a.type.lane.bits // 2), []
+    for wide in (a, b):
+        shift = sole(sel, wide, *shifts)
+        count = splat_source(shift.args[1]) if shift else None
+        if shift is None or not isinstance(count, Const) or not 0 < count.bits <= lane.bits:
+            return False
+        halves.append((shift.args[0], count.bits))
+    give(sel, rows[1][lane], step(sel, rows[0][lane], *halves[0]), *halves[1], rule="shift and narrow")
+    return True
+
+
 def _blend(sel: Selection, mask: Value, a: Value, b: Value) -> None:
     if is_uniform(b, 0):
         give(sel, neon.AND[I64], a, mask)
@@ -245,6 +266,10 @@ def _blend(sel: Selection, mask: Value, a: Value, b: Value) -> None:
 
 def _shuffle(sel: Selection, shuffle: ByteShuffle) -> None:
     first = shuffle.sources[0]
+    size = first.type.lane.bits // 16
+    if size and (operands := shuffle.operands_for(unzipped(size, 0))):  # the low half of each lane
+        if operands[0].type is first.type and _shift_and_narrow(sel, neon.SHRN, *operands, ops.LSHR, ops.ASHR):
+            return
     for opcode, picks in _PERMUTATIONS:
         if operands := shuffle.operands_for(picks):
             give(sel, opcode, *operands)
