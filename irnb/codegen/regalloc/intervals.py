@@ -13,7 +13,6 @@ from typing import Final
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import (
     DEF,
-    EARLY,
     FIRST_VIRTUAL,
     USE,
     Fixed,

@@ -68,7 +68,9 @@ class Occupancy:
     def length(self, starts: Sequence[int], ends: Sequence[int]) -> float:
         """How many instructions run in some ranges."""
         elapsed = self.elapsed
-        total = sum([elapsed[(end + 1) >> 1] - elapsed[start >> 1] for start, end in zip(starts, ends, strict=True)])
+        total = sum(
+            [elapsed[(end + 1) >> 1] - elapsed[start >> 1] for start, end in zip(starts, ends, strict=True)]
+        )
         return max(total, self.frequency[starts[0] >> 1])
 
     def weigh(self, bundle: Bundle, cost: float, length: float) -> float:

@@ -268,7 +268,9 @@ def _shuffle(sel: Selection, shuffle: ByteShuffle) -> None:
     first = shuffle.sources[0]
     size = first.type.lane.bits // 16
     if size and (operands := shuffle.operands_for(unzipped(size, 0))):  # the low half of each lane
-        if operands[0].type is first.type and _shift_and_narrow(sel, neon.SHRN, *operands, ops.LSHR, ops.ASHR):
+        if operands[0].type is first.type and _shift_and_narrow(
+            sel, neon.SHRN, *operands, ops.LSHR, ops.ASHR
+        ):
             return
     for opcode, picks in _PERMUTATIONS:
         if operands := shuffle.operands_for(picks):
