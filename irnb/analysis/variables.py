@@ -21,7 +21,7 @@ from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Phi, PlaceInstr
 from irnb.ir.module import Module
 from irnb.ir.origin.prototype import Variable
-from irnb.ir.values import Local, Reg, Value
+from irnb.ir.values import Local, Reg, Symbol, Value
 from irnb.support.diagnostics import Location
 
 Position: TypeAlias = tuple[str, int, int]  # a source's name, a line and a column
@@ -115,6 +115,13 @@ class _Table:
             for user in holder.uses if variable.is_in_memory else ():
                 if is_whole_access(user) and user.args[0] is holder:
                     self._add(user.result or user.args[1], variable)
+        types = func.module.global_types
+        for instr in filter(is_whole_access, func.instructions()):
+            if isinstance(home := instr.args[0], Symbol) and not home.offset and home.name in types:
+                if (value := instr.result or instr.args[1]).instr is not None and _identity(
+                    value.instr
+                ) not in self.computed:
+                    self._add(value, Variable(home.name, types[home.name]))
 
     def _add(self, value: Value, variable: Variable) -> None:
         if value.instr is not None:

@@ -16,6 +16,7 @@ from irnb.codegen.target import target_named
 from irnb.driver.back_end import check_options, compile_module, counting_code
 from irnb.driver.frozen import fingerprint
 from irnb.driver.memo import Memo, active_memo
+from irnb.driver.placement import Placement
 from irnb.driver.rows import BackEndPass
 from irnb.driver.table import BACK_END
 from irnb.ir.module import Module
@@ -52,6 +53,7 @@ class Executable:
         check_options(module, self._target, registers)
         self._compiled = compile_module(module, self._target, registers, progress, memo, rows)
         self._codes = [each.code for each in self._compiled]
+        self._placements: dict[str, Placement] = {}
         self._spills = sum(each.spills for each in self._compiled)
         self._image = Image(module, self._codes, self._target.encoding)
 
@@ -113,6 +115,12 @@ class Executable:
         made.__name__ = made.__qualname__ = func.name
         made.__doc__ = f"@{spell(func.name)}, as {'emulated' if obstacle else 'native'} {self.target} code."
         return made
+
+    def _placement(self, name: str) -> Placement:
+        """Where a function's values are, for those who want to look."""
+        if name not in self._placements:
+            self._placements[name] = Placement(self._module[name], self._target, self._registers, self._rows)
+        return self._placements[name]
 
     def _start(self, limits: Limits, world: World, native: bool, model: Model | None = None) -> Process:
         if model is not None:

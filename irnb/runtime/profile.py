@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,7 +14,8 @@ from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
 from irnb.runtime.calling import run_function
 from irnb.runtime.flat import READ, WRITE
-from irnb.runtime.process import Limits, Result, World
+from irnb.runtime.process import Limits, Process, Result, World
+from irnb.support.diagnostics import Trap
 
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
@@ -27,10 +28,10 @@ class Profile:
     On the interpreter, `blocks` counts entries by block name, and `instructions` executions by
     instruction id. For machine code, `lines` has a count for each of `Code.lines`, `instructions`
     sums them by the id of their origin, and `blocks` is empty. `source` sums `instructions` by
-    source name and line.
+    source name and line. After a trap, all of the straight run of instructions that held it counts.
     """
 
-    result: Result
+    result: Result | Trap
     blocks: dict[str, Counter[str]] = field(default_factory=dict)
     instructions: dict[str, Counter[int]] = field(default_factory=dict)
     lines: dict[str, list[int]] = field(default_factory=dict)
@@ -51,33 +52,44 @@ def profile(
     argv: Sequence[str] | None = None,
     limits: Limits | None = None,
     world: World | None = None,
+    keeps_trap: bool = False,
 ) -> Profile:
-    """Run a module on the interpreter, or an executable in the emulator. A fault raises `Trap`."""
+    """Run a module on the interpreter, or an executable in the emulator.
+
+    A fault raises `Trap`, or with `keeps_trap` becomes the profile's result.
+    """
+
+    def run(process: Process) -> Result | Trap:
+        try:
+            return run_function(process, name, args, argv)
+        except Trap as trap:
+            if keeps_trap:
+                return trap
+            raise
+
     limits = limits or Limits()
     if not isinstance(program, Module):
-        return _profile_code(program, name, args, argv, limits, world)
+        return _profile_code(program, run, limits, world)
     from irnb.runtime.interpreter import Interpreter
 
     verifier.check(program)
     machine = Interpreter(program, limits, world)
-    found = Profile(run_function(machine, name, args, argv))
+    found = Profile(run(machine))
     for func in program:
         found.blocks[func.name], found.instructions[func.name] = Counter(), Counter()
     for func, translated in machine.programs.items():
         found.blocks[func.name].update(
             {b.name: run.count for b, run in translated.starts.items() if run.count}
         )
-        for run in translated.runs:
-            for instr in run.instrs:
-                found.add(func.name, instr, run.count)
+        for straight in translated.runs:
+            for instr in straight.instrs:
+                found.add(func.name, instr, straight.count)
     return found
 
 
 def _profile_code(
     executable: Executable,
-    name: str,
-    args: Sequence[object],
-    argv: Sequence[str] | None,
+    run: Callable[[Process], Result | Trap],
     limits: Limits,
     world: World | None,
 ) -> Profile:
@@ -101,7 +113,7 @@ def _profile_code(
     image = Image(executable._module, [draft.assemble() for draft in drafts], encoding)
     machine = Emulator(executable._module, target, image, limits, world)
     counters = machine.map(COUNTERS, 8 * len(lengths), READ | WRITE)
-    found = Profile(run_function(machine, name, args, argv))
+    found = Profile(run(machine))
     totals = struct.unpack_from(f"<{len(lengths)}Q", counters)
     counts = (total for total, length in zip(totals, lengths, strict=True) for _ in range(length))
     for code in executable._codes:

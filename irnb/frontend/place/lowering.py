@@ -108,7 +108,7 @@ class _Lowering:
                 self._homes[param] = Path.at(reg, param.type)
             else:
                 self._bind(param, reg)
-        self.at.location = (function.body.tail or function.body).at
+        self.at.location = function.body.tail.at if function.body.tail else function.body.end
         with suppress(_Ended):
             self._return(function.body)
         self.memory.close()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from irnb.notebook.explorer.profiles import block_counts
-from irnb.notebook.explorer.session import Scene, Session
+from irnb.notebook.explorer.profiles import METRICS, Measure, function_heat
+from irnb.notebook.explorer.session import Session
 from irnb.notebook.figures import heat
 from irnb.support.diagnostics import Error
 from irnb.support.names import readable
@@ -14,7 +14,7 @@ from irnb_widgets.specs import Spec
 
 _FEW = 12
 _SEARCH = "function filter"
-FUNCTION_LIST = specs.lazy({"pane": "functions"}, ["profile"])
+FUNCTION_LIST = specs.lazy({"pane": "functions"}, ["profile", "metric", "profile on", "registers"])
 
 
 def function_choice(names: Sequence[str]) -> Spec:
@@ -30,7 +30,7 @@ def function_control(names: Sequence[str]) -> Spec:
 def function_list(session: Session, options: Spec) -> Spec:
     """The hottest first if there is a profile, and else the largest."""
     try:
-        runs = _executed(session) if options.get("profile") else {}
+        runs = function_heat(session, options) if options.get("profile") else {}
     except Error:
         runs = {}
     written, left = session.sizes(0), session.sizes(session.last)
@@ -40,19 +40,21 @@ def function_list(session: Session, options: Spec) -> Spec:
         cells = [readable(name), *sizes, *([f"{runs.get(name, 0):,}"] if runs else [])]
         sets = {"function": name, "select": ""}
         rows.append(specs.row(cells, heat=heat(runs.get(name, 0), most), sets=sets))
+    unit = METRICS[Measure.of(session, options).metric]
     columns = [
         specs.column("function", least=22),
         specs.column("as written", "number", title="instructions"),
         specs.column("optimized", "number", title="instructions"),
-        *([specs.column("executed", "number", title="instructions, over all run lines")] if runs else []),
+        *(
+            [
+                specs.column(
+                    "executed" if unit == "instructions" else unit,
+                    "number",
+                    title=f"{unit}, over all run lines",
+                )
+            ]
+            if runs
+            else []
+        ),
     ]
     return specs.table(columns, rows, label="functions", search=_SEARCH)
-
-
-def _executed(session: Session) -> dict[str, int]:
-    """The instructions that each function ran in the program as written."""
-    found = {}
-    for func in session.trace.original:
-        counts = block_counts(Scene(session, func.name, 0, {}), 0)
-        found[func.name] = sum(counts[block.name] * len(block.instrs) for block in func.blocks)
-    return found

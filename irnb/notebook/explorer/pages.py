@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from irnb.notebook.explorer import history_pane
 from irnb.notebook.explorer.functions import FUNCTION_LIST, function_control, function_list
+from irnb.notebook.explorer.hot_spots import TO_HOTTEST
 from irnb.notebook.explorer.pane import Follows, Pane
 from irnb.notebook.explorer.panes import PRIMARY, panes_of
 from irnb.notebook.explorer.session import Scene, Session
@@ -38,9 +39,8 @@ class Pages:
             first, *others = session.back_ends
             controls.append(specs.choice("back end", "back end", [(None, first), *((t, t) for t in others)]))
         if session.runs:
-            controls.append(
-                specs.toggle("profile", "profile", "Show how often things ran, over all run lines")
-            )
+            toggle = specs.toggle("profile", "profile", "Show where the time goes, over all run lines")
+            controls.append(toggle | {"sets": {"open": "profile", TO_HOTTEST: True}})
         tabs = [
             specs.tab(p.id, p.title, self._frame(p), wide=p.wide, about=p.about, extra=p.id not in PRIMARY)
             for p in self.panes.values()
@@ -62,6 +62,8 @@ class Pages:
         if pane is not None and pane.answer is not None and "action" in request:
             with collector_paused():
                 return pane.answer(session, request)
+        if request["pane"] == "results" and session.results is not None:
+            return session.results(request.get("registers"))
         if request["pane"] == "functions":
             return function_list(session, request)
         name, step = request.get("function"), request.get("step", 0)

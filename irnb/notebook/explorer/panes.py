@@ -11,7 +11,9 @@ from irnb.notebook.explorer.bits import bits_pane, has_bytes
 from irnb.notebook.explorer.control_flow import control_flow, graph_of
 from irnb.notebook.explorer.debugger import debugger_pane
 from irnb.notebook.explorer.history_pane import history_pane, tell
+from irnb.notebook.explorer.hot_spots import profile_pane
 from irnb.notebook.explorer.pane import Follows, Pane
+from irnb.notebook.explorer.registers import registers_pane
 from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.explorer.source import source_table
 from irnb.notebook.graphs import networks
@@ -71,6 +73,7 @@ def panes_of(session: Session) -> list[Pane]:
     blocks = specs.choice("detail", "blocks", [("", "auto"), ("code", "with code"), ("names", "names only")])
     graph = ("graph",)
     panes = [
+        *([profile_pane(session, registers)] if session.runs else []),
         Pane("source", "Source", "The text as written", source_table, depends=["profile"]),
         Pane(
             "ir",
@@ -136,16 +139,16 @@ def panes_of(session: Session) -> list[Pane]:
             "Assembly",
             "The result's machine code",
             machine_code.assembly,
-            depends=["registers", "profile"],
+            depends=["registers", "profile", "metric"],
             controls=[registers, specs.menu("columns", details)],
             wide=True,
         ),
         Pane(
             "registers",
             "Registers",
-            "Live intervals, with their splits and spills",
-            machine_code.intervals,
-            depends=["registers"],
+            "What is on the stack and why, and the live intervals",
+            registers_pane,
+            depends=["registers", "profile"],
             controls=[registers],
             wide=True,
         ),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Final
 
 from irnb.frontend.runs import RunLine
@@ -23,7 +24,11 @@ _MAX_OUTPUT = 20_000  # characters that are shown of one run
 
 
 def execute(
-    session: Session, registers: int | None, written: Mapping[str, Module], distrusts_passes: bool
+    session: Session,
+    registers: int | None,
+    written: Mapping[str, Module],
+    distrusts_passes: bool,
+    saves: bool = True,
 ) -> list[CheckedRun]:
     """The interpreter runs the module as written, which is the definition; the targets run the result.
 
@@ -42,13 +47,36 @@ def execute(
         try:
             folder = session.folders.get(n)
             checked.append(check_run(run, original, engines, session.max_instructions, folder))
-            if folder is not None:
+            if folder is not None and saves:
                 folder.save()
         except Error as error:
             mistakes += [Diagnostic(d.message, d.location or run.location, d.hint) for d in error.diagnostics]
     if mistakes:
         raise Error(mistakes)
     return checked
+
+
+def following_registers(
+    session: Session,
+    first: Spec,
+    registers: int | None,
+    written: Mapping[str, Module],
+    distrusts_passes: bool,
+) -> Spec:
+    """The table `first`, which is made again whenever the user chooses another number of registers."""
+
+    @cache
+    def table(limit: int | None) -> Spec:
+        if limit == registers:
+            return first
+        try:
+            runs = execute(session, limit, written, distrusts_passes, saves=False)
+        except Error as error:
+            return failure_note(error.diagnostics)
+        return result_table(runs, list(session.targets))
+
+    session.results = table
+    return specs.lazy({"pane": "results"}, ["registers"])
 
 
 def problems(checked: CheckedRun) -> list[Diagnostic]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from irnb.notebook.explorer.hot_spots import TO_HOTTEST
 from irnb.notebook.explorer.session import Session
 from irnb.notebook.explorer.timeline import TRACED
 from irnb_widgets.specs import Spec
@@ -28,7 +29,9 @@ def choices_kept(session: Session, panes: Collection[str], defaults: Spec, origi
         TRACED: has_same_passes and is_in_back_end and bool(session.back_ends),
         "back end": state.get("back end") in session.back_ends,
         "profile": bool(session.runs),
-        "debug on": state.get("debug on") in session.targets,
+        "debug on": state.get("debug on") in ("interp", *session.targets),
+        "profile on": state.get("profile on") in session.targets,
+        TO_HOTTEST: False,
     }
     # A choice among the run lines is an index, which may now mean another line or none.
     kept = {

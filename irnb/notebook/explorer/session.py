@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from irnb import api
+from irnb.analysis.variables import SourceVariables
 from irnb.codegen.target import DEFAULT_TARGETS, Target, target_named
 from irnb.driver.back_end import check_options
 from irnb.driver.back_end_trace import Shown, part_for, trace_function
@@ -54,7 +55,11 @@ class Session:
     back_ends: Sequence[str] = ()
     folders: dict[int, Folder] = field(default_factory=dict)
     executables: dict[tuple[str, int | None], Executable] = field(default_factory=dict)
-    profiles: dict[Module | Executable, list[Profile] | Error] = field(default_factory=dict)
+    profiles: dict[Module | Executable, list[Profile | Error]] = field(default_factory=dict)
+    measured: dict[Hashable, object] = field(
+        default_factory=dict
+    )  # what else the panes keep of runs and code
+    results: Callable[[int | None], Spec] | None = None  # the table of the runs, for a number of registers
     _versions: dict[str, list[int]] = field(default_factory=dict)
     _changes: dict[int, dict[str, list[Change]]] = field(default_factory=dict)
     _excerpts: dict[int, Function] = field(default_factory=dict)  # by the identity of a frozen function
@@ -110,6 +115,10 @@ class Session:
             names = (name for name in result.functions if name not in found)
             found |= {name: None for name in names if not locations.isdisjoint(_locations(result, name))}
         return list(found)
+
+    @cached_property
+    def variables(self) -> SourceVariables:
+        return SourceVariables(self.trace.original)
 
     @cached_property
     def subjects(self) -> Subjects:

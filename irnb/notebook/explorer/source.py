@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from irnb.ir.function import Function
 from irnb.notebook.explorer import keys
-from irnb.notebook.explorer.profiles import block_counts
+from irnb.notebook.explorer.profiles import source_counts
 from irnb.notebook.explorer.session import Scene, Session
 from irnb.notebook.explorer.subjects import variable_keys
 from irnb.notebook.figures import heat
@@ -33,7 +33,7 @@ def source_table(scene: Scene) -> Spec:
     owners = _owners(session, source)
     inlined = {at.line for at in session.locations(scene.name) if at.source.name == source.name}
     variables = {func: _Variables(func) for func in dict.fromkeys(owners.values())}
-    runs = _line_counts(scene, owners) if scene.options.get("profile") else {}
+    runs = source_counts(scene) if scene.options.get("profile") else {}
     most, rows = max(runs.values(), default=0), []
     for number, text in source_lines(source):
         owner = owners.get(number)
@@ -62,17 +62,6 @@ def _owners(session: Session, source: Source) -> dict[int, Function]:
             last = max(keys.line_of(instr.location, func) or 0 for instr in func.instructions())
             owners |= dict.fromkeys(range(func.location.line, max(last, func.location.line) + 1), func)
     return owners
-
-
-def _line_counts(scene: Scene, owners: dict[int, Function]) -> dict[int, int]:
-    """How often each line ran in the program as written."""
-    runs: dict[int, int] = {}
-    for func in dict.fromkeys(owners.values()):
-        counts = block_counts(scene, 0, func.name)
-        for instr in func.instructions():
-            if instr.block and (line := keys.line_of(instr.location, func)) is not None:
-                runs[line] = max(runs.get(line, 0), counts[instr.block.name])
-    return runs
 
 
 class _Variables:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.panes import VIEW_NAMES
+from irnb.notebook.explorer.profiles import hottest
 from irnb.notebook.explorer.resuming import choices_kept, origin_of
 from irnb.notebook.explorer.session import Session
+from irnb.notebook.explorer.source_debugger import has_source
 from irnb.notebook.explorer.timeline import TRACED
 from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error, did_you_mean
@@ -49,11 +51,13 @@ def explore(
         return View(specs.note(str(session.trace.module).strip() or "The module is empty.", "code"))
     with collector_paused():
         pages = Pages(session)
-        opened = chosen_panes(view, [*pages.panes, *(["profile"] if session.runs else [])])
+        opened = chosen_panes(view, list(pages.panes))
+        if "profile" in opened:
+            function = function or hottest(session, {"registers": registers})
         state: Spec = {
             "function": function or first_function(session),
             "step": session.last if step is None else step,
-            "panes": [id_ for id_ in opened if id_ != "profile"] or ["ir", "cfg"],
+            "panes": _with_code(opened, session),
             **({"profile": True} if "profile" in opened else {}),
             **({"registers": registers} if registers else {}),
             **{f"column {name}": True for name in session.columns},
@@ -61,6 +65,13 @@ def explore(
         if session.back_ends and (session.trace.back_end or (step or 0) > session.last):
             state[TRACED] = True
         return Explorer(pages, specs.group([results, pages.spec]) if results else pages.spec, state, resumes)
+
+
+def _with_code(opened: list[str], session: Session) -> list[str]:
+    """A profile alone would have nothing to colour."""
+    if set(opened) <= {"profile"}:
+        return [*opened, *(["source", "ir"] if opened and has_source(session) else ["ir", "cfg"])]
+    return opened
 
 
 class Explorer(View):

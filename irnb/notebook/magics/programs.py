@@ -86,6 +86,8 @@ def run_program(cell: Cell, options: argparse.Namespace, format_: str | None = N
         try:
             outcomes = results.execute(session, options.registers, others, has_own_passes)
             above = results.result_table(outcomes, list(targets)) if outcomes else None
+            if above is not None and targets:
+                above = results.following_registers(session, above, options.registers, others, has_own_passes)
         except Error as error:
             if not unasked:
                 raise

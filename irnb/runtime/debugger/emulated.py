@@ -6,17 +6,24 @@ The hook leaves out the gate, so a call to the C library is one step.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import unicorn
 
-from irnb.codegen.mir.instructions import FIRST_FLOAT
+from irnb.codegen.emit.lines import Frame, Line
+from irnb.codegen.mir.instructions import FIRST_FLOAT, Area
+from irnb.codegen.mir.instructions import Slot as StackSlot
+from irnb.ir.function import Function
+from irnb.ir.instructions import Instr
 from irnb.ir.semantics import floats
-from irnb.ir.semantics.meaning import Datum
-from irnb.ir.values import to_signed
+from irnb.ir.semantics.meaning import Datum, from_raw
+from irnb.ir.types import Type
+from irnb.ir.values import Local, Reg, to_signed
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.debugger.subject import Point, Slot, Subject
+from irnb.runtime.debugger.lines import Activation, Statements
+from irnb.runtime.debugger.locations import Held
+from irnb.runtime.debugger.subject import NOWHERE, Extent, Goal, Point, Slot, Subject
 from irnb.runtime.emulator.execution import IMAGE_BASE, Emulator
 from irnb.runtime.emulator.host import RETURNED, STOP
 from irnb.runtime.process import Limits, World
@@ -25,48 +32,179 @@ from irnb.support.names import spell
 if TYPE_CHECKING:
     from irnb.runtime.executable import Executable
 
-_WORDS_SHOWN = 64
+_WORDS_SHOWN, _FRAMES_SEARCHED = 64, 100
+
+
+def statement_of(line: Line) -> Instr | None:
+    """The instruction whose work a line does. A constant may have been made far ahead of its user."""
+    return None if line.rule in ("prologue", "constant", "spill", "reload", "move") else line.origin
+
+
+def _entry_sp(call: Activation) -> int:
+    assert isinstance(call.frame, int)
+    return call.frame
+
+
+class _Recording(Emulator):
+    """It keeps the size that each block of the heap was asked for with, which malloc rounds up."""
+
+    def __init__(self, executable: Executable, world: World) -> None:
+        self.blocks: dict[int, int] = {}
+        super().__init__(
+            executable._module, executable._target, executable._image, Limits(instructions=0), world
+        )
+
+    def allocate(self, size: int, align: int = 16) -> int:
+        if pointer := super().allocate(size, align):
+            self.blocks[pointer] = size
+        return pointer
+
+    def reallocate(self, pointer: int, size: int) -> int:
+        if moved := super().reallocate(pointer, size):
+            self.blocks.pop(pointer, None)
+            self.blocks[moved] = size
+        return moved
+
+    def free(self, pointer: int) -> None:
+        super().free(pointer)
+        self.blocks.pop(pointer, None)
 
 
 class Emulated(Subject):
+    """A call is known by its canonical frame address: where the stack pointer was on entry."""
+
     def __init__(
-        self, executable: Executable, name: str, args: Sequence[object], world: World, output: bytearray
+        self,
+        executable: Executable,
+        name: str,
+        args: Sequence[object],
+        world: World,
+        output: bytearray,
+        statements: Statements,
     ) -> None:
-        self.image, self.target = executable._image, executable._target
-        self.machine = machine = Emulator(
-            executable._module, self.target, self.image, Limits(instructions=0), world
-        )
-        super().__init__(machine, PythonCall(machine, name, args), output)
+        self.executable, self.image, self.target = executable, executable._image, executable._target
+        self.machine = machine = _Recording(executable, world)
+        super().__init__(machine, PythonCall(machine, name, args), output, statements)
         machine.hook_code(self._on_instruction)
         machine.begin(self.call.func.name, self.call.data)
         self._names = machine.cpu.display
-        self._address = machine.pc
+        self._code: dict[int, tuple[str, Line, Frame]] = {}  # by address
+        for code in self.image.codes:
+            frame = Frame()
+            for line in code.lines:
+                frame = line.frame or frame
+                self._code[IMAGE_BASE + self.image.functions[code.name] + line.offset] = (
+                    code.name,
+                    line,
+                    frame,
+                )
         self._start = self._stop = 0
-        self._breakpoints: Set[int] = frozenset()
+        self._goal = NOWHERE
         self._mentioned: dict[str, list[int]] = {}
+        self._may_have_left, self._arrived = True, -1
+        self._arrive(machine.pc)
 
     def point(self) -> Point:
-        found = self.image.line_at(self._address - IMAGE_BASE)
-        return Point(found[0].name, found[1].offset) if found else Point(self.call.func.name, 0)
+        found = self._code.get(self._address)
+        return Point(found[0], found[1].offset) if found else Point(self.call.func.name, 0)
 
     def _on_instruction(self, engine: unicorn.Uc, address: int, _: int, __: object) -> None:
-        executed, self._address = self.machine.executed, address
-        if executed == self._stop or (address in self._breakpoints and executed != self._start):
+        executed = self.machine.executed
+        if executed != self._arrived:
+            self._arrive(address)
+        has_reached = self._goal is not NOWHERE and executed != self._start and self.has_reached(self._goal)
+        if executed == self._stop or has_reached:
             engine.emu_stop()
         else:
             self.machine.executed = executed + 1
 
-    def _advance(self, count: int, breakpoints: Set[Point]) -> bool:
-        starts, self._start = self.image.functions, self.machine.executed
+    def _arrive(self, address: int) -> None:
+        self._address, self._arrived = address, self.machine.executed
+        if address not in self._code:  # the jump to a function of the C library
+            self.stack.starts_line = self.stack.is_at_statement = False
+            return
+        (name, line, frame), calls = self._code[address], self.stack.calls
+        if self._may_have_left:
+            entry_sp = (self.machine.sp if frame.base is None else self.machine.get(frame.base)) + frame.depth
+            # On AArch64 a callee starts with its caller's stack pointer, which is below that one's entry.
+            while calls and (
+                _entry_sp(calls[-1]) < entry_sp or (_entry_sp(calls[-1]) == entry_sp and not line.offset)
+            ):
+                calls.pop()
+            if not calls or _entry_sp(calls[-1]) > entry_sp:
+                calls.append(Activation(entry_sp, name))
+        self._may_have_left = line.leaves and line.label is None
+        self.stack.reach(self._arrived, line.offset, statement_of(line))
+
+    def _advance(self, count: int, goal: Goal) -> bool:
+        self._start, self._goal = self.machine.executed, goal
         self._stop = self._start + count
-        self._breakpoints = {
-            IMAGE_BASE + starts[name] + offset for name, offset in breakpoints if name in starts
-        }
         self.machine.resume()
         return self.machine.pc == STOP
 
     def _returned(self) -> Datum | None:
         return self.machine.returned(self.call.func.name)
+
+    # The source's variables
+
+    def function(self, call: Activation) -> Function:
+        return self.executable._module[call.function]
+
+    def read_register(self, call: Activation, reg: Reg) -> Held | None:
+        """Only the innermost call's registers are looked for."""
+        placement = self.executable._placement(call.function)
+        if (
+            call is not self.stack.calls[-1]
+            or self._address not in self._code
+            or not 0 < reg.type.bits <= 8 * self.machine.word
+        ):
+            return None
+        match where := placement.where(reg.name, self._code[self._address][1]):
+            case int():
+                bits, holder = self.machine.get(where), self.target.register_names[where]
+            case StackSlot(area=Area.FRAME):
+                return Held(self.peek(_entry_sp(call) - placement.depth_of(where), reg.type), "a stack slot")
+            case _:
+                return None
+        return Held(from_raw(bits & (1 << self.machine.layout.bits(reg.type)) - 1, reg.type), holder)
+
+    def address_of_local(self, call: Activation, written: Local) -> int | None:
+        placement = self.executable._placement(call.function)
+        slot = placement.slot_named(str(written))
+        return None if slot is None else _entry_sp(call) - placement.depth_of(slot)
+
+    def address_of_global(self, name: str) -> int | None:
+        if name not in self.image.symbols:
+            return None
+        section, offset = self.image.symbols[name]
+        return IMAGE_BASE + section.start + offset
+
+    def extent_of(self, pointer: int) -> Extent | None:
+        return next(
+            (each for each in self._extents() if each.start == pointer or each.bytes_from(pointer)), None
+        )
+
+    def _extents(self) -> Iterator[Extent]:
+        for call in self.stack.calls[::-1][:_FRAMES_SEARCHED]:
+            placement = self.executable._placement(call.function)
+            for slot in placement.unit.machine.slots:
+                yield Extent(_entry_sp(call) - placement.depth_of(slot), slot.size)
+        module = self.machine.module
+        for name in module.globals:
+            if (start := self.address_of_global(name)) is not None:
+                yield Extent(start, module.layout.size(module.globals[name].type))
+        for name, offset in self.image.functions.items():
+            yield Extent(IMAGE_BASE + offset, 0, function=name)
+        for start, size in self.machine.blocks.items():
+            yield Extent(start, size, is_heap=True)
+
+    def is_dangling(self, pointer: int) -> bool:
+        return False
+
+    def peek(self, pointer: int, type_: Type) -> Datum:
+        return self.machine.load(pointer, type_)
+
+    # The machine's registers and stack
 
     def _registers(self) -> tuple[Slot, ...]:
         """Those that the function's code names, and the one for its result."""

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
+from irnb.analysis.reaching_values import ReachingValues
+from irnb.ir.function import Function
+from irnb.ir.instructions import Phi
 from irnb.ir.module import Module
 from irnb.ir.origin import source_types
 from irnb.ir.origin.prototype import Variable, bind
@@ -14,12 +18,14 @@ from irnb.ir.origin.source_values import format_value, load_member, scalar_value
 from irnb.ir.semantics import floats
 from irnb.ir.semantics.meaning import HIGH, LOW_MASK, POISON, Datum, from_raw
 from irnb.ir.types import I1, PTR, AggregateType, ByteType, Type
-from irnb.ir.values import Reg, to_signed
+from irnb.ir.values import Local, Reg, symbol, to_signed
 from irnb.runtime.calling import PythonCall
-from irnb.runtime.debugger.subject import Point, Slot, Subject
+from irnb.runtime.debugger.lines import Activation, SourceLine, Statements
+from irnb.runtime.debugger.locations import Held
+from irnb.runtime.debugger.subject import NOWHERE, Extent, Goal, Point, Slot, Subject
 from irnb.runtime.interpreter.main_loop import Frame, Interpreter
 from irnb.runtime.interpreter.objects import Object
-from irnb.runtime.process import Limits, World
+from irnb.runtime.process import Fault, Limits, World
 from irnb.support.names import spell
 
 _FRAMES_SHOWN, _MEMBERS_SHOWN, _MAX_ROWS = 12, 12, 400
@@ -34,41 +40,109 @@ def _variables(frame: Frame) -> Mapping[str, Variable]:
     return {**params, **func.module.prototypes[func.name].variables}
 
 
+def _frame_of(call: Activation) -> Frame:
+    assert isinstance(call.frame, Frame)
+    return call.frame
+
+
 class Interpreted(Subject):
     def __init__(
-        self, module: Module, name: str, args: Sequence[object], world: World, output: bytearray
+        self,
+        module: Module,
+        name: str,
+        args: Sequence[object],
+        world: World,
+        output: bytearray,
+        statements: Statements,
     ) -> None:
         self.machine = machine = Interpreter(module, Limits(instructions=0), world)
         machine.stepwise = True
-        super().__init__(machine, PythonCall(machine, name, args), output)
+        super().__init__(machine, PythonCall(machine, name, args), output, statements)
+        # A global is made at its first mention. A look must not be that, or later objects would move.
+        self._globals: dict[str, int] = {}
+        for each in module.global_types:
+            if each in module.globals:
+                with suppress(Fault):
+                    self._globals[each] = machine.address_of(symbol(each))
         machine.begin(self.call.func.name, self.call.data)
         self._frame = machine.frames[-1]
-        assert machine.next_run is not None
-        self._run = machine.next_run
+        self._arrive()
+
+    def _arrive(self) -> None:
+        """Take note of the instruction that is next, and of any calls and returns on the way to it."""
+        frames, calls, run = self.machine.frames, self.stack.calls, self.machine.next_run
+        assert run is not None
+        if not calls or frames[-1] is not self._frame:
+            while calls and (len(calls) > len(frames) or calls[-1].frame is not frames[len(calls) - 1]):
+                calls.pop()
+            calls += [Activation(frame, frame.program.func.name) for frame in frames[len(calls) :]]
+        self._frame, self._run = frames[-1], run
+        self.stack.reach(self.machine.executed, run.instrs[0].id, run.instrs[0])
 
     def point(self) -> Point:
         return Point(self._frame.program.func.name, self._run.instrs[0].id)
 
-    def is_at(self, breakpoints: Set[Point]) -> bool:
+    def _is_at(self, breakpoints: Set[Point | SourceLine]) -> bool:
         name = self._frame.program.func.name
-        return any((name, instr.id) in breakpoints for instr in self._run.instrs)
+        return bool(breakpoints) and any((name, instr.id) in breakpoints for instr in self._run.instrs)
 
     def next_size(self) -> int:
         return self._run.size
 
-    def _advance(self, count: int, breakpoints: Set[Point]) -> bool:
+    def _advance(self, count: int, goal: Goal) -> bool:
         machine, stop = self.machine, self.machine.executed + count
         while machine.executed + self._run.size <= stop:
             machine.advance(self._run.size)
             if machine.next_run is None:
                 return True
-            self._frame, self._run = machine.frames[-1], machine.next_run
-            if breakpoints and self.is_at(breakpoints):
+            self._arrive()
+            if goal is not NOWHERE and self.has_reached(goal):
                 break
         return False
 
     def _returned(self) -> Datum | None:
         return self.machine.returned
+
+    # The source's variables
+
+    def function(self, call: Activation) -> Function:
+        return _frame_of(call).program.func
+
+    def read_register(self, call: Activation, reg: Reg) -> Held | None:
+        """One whose definition does not dominate the call's place may be left from an earlier iteration."""
+        frame, func = _frame_of(call), self.function(call)
+        here = next(instr for instr in func.instructions() if instr.id == call.place)
+        is_current = reg.instr is None or (
+            not isinstance(here, Phi) and ReachingValues(func).dominates(reg.instr, here)
+        )
+        if not is_current or reg not in frame.program.places:
+            return None
+        return Held(frame.values[frame.program.places[reg]], str(reg))
+
+    def address_of_local(self, call: Activation, written: Local) -> int | None:
+        frame = _frame_of(call)
+        places = (place for place, local, name, _ in frame.program.locals if name == str(written))
+        return next((pointer for place in places if isinstance(pointer := frame.values[place], int)), None)
+
+    def address_of_global(self, name: str) -> int | None:
+        return self._globals.get(name)
+
+    def extent_of(self, pointer: int) -> Extent | None:
+        try:
+            found = self.machine.object_of(pointer, "a look")
+        except Fault:
+            return None
+        is_function = found.name.removeprefix("@") in self.machine.module.functions and found.name[0] == "@"
+        return Extent(found.base, len(found.data), found.is_heap, found.name[1:] if is_function else "")
+
+    def is_dangling(self, pointer: int) -> bool:
+        return bool(pointer >> HIGH)
+
+    def peek(self, pointer: int, type_: Type) -> Datum:
+        found, offset = self.machine.locate(pointer, self.machine.layout.stored_size(type_))
+        return self._peek(found, offset, type_)
+
+    # The IR's registers and locals
 
     def _registers(self) -> tuple[Slot, ...]:
         """A register that nothing has written yet is left out."""

@@ -247,10 +247,12 @@ def test_machine_code_is_the_executables_and_knows_its_origin():
 
 def test_intervals_never_share_a_register():
     session = traced(many_values(12), [])
-    for table in pane(session, "registers", registers=5)["items"]:
+    for part in pane(session, "registers", registers=5)["items"]:
         bars, names = [], set()
-        for row in table["rows"]:
-            bars += [(bar["title"].split()[-5], bar["from"], bar["to"]) for bar in row["cells"][1]]
+        for row in (row for row in part["body"]["items"][-1]["rows"] if "key" in row):
+            bars += [
+                (re.search(r"(\w+) from", bar["title"])[1], bar["from"], bar["to"]) for bar in row["cells"][1]
+            ]
             names |= {row["key"], *row.get("links", ())}
         held = sorted(bar for bar in bars if bar[0] not in ("stack", "remat"))
         assert len(held) < len(bars)

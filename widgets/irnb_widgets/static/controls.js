@@ -56,7 +56,8 @@ function choice({ name, options, deselects }, ctx) {
   return [input, (value) => (input.selectedIndex = Math.max(0, options.findIndex(([each]) => each === value)))];
 }
 
-function toggle({ name }, ctx) {
-  const input = h("input", { type: "checkbox", onchange: () => ctx.set({ [name]: input.checked }) });
+// Switching it on also `sets` further state.
+function toggle({ name, sets }, ctx) {
+  const input = h("input", { type: "checkbox", onchange: () => ctx.set({ [name]: input.checked, ...(input.checked && sets) }) });
   return [input, (value) => (input.checked = Boolean(value))];
 }

@@ -41,7 +41,7 @@ _DECLARE = re.compile(
 )
 _ATTACHMENT = re.compile(r"!dbg (!\d+)")
 _LOCATION = re.compile(
-    r"^(!\d++) = (?:distinct )?+!DILocation\(line: (\d+), column: (\d+), scope: (!\d+)\)", re.M
+    r"^(!\d++) = (?:distinct )?+!DILocation\(line: (\d+), column: (\d+), scope: (!\d+)", re.M
 )
 _PROPERTY = re.compile(r'(\w+): ("[^"]*"|!\{[^}]*\}|[^,)]*)')
 _ITEM = re.compile(r"!\d+|null")

@@ -20,6 +20,7 @@ from irnb.frontend.llvm.reader.state import Reader
 from irnb.frontend.llvm.reader.symbols import KEYWORDS, expect_end, expect_one_line, read_global, read_header
 from irnb.frontend.llvm.vocabulary import is_harmless_flag
 from irnb.frontend.toolchain import abi_of, toolchain_for
+from irnb.ir import ops
 from irnb.ir.checks import verifier
 from irnb.ir.imported import Imported, ImportedText
 from irnb.ir.module import Module
@@ -134,5 +135,9 @@ def _read_body(reader: Reader, definition: Definition) -> dict[str, str]:
     expect_end(reader)
     if not reader.has_source_types:
         return {}
-    held = {name: str(value) for name, value in body.values.items() if isinstance(value, Local)}
+    held = {
+        name: str(value)
+        for name, value in body.values.items()
+        if isinstance(value, Local) or (value.instr and value.instr.op is ops.ALLOCA)
+    }
     return held | {each.name: str(each.reg) for each in definition.parameters}
