@@ -1,10 +1,12 @@
 """How soon a cell's view is visible in real JupyterLab, how much it saves, and whether it leaks.
 
-    python -m benchmarks.explorer
+    python -m benchmarks.explorer [--folder DIR]
 
-It needs Chromium and the test extra. Times are wall-clock, so run it on a quiet machine.
+It needs Chromium and the test extra. Lua's sources are fetched as in `benchmarks.projects`, and stay
+in DIR for the next run. Times are wall-clock, so run it on a quiet machine.
 """
 
+import argparse
 import json
 import statistics
 import sys
@@ -14,16 +16,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from benchmarks.projects import LUA, NOT_IN_LUA, sources
 from tests.notebook.harness import Lab, Notebook
+from tests.notebook.locators import click_row
 from tests.notebook.programs import chain_of_loops
 
-# From the command that runs the cell to the frame after the live view has rows and a graph in it.
+# From the command that runs the cell to the frame after the live view has a graph in it, or its source.
 TIME_CELL = """
 book.activeCellIndex = argument;
 const old = book.activeCell.node.querySelector(".irnb-live .irnb"), start = performance.now();
 const frame = () => new Promise(requestAnimationFrame);
 const running = app.commands.execute("notebook:run-cell");
-const isShown = (view) => view && view !== old && view.querySelector(".irnb-node");
+const isShown = (view) => view && view !== old && view.querySelector('.irnb-node, [aria-label="source"]');
 while (!isShown(book.activeCell.node.querySelector(".irnb-live .irnb"))) await frame();
 await frame();
 const seconds = (performance.now() - start) / 1000;
@@ -75,6 +79,26 @@ compiling = time.perf_counter() - start"""
     print(f"  the diff of a pass: {time.perf_counter() - start:.2f} s")
 
 
+def large_module(notebook: Notebook, paths: list[Path], function: str, line: str) -> None:
+    """`line` is the text of one in `function`, whose history is asked for."""
+    setup = f"import irnb; trace = irnb.trace(irnb.load({list(map(str, paths))!r}, cflags=['-std=c99']))"
+    notebook.python(f"exec({setup!r}, globals())")
+    size, count = notebook.python("[trace.original.size(), len(list(trace.original))]")
+    index = notebook.add("irnb.show(trace, view='source,ir,history')")
+    print(f"irnb.show of an O2 trace, {size:,} instructions in {count:,} functions")
+    print(f"  visible: {seconds_until_visible(notebook, index):.2f} s")
+    view, start = notebook.cell(index).locator(".irnb-live .irnb"), time.perf_counter()
+    view.get_by_label("function", exact=True).click()
+    view.get_by_role("grid", name="functions").wait_for()
+    notebook.page.keyboard.type(f"@{function}\n")
+    view.get_by_role("grid", name="instructions").get_by_text(f"@{function}").first.wait_for()
+    print(f"  finding and opening {function}: {time.perf_counter() - start:.2f} s")
+    start = time.perf_counter()
+    click_row(view.get_by_role("grid", name="source"), line)
+    view.get_by_role("grid", name="history").wait_for()
+    print(f"  the first history of a line: {time.perf_counter() - start:.2f} s")
+
+
 def reruns(notebook: Notebook, count: int = 200) -> None:
     index = notebook.add("%%ir -O1 --target interp\n" + chain_of_loops(1, 1))
     notebook.python("exec('import gc, psutil, ipywidgets', globals())")
@@ -99,6 +123,9 @@ def kilobytes(data: object) -> int:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--folder", type=Path)
+    cache = parser.parse_args().folder
     with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
         notebook = lab.notebook
         small_cell(lab, notebook)
@@ -106,6 +133,10 @@ def main() -> None:
         reruns(notebook)
         notebook.reset()
         large_function(notebook)
+        notebook.reset()
+        lua = sources(cache or Path(folder), *LUA, "lua")
+        paths = [path.resolve() for path in sorted(lua.glob("*.c")) if path.name not in NOT_IN_LUA]
+        large_module(notebook, paths, "luaS_hashlongstr", "ts->hash = luaS_hash")
         assert notebook.complaints == [], notebook.complaints
 
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from irnb.driver.back_end_trace import rows_for
 from irnb.driver.rows import BackEndPass
+from irnb.driver.trace import Snapshot
 from irnb.notebook.explorer.edits import edits_of
 from irnb.notebook.explorer.phases import back_end_phase, pass_phases
 from irnb.notebook.explorer.session import Session, Verdict
@@ -44,7 +45,11 @@ def pass_stops(session: Session, name: str) -> list[Spec]:
 
 
 def back_end_rows(session: Session, options: Spec) -> list[BackEndPass]:
-    return rows_for(session.back_end_target(options)) if session.back_ends else []
+    if not session.back_ends:
+        return []
+    # The module's declarations say which steps of the user's own its back end has.
+    result = session.trace.passes[-1].result if session.trace.passes else session.trace.original
+    return rows_for(session.back_end_target(options), result.rest if isinstance(result, Snapshot) else result)
 
 
 def _back_end_stops(session: Session, name: str, options: Spec) -> list[Spec]:

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 import irnb
 from tests.notebook.harness import Notebook, program
-from tests.notebook.locators import LIT, node, open_pane, pane, row, step_name, until
-from tests.notebook.programs import HOSTILE, WITH_HOSTILE_NAMES
+from tests.notebook.locators import LIT, click_row, node, open_pane, pane, row, step_name, until
+from tests.notebook.programs import HOSTILE, PARTICLES, WITH_HOSTILE_NAMES
 
 GCD = program("gcd.ir")
 
@@ -28,6 +28,13 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     expect(open_pane(view, "Dominators")).to_contain_text("frontier")
     until(lambda: notebook._script(f"return {saved}") > size)
     notebook.view("%%ir -O0\n" + WITH_HOSTILE_NAMES)
+    own = notebook.view("%%c --target x86_64 --registers 9\n" + PARTICLES)
+    click_row(pane(own, "Source"), "record(&stats")
+    expect(pane(own, "History")).to_contain_text("marked noinline")
+    own.get_by_label("profile").check()
+    open_pane(own, "Assembly").get_by_label("registers").select_option("6")
+    html = "book.model.cells.get(2).outputs.get(0).data['text/html']"
+    until(lambda: notebook._script(f"""return {html}.includes('"registers":6')"""))
     notebook.command("docmanager:save")
     book = nbformat.read(lab.files / "shared.ipynb", 4)
     nbformat.write(book, lab.files / "trusted.ipynb")
@@ -50,12 +57,24 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     open_pane(view, "Sea")
     check_interactive(view)
     expect(pane(reopened.cell(1), "Output")).to_contain_text(HOSTILE)
+    own = reopened.cell(2).locator("[data-irnb-saved] .irnb")
+    expect(own.get_by_label("profile")).to_be_checked()
+    expect(pane(own, "Assembly").get_by_label("registers")).to_have_value("6")
+    expect(pane(own, "History")).to_contain_text("marked noinline")
+    expect(own.get_by_label("inline", exact=True)).to_be_disabled()  # no profile was made of that step
+    own.get_by_label("profile").uncheck()
+    open_pane(own, "Assembly")
+    offered = own.locator(".irnb-stop:enabled:not(.irnb-idle)")
+    assert offered.count() > 10
+    for stop in offered.all():
+        stop.click()
+        expect(own.get_by_role("grid", name="instructions")).to_be_visible()
     page.wait_for_timeout(2500)  # ipywidgets looks for a widget for two seconds before it complains
     expect(page.get_by_text("model not found")).to_have_count(0)
 
     reopened.command("docmanager:open", path="untrusted.ipynb")
     still = reopened.cell(0).locator(".jp-OutputArea")
-    expect(still.locator("img")).to_be_visible()
+    expect(still.locator("img").first).to_be_visible()
     expect(still.locator("pre").first).to_contain_text("idiv")
     expect(still).not_to_contain_text("modules")
     assert page.evaluate("window.hacked") is None
