@@ -136,7 +136,7 @@ def main() -> None:
         notebook.reset()
         lua = sources(cache or Path(folder), *LUA, "lua")
         paths = [path.resolve() for path in sorted(lua.glob("*.c")) if path.name not in NOT_IN_LUA]
-        large_module(notebook, paths, "luaS_hashlongstr", "ts->hash = luaS_hash")
+        large_module(notebook, paths, "luaS_hashlongstr", "ts->hash = luaS_hash(")
         assert notebook.complaints == [], notebook.complaints
 
 

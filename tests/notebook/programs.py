@@ -1,5 +1,8 @@
 """Programs that several tests of the views use."""
 
+from pathlib import Path
+
+PARTICLES = (Path(__file__).parent / "explorer" / "particles.c").read_text()
 HOSTILE = "<script>window.hacked=1</script><img src=x onerror=\"window.hacked=1\">$x$ & 'q'"
 HOSTILE_QUOTED = HOSTILE.replace('"', '\\"')
 

@@ -140,3 +140,14 @@ def test_literals_of_the_source_and_what_is_left_in_the_arguments(shell):
     wrong = "%%place\nstruct V { x: i32 }\nfn f(v: V) -> V { v }\n// run: f(V { x: 1 }) == V { "
     assert "expected { x: 2 }" in shell.error(wrong + "x: 2 }")
     assert "expected { z: 1 }" in shell.error(wrong + "z: 1 }")
+
+
+def test_a_c_cell_runs_its_main_and_survives_what_that_does(shell):
+    magic = "%%c m -O0 --target x86_64 --view ir\n#include <stdio.h>\n"
+    assert "hello 42" in shell.text(magic + 'int main(void) { printf("hello %d", 6 * 7); }')
+    trapping = magic + "int main(int argc, char **argv) { return 1 / (argc - 1); }"
+    for cell, reason in {trapping: "by zero", magic + "int g(void); int main(void) { return g(); }": "@g"}.items():
+        del shell.variables["m"]
+        assert reason in shell.text(cell).split("\n")[0]
+        assert "main" in shell.variables["m"]
+    assert "by zero" in shell.error(trapping + "\n// run: main()")
