@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from irnb.support.collector import collector_paused
 from irnb.support.diagnostics import Error
 
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ def show(
     and debug, and `dir` the folder in which it finds its files, which it leaves as they are.
     Each of `columns` maps a function to facts by instruction, register or block.
     """
-    from irnb.notebook.dispatch import view_of
+    with collector_paused():  # the first import makes many objects, and a large trace may be in memory
+        from irnb.notebook.dispatch import view_of
 
-    return view_of(subject, other, view, run, columns or {}, dir)
+        return view_of(subject, other, view, run, columns or {}, dir)
 
 
 def cfg(func: Function) -> nx.DiGraph[str]:

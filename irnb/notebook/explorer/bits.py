@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 
+from irnb.driver.trace import Snapshot
 from irnb.frontend.runs import RunLine
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
@@ -35,8 +36,15 @@ _MAX_SHOWN = 40
 
 
 def has_bytes(session: Session) -> bool:
-    ends = (session.trace.original, session.trace.module)
-    return any(_is_shown(instr) for module in ends for func in module for instr in func.instructions())
+    """The result is not thawed for this, which would take long for a large module."""
+    written, result = (
+        session.trace.original,
+        session.trace.passes[-1].result if session.trace.passes else None,
+    )
+    frozen = result.functions.values() if isinstance(result, Snapshot) else ()
+    if any(isinstance(type_, ByteType) for func in frozen for type_, _ in func.content.registers):
+        return True
+    return any(_is_shown(instr) for func in written for instr in func.instructions())
 
 
 def bits_pane(session: Session) -> Pane:

@@ -297,7 +297,7 @@ def test_a_small_table_wraps_what_does_not_fit_and_fills_its_pane(notebook):
     inner, outer = table.bounding_box(), pane(view, "IR").bounding_box()
     assert inner["y"] + inner["height"] == pytest.approx(outer["y"] + outer["height"], abs=1)
     table.press("End")
-    expect(row(table, "ret")).to_be_in_viewport(ratio=0.9)
+    expect(table.locator(".irnb-rows .irnb-row").last).to_be_in_viewport(ratio=0.9)
 
 
 def test_the_toolkit_stands_alone(notebook):

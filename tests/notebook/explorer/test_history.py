@@ -14,7 +14,7 @@ from irnb.notebook.explorer.history_pane import SUBJECT
 from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.phases import pass_phases
 from irnb.notebook.explorer.session import Session
-from irnb_widgets import stills
+from irnb_widgets import lifetime, stills
 from tests.notebook.harness import ROOT, program
 
 PARTICLES = Path(__file__).with_name("particles.c")
@@ -181,3 +181,16 @@ def test_pipelines_are_named():
     assert pipeline_name([*irnb.pipeline("O1"), "mine"]) == "O1 with mine"
     assert pipeline_name([each for each in o2 if each != "vectorize"]) == "O2 without vectorize"
     assert pipeline_name(["ssa", "fold"]) == "ssa, fold"
+
+
+def test_a_new_run_keeps_the_users_choices_unless_the_cell_now_says_otherwise(shell):
+    def run(options):
+        shell.run(f"%%ir -O1 {options}\n{program('gcd.ir')}", cell_id="one").raise_error()
+        return lifetime._SHELLS[shell.ipython].latest["one"][0]
+
+    view, chosen = run(""), {"panes": ["ir", "dom"], "profile": True, "registers": 6, "step": 1}
+    view.state = view.state | chosen
+    assert run("").state.items() >= chosen.items()
+    assert (
+        run("--view cfg --registers 8").state.items() >= (chosen | {"panes": ["cfg"], "registers": 8}).items()
+    )

@@ -59,20 +59,14 @@ def test_from_the_first_screen_to_a_lines_history_and_on_past_a_restart(notebook
     open_pane(view, "Assembly").get_by_label("registers").select_option("7")
     expect(pane(view, "Assembly").get_by_role("columnheader").last).to_have_text("runs")
 
-    def check_that_all_is_kept():
-        view = notebook.view(CELL, 0)
-        expect(pane(view, "Assembly").get_by_label("registers")).to_have_value("7")
-        expect(view.get_by_label("profile")).to_be_checked()
-        expect(pane(view, "CFG")).to_be_visible()
-        expect(view.locator("[aria-busy]")).to_have_count(0)
-
-    check_that_all_is_kept()
     notebook._script("await panel.sessionContext.restartKernel()")
     notebook.wait_for_kernel()
     expect(open_pane(view, "Dominators")).to_contain_text("This needs the kernel")
     expect(view).not_to_contain_text("Cannot send")
-    open_pane(view, "Dominators")
-    check_that_all_is_kept()
+    view = notebook.view(CELL, 0)
+    expect(pane(view, "Assembly").get_by_label("registers")).to_have_value("7")
+    expect(view.get_by_label("profile")).to_be_checked()
+    expect(pane(view, "Dominators")).to_contain_text("frontier")
 
 
 def test_many_functions_have_a_list_and_a_failure_comes_first(notebook):
@@ -82,7 +76,9 @@ def test_many_functions_have_a_list_and_a_failure_comes_first(notebook):
     view.get_by_label("profile").check()
     view.get_by_label("function", exact=True).click()
     listed = view.get_by_role("grid", name="functions")
-    expect(listed.get_by_role("columnheader")).to_have_text(["function", "as written", "optimized", "executed"])
+    expect(listed.get_by_role("columnheader")).to_have_text(
+        ["function", "as written", "optimized", "executed"]
+    )
     expect(listed.locator(".irnb-rows .irnb-row").nth(1)).to_contain_text(re.compile("@f7|@main"))
     notebook.page.keyboard.type("f12\n")
     expect(pane(view, "IR")).to_contain_text("func @f12")

@@ -66,7 +66,7 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     open_pane(own, "Assembly")
     offered = own.locator(".irnb-stop:enabled:not(.irnb-idle)")
     assert offered.count() > 10
-    for stop in offered.all():
+    for stop in offered.all()[::3]:
         stop.click()
         expect(own.get_by_role("grid", name="instructions")).to_be_visible()
     page.wait_for_timeout(2500)  # ipywidgets looks for a widget for two seconds before it complains

@@ -146,7 +146,10 @@ def test_a_c_cell_runs_its_main_and_survives_what_that_does(shell):
     magic = "%%c m -O0 --target x86_64 --view ir\n#include <stdio.h>\n"
     assert "hello 42" in shell.text(magic + 'int main(void) { printf("hello %d", 6 * 7); }')
     trapping = magic + "int main(int argc, char **argv) { return 1 / (argc - 1); }"
-    for cell, reason in {trapping: "by zero", magic + "int g(void); int main(void) { return g(); }": "@g"}.items():
+    for cell, reason in {
+        trapping: "by zero",
+        magic + "int g(void); int main(void) { return g(); }": "@g",
+    }.items():
         del shell.variables["m"]
         assert reason in shell.text(cell).split("\n")[0]
         assert "main" in shell.variables["m"]
