@@ -30,6 +30,7 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.guided
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.starting
 	$(BIN)/python -m benchmarks.running

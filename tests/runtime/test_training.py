@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import irnb
+from irnb.analysis.frequency import run_count
 from irnb.research.generator import ENTRY, generate
 from irnb.runtime.profile import profile as interpreted
 
@@ -108,3 +109,50 @@ def test_a_stale_profile_is_an_error(jumpy):
         irnb.compile(irnb.optimize(module, "O1", profile=profile), profile=profile)
     with pytest.raises(irnb.Error, match="expected a profile"):
         irnb.optimize(module, profile={})
+
+
+LOOPS = """
+int a[1000], b[1000];
+int f(const unsigned char *code, int n) {
+    static void *const labels[] = {&&scale, &&chain, &&done};
+    int sum = 1;
+    goto *labels[*code++];
+scale:
+    for (int i = 0; i < n; i++) a[i] = b[i] * 3;
+    goto *labels[*code++];
+chain:
+    for (int i = 0; i < n; i++) sum = sum * 31 + a[i];
+    goto *labels[*code++];
+done:
+    return sum;
+}
+"""
+
+
+def test_the_weights_still_tell_the_work_after_dispatch_vectorizing_and_unrolling():
+    module, args = irnb.parse(LOOPS, "c"), (bytes([0, 1, 1, 1] * 5 + [2]), 803)
+    trace = irnb.trace(module, profile=irnb.profile(module, "f", *args))
+    assert {"dispatch", "vectorize", "unroll-partly"} <= {step.name for step in trace.steps if step.edits}
+    func, counted = trace.module["f"], irnb.profile(trace.module, "f", *args).blocks["f"]
+    busy = [block for block in func.blocks if counted[block.name] >= 100]
+    assert busy
+    for block in busy:
+        assert run_count(block) == pytest.approx(counted[block.name], rel=0.2)
+
+
+def test_the_values_of_the_side_that_seldom_runs_are_spilled():
+    def side(x, y, z):
+        return f"{{ {x} += {y} ^ i; {y} += {z} * {x}; {z} ^= {x} >> 3; }}"
+
+    source = f"""unsigned f(int n, int limit) {{
+        unsigned a = 1, b = 2, c = 3, d = 4, e = 5, g = 6;
+        for (int i = 0; i < n; i++) if (i < limit) {side(*"abc")} else {side(*"deg")}
+        return a + b + c + d + e + g;
+    }}"""
+    module = irnb.optimize(irnb.parse(source, "c", target="aarch64"), "O1")
+    first, second = (
+        irnb.compile(module, "aarch64", registers=7, profile=irnb.profile(module, "f", 100, limit))
+        for limit in (99, 1)
+    )
+    for better, worse, limit in ((first, second, 495), (second, first, 5)):
+        assert better.run("f", 500, limit).instructions < 0.8 * worse.run("f", 500, limit).instructions

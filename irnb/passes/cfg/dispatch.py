@@ -11,6 +11,8 @@ Ertl and Gregg, "The Structure and Performance of Efficient Interpreters", descr
 
 from __future__ import annotations
 
+from collections import Counter
+
 from irnb.analysis.addresses import span_at
 from irnb.analysis.known_bits import KnownBitsAnalysis
 from irnb.ir import ops
@@ -37,7 +39,7 @@ def _simplify(switch: Terminator, log: Log) -> None:
     block, entry = switch.parent, switch.args[0].instr
     if entry is not None and entry.op is ops.PTRTOINT and entry.type is switch.func.module.layout.intptr:
         entry = entry.args[0].instr
-    if entry is None or switch.weights:
+    if entry is None:
         return
     loads = [entry.input(pred).instr for pred in entry.parent.preds] if isinstance(entry, Phi) else [entry]
     lookups = [found for load in loads if load is not None and (found := _lookup(load)) is not None]
@@ -52,11 +54,19 @@ def _simplify(switch: Terminator, log: Log) -> None:
     by_entry = dict(zip(switch.cases, switch.targets[1:], strict=True))
     cases = [(n, by_entry[bits]) for n, bits in enumerate(entries) if bits in by_entry]
     before = block.succs
-    Cursor(switch).switch(index, switch.targets[0], cases)
+    Cursor(switch).switch(index, switch.targets[0], cases, _weights(switch, entries))
     switch.erase()
     for succ in before:
         for phi in succ.phis if block not in succ.preds else ():
             phi.remove_input(block)
+
+
+def _weights(switch: Terminator, entries: list[int]) -> list[int]:
+    """Those of the new switch. The indices that have the same entry share its weight."""
+    if not switch.weights:
+        return []
+    by_entry, sharing = dict(zip(switch.cases, switch.weights[1:], strict=True)), Counter(entries)
+    return [switch.weights[0], *(-(-by_entry[bits] // sharing[bits]) for bits in entries if bits in by_entry)]
 
 
 def _lookup(load: Instr) -> tuple[str, Value] | None:

@@ -15,7 +15,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from irnb.analysis.evolution import Evolution
-from irnb.analysis.frequency import Heat, cold_blocks, heat, probabilities
+from irnb.analysis.frequency import Heat, as_weights, cold_blocks, heat, probabilities
 from irnb.analysis.induction import entry_and_latch, is_invariant
 from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir import ops
@@ -186,9 +186,12 @@ def _unroll(plan: _Plan, clones: dict[Reg, dict[Block, Value]]) -> None:
     if _may_wrap(counter):
         is_enough = at.value(ops.AND, is_enough, at.value(counter.order, limit, counter.bound), name="enough")
     guard.terminator.erase()
-    Cursor(guard, branch.location).branch(is_enough, body, header)
+    trips = 1 / probabilities(header)[exit_] if branch.weights else 0  # as counted, if they were
+    enough = as_weights([trips, plan.factor / 2]) if trips else ()
+    again = as_weights([max(trips / plan.factor - 1, 0), 1]) if trips else ()
+    Cursor(guard, branch.location).branch(is_enough, body, header, weights=enough)
     at = Cursor(body, branch.location)
-    at.branch(at.value(counter.order, values[counter.phi.input(header)], limit), body, after)
+    at.branch(at.value(counter.order, values[counter.phi.input(header)], limit), body, after, weights=again)
     at = Cursor(after, branch.location)
     if plan.is_exact:
         at.jump(exit_)
