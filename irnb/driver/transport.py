@@ -14,11 +14,13 @@ from operator import attrgetter, getitem
 from typing import Final, TypeAlias
 
 from irnb.codegen.emit.lines import Line
+from irnb.codegen.lower.calls import StackArgument
 from irnb.driver.frozen import Content, Frozen, Key, Locations, freeze, thaw
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.layout import Layout
 from irnb.ir.module import Module
+from irnb.ir.values import Local
 from irnb.support.diagnostics import Location
 
 LINE_FIELDS: Final = attrgetter(*(field.name for field in fields(Line)))
@@ -52,6 +54,8 @@ def pack(result: object, locations: Sequence[Location | None]) -> bytes:
         Location: lambda location: (getitem, (_SharedLocations, numbers[location])),
         Frozen: lambda frozen: (_frozen, (frozen.content, frozen.locations)),
         Line: lambda line: (Line, LINE_FIELDS(line)),
+        # It is not among its function's locals, and only its name is ever shown.
+        StackArgument: lambda address: (Local, (address.name, address.content)),
         Function: function,
         **dict.fromkeys([Instr, *Instr.__subclasses__()], instruction),
     }

@@ -71,6 +71,29 @@ def test_a_trap_in_a_helpers_function_has_its_line(received, monkeypatch):
             executable.run(f"f{n}", 0)
 
 
+@pytest.mark.parametrize("target", ["x86_64", "aarch64", "x86"])
+def test_every_kind_of_lowered_code_comes_back_whole(target, received, monkeypatch):
+    source = """
+    #include <stdarg.h>
+    typedef struct { long a[9]; } Big;
+    typedef int Lanes __attribute__((vector_size(16)));
+    _Thread_local int own;
+    #define KINDS(n) \\
+      long sum##n(int count, ...) { va_list v; va_start(v, count); return va_arg(v, long) + own; } \\
+      Big pass##n(Big b, int i) { char room[i]; room[0] = i; b.a[i] = sum##n(1, b, room); return b; } \\
+      long long many##n(int i, long long k, int *p) { Lanes v = {i, 2, 3, 4}; *(Lanes *)p *= v; \\
+        switch (i) { case 1: return k / i; case 2: return 5; case 3: return k << i; case 4: return 9; } \\
+        return sum##n(9, 1, 2, 3, 4, 5, 6, 7, 8, 9); }
+    KINDS(1) KINDS(2)
+    """
+    module, listings = irnb.parse(source, "c", target=target), []
+    for jobs in ("1", "6"):
+        monkeypatch.setenv("IRNB_JOBS", jobs)
+        listings.append(irnb.compile(module, target).asm)
+    assert len(received) == 5 and None not in received
+    assert listings[0] == listings[1]
+
+
 def test_a_wrong_number_of_jobs_is_refused(module, received, monkeypatch):
     monkeypatch.setenv("IRNB_JOBS", "many")
     with pytest.raises(irnb.Error, match="IRNB_JOBS"):
