@@ -21,10 +21,8 @@ def rows(kernel: Kernel) -> Iterator[Sequence[object]]:
             start = time.perf_counter()
             reply = kernel.client.get_shell_msg(timeout=60)
             seconds.append(time.perf_counter() - start)
-            if (reply["parent_header"]["msg_id"], reply["content"].get("ename")) != (
-                request,
-                "KeyboardInterrupt",
-            ):
+            raised = None if work == "a study" else "KeyboardInterrupt"  # a study gives what it has
+            if (reply["parent_header"]["msg_id"], reply["content"].get("ename")) != (request, raised):
                 raise SystemExit(f"{work} was not interrupted: {reply['content']}")
         yield work, max(seconds)
 

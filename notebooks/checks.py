@@ -355,6 +355,8 @@ def store_forwarding(yours: object) -> str:
             f"with `{between.replace(chr(10), '; ')}` between the store and the load, it is {verdict}",
         )
     report = irnb.fuzz(yours, 30, progress=False)
+    if report.interrupted:
+        raise KeyboardInterrupt
     _require(not report.failures, repr(report))
     return "The built-in pass `forward` forgets less, because it asks the alias analysis."
 
@@ -363,7 +365,11 @@ def store_forwarding(yours: object) -> str:
 
 
 def _ratio(programs: object, baseline: object, passes: object) -> float:
-    report = irnb.compare(programs, {"baseline": baseline, "yours": passes}, "x86_64", progress=False)
+    report = irnb.compare(
+        programs, {"baseline": baseline, "yours": passes}, "x86_64", repeats=1, progress=False
+    )
+    if report.interrupted:
+        raise KeyboardInterrupt
     for row in report.failures:
         raise NotYetError(f"{row.program}: {row.error}")
     return report.geomean()["yours", "x86_64"]

@@ -18,7 +18,10 @@ def test_the_kernel_survives_an_interrupt(kernel, work):
     request, started = interrupt(kernel, work)
     reply = kernel.client.get_shell_msg(timeout=60)
     assert reply["parent_header"]["msg_id"] == request
-    assert reply["content"]["ename"] == "KeyboardInterrupt"
+    if work == "a study":  # it gives what it has
+        assert reply["content"]["status"] == "ok" and kernel.value("_.interrupted") == "True"
+    else:
+        assert reply["content"]["ename"] == "KeyboardInterrupt"
     assert kernel.value("irnb.run(m, 'gcd', 48, 18, target='aarch64').value") == "6"
     assert kernel.value("import gc; gc.isenabled()") == "True"
     assert [child for child in started if child.is_running()] + children(process_of(kernel)) == []

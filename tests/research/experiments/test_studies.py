@@ -55,7 +55,7 @@ def test_the_shipped_programs_state_the_right_results():
 
 
 def test_compare_tabulates_what_run_and_compile_give(here, tmp_path):
-    report = irnb.compare(["sieve", "crc"], ["O0", ["O1", "dce"]], **here)
+    report = irnb.compare(["sieve", "crc"], ["O0", ["O1", "dce"]], repeats=1, **here)
     assert len(report.rows) == 8 and not report.failures
     module = irnb.optimize(irnb.parse(workloads(["sieve"])[0].source.text), "O1,dce")
     row = next(r for r in report.rows if (r.program, r.pipeline, r.target) == ("sieve", "O1,dce", "aarch64"))
@@ -255,7 +255,7 @@ def test_a_project_gets_its_arguments_input_and_files(here, tmp_path):
                 instr.substitute(irnb.ir.const(instr.type, 7), irnb.ir.const(instr.type, 8))
 
     programs = {"short": program("a", ""), "file": program("a" * 50, ""), "typed": program("a", "b" * 50)}
-    rows = irnb.compare(programs, {"O2": "O2", "spoilt": [spoil]}, "aarch64", **here).rows
+    rows = irnb.compare(programs, {"O2": "O2", "spoilt": [spoil]}, "aarch64", repeats=1, **here).rows
     short, file, typed = (row.instructions for row in rows if row.pipeline == "O2")
     assert short + 100 < min(file, typed)
     assert ["wrong result" in row.error for row in rows if row.pipeline == "spoilt"] == [True] * 3
