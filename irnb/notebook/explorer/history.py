@@ -25,7 +25,8 @@ _VERBS: Final = {
     **dict.fromkeys(["fold", "sccp", "ranges"], "folded"),
     **dict.fromkeys(["inline", "unfold"], "inlined"),
     **dict.fromkeys(["vectorize", "slp"], "vectorized"),
-    "unroll": "unrolled",
+    **dict.fromkeys(["unroll", "unroll-partly"], "unrolled"),
+    "unswitch": "unswitched",
     "rotate": "rotated",
     "promote": "promoted",
 }
@@ -88,7 +89,7 @@ class _Step:
 
     def events(self) -> list[Event]:
         if self.session.function(self.name, self.step) is None:
-            reasons = [edit.change.reason for edit in self.edits] or [self.row.help]
+            reasons = [edit.change.reason for edit in self.edits if edit.subject is None] or [self.row.help]
             self._add("removed", f"the whole function is removed: {reasons[0]}", self.was)
             return list(self.found.values())
         for edit in self.edits:
@@ -200,7 +201,9 @@ class _Step:
         elif fresh and (event := next((each for each in self.found.values() if each.done), None)):
             event.after += fresh
         elif fresh:
-            self._add("added", about, [], fresh)
+            known = {(instr.location, instr.op) for instr in self.was}
+            are_copies = not self.was or all((instr.location, instr.op) in known for instr in fresh)
+            self._add("copied" if are_copies else "added", about, [], fresh)
         told = {instr.id for event in self.found.values() for instr in event.before if event.done}
         for old in self.was:
             new = self.new.get(old.id)

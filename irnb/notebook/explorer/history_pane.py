@@ -30,8 +30,8 @@ _MAX_REASONS = 4
 
 def history_pane(scene: Scene) -> Spec:
     """The answer depends on the function only through its file, so a saved view holds each answer once."""
-    func = scene.session.function(scene.name, 0)
-    return request_in(func.location.source.name if func and func.location else "")
+    func = scene.session.first_version(scene.name)
+    return request_in(func.location.source.name if func.location else "")
 
 
 def request_in(file: str) -> Spec:
@@ -103,9 +103,8 @@ def _quoted(mark: str, instrs: list[Instr]) -> list[str]:
 
 def _going_to(session: Session, subject: Subject, name: str, step: int, key: str) -> Spec:
     """A line has another key in a function of another file."""
-    func = session.function(name, 0)
-    if subject.location is not None and func is not None:
-        key = keys.of_location(subject.location, func)
+    if subject.location is not None:
+        key = keys.of_location(subject.location, session.first_version(name))
     return {"function": name, "step": step, "select": key}
 
 

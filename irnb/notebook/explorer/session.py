@@ -153,6 +153,10 @@ class Session:
         func = self.module(step).functions.get(name)
         return None if func is None or func.is_external else func
 
+    def first_version(self, name: str) -> Function:
+        """As written, or as the pass that made it left it."""
+        return next(filter(None, (self.function(name, step) for step in range(self.last + 1))))
+
     def changes(self, name: str, step: int) -> list[Change]:
         if not 0 < step <= len(self.trace.passes):
             return []
@@ -263,8 +267,8 @@ class Scene:
 
     @property
     def source(self) -> Source | None:
-        found = (self.session.function(self.name, step) for step in (0, self.step))
-        return next((f.location.source for f in found if f and f.location and f.location.source.text), None)
+        at = self.session.first_version(self.name).location
+        return at.source if at and at.source.text else None
 
     @property
     def registers(self) -> int | None:

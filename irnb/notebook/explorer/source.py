@@ -49,7 +49,8 @@ def source_table(scene: Scene) -> Spec:
     ]
     if runs:
         columns.append(specs.column("runs", "number"))
-    first = min((number for number, func in owners.items() if func.name == scene.name), default=0)
+    head = session.first_version(scene.name).location
+    first = head.line if head else 0
     start = next((n for n, row in enumerate(rows) if row["key"] == keys.of_line(first)), 0)
     return specs.table(columns, rows, label="source", subject=source.name) | {"start": start}
 

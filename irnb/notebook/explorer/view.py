@@ -124,6 +124,9 @@ class Explorer(View):
 
 
 def first_function(session: Session) -> str:
-    """The one that is run first, or else the first that the passes leave."""
-    names, left = [*(run.name for run in session.runs), *session.functions], session.sizes(session.last)
+    """The one that is run first, or else `main`, or else the first that the passes leave."""
+    names, left = (
+        [*(run.name for run in session.runs), "main", *session.functions],
+        session.sizes(session.last),
+    )
     return next((name for name in names if name in left), session.functions[0])
