@@ -25,6 +25,7 @@ from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.values import Reg
 from irnb.passes.base import Log
+from irnb.passes.calls.inline_cost import FREE, size_at
 from irnb.passes.options import with_options
 from irnb.passes.policies import Policy
 
@@ -36,11 +37,11 @@ _HOT = 300
 _HOT_CALLER = 3  # how many times larger than others a caller may grow, by its hot calls
 _RARE = 0.02  # of the caller's entries
 _PER_KNOWN_ARGUMENT = 4
+_MAX_SHRINKING = 6  # how many times too large a callee may be, for a closer look at what would remain
 _CALLED_ONCE = 600
 _MAX_CALLER_SIZE = 4000
 _MAX_STACK = 1024  # bytes that a callee may add to a frame, which may be a recursive one
 _RECURSIVE = "the callee calls itself"
-_FREE = (ops.PHI, ops.JMP, ops.RET, ops.COPY, ops.TRUNC, ops.UNREACHABLE, ops.ASSUME)
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,7 +182,8 @@ def _sites(func: Function) -> list[_Site]:
             known = sum(not isinstance(arg, Reg) for arg in given)
             loops = depth[block.id] + 1 if is_recursive else depth[block.id]
             own = heat(block)
-            is_cold = own is Heat.COLD or (block in cold and own is not Heat.HOT)
+            # Another input may run what the profile never saw, so only a hint makes a call cold.
+            is_cold = own is not Heat.HOT and (block in cold or (own is Heat.COLD and func.counts is None))
             sites.append(
                 _Site(call, callee, len(given), known, loops, is_cold, own, run_count(block), _is_rare(block))
             )
@@ -201,7 +203,7 @@ def _is_rare(block: Block) -> bool:
 def _summary(func: Function) -> _Summary:
     instrs = list(func.instructions())
     obstacle = _RECURSIVE if func.name in callees_of(func) else obstacle_to_copying(func)
-    size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in _FREE for instr in instrs)
+    size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in FREE for instr in instrs)
     size = max(size, len(func.blocks) // 2)  # jumps are free only once simplify-cfg has run
     return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), obstacle)
 
@@ -228,7 +230,7 @@ def _decide(
         return False, f"the caller would grow past {max_size} instructions"
     if site.heat is Heat.HOT and growth <= _HOT + limits.threshold - _SMALL:
         return True, f"the call is hot: it ran {site.count:,} times"
-    if site.is_rare:  # which keeps the caller small enough to be inlined itself
+    if site.is_rare and growth > limits.threshold and caller_size <= _HOT:  # so the caller can be inlined
         return False, "the call is on a path that rarely runs"
     if is_last_use and growth <= limits.called_once:
         return True, "the callee is used nowhere else"
@@ -238,5 +240,8 @@ def _decide(
     allowed = max(small, _IN_LOOP if site.loops else 0, _HINTED if "inline" in callee.attributes else 0)
     allowed += limits.threshold - _SMALL + _PER_KNOWN_ARGUMENT * site.known
     if growth > allowed:
+        left = size_at(site.call, callee) if growth <= _MAX_SHRINKING * limits.threshold else None
+        if left is not None and left - site.arguments - 2 <= limits.threshold:
+            return True, f"only about {left} instructions of the callee will remain at this call"
         return False, f"the callee would add {growth} instructions, and this call may add {allowed}"
     return True, "the callee is small, for a call in a loop" if site.loops else "the callee is small"
