@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from irnb.research.bugs.blaming import blame as blame
     from irnb.research.bugs.fuzzing import fuzz as fuzz
     from irnb.research.bugs.reduction import reduce as reduce
+    from irnb.research.discovery.discovering import discover as discover
     from irnb.research.equivalence import equivalent as equivalent
     from irnb.research.experiments.comparison import compare as compare
     from irnb.research.experiments.external import external as external
@@ -57,6 +58,7 @@ _HOMES = {
     "blame": "irnb.research.bugs.blaming",
     "compare": "irnb.research.experiments.comparison",
     "dataflow": "irnb.research.user_analysis",
+    "discover": "irnb.research.discovery.discovering",
     "equivalent": "irnb.research.equivalence",
     "external": "irnb.research.experiments.external",
     "function_pass": "irnb.research.user_pass",

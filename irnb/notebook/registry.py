@@ -22,6 +22,7 @@ REPORTS: Final = {
     "irnb.research.user_analysis.Facts": "irnb.notebook.research.dataflow:view",
     "irnb.research.bugs.blaming.Blame": "irnb.notebook.research.reports:blame_view",
     "irnb.research.bugs.fuzzing.Fuzzing": "irnb.notebook.research.reports:fuzzing_view",
+    "irnb.research.discovery.findings.Discovery": "irnb.notebook.research.discoveries:view",
     "irnb.research.experiments.comparison.Comparison": "irnb.notebook.research.reports:comparison_view",
     "irnb.research.experiments.searching.Search": "irnb.notebook.research.reports:search_view",
 }
