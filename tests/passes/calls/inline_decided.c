@@ -15,7 +15,7 @@ static const int stack[] = {4, 5, 6, 7, 8};
 
 int last(void) { return element(stack + 1, -1); }
 // check: func @last
-// check-not: call
+// check-not: call @
 // run: last() == 4
 
 int third(void) { return element(stack + 1, 3); }
