@@ -37,6 +37,11 @@ def stem(name: str) -> str:
     return re.sub(r"(?:\.\d+)+$", "", name)
 
 
+def is_version_of(later: str, written: str) -> bool:
+    """Whether a function's name is that of one as written, or of a copy that a pass has specialized."""
+    return later == written or later.startswith(f"{written}.const")
+
+
 def variables_of(func: Function) -> list[Variable]:
     """The parameters and locals that the source declares, in their order."""
     prototype = func.module.prototypes.get(func.name)

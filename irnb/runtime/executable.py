@@ -24,6 +24,7 @@ from irnb.runtime import engines, jit
 from irnb.runtime.calling import callable_function, run_function
 from irnb.runtime.process import Limits, Process, Result, World
 from irnb.runtime.retarget import for_target
+from irnb.support.diagnostics import Error
 from irnb.support.names import spell
 
 if TYPE_CHECKING:
@@ -120,7 +121,10 @@ class Executable:
         """Where a function's values are, for those who want to look."""
         if name not in self._placements:
             self._placements[name] = Placement(self._module[name], self._target, self._registers, self._rows)
-        return self._placements[name]
+        placement = self._placements[name]
+        if placement.unit.code.data != next(code.data for code in self._codes if code.name == name):
+            raise Error(f"@{spell(name)} compiles differently each time, so its values cannot be found")
+        return placement
 
     def _start(self, limits: Limits, world: World, native: bool, model: Model | None = None) -> Process:
         if model is not None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import TypeVar
 
+from irnb.analysis.variables import is_version_of
 from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.machine_code import spills_of
 from irnb.notebook.explorer.pane import Pane
@@ -53,7 +54,7 @@ def _build(scene: Scene) -> Spec:
     items = [specs.note(summary), *(specs.note(text, "bad") for text in omissions(session, program))]
     if not total:
         return specs.group(items)
-    lines = _line_rows(found, total)
+    lines = _line_rows(session, found, total)
     items.append(
         specs.group([_function_table(session, found, total, unit), _line_table(lines, unit)], across=True)
     )
@@ -64,7 +65,7 @@ def _build(scene: Scene) -> Spec:
             items.append(specs.pane("On the stack", spill_table(counted, program), aside=aside))
     hosts = _sums((cost.function, cost) for cost in found)
     host = hosts.most_common(1)[0][0]
-    own = _line_rows([cost for cost in found if cost.function == host], total)
+    own = _line_rows(session, [cost for cost in found if cost.function == host], total)
     opens = {"function": host, **({"select": own[0]["key"]} if own else {})}
     opener = {"type": "opener", "text": "", "name": "profile", "asks": TO_HOTTEST, "sets": opens}
     return specs.group([opener, *items])
@@ -92,9 +93,9 @@ def _function_table(session: Session, found: Sequence[Cost], total: int, unit: s
     rows = []
     for name, amount in ranked:
         hosts = [host for host, _ in _sums((cost.function, cost) for cost in by_owner[name]).most_common()]
-        others = [host for host in hosts if host != name]
-        note = f"{'partly ' if name in hosts else ''}inlined into {', '.join(others[:3])}" if others else ""
-        line = _line_rows([cost for cost in by_owner[name] if cost.function == hosts[0]], total)
+        others = [host for host in hosts if not is_version_of(host, name)]
+        note = f"{'partly ' if others != hosts else ''}inlined into {', '.join(others[:3])}" if others else ""
+        line = _line_rows(session, [cost for cost in by_owner[name] if cost.function == hosts[0]], total)
         sets = {"function": hosts[0], **({"select": line[0]["key"]} if line else {})}
         cells = [*_figures(amount, total), specs.cell(readable(name), note=note)]
         rows.append(specs.row(cells, heat=round(amount / ranked[0][1], 2), sets=sets))
@@ -106,7 +107,7 @@ def _function_table(session: Session, found: Sequence[Cost], total: int, unit: s
     return specs.table(columns, rows, label="hottest functions")
 
 
-def _line_rows(found: Sequence[Cost], total: int) -> list[Spec]:
+def _line_rows(session: Session, found: Sequence[Cost], total: int) -> list[Spec]:
     by_line: dict[tuple[str, int], list[Cost]] = {}
     for cost in found:
         if cost.location is not None:
@@ -118,7 +119,8 @@ def _line_rows(found: Sequence[Cost], total: int) -> list[Spec]:
         host = _sums((cost.function, cost) for cost in own).most_common(1)[0][0]
         where = f"{PurePath(source).name}:{number}" if has_files else str(number)
         cells = [*_figures(amount, total), where, _text_at(own[0].location)]
-        key = keys.of_line(number)
+        shown, at = session.function(host, session.last), own[0].location
+        key = keys.of_location(at, shown) if at and shown else keys.of_line(number)
         rows.append(specs.row(cells, key, heat=round(amount / ranked[0][1], 2), sets={"function": host}))
     return rows
 

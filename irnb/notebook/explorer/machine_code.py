@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import cast
 
 from irnb.analysis.variables import SourceVariables
@@ -20,7 +21,7 @@ from irnb.notebook.explorer.profiles import (
     line_counts,
 )
 from irnb.notebook.explorer.session import Scene
-from irnb.notebook.explorer.spills import Spills
+from irnb.notebook.explorer.spills import Spill, Spills
 from irnb.notebook.figures import heat
 from irnb.runtime.debugger.locations import as_written
 from irnb.runtime.executable import Executable
@@ -97,7 +98,9 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         dict(zip(read, line_counts(scene, executable), strict=False)) if scene.options.get("profile") else {}
     )
     has_spills = next(each.spills for each in executable._compiled if each.code is code)
-    spills = spills_of(scene, executable).by_offset if has_spills else {}
+    spills: dict[int, list[Spill]] = {}
+    with suppress(Error):  # the listing is of use without them
+        spills = spills_of(scene, executable).by_offset if has_spills else {}
     most, rows = max(counts.values(), default=0), []
     for item in listed_items(code):
         if isinstance(item, Line):

@@ -45,14 +45,14 @@ class Spill:
     slot: str
     reason: str
     position: int
-    line: int | None
+    line: str  # its key
     holders: str
     stores: list[Line] = field(default_factory=list)
     loads: list[Line] = field(default_factory=list)
 
     @property
     def links(self) -> list[str]:
-        return [*self.named.links, *([keys.of_line(self.line)] if self.line else [])]
+        return [*self.named.links, *([self.line] if self.line else [])]
 
 
 class Spills:
@@ -78,17 +78,18 @@ class Spills:
     def is_float(self, bundle: Bundle) -> bool:
         return self._placement.unit.machine.is_float[bundle.members[0]]
 
-    def line_at(self, position: int) -> int | None:
-        """The source line of the instruction there, or of the next that has one."""
+    def line_at(self, position: int) -> str:
+        """The key of the source line of the instruction there, or of the next that has one."""
         for at in range(position, self.length, 2):
             instr = self._placement.instr_at(at)
             if (
                 instr
                 and instr.origin
-                and (line := keys.line_of(instr.origin.location, self._placement.unit.func))
+                and instr.rule != "constant"
+                and (location := keys.origin(instr.origin))
             ):
-                return line
-        return None
+                return keys.of_location(location, self._placement.unit.func)
+        return ""
 
     def _name(self, bundle: Bundle) -> Named:
         unit, known = self._placement.unit, self._placement.allocation.names
@@ -153,7 +154,7 @@ class Spills:
 
     def _on_line(self, position: int) -> str:
         line = self.line_at(position)
-        return f" on line {line}" if line else f" in {self._placement.lifetimes.block_at(position)}"
+        return f" on {line}" if line else f" in {self._placement.lifetimes.block_at(position)}"
 
     def _holders(self, position: int, is_float: bool) -> Iterator[str]:
         names = self._placement.unit.target.register_names

@@ -21,6 +21,7 @@ from irnb.analysis.variables import (
     Position,
     SourceVariables,
     holder_of,
+    is_version_of,
     named_values,
     position,
     stem,
@@ -123,7 +124,9 @@ class Locator:
         if call.instr is None or (func := self.source_function(call)) is None:
             return
         written, fidelity = self._as_written(func), self.fidelity
-        is_own = func.name == call.function and (fidelity >= Fidelity.IN_ORDER or not written.is_recursive)
+        is_own = is_version_of(call.function, func.name) and (
+            fidelity >= Fidelity.IN_ORDER or not written.is_recursive
+        )
         originals = written.originals(call.instr)
         for variable in variables_of(func):
             holder = holder_of(variable, written.values)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Final
 
+from irnb.analysis.variables import is_version_of
 from irnb.ir.origin.prototype import Variable
 from irnb.ir.origin.source_types import Array, Field, Integer, Opaque, Pointer, Record, SourceType, members
 from irnb.ir.origin.source_values import BYTE, format_value, load_member, scalar_value
@@ -63,7 +64,9 @@ class Viewer:
     def __init__(self, subject: Subject, locator: Locator, toggled: Set[str]) -> None:
         self._subject, self._locator, self._toggled = subject, locator, toggled
         self._trusts_memory = locator.fidelity is not Fidelity.REORDERED
-        calls = list(enumerate(subject.stack.calls, start=1))
+        has_returned = subject.ending and not subject.trapped
+        calls = [] if has_returned else list(enumerate(subject.stack.calls, start=1))
+        self._hidden_calls = len(calls) - _MAX_CALLS
         self._calls = [(n, call, [*self._variables(call)]) for n, call in calls[: -_MAX_CALLS - 1 : -1]]
         self._globals = [(Variable(name, type_), self._global(name)) for name, type_ in self._globals_of("")]
         everything = [*(each for _, _, found in self._calls for each in found), *self._globals]
@@ -98,11 +101,11 @@ class Viewer:
         for number, call, variables in self._calls:
             func = self._locator.source_function(call)
             name, is_innermost = func.name if func else call.function, call is self._subject.stack.calls[-1]
-            note = "" if name == call.function else f"inlined into {call.function}"
+            note = "" if is_version_of(call.function, name) else f"inlined into {call.function}"
             heading = Row(f"{number} {name}", 0, f"{name}()", note=note, line=call.line)
             yield from self._group(heading, variables, is_innermost)
-        if (more := len(self._subject.stack.calls) - _MAX_CALLS) > 0:
-            yield Row("more", 0, f"… {plural(more, 'more call')}")
+        if self._hidden_calls > 0:
+            yield Row("more", 0, f"… {plural(self._hidden_calls, 'more call')}")
         if self._globals:
             yield from self._group(
                 Row("globals", 0, "globals"), self._globals, len(self._globals) <= _FEW_GLOBALS

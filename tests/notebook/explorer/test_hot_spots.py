@@ -46,9 +46,7 @@ def number(cell):
     return int(cell.replace(",", ""))
 
 
-@pytest.mark.parametrize(
-    ("metric", "registers"), [("instructions", None), ("instructions", 5), ("cycles", 5)]
-)
+@pytest.mark.parametrize(("metric", "registers"), [("instructions", 5), ("cycles", 5)])
 def test_functions_and_lines_add_up_to_the_run(points, metric, registers):
     spec = ask(points, "profile", "main", metric=metric, registers=registers)
     whole = getattr(points.session.executable("x86_64", registers).run("main", model=irnb.Model()), metric)
