@@ -64,7 +64,7 @@ _PASSES: list[Pass] = [
     FunctionPass("tail-calls", SSA, tail_calls.mark_tail_calls, "Mark the calls that can be jumps."),
     FunctionPass("thread", SSA, jump_threading.thread_jumps, "Jump past a branch whose outcome is known on the way in."),
     ModulePass("dispatch", SSA, dispatch.switch_on_indices, "Switch on a table's index in place of its entry, as for a computed goto."),
-    FunctionPass("merge-tests", SSA, merge_tests.merge_tests, "Test both ends of a range with one branch."),
+    FunctionPass("merge-tests", SSA, merge_tests.merge_tests, "Test both ends of a range, or several bits, with one branch."),
     FunctionPass("rotate", SSA, rotate.rotate_loops, "Move each loop's test to its end."),
     FunctionPass("unroll", SSA, unroll.unroll_loops, "Unroll small loops with a constant number of iterations."),
     FunctionPass("unroll-partly", SSA, partial_unroll.unroll_partly, "Run several iterations of a short counted loop for each test."),

@@ -25,6 +25,7 @@ SIGNS = {
     "unswitched": ("unswitch", ""),
     "unrolled": ("unroll", ""),
     "unrolled partly": ("unroll-partly", ""),
+    "bits": ("merge-tests", "bits"),
     "pre": ("pre", ""),
     "congruent phis": ("forward", "always the same"),
 }
@@ -58,7 +59,7 @@ class Writer:
     def statements(self, depth):
         kinds = [self.assign, self.assign, self.access, self.divide]
         if depth:
-            kinds += [self.choose, self.choose, self.join, self.loop, self.loop, self.walk, self.dispatch]
+            kinds += [self.choose, self.flags, self.join, self.loop, self.loop, self.walk, self.dispatch]
             kinds += [self.call] if self.callees else []
         for _ in range(self.random.randint(1, 3 if depth else 2)):
             self.random.choice(kinds)(depth - 1)
@@ -93,6 +94,18 @@ class Writer:
 
     def choose(self, depth):
         self.branch(self.test(), lambda: self.statements(depth), lambda: self.access(depth))
+
+    def flags(self, depth):
+        """Several bits of one value must all be right."""
+        pick, tested, done = self.random.choice, self.variable(), self.name("done")
+        for _ in range(self.random.randint(2, 3)):
+            mask, onward = pick([1, 2, 4, 6, 8]), self.name("bit")
+            test = self.value(
+                f"{pick(['eq', 'ne'])} {self.value(f'and {tested}, {mask}')}, {pick([0, mask, 2])}"
+            )
+            self.lines += [f"br {test}, {pick([f'{onward}, {done}', f'{done}, {onward}'])}", f"{onward}:"]
+        self.lines += [f"store @cells, {tested}", f"jmp {done}", f"{done}:"]
+        self.access(depth)
 
     def join(self, depth):
         """An expression that one arm has already computed."""

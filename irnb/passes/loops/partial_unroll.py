@@ -34,6 +34,7 @@ from irnb.passes.vector.vectorize import vector_loop_tests
 _MAX_FACTOR = 4
 _MAX_SIZE = 40
 _MAX_KERNEL_SIZE = 60
+_MIN_ROUNDS = 3  # of the unrolled loop, to make up for the tests before and after it
 _MANY = 1000
 _PLAIN = (ops.PHI, ops.LOAD, ops.STORE, ops.BR)  # Beside a call or a division, a test costs little.
 _FREE = (ops.PHI, ops.PTRADD, ops.BR, ops.TRUNC, ops.ZEXT, ops.SEXT)  # most are part of an access
@@ -92,10 +93,11 @@ def _plan(loop: Loop, max_factor: int, max_size: int) -> _Plan | None:
     if (counter := _counter(loop)) is None or not _matters(loop):
         return None
     evolution, size = Evolution(loop), sum(instr.op not in _FREE for instr in block.instrs)
-    factor = min(max_factor, max_size // size, _expected_trips(evolution, counter) // 2)
+    factor = min(max_factor, max_size // size, _expected_trips(evolution, counter) // _MIN_ROUNDS)
     if factor < 2:
         return None
-    factor = 1 << factor.bit_length() - 1
+    exact = [n for n in range(2, factor + 1) if _is_multiple(counter, evolution.entry, n)]
+    factor = max(exact, default=1 << factor.bit_length() - 1)
     if abs(counter.step) * factor >= 1 << block.func.module.layout.bits(counter.phi.type) - 2:
         return None
     strides = {}
@@ -103,7 +105,7 @@ def _plan(loop: Loop, max_factor: int, max_size: int) -> _Plan | None:
         if access.op in (ops.LOAD, ops.STORE) and (found := evolution.of(access.args[0])):
             if found.step.number and not found.assumptions and found.start.base is not None:
                 strides[access.args[0]] = found.step.number
-    return _Plan(loop, counter, factor, _is_multiple(counter, evolution.entry, factor), strides)
+    return _Plan(loop, counter, factor, bool(exact), strides)
 
 
 def _matters(loop: Loop) -> bool:

@@ -22,7 +22,7 @@ from irnb.passes.base import Log
 
 _MAX_READERS = 4
 _MAX_DEPTH = 3
-_MAX_EAGER_LOADS = 24
+_MAX_EAGER_LOADS = 12
 _CASTS = (ops.ZEXT, ops.TRUNC)
 
 
