@@ -49,6 +49,12 @@ CLAIMS = {
         r"went wrong; the passes changed [2-9]",
         r"x86_64 +interchanged +(1\.|0\.9[5-9])\S+ +0\.\S+ +0\.[01]",
     ],
+    "16": [
+        r"=> add\(.*xor.*\s+It saves [\d,]+ instructions; proved",
+        r"mul\(x, C\).*\s+It saves",
+        r"x86_64 +discovered +0\.[0-8]",
+        r"xor %[ab], %[ab]",
+    ],
 }
 
 

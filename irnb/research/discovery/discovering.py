@@ -23,7 +23,7 @@ from irnb.research.discovery.expressions import Fragment
 from irnb.research.discovery.findings import Discovery, Finding, labelled
 from irnb.research.discovery.programs import Subject, advance, portable, prepare
 from irnb.research.discovery.synthesis import Candidate, search
-from irnb.research.discovery.trials import gain_by, is_small, preempt
+from irnb.research.discovery.trials import gain_by, is_composite, is_small, preempt
 from irnb.research.experiments.workloads import Programs, distinct, labelled_programs
 from irnb.research.rules import Rules
 from irnb.research.workers import UNFINISHED, Failure, Workers
@@ -130,7 +130,7 @@ class _Explorer:
             self.origin = time.time()
             while queue and self._has_time(_SEARCHING):
                 candidates, left = self._search(queue[:size])
-                self._estimate(candidates, sweep)
+                self._estimate(self._elementary(candidates), sweep)
                 queue, size = left + queue[size:], min(3 * size, _LARGEST_ROUND)
             new = [entry for entry in self.kept if entry.sweep == sweep]
             self._count(new)
@@ -197,6 +197,14 @@ class _Explorer:
                         self.known.append(each.rule)
                         found.append(each)
         return found, left
+
+    def _elementary(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Tasks that ran side by side did not know of each other's rules."""
+        large = [each for each in candidates if not is_small(each.rule)]
+        tasks = [partial(is_composite, rule, fragment, self.known, self.target) for rule, fragment in large]
+        answers = self._map("searching", tasks, _SEARCHING)
+        composite = [each for each, answer in zip(large, answers, strict=True) if answer is True]
+        return [each for each in candidates if each not in composite]
 
     def _estimate(self, candidates: list[Candidate], sweep: int) -> None:
         rules, until = [each.rule for each in candidates], self.after(_MEASURING)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from irnb.codegen.target import Target
+from irnb.codegen.target import Target, target_named
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Function
@@ -59,6 +59,15 @@ def gain_by(rules: Iterable[Rules], fragment: Fragment, target: Target) -> int:
 def is_small(rule: Rules) -> bool:
     """A small rule is likely to serve other programs too, so it never gives way to a larger one."""
     return len(_opcodes(rule)) <= SMALL
+
+
+def is_composite(rule: Rules, fragment: Fragment, known: Sequence[Rules], target: str) -> bool:
+    """Whether smaller rules together do as much for its fragment."""
+    smaller, machine = (
+        [each for each in known if len(_opcodes(each)) < len(_opcodes(rule))],
+        target_named(target),
+    )
+    return gain_by(smaller, fragment, machine) >= gain_by([rule], fragment, machine)
 
 
 def preempt(rules: Sequence[Rules], fragment: Fragment, target: Target) -> bool:
