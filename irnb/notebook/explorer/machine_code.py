@@ -135,8 +135,14 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         *([specs.column("runs" if metric == INSTRUCTIONS else METRICS[metric], "number")] if counts else []),
     ]
     table = specs.table(columns, rows, label=f"{target} assembly", subject=scene.name)
-    if counts and (hosts := inlined_into(scene.session, scene.name, scene.session.last)):
-        spent = function_heat(scene.session, scene.options | {"profile on": target}).get(scene.name, 0)
+    spent = (
+        function_heat(scene.session, scene.options | {"profile on": target}).get(scene.name, 0)
+        if counts
+        else 0
+    )
+    if spent > sum(counts.values()) and (
+        hosts := inlined_into(scene.session, scene.name, scene.session.last)
+    ):
         names = ", ".join(map(readable, hosts[:5]))
         inlined = f"Inlined into {names}. Only the calls that are left count here;"
         table = specs.group(

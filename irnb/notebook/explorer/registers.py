@@ -75,11 +75,9 @@ def spill_table(scene: Scene, executable: Executable) -> Spec:
 def _interval_table(scene: Scene, placement: Placement, spills: Spills) -> Spec:
     lifetimes, target = placement.lifetimes, placement.unit.target.name
     rows = []
-    for is_float, kind in ((False, "integers"), (True, "floats")):
+    for is_float, kind in ((False, "integer"), (True, "float")):
         if bars := list(_pressure_bars(spills, is_float, target)):
-            rows.append(
-                specs.row([specs.cell("", note=f"{kind} live, for {len(spills.banks[is_float])}"), bars])
-            )
+            rows.append(specs.row([specs.cell("", note=f"{kind} pressure"), bars]))
     for bundle in sorted(placement.allocation.bundles, key=lambda bundle: bundle.firsts[0]):
         named, spill = spills.names[bundle], spills.by_bundle.get(bundle)
         label = " ".join(named.registers[:2]) + (" …" if len(named.registers) > 2 else "") or named.otherwise
