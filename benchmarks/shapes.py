@@ -1,4 +1,4 @@
-"""Single functions of any size, in shapes that tend to make a compiler quadratic."""
+"""Programs of any size, in shapes that tend to make a compiler quadratic."""
 
 import random
 
@@ -147,5 +147,14 @@ def exits(size: int) -> str:
     return _function([*lines, "  jmp out", "out:"])
 
 
+def chain(size: int) -> str:
+    """Small functions, each called only by the next, which the inliner joins."""
+    lines = ["internal func @f0(%x: i64, %p: ptr) -> i64 {", "  ret %x", "}"]
+    for n in range(1, size // 5):
+        lines += [f"internal func @f{n}(%x: i64, %p: ptr) -> i64 {{", f"  %a = xor %x, {n}", "  store %p, %a"]
+        lines += [f"  %b = call @f{n - 1}(%a, %p)", "  %c = mul %b, %x", "  ret %c", "}"]
+    return "\n".join([*lines, _function([f"  %v1 = call @f{size // 5 - 1}(%v0, %p)"])])
+
+
 SHAPES = {shape.__name__: shape for shape in (branchy, straight, switch)}
-STRAINS = {shape.__name__: shape for shape in (nests, loops, slots, stores, calls, live, exits)}
+STRAINS = {shape.__name__: shape for shape in (nests, loops, slots, stores, calls, live, exits, chain)}

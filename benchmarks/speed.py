@@ -11,9 +11,6 @@ from __future__ import annotations
 
 import argparse
 import csv
-import gc
-import multiprocessing
-import os
 import re
 import resource
 import statistics
@@ -29,7 +26,7 @@ from pathlib import Path
 
 import irnb
 from benchmarks import projects
-from irnb.codegen.emit.encoder import encoder_for
+from benchmarks.compiling import afresh
 from irnb.frontend.c import UNOPTIMIZED, compile_c
 from irnb.ir import Module
 from irnb.support.source import read_source
@@ -41,7 +38,7 @@ CLANG = (
     *(sys.executable, "-m", "ziglang", "cc", "-O2", "-ffp-contract=off", "-w"),
     *("-fomit-frame-pointer", "-fno-stack-protector"),  # as clang has them, where zig's defaults differ
 )
-ROUNDS = 5
+ROUNDS, COMPILE_ROUNDS = 5, 2
 APPLICATIONS = {
     "png": "300",
     "javascript": "60",
@@ -190,33 +187,18 @@ def aarch64_counts(program: Program, scratch: Path) -> tuple[int, int]:
     return result.instructions or 0, sum(lengths.get(int(pc, 16), 0) * n for pc, n in visits.items())
 
 
-def compile_seconds(text: str) -> float:
-    gc.collect()
-    start = time.process_time()
-    irnb.compile(irnb.optimize(irnb.parse(text)))
-    return time.process_time() - start
-
-
-def compile_afresh(texts: list[str], warm_up: str) -> tuple[float, int]:
-    """In a process of its own: the seconds once everything is imported, and the peak megabytes."""
-    os.environ["IRNB_CACHE"] = "0"
-    compile_seconds(warm_up)
-    encoder_for("x86_64").known.clear()
-    return sum(map(compile_seconds, texts)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-
-
 def compile_row(title: str, programs: list[Program], scratch: Path) -> Sequence[object]:
     texts = [text for program in programs for text in program.llvm]
     (warm_up,) = programs_in(HERE / "programs")[0].llvm
     commands = [[*GCC, *p.flags, "-c", path, "-o", scratch / "out.o"] for p in programs for path in p.paths]
-    theirs, ours = [], []
-    for _ in range(3):
-        theirs.append(sum(child(command)[0] for command in commands))
-        with multiprocessing.get_context("forkserver").Pool(1) as pool:
-            ours.append(pool.apply(compile_afresh, (texts, warm_up)))
+    rounds = []
+    for _ in range(COMPILE_ROUNDS):
+        ours = [afresh(texts, warm_up), afresh(texts, warm_up, jobs=2), afresh(texts, warm_up, "O1")]
+        theirs = sum(child(command)[0] for command in commands)
+        rounds.append((theirs, ours[0].cpu, ours[0].wall, ours[1].wall, ours[2].cpu, ours[0].peak_megabytes))
+    gcc, cpu, wall, shared, at_o1, megabytes = map(min, zip(*rounds, strict=True))
     size = sum(len(re.findall(r"^  [%a-z]", text, re.MULTILINE)) for text in texts)
-    seconds, megabytes = min(ours)
-    return title, size, min(theirs), seconds, round(size / seconds), megabytes
+    return title, size, gcc, cpu, gcc / cpu, wall / shared, cpu / at_o1, megabytes
 
 
 def main() -> None:
@@ -255,7 +237,8 @@ def main() -> None:
             table("AArch64 instructions executed", ["Program", "irnb", "clang -O2", "Ratio"], rows)
         if "compile" in options.tables:
             groups |= {program.name: [program] for program in applications}
-            columns = ["Input", "Instructions", "gcc -O2 -c, s", "irnb, s", "Instructions/s", "Peak MB"]
+            columns = ["Input", "Instructions", "gcc -O2 -c, s", "irnb, s", "Speed to gcc"]
+            columns += ["Gain from two cores", "O1's speed to O2", "Peak MB"]
             rows = (compile_row(title, programs, scratch) for title, programs in groups.items() if programs)
             table("Compile time", columns, rows)
 

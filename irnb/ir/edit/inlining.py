@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from irnb.ir import ops
 from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import split_block
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Call, copy_instr
+from irnb.ir.instructions import Call, Instr, copy_instr
 from irnb.ir.types import I8, array_of
 from irnb.ir.values import Value
 
@@ -29,7 +31,8 @@ def obstacle_to_copying(func: Function) -> str:
     return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
 
 
-def inline_call(call: Call, callee: Function) -> None:
+def inline_call(call: Call, callee: Function, is_last_use: bool = False) -> None:
+    """At its last use the callee gives up its body, which saves a copy, and leaves the module."""
     caller, before = call.func, call.parent
     values: dict[Value, Value] = {}
     for param, arg, passing in zip(callee.params, call.args[1:], call.passing, strict=True):
@@ -40,13 +43,22 @@ def inline_call(call: Call, callee: Function) -> None:
     for local in callee.locals:
         values[local] = caller.new_local(local.content, local.name, local.align, local.frozen)
     if len(callee.blocks) == 1 and callee.entry.terminator.op is ops.RET:
-        _splice(call, callee.entry, values)
+        if is_last_use:
+            _splice(call, _take_body(callee, caller, values)[0].instrs)
+        else:
+            _splice(call, _copy_body(callee.entry, caller, values))
         return
     after = split_block(call, f"after.{callee.name}")
-    blocks = copy_blocks(callee.blocks, caller, values)
-    Cursor(before, call.location).jump(blocks[callee.entry])
+    if is_last_use:
+        blocks = _take_body(callee, caller, values)
+        for block in blocks:
+            block.name, block.id = caller.block_names.claim(block.name), len(caller.blocks)
+            caller.blocks.append(block)
+    else:
+        blocks = list(copy_blocks(callee.blocks, caller, values).values())
+    Cursor(before, call.location).jump(blocks[0])
     returned: list[tuple[Block, Value]] = []
-    for block in blocks.values():
+    for block in blocks:
         for instr in block.instrs:
             if instr.flags & ops.TAIL:  # the callee's locals are the caller's now
                 instr.set_flags(instr.flags & ~ops.TAIL)
@@ -59,15 +71,38 @@ def inline_call(call: Call, callee: Function) -> None:
     call.erase()
 
 
-def _splice(call: Call, body: Block, values: dict[Value, Value]) -> None:
-    """A callee of one block needs no new ones."""
-    caller, (*instrs, ret) = call.func, body.instrs
-    for instr in instrs:
+def _take_body(callee: Function, caller: Function, values: dict[Value, Value]) -> list[Block]:
+    """The callee's blocks, as the caller's own, but not yet among its blocks."""
+    blocks, callee.blocks = callee.blocks, []
+    callee.analyses.clear()
+    del callee.module.functions[callee.name]
+    for block in blocks:
+        block.func = caller
+        for instr in block.instrs:
+            instr.func, instr.id = caller, caller.next_id
+            caller.next_id += 1
+            if instr.result is not None:
+                instr.result.name = caller.reg_names.claim(instr.result.name)
+    for own in (*callee.params, *callee.locals):
+        own.replace_all_uses(values[own])
+    return blocks
+
+
+def _copy_body(body: Block, caller: Function, values: dict[Value, Value]) -> list[Instr]:
+    for instr in body.instrs:
         if instr.result is not None:
             values[instr.result] = caller.new_reg(instr.type, instr.result.name)
-        clone = copy_instr(instr, caller, values, {})
-        clone.flags &= ~ops.TAIL
-        call.parent.insert_before(call, clone)
+    return [copy_instr(instr, caller, values, {}) for instr in body.instrs]
+
+
+def _splice(call: Call, body: Sequence[Instr]) -> None:
+    """A callee of one block needs no new ones."""
+    *instrs, ret = body
+    for instr in instrs:
+        instr.detach()
+        instr.flags &= ~ops.TAIL
+        call.parent.insert_before(call, instr)
     if call.result is not None:
-        call.reg.replace_all_uses(values.get(ret.args[0], ret.args[0]))
+        call.reg.replace_all_uses(ret.args[0])
+    ret.erase()
     call.erase()

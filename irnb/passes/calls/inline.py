@@ -106,6 +106,7 @@ def inline_calls(
 ) -> None:
     limits = _Limits(threshold, called_once, max_size)
     references = Counter(name for variable in module.globals for name in mentions(module, variable))
+    references.update(module.roots())
     for func in module:
         references.update(symbols_in(func))
     for caller in callees_first(module):
@@ -139,8 +140,10 @@ def inline_calls(
                 if not is_last_use:
                     references.update(symbols_in(callee))
                 log.note(site.call, reason)
-                inline_call(site.call, callee)
                 _discount(callee, site.count or 0)
+                if is_last_use:
+                    log.note(callee, "its only call was inlined")
+                inline_call(site.call, callee, is_last_use)
             else:
                 log.miss(site.call, f"not inlined: {reason}")
 
