@@ -1,3 +1,5 @@
+"""A sample. benchmarks/differential.py runs thousands of seeds."""
+
 import pytest
 
 import irnb
@@ -9,7 +11,7 @@ from irnb.passes.base import SSA, FunctionPass
 from irnb.research.bugs.differential import differences
 from irnb.research.generator import generate
 
-PROGRAMS, SIZE = 200, 70
+PROGRAMS, SIZE = 60, 70
 
 
 @pytest.mark.parametrize("first", range(0, PROGRAMS, 10))
@@ -23,12 +25,12 @@ def test_every_pass_and_target_agrees_with_the_interpreter(first):
 
 
 def test_no_pass_assumes_the_width_of_a_pointer():
-    programs = [generate(seed, SIZE, pointer_size=4) for seed in range(PROGRAMS, PROGRAMS + 12)]
+    programs = [generate(seed, SIZE, pointer_size=4) for seed in range(PROGRAMS, PROGRAMS + 6)]
     assert [str(each) for program in programs for each in differences(program, targets=["x86"])] == []
 
 
 def test_the_programs_cover_the_language():
-    functions = [func for seed in range(PROGRAMS) for func in generate(seed, SIZE).module()]
+    functions = [func for seed in range(200) for func in generate(seed, SIZE).module()]
     instructions = [instr for func in functions for instr in func.instructions()]
     assert {instr.opcode for instr in instructions} == set(ops.TABLE)
     assert {instr.type.bits for instr in instructions if isinstance(instr.type, IntType)} == set(range(1, 65))
