@@ -21,26 +21,26 @@ from irnb.ir.values import Const, const_bits
 def use_next_values(loop: Loop) -> None:
     edges = entry_and_latch(loop)
     assert edges is not None
+    position = {instr: n for block in loop.blocks for n, instr in enumerate(block.instrs)}
     for phi in loop.header.phis:
         step = phi.input(edges[1]).instr
         if step is None or step.op not in (ops.ADD, ops.PTRADD) or step.args[0] is not phi.reg:
             continue
-        if isinstance(amount := step.args[1], Const) and (late := _users_after(phi, step)):
+        if step in position and isinstance(amount := step.args[1], Const) and (late := _users_after(phi, step, position)):
             if all(_has_no_cost(user, phi, loop) for user in late):
                 step.set_flags(0)  # the last step may overflow, and is now read
                 for user in late:
                     _rebase(user, phi, step, amount)
 
 
-def _users_after(phi: Phi, step: Instr) -> list[Instr]:
+def _users_after(phi: Phi, step: Instr, position: dict[Instr, int]) -> list[Instr]:
     tree, block = dominator_tree(step.func), step.parent
     users = [user for user in phi.reg.uses if user is not step]
-    after = set(block.instrs[block.instrs.index(step) :]) if any(u.block is block for u in users) else set()
 
     def is_late(user: Instr) -> bool:
         if isinstance(user, Phi):
             return any(value is phi.reg and tree.dominates(block, pred) for pred, value in user.inputs)
-        return user in after if user.block is block else tree.dominates(block, user.parent)
+        return position[user] > position[step] if user.block is block else tree.dominates(block, user.parent)
 
     return list(filter(is_late, users))
 

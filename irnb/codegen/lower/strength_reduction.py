@@ -80,6 +80,8 @@ class _Reducer:
                 self._give_base(stream, *index)
             elif cost > 1:
                 self._give_pointer(stream)
+        if counter is not None and trips is None and self._dies(counter, [self.evolution.latch.terminator]):
+            trips = self._trips()
         if counter is not None and trips is not None:
             self._count_down(counter, trips)
 
@@ -106,19 +108,19 @@ class _Reducer:
     def _address_cost(self, stream: _Stream) -> int:
         """The instructions in each iteration that serve only its addresses."""
         dead = self._only_for(stream.offsets)
-        unfolded: set[Instr | None] = set()
+        folded: set[Instr | None] = {instr for instr in dead if _without_offset(instr.reg) is not instr.reg}
         for access in stream.offsets:
             sum_ = _without_offset(access.args[0]).instr
             if sum_ is None or sum_.op is not ops.PTRADD:
                 continue
-            base, index = sum_.args
-            if access.args[0].instr is not sum_ and not self.addressing.has_offset_with_index:
-                unfolded.add(sum_)
-            scaled = index.instr
+            if access.args[0].instr is sum_ or self.addressing.has_offset_with_index:
+                folded.add(sum_)
+            scaled = sum_.args[1].instr
             if scaled and scaled.op is ops.SHL and isinstance(shift := scaled.args[1], Const):
-                index = scaled.args[0] if self._can_scale(access, 1 << shift.bits % 64) else index
-            unfolded.update((base.instr, index.instr))
-        return len(dead.keys() & unfolded) + sum(instr.op is ops.MUL for instr in dead)
+                if self._can_scale(access, 1 << shift.bits % 64):
+                    folded.add(scaled)
+        # A product is slow, and a shift mostly needs a move first.
+        return sum(2 if instr.op in (ops.MUL, ops.SHL) else 1 for instr in dead if instr not in folded)
 
     def _only_for(self, users: Iterable[Instr]) -> dict[Instr, None]:
         """What would be dead in the loop if these had another first operand. Users come first."""

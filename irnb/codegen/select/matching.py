@@ -15,7 +15,11 @@ def nearby(sel: Selection, value: Value) -> Instr | None:
     if instr is None or not instr.op.pure:
         return None
     innermost = sel.forest.innermost
-    return instr if innermost[instr.parent.id] is innermost[sel.current.parent.id] else None
+    loop = innermost[sel.current.parent.id]
+    if innermost[instr.parent.id] is loop:
+        return instr
+    # A comparison may also be pulled out of one.
+    return instr if instr.op.inverse is not None and (loop is None or instr.parent in loop) else None
 
 
 def sole(sel: Selection, value: Value, *wanted: ops.Op) -> Instr | None:

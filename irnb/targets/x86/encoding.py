@@ -46,6 +46,8 @@ class X86Encoding(Encoding):
         is_spread = (offset % CACHE_LINE + length - 1) // CACHE_LINE > (length - 1) // CACHE_LINE
         if length > 2 * CACHE_LINE or not is_spread:
             return []
+        if length > CACHE_LINE and -offset % CACHE_LINE > CACHE_LINE // 4:  # it gains less than a short loop
+            return []
         whole, rest = divmod(-offset % CACHE_LINE, len(_NOPS) - 1)
         return [bytes.fromhex(nop) for nop in [_NOPS[-1]] * whole + [_NOPS[rest]] if nop]
 
