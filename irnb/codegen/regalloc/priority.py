@@ -28,6 +28,8 @@ _MAX_TRIED: Final = 2  # registers for which a region is worked out
 _GOOD_ENOUGH: Final = 0.4  # of what the next register could gain at most
 _SAVE_COST: Final = 1.0  # of a push and a pop, which later values may share
 _NEGLIGIBLE: Final = 0.01  # a cost for which no region is sought
+_MAX_CALLS: Final = 64  # that are counted in one range
+_LONG_LOOP: Final = 4
 _ONE_LESS: Final = bytes([0, *range(255)])
 
 
@@ -69,6 +71,7 @@ class _Priority:
         self.occupancy, self.lifetimes, self.room = occupancy, occupancy.lifetimes, room
         self.hinted = {hint for bundle in bundles for hint in bundle.hints if hint < FIRST_VIRTUAL}
         self.save_cost = _SAVE_COST * occupancy.func.blocks[0].frequency
+        self.forgone = 0.0  # by the values that went without a callee-saved register
         self.spans: list[Span] = []
         self.waiting: list[tuple[float, int, Part]] = []
         self.tickets = itertools.count()
@@ -141,14 +144,25 @@ class _Priority:
         return list(dict.fromkeys([*occupancy.hints(bundle, bank), *plain, *bank]))
 
     def _pays_for_saving(self, part: Part) -> bool:
-        """Whether a register that the prologue must save is better than saving it around each call."""
-        calls, frequency, around_calls = self.lifetimes.calls, self.occupancy.frequency, 0.0
+        """Whether a register that the prologue must save is better than memory, or than saving it around calls.
+
+        Several light values can pay for one together, since they may well share it.
+        """
+        calls, around_calls = self.lifetimes.calls, 0.0
         for start, end in zip(part.starts, part.ends, strict=True):
-            for index in range(bisect_left(calls, start), bisect_left(calls, end)):
-                around_calls += 2 * frequency[calls[index] >> 1]
-                if around_calls > self.save_cost:
-                    return part.cost > self.save_cost
-        return not around_calls and part.cost > self.save_cost
+            crossed = calls[bisect_left(calls, start) : bisect_left(calls, end)]
+            around_calls += 2 * sum(map(self._runs_at_worst, crossed[:_MAX_CALLS]))
+        cost = min(part.cost, around_calls or part.cost)
+        self.forgone += 0 if part.has_waited else cost
+        if cost <= self.save_cost and self.forgone <= 2 * self.save_cost:
+            return False
+        self.forgone = 0.0
+        return True
+
+    def _runs_at_worst(self, position: int) -> float:
+        """A loop may well run longer than was guessed, where a prologue runs only once."""
+        block = self.lifetimes.block_at(position)
+        return block.frequency * (1 if block.loop is None else _LONG_LOOP)
 
     def _best_region(self, part: Part, order: list[int]) -> tuple[int, Region] | None:
         """The region is worked out only for the registers that reach the most uses."""

@@ -152,6 +152,8 @@ def _joined(first: MInstr, second: MInstr) -> MInstr | None:
         is_same = isinstance(low.base, R) and isinstance(high.base, R) and low.base.where == high.base.where
     if not is_same or low.size != high.size or high.offset != low.offset + low.size:
         return None
+    if isinstance(low.base, R) and (low.offset % low.size or not -64 <= low.offset // low.size < 64):
+        return None  # a pair would need its address computed first
     floats = {isinstance(r, R) and isinstance(r.where, int) and r.where >= FIRST_FLOAT for r in (a, b)}
     if len(floats) > 1:
         return None
