@@ -3,6 +3,8 @@
 add ecx, -1;  test ecx, ecx;  jg loop
 =>
 add ecx, -1;  jg loop
+
+Moves that stand between a comparison and its branch go above it.
 """
 
 from __future__ import annotations
@@ -42,7 +44,9 @@ def _reuse_flags(instrs: list[MInstr], test: int) -> None:
     if (position := sinkable_definition(instrs, test, tested)) is None:
         return
     made = instrs[position]
-    if made.op not in (x86.ADD, x86.SUB, *_LOGICAL) or made.regs[1].where != tested.where:
+    if made.op not in (x86.ADD, x86.SUB, *_LOGICAL):
+        return
+    if made.op is x86.ADD and made.regs[1].where != tested.where:  # it may become a `lea`
         return
     if any(other.op.reads_flags for other in instrs[position + 1 : test]):
         return
