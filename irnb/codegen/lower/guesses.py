@@ -52,7 +52,11 @@ def guess_branches(func: Function) -> None:
 
 def _is_preheader(block: Block, forest: LoopForest) -> bool:
     last = block.terminator
-    return last.op is ops.JMP and len(block.preds) == 1 and forest.depth[last.targets[0].id] > forest.depth[block.id]
+    return (
+        last.op is ops.JMP
+        and len(block.preds) == 1
+        and forest.depth[last.targets[0].id] > forest.depth[block.id]
+    )
 
 
 def _odds_of_holding(branch: Terminator) -> float:

@@ -26,7 +26,11 @@ def use_next_values(loop: Loop) -> None:
         step = phi.input(edges[1]).instr
         if step is None or step.op not in (ops.ADD, ops.PTRADD) or step.args[0] is not phi.reg:
             continue
-        if step in position and isinstance(amount := step.args[1], Const) and (late := _users_after(phi, step, position)):
+        if (
+            step in position
+            and isinstance(amount := step.args[1], Const)
+            and (late := _users_after(phi, step, position))
+        ):
             if all(_has_no_cost(user, phi, loop) for user in late):
                 step.set_flags(0)  # the last step may overflow, and is now read
                 for user in late:
