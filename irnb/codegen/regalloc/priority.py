@@ -144,7 +144,7 @@ class _Priority:
         return list(dict.fromkeys([*occupancy.hints(bundle, bank), *plain, *bank]))
 
     def _pays_for_saving(self, part: Part) -> bool:
-        """Whether a register that the prologue must save is better than memory, or than saving it around calls.
+        """Whether a register that the prologue must save beats memory, and saving it around calls.
 
         Several light values can pay for one together, since they may well share it.
         """
