@@ -7,7 +7,8 @@ import irnb
 from irnb.analysis.loops import loop_forest
 from tests.support import check_runs
 
-OPTIMIZED = irnb.optimize(irnb.load(Path(__file__).parents[1] / "programs" / "loops.ir"))
+PATH = Path(__file__).parents[1] / "programs" / "loops.ir"
+OPTIMIZED = irnb.optimize(irnb.load(PATH))
 
 
 def in_loop(name):
@@ -30,10 +31,11 @@ def test_a_counter_one_step_behind_another_is_not_kept():
 
 
 def test_the_flags_of_a_subtraction_serve_only_where_it_cannot_overflow():
-    assert "test" not in assembly("counts_down", "x86_64")
-    assert "subs" in assembly("counts_down", "aarch64")
-    assert "test" in assembly("wraps", "x86_64")
-    assert "subs" not in assembly("wraps", "aarch64")
+    plain = irnb.optimize(irnb.load(PATH), "O1")  # an unrolled loop has a further test, after its end
+    assert "test" not in assembly("counts_down", "x86_64", plain)
+    assert "subs" in assembly("counts_down", "aarch64", plain)
+    assert "test" in assembly("wraps", "x86_64", plain)
+    assert "subs" not in assembly("wraps", "aarch64", plain)
 
 
 def test_aarch64_steps_a_pointer_in_the_load():
