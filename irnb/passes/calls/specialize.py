@@ -38,7 +38,7 @@ _MIN_GAIN = 0.2
 _WORTH_NOTICE = 0.02  # a gain for which a function is replaced, though that adds no code
 _MAX_SIZE = 300
 _MAX_CLONES = 4  # of one function
-_FREE_GROWTH, _GROWTH = 600, 0.02  # Clones may add so many instructions, and this part of the module.
+_FREE_GROWTH, _GROWTH = 600, 0.01  # Clones may add so many instructions, and this part of the module.
 _MAX_CALLBACK_SIZE = 50
 _FEW_TRIPS = 8
 # What a constant operand saves, in instructions.
@@ -207,7 +207,8 @@ def _saving(instr: Instr, args: list[Value]) -> int:
         return _DIVISION if isinstance(last, Const) else 0
     if instr.op in ops.INT_COMPARISONS and isinstance(last, Const) and last.bits <= _FEW_TRIPS:
         loop = loop_forest(instr.func).innermost[instr.parent.id]
-        is_bound = loop is not None and any(instr.reg in block.terminator.args for block, _ in loop.exits)
+        branches = [user for user in instr.reg.uses if isinstance(user, Terminator)]
+        is_bound = loop is not None and any(to not in loop for each in branches for to in each.targets)
         return _UNROLLED if is_bound else 0
     if isinstance(first, Symbol) and instr.op in (ops.PTRADD, ops.LOAD):
         table = instr.func.module.globals.get(first.name)

@@ -70,7 +70,10 @@ def unroll_partly(func: Function, log: Log, max_factor: int = _MAX_FACTOR, max_s
     loops = [loop for loop in loop_forest(func).loops if len(loop.blocks) == 1 and entry_and_latch(loop)]
     vectorized = vector_loop_tests(loops)  # What a vector loop leaves is too little to unroll.
     loops = [loop for loop in loops if loop.header.terminator.location not in vectorized]
-    plans = [plan for loop in loops if (plan := _plan(loop, max_factor, max_size))]
+    is_small = bool(loops) and func.size() <= _MAX_KERNEL_SIZE
+    plans = [
+        plan for loop in loops if _matters(loop, is_small) and (plan := _plan(loop, max_factor, max_size))
+    ]
     if not plans:
         return
     for plan in plans:
@@ -90,7 +93,7 @@ def _plan(loop: Loop, max_factor: int, max_size: int) -> _Plan | None:
     block = loop.header
     if not all((i.op.pure or i.op in _PLAIN) and not i.flags & ops.VOLATILE for i in block.instrs):
         return None
-    if (counter := _counter(loop)) is None or not _matters(loop):
+    if (counter := _counter(loop)) is None:
         return None
     evolution, size = Evolution(loop), sum(instr.op not in _FREE for instr in block.instrs)
     factor = min(max_factor, max_size // size, _expected_trips(evolution, counter) // _MIN_ROUNDS)
@@ -108,12 +111,12 @@ def _plan(loop: Loop, max_factor: int, max_size: int) -> _Plan | None:
     return _Plan(loop, counter, factor, bool(exact), strides)
 
 
-def _matters(loop: Loop) -> bool:
-    """Code takes time to compile, so a loop must be hot, inside another, or most of its function."""
+def _matters(loop: Loop, is_small: bool) -> bool:
+    """Code takes time to compile, so a loop must be hot, inside another, or in a small function."""
     block = loop.header
     if block in cold_blocks(block.func) or heat(block) is not Heat.WARM:
         return heat(block) is Heat.HOT
-    return loop.depth > 1 or block.func.size() <= _MAX_KERNEL_SIZE
+    return loop.depth > 1 or is_small
 
 
 def _expected_trips(evolution: Evolution, counter: _Counter) -> int:
