@@ -44,9 +44,10 @@ _NOISE: Final = 1e-6  # in an estimate
 
 # The share of the time by which each stage ends by itself. A task that is later by the grace is stopped.
 _COMPILING: Final = 0.6  # of the budget. The others are shares of what that leaves
-_SEARCHING: Final = 0.7
-_MEASURING: Final = 0.88
-_GRACE: Final = 0.08
+_SEARCHING: Final = 0.64
+_MEASURING: Final = 0.8
+_COUNTING: Final = 0.91
+_GRACE: Final = 0.06
 
 
 def discover(
@@ -235,11 +236,11 @@ class _Explorer:
                 self.subjects[name],
                 [e.rule for e in mine],
                 self.target,
-                self.after(_MEASURING),
+                self.after(_COUNTING),
             )
             for name, mine in jobs.items()
         ]
-        for (name, mine), result in zip(jobs.items(), self._map("counting", tasks, _MEASURING), strict=True):
+        for (name, mine), result in zip(jobs.items(), self._map("counting", tasks, _COUNTING), strict=True):
             for entry, saving in zip(mine, [] if isinstance(result, Failure) else result, strict=False):
                 entry.effects[name] = entry.effects[name]._replace(saving=saving)
                 entry.counted.add(name)
