@@ -11,7 +11,18 @@ from irnb.support.diagnostics import Error, did_you_mean
 from irnb.support.source import make_source
 
 # Where two rules match, the earlier file and then the earlier line wins.
-_FILES = ("algebra", "bits", "compare", "casts", "bytes", "floats", "reassociate", "strength", "known_bits")
+_FILES = (
+    "algebra",
+    "bits",
+    "compare",
+    "casts",
+    "bytes",
+    "floats",
+    "reassociate",
+    "strength",
+    "known_bits",
+    "discovered",
+)
 
 
 @cache
