@@ -31,6 +31,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import irnb
 from benchmarks import speed
@@ -46,6 +47,7 @@ from irnb.research.prover.instances import Instance, instances
 from irnb.research.rules import Rules
 from irnb.research.verdict import Proof, Verdict
 from irnb.rules import builtin_rules
+from irnb.rules.matcher import RuleSet
 from irnb.rules.terms import Apply, Literal, Name, Rule, Term
 
 WIDTHS = (8, 16, 32, 64)
@@ -323,13 +325,17 @@ def real_programs(held_out: bool, options: argparse.Namespace) -> dict[str, irnb
 
 
 def held_out(options: argparse.Namespace) -> None:
-    added = [rule for rule in builtin_rules().rules if rule.location.source.name == "discovered.rules"]
+    older = RuleSet(
+        [rule for rule in builtin_rules().rules if rule.location.source.name != "discovered.rules"],
+        terminate=True,
+    )
     for name, program in real_programs(True, options).items():
         module = irnb.load(program.source, target=options.target, cflags=program.cflags)
-        before, after = (
-            irnb.run(irnb.optimize(module, passes), argv=program.argv, target=options.target)
-            for passes in (o2_with(fold_without(added)), "O2")
-        )
+        # The option of fold would not reach the passes that fold what they make, such as the unroller.
+        with patch("irnb.passes.scalar.fold.builtin_rules", lambda: older):
+            versions = [irnb.optimize(module)]
+        versions.append(irnb.optimize(module))
+        before, after = (irnb.run(each, argv=program.argv, target=options.target) for each in versions)
         assert before.stdout == after.stdout, f"{name} prints something else"
         old, new = before.instructions or 0, after.instructions or 0
         print(f"{name}: {old:,} instructions became {new:,}, which saves {1 - new / old:.2%}", flush=True)
