@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from operator import itemgetter
 
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction, R
@@ -17,10 +18,11 @@ from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 def coalesce(func: MFunction, lifetimes: Lifetimes, only_hints: bool = False) -> list[Bundle]:
     only_hints = only_hints or func.reentered
     bundle_of = lifetimes.bundle_of
-    for _, a, b in sorted(_affinities(func), key=lambda affinity: -affinity[0]):
-        if min(a, b) < FIRST_VIRTUAL:
-            if max(a, b) >= FIRST_VIRTUAL and min(a, b) >= 0:
-                bundle_of[max(a, b)].hints.append(min(a, b))
+    for _, a, b in sorted(_affinities(func), key=itemgetter(0), reverse=True):
+        if a < FIRST_VIRTUAL or b < FIRST_VIRTUAL:
+            physical, other = (a, b) if a < b else (b, a)
+            if other >= FIRST_VIRTUAL and physical >= 0:
+                bundle_of[other].hints.append(physical)
             continue
         small, large = bundle_of[a], bundle_of[b]
         if len(small.starts) > len(large.starts):
@@ -48,7 +50,7 @@ def _affinities(func: MFunction) -> Iterator[tuple[float, int, int]]:
                 if isinstance(value, int):
                     yield 2 * min(pred.frequency, block.frequency), phi.result, value
         for instr in reversed(block.instrs):  # so that a chain joins the phi that it feeds
-            if instr.op.tie or instr.op == mir.COPY:
+            if instr.op.tie or instr.op is mir.COPY:
                 for operand in instr.operands[1 : 3 if instr.op.tie == COMMUTES else 2]:
                     if isinstance(operand, R) and operand.role != mir.LATE:
                         yield block.frequency, instr.regs[0].id, operand.id

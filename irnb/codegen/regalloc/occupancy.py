@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from irnb.codegen.mir.instructions import FIRST_VIRTUAL, MFunction
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes, Span
@@ -23,7 +23,9 @@ class Occupancy:
     ) -> None:
         self.func, self.lifetimes, self.spill_weight = func, lifetimes, weight
         ints = [r for r in target.int_registers if not (func.moves_stack and r == target.frame_base)]
-        self.banks = {False: ints[:limit], True: list(target.float_registers[:limit])}  # by `is_float`
+        self.banks = {False: ints[:limit]}  # by `is_float`
+        if any(func.is_float[FIRST_VIRTUAL:]):
+            self.banks[True] = list(target.float_registers[:limit])
         self.confined = {lifetimes.bundle_of[r]: allowed for r, allowed in func.confined.items()}
         self.callee_saved, self.unsaved = target.callee_saved, set(target.callee_saved)
 
@@ -36,7 +38,7 @@ class Occupancy:
             self.calls[position] = 1
         frameless = bytearray(b"\1" * lifetimes.frame_start).ljust(len(self.calls), b"\0")
         self.taken: dict[int, bytearray] = {}
-        for register in (*self.banks[False], *self.banks[True]):
+        for register in chain(*self.banks.values()):
             self.taken[register] = (frameless if register in self.callee_saved else self.calls)[:]
         for register, fixed in lifetimes.fixed.items():
             for start, end in zip(fixed.starts, fixed.ends, strict=True) if register in self.taken else ():

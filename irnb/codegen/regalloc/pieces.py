@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from irnb.codegen.mir.instructions import MFunction, Slot, Where
-from irnb.codegen.regalloc.intervals import Bundle, Interval
+from irnb.codegen.regalloc.intervals import Bundle, Interval, Span
 
 
 def make_pieces(func: MFunction, bundle: Bundle) -> None:
     spans, bundle.spans = bundle.spans, []
-    if len(spans) == 1 and (spans[0].start, spans[0].end) == (bundle.starts[0], bundle.ends[-1]):
+    if _is_whole(bundle, spans):
         bundle.pieces = [Interval(bundle.starts, bundle.ends, spans[0].register)]
         bundle.firsts = bundle.starts[:1]
         return
@@ -22,6 +22,17 @@ def make_pieces(func: MFunction, bundle: Bundle) -> None:
                 stop = min(spans[-1].start, end) if spans else end
                 _append(bundle, start, stop, bundle.constant or _slot_of(func, bundle))
             start = stop
+
+
+def _is_whole(bundle: Bundle, spans: list[Span]) -> bool:
+    """Whether it has one register all its life, as most do."""
+    if len(spans) != len(bundle.starts):
+        return False
+    register = spans[0].register
+    for span, start, end in zip(spans, bundle.starts, bundle.ends, strict=True):
+        if span.start != start or span.end != end or span.register != register:
+            return False
+    return True
 
 
 def _append(bundle: Bundle, start: int, end: int, where: Where) -> int:

@@ -109,7 +109,12 @@ class _Priority:
         occupancy, frame_start = self.occupancy, self.lifetimes.frame_start
         order = self._preferences(part)
         if part.avoids(self.room, 0):
-            register = next((r for r in order if part.avoids(occupancy.taken[r], 1)), None)
+            lasting = (
+                order
+                if part.avoids(occupancy.calls, 1)
+                else filter(occupancy.callee_saved.__contains__, order)
+            )
+            register = next((r for r in lasting if part.avoids(occupancy.taken[r], 1)), None)
             if register is not None and (register not in occupancy.unsaved or self._pays_for_saving(part)):
                 self._place(part, register)
                 return

@@ -43,10 +43,11 @@ class Part:
         return {position for position, operand in self.mentions if not operand.flexible}
 
     def avoids(self, marks: bytearray, mark: int) -> bool:
-        if marks.find(mark, self.starts[0], self.ends[-1]) < 0:
-            return True
-        for start, end in zip(self.starts, self.ends, strict=True):
-            if marks.find(mark, start, end) >= 0:
+        """It goes from mark to mark, past all the ranges between."""
+        starts, ends, index = self.starts, self.ends, 0
+        while (position := marks.find(mark, starts[index], ends[-1])) >= 0:
+            index = bisect_right(ends, position)
+            if starts[index] <= position:
                 return False
         return True
 

@@ -154,7 +154,9 @@ class _Resolver:
             if value is not None:
                 is_new = not isinstance(value, int) or bundle_of[value] is not bundle
                 source = bundle_of[value].where_at(leaving) if isinstance(value, int) else value
-                moves.append(_Move(bundle, bundle.where_at(entering), source, frequency, is_new))
+                destination = bundle.where_at(entering)
+                if destination != source or (is_new and bundle.slot is not None):
+                    moves.append(_Move(bundle, destination, source, frequency, is_new))
         return moves
 
     def _may_move(self, live: set[int], leaving: int, entering: int) -> Iterable[int]:
