@@ -40,7 +40,11 @@ def test_nothing_is_clipped_and_all_is_legible(notebook):
     source, ir = (pane(outputs["c"], title).bounding_box() for title in ("Source", "IR"))
     assert source["y"] == ir["y"]
     clipped = {name: output.evaluate(CLIPPED) for name, output in outputs.items()}
-    assert clipped.pop("large")  # a neighbourhood is there to be dragged
+    # A neighbourhood is there to be dragged, and so is a sea that would be too small to read.
+    assert clipped.pop("large")
+    clipped["graphs"] = [
+        text for title in ("CFG", "Dominators") for text in pane(outputs["graphs"], title).evaluate(CLIPPED)
+    ]
     assert {name: texts for name, texts in clipped.items() if texts} == {}
 
     views = notebook.page.locator(".irnb-live .irnb")

@@ -5,7 +5,7 @@ import { button, claim, clamp, classes, div, h, keys, svg } from "./dom.js";
 import { link, related } from "./links.js";
 
 const MARGIN = 10;
-const TALLEST = 420;
+const TALLEST = 540;
 const LEGIBLE = 0.92; // the scale at which the text is 11 pixels high
 const SMALLEST = 0.84; // the scale down to which it shrinks to keep its whole width in sight
 
