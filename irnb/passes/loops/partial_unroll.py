@@ -27,7 +27,9 @@ from irnb.ir.instructions import Phi, copy_instr
 from irnb.ir.types import PTR
 from irnb.ir.values import Const, Reg, Value, const
 from irnb.passes.base import Log
+from irnb.passes.loops.unroll import ask_factor
 from irnb.passes.options import with_options
+from irnb.passes.policies import Policy
 from irnb.passes.scalar import dce, fold
 from irnb.passes.vector.vectorize import vector_loop_tests
 
@@ -64,16 +66,29 @@ class _Plan:
 @with_options(
     max_factor="The most copies of a loop's body.",
     max_size="The most instructions that the copies may have together.",
+    decide="A function that is given each plain counted loop, and gives the number of copies of its body.",
 )
-def unroll_partly(func: Function, log: Log, max_factor: int = _MAX_FACTOR, max_size: int = _MAX_SIZE) -> None:
+def unroll_partly(
+    func: Function,
+    log: Log,
+    max_factor: int = _MAX_FACTOR,
+    max_size: int = _MAX_SIZE,
+    decide: Policy | None = None,
+) -> None:
     remove_unreachable(func)
     loops = [loop for loop in loop_forest(func).loops if len(loop.blocks) == 1 and entry_and_latch(loop)]
     vectorized = vector_loop_tests(loops)  # What a vector loop leaves is too little to unroll.
     loops = [loop for loop in loops if loop.header.terminator.location not in vectorized]
     is_small = bool(loops) and func.size() <= _MAX_KERNEL_SIZE
-    plans = [
-        plan for loop in loops if _matters(loop, is_small) and (plan := _plan(loop, max_factor, max_size))
-    ]
+    plans = []
+    for loop in loops:
+        if not _is_plain(loop) or (counter := _counter(loop)) is None:
+            continue
+        factor = _default_factor(loop, counter, max_factor, max_size) if _matters(loop, is_small) else 0
+        if decide is not None:
+            factor = ask_factor(decide, loop, factor)
+        if plan := _plan(loop, counter, factor):
+            plans.append(plan)
     if not plans:
         return
     for plan in plans:
@@ -89,26 +104,29 @@ def unroll_partly(func: Function, log: Log, max_factor: int = _MAX_FACTOR, max_s
     dce.eliminate(func, Log())
 
 
-def _plan(loop: Loop, max_factor: int, max_size: int) -> _Plan | None:
-    block = loop.header
-    if not all((i.op.pure or i.op in _PLAIN) and not i.flags & ops.VOLATILE for i in block.instrs):
-        return None
-    if (counter := _counter(loop)) is None:
-        return None
-    evolution, size = Evolution(loop), sum(instr.op not in _FREE for instr in block.instrs)
+def _is_plain(loop: Loop) -> bool:
+    return all((i.op.pure or i.op in _PLAIN) and not i.flags & ops.VOLATILE for i in loop.header.instrs)
+
+
+def _default_factor(loop: Loop, counter: _Counter, max_factor: int, max_size: int) -> int:
+    evolution, size = Evolution(loop), sum(instr.op not in _FREE for instr in loop.header.instrs)
     factor = min(max_factor, max_size // size, _expected_trips(evolution, counter) // _MIN_ROUNDS)
     if factor < 2:
-        return None
+        return 0
     exact = [n for n in range(2, factor + 1) if _is_multiple(counter, evolution.entry, n)]
-    factor = max(exact, default=1 << factor.bit_length() - 1)
-    if abs(counter.step) * factor >= 1 << block.func.module.layout.bits(counter.phi.type) - 2:
+    return max(exact, default=1 << factor.bit_length() - 1)
+
+
+def _plan(loop: Loop, counter: _Counter, factor: int) -> _Plan | None:
+    block = loop.header
+    if factor < 2 or abs(counter.step) * factor >= 1 << block.func.module.layout.bits(counter.phi.type) - 2:
         return None
-    strides = {}
+    evolution, strides = Evolution(loop), {}
     for access in block.instrs:
         if access.op in (ops.LOAD, ops.STORE) and (found := evolution.of(access.args[0])):
             if found.step.number and not found.assumptions and found.start.base is not None:
                 strides[access.args[0]] = found.step.number
-    return _Plan(loop, counter, factor, bool(exact), strides)
+    return _Plan(loop, counter, factor, _is_multiple(counter, evolution.entry, factor), strides)
 
 
 def _matters(loop: Loop, is_small: bool) -> bool:

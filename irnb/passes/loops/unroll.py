@@ -88,8 +88,7 @@ def _unroll(
     """Give the loops that are gone."""
     factors = {loop: _default_factor(loop, max_trips, max_size) for loop in loops}
     if decide is not None and not func.calls_returns_twice():
-        frequency = frequencies(func)
-        factors = {loop: _ask(decide, loop, frequency[loop.header.id], factors[loop]) for loop in loops}
+        factors = {loop: ask_factor(decide, loop, factors[loop]) for loop in loops}
     chosen = {loop.header: loop for loop in loops if factors[loop]}
     for loop in chosen.values():
         for block, succ in loop.exits:
@@ -124,9 +123,10 @@ def _default_factor(loop: Loop, max_trips: int, max_size: int) -> int:
     return _trip_count(loop, min(max_trips, max_size // len(instrs), _MAX_COUNTED))
 
 
-def _ask(policy: Policy, loop: Loop, frequency: float, default: int) -> int:
+def ask_factor(policy: Policy, loop: Loop, default: int) -> int:
+    """How many copies of the body a user's function wants, or 0."""
     func, size = loop.header.func, sum(len(block.instrs) for block in loop.blocks)
-    trip_count = _trip_count(loop, _MAX_COUNTED) or None
+    trip_count, frequency = _trip_count(loop, _MAX_COUNTED) or None, frequencies(func)[loop.header.id]
     answer = policy.ask(
         Unrollable(loop, func, size, trip_count, frequency, run_count(loop.header), default), func
     )
