@@ -122,6 +122,35 @@ def test_the_unroller_makes_as_many_copies_as_it_is_told(copies, expected):
     assert irnb.run(after, "f", 3).value == irnb.run(MODULE, "f", 3).value
 
 
+@pytest.mark.parametrize("copies", [0, 3, 5])
+def test_a_counted_loop_is_unrolled_partly_as_it_is_told(copies):
+    module = irnb.parse("""
+    func @f(%n: i32) -> i32 {
+    entry:
+      jmp loop
+    loop:
+      %i: i32 = phi [entry: 0], [loop: %next]
+      %hash: i32 = phi [entry: 1], [loop: %mixed]
+      %scaled = mul %hash, 1000003
+      %mixed = xor %scaled, %i
+      %next = add %i, 1
+      %more = slt %next, %n
+      br %more, loop, done
+    done:
+      ret %mixed
+    }""")
+    after = irnb.optimize(module, irnb.pipeline("unroll-partly", unroll_partly=lambda loop: copies))
+    assert str(after).count("1000003") == copies + 1  # The old loop takes what is left.
+    for n in (-(2**31), *range(12)):
+        assert irnb.run(after, "f", n).value == irnb.run(module, "f", n).value
+
+
+def test_a_study_does_not_drop_a_programs_allocator():
+    spill_all = irnb.allocator(lambda func: dict.fromkeys(func.values))
+    with pytest.raises(irnb.Error, match="would lose lambda"):
+        irnb.compare((irnb.optimize(MODULE, [spill_all]), "f", 3), progress=False)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_no_answer_changes_a_result(seed):
     program = generate(seed, 60)

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -109,6 +110,30 @@ def test_a_stale_profile_is_an_error(jumpy):
         irnb.compile(irnb.optimize(module, "O1", profile=profile), profile=profile)
     with pytest.raises(irnb.Error, match="expected a profile"):
         irnb.optimize(module, profile={})
+    with pytest.raises(irnb.Error, match="stale"):
+        irnb.optimize(irnb.parse("func @main() -> i32 { ret 0 }"), profile=profile)
+
+
+def test_each_program_of_a_comparison_has_its_own_profile(tmp_path):
+    programs = {}
+    for name, shift in ("first", 9), ("second", 7):
+        loop = f"for (int i = 0; i < 50; i++) if (i >> {shift} == 0) n += 2; else n *= 3;"
+        (tmp_path / f"{name}.c").write_text(f"int n; int main(void) {{ {loop} }}")
+        programs[name] = irnb.load(tmp_path / f"{name}.c")
+    profiles = {name: irnb.profile(module) for name, module in programs.items()}
+    with ThreadPoolExecutor(1) as executor:
+        options = {"targets": "aarch64", "repeats": 1, "executor": executor, "progress": False}
+        columns = {"plain": "O1", "guided": {name: [each, "O1"] for name, each in profiles.items()}}
+        both = irnb.compare(programs, columns, **options)
+        assert both.geomean()["guided", "aarch64"] < 1
+        assert both.record["pipelines"]["guided"]["second"][0] == "profile"
+        guided = irnb.compare(programs, "O1", profile=profiles, **options)
+        assert [row.instructions for row in guided.rows] == [row.instructions for row in both.rows[1::2]]
+        first, second = irnb.compare(programs, "O1", profile=profiles["first"], **options).rows
+        assert first.error is None
+        assert "stale" in second.error
+        with pytest.raises(irnb.Error, match="no profile for the program second"):
+            irnb.compare(programs, "O1", profile={"first": profiles["first"]}, **options)
 
 
 LOOPS = """

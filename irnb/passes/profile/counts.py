@@ -26,6 +26,7 @@ from irnb.support.names import spell
 Site = tuple[str, int]  # a call: its block's name, and its number among the calls there
 
 _HOT_SHARE: Final = 0.99  # of all executed instructions are in hot blocks
+_AGAIN: Final = "profile this module again; in a list of passes, a profile comes first"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,7 +112,7 @@ class Profile:
     def _require_fresh(self, module: Module) -> None:
         """For another ABI, clang makes other code of the same C. There the C itself must be the same."""
         known = self._functions
-        if module.abi == self._abi:
+        if self._abi in (None, module.abi) or module.abi is None:
             gone = [name for name in known if not module.defines(name)]
             odd = [f for f in module if f.name not in known or known[f.name].text != _digest(str(f))]
         else:
@@ -119,6 +120,9 @@ class Profile:
             sources = source_digests(module)
             edited = {name for name, digest in self._sources.items() if sources.get(name, digest) != digest}
             odd = [func for func in module if func.location and func.location.source.name in edited]
+            is_unrelated = sources and self._sources and not {*sources.values()} & {*self._sources.values()}
+            if not odd and (edited or is_unrelated):
+                raise Error("the profile is stale: it was made from other C", hint=_AGAIN)
         if not odd and not gone:
             return
         if any(func.counts is not None for func in module):
@@ -126,11 +130,10 @@ class Profile:
                 "the profile is stale: this module has been guided by a profile already",
                 hint="it keeps those counts, so it needs no profile now",
             )
-        hint = "profile this module again; in a list of passes, a profile comes first"
         if not odd:
-            raise Error(f"the profile is stale: the module no longer has @{spell(gone[0])}", hint=hint)
+            raise Error(f"the profile is stale: the module no longer has @{spell(gone[0])}", hint=_AGAIN)
         problem = "has changed since it was made" if odd[0].name in known else "is not in it"
-        raise Error(f"the profile is stale: @{spell(odd[0].name)} {problem}", odd[0].location, hint)
+        raise Error(f"the profile is stale: @{spell(odd[0].name)} {problem}", odd[0].location, _AGAIN)
 
     def _least_hot_count(self) -> int:
         functions = self._functions.values()
@@ -145,8 +148,11 @@ class Profile:
 
 def source_digests(module: Module) -> dict[str, str]:
     """Of each file of C that the module's functions come from, by its name."""
-    located = [func.location.source for func in module if func.location] if module.recipe else []
-    return {name: _digest(text) for name, text in {each.name: each.text for each in located}.items()}
+    if module.recipe is None:
+        return {}
+    sources = [source for source, _ in module.recipe.files]
+    sources += [func.location.source for func in module if func.location]
+    return {name: _digest(text) for name, text in {each.name: each.text for each in sources}.items()}
 
 
 def _weigh_branches(func: Function, counts: FunctionCounts, names: list[str], log: Log) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from statistics import geometric_mean
-from typing import TYPE_CHECKING, TypeAlias, overload
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast, overload
 
 from irnb.api import guided
 from irnb.codegen.target import DEFAULT_TARGETS
@@ -39,7 +39,9 @@ from irnb.support.diagnostics import Error
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Column: TypeAlias = "Pipeline | External"
+Column: TypeAlias = "Pipeline | External | Mapping[str, Pipeline]"
+ByProgram: TypeAlias = Mapping[str, Compiler]
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,7 +179,7 @@ def compare(
     model: Model | None = None,
     repeats: int = 5,
     registers: int | None = None,
-    profile: Profile | None = None,
+    profile: Profile | Mapping[str, Profile] | None = None,
     executor: Executor | None = None,
     timeout: float = 300.0,
     progress: bool = True,
@@ -190,12 +192,13 @@ def compare(
 
     With `native`, the host's own target is also timed, and with a `model` there are its estimates. Each
     time is taken `repeats` times. `registers` and `profile` hold for all of irnb's own pipelines.
+    Where programs need their own, a profile or a pipeline may be a dict by the labels of the programs.
 
     A failure, or a row that takes over `timeout` seconds, is a row too. Ctrl-C gives the rows so far.
     """
     machines, method = target_names(targets), Method(native, model, repeats, registers)
-    labelled = _labelled(pipelines, profile)
-    if not labelled or not machines:
+    columns = _labelled(pipelines)
+    if not columns or not machines:
         raise Error("a comparison needs at least one pipeline and one target")
     if native and host_target() not in machines:
         raise Error(f"native times need this machine's own target, {host_target()}, among the targets")
@@ -203,12 +206,14 @@ def compare(
     record: Record = {}
     with Workers(executor, timeout, "compare", 0, progress, alone=native) as workers:
         chosen = workloads(programs, machines)
+        names = [each.name for each in chosen]
+        labelled = {label: _compilers(each, profile, names) for label, each in columns.items()}
         described = {label: _description(each, machines) for label, each in labelled.items()}
         record = study_record(chosen, machines, method, pipelines=described)
         workers.expect(len(chosen) * len(machines) * (len(labelled) + 1))
         rows = Study(workers, chosen, machines, method).rows(labelled)
     finished = [row for row in rows if row.error != UNFINISHED.message]
-    return Comparison(finished, workers.interrupted, record, tuple(labelled))
+    return Comparison(finished, workers.interrupted, record, tuple(columns))
 
 
 class Study:
@@ -221,11 +226,11 @@ class Study:
         self.cases = [(workload, target) for workload in chosen for target in targets]
         self.expected = workers.map([partial(reference_outcomes, *case) for case in self.cases])
 
-    def rows(self, pipelines: Mapping[str, Compiler]) -> list[Row]:
+    def rows(self, pipelines: Mapping[str, Compiler | ByProgram]) -> list[Row]:
         jobs = [
-            (workload, label, passes, target, expected)
+            (workload, label, each[workload.name] if isinstance(each, Mapping) else each, target, expected)
             for (workload, target), expected in zip(self.cases, self.expected, strict=True)
-            for label, passes in pipelines.items()
+            for label, each in pipelines.items()
         ]
         results = self.workers.map([partial(measure, *job, self.method) for job in jobs])
         return [
@@ -241,7 +246,9 @@ def study_record(
     return record_of(programs=programs, targets=list(targets), **asdict(method), **more)
 
 
-def _description(compiler: Compiler, targets: Sequence[str]) -> object:
+def _description(compiler: Compiler | ByProgram, targets: Sequence[str]) -> object:
+    if isinstance(compiler, Mapping):
+        return {name: _description(each, targets) for name, each in compiler.items()}
     if not isinstance(compiler, External):
         return step_names(compiler)
     versions = {}
@@ -251,17 +258,37 @@ def _description(compiler: Compiler, targets: Sequence[str]) -> object:
     return {"command": compiler.name, "versions": versions}
 
 
-def _labelled(
-    pipelines: str | External | Iterable[Column] | Mapping[str, Column], profile: Profile | None
-) -> dict[str, Compiler]:
+def _labelled(pipelines: str | External | Iterable[Column] | Mapping[str, Column]) -> dict[str, Column]:
     if not isinstance(pipelines, Mapping):
         is_one = isinstance(pipelines, str | MakesPass) or not isinstance(pipelines, Iterable)
         listed: list[Column] = [pipelines] if is_one else [*pipelines]  # type: ignore[list-item, misc]
         pipelines = dict(zip(distinct(map(label_of, listed)), listed, strict=True))
+    return {str(label): each for label, each in pipelines.items()}
+
+
+def _compilers(
+    column: Column, profile: Profile | Mapping[str, Profile] | None, programs: Sequence[str]
+) -> Compiler | ByProgram:
+    if isinstance(column, External):
+        return column
+    if isinstance(profile, list | tuple):
+        raise Error("several profiles go in a dict, by the labels of the programs: " + ", ".join(programs))
+    if not isinstance(column, Mapping) and not isinstance(profile, Mapping):
+        return resolve(guided(column, profile))
+    passes = column if isinstance(column, Mapping) else resolve(column)  # It may be an iterator.
     return {
-        str(label): each if isinstance(each, External) else resolve(guided(each, profile))
-        for label, each in pipelines.items()
+        name: resolve(guided(_own(passes, name, "pipeline"), _own(profile, name, "profile")))
+        for name in programs
     }
+
+
+def _own(given: _Part | Mapping[str, _Part], program: str, what: str) -> _Part:
+    if not isinstance(given, Mapping):
+        return given
+    if program not in given:
+        hint = f"the dict has {', '.join(map(str, given)) or 'nothing'}; a dict of programs gives them labels"
+        raise Error(f"there is no {what} for the program {program}", hint=hint)
+    return cast("_Part", given[program])
 
 
 def label_of(pipeline: object) -> str:

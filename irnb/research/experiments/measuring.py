@@ -10,6 +10,7 @@ from typing import Final, TypeAlias, TypeVar
 
 from irnb import api
 from irnb.ir.module import Module
+from irnb.ir.origin.recipe import Recipe
 from irnb.passes.base import Pass
 from irnb.research.behaviour.observation import Observation
 from irnb.research.behaviour.reference import Judgement, Reference
@@ -128,12 +129,14 @@ def measure(
     if isinstance(expected, Failure):
         return expected
     module, calls = workload.load(target)
+    if workload.c_files:  # Its text has lost them, and both a profile and another compiler ask for them.
+        module.recipe = Recipe(lambda other: workload.load(other)[0], files=workload.c_files)
     references = [
         Reference(module, call, each.seen, each.target) for call, each in zip(calls, expected, strict=True)
     ]
     program: Executable | ForeignExecutable
     if isinstance(compiler, External):
-        files = workload.c_files or (module.recipe.files if module.recipe else ())
+        files = module.recipe.files if module.recipe else ()
         objects, seconds = _timed(lambda: compiler.objects(module, files, target), time.perf_counter, method)
         program = ForeignExecutable(module, objects, target, [call.name for call in calls])
         code_size, spills = program.code_size, None

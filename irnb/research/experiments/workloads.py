@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from irnb import api
+from irnb.driver.own_steps import own_steps
 from irnb.frontend import formats
 from irnb.frontend.runs import find_runs
 from irnb.ir.module import Module
@@ -63,7 +64,7 @@ class Workload:
         sources: list[Source | str] = [source for source, _ in self.c_files]
         sources = sources or [self.source, *self.retargeted.values()]
         text = "".join(each.text for each in sources if isinstance(each, Source))
-        calls = [f"{call.name}{tuple(call.argv or call.args)!r:.200}" for call in self.calls]
+        calls = [f"{call.name}({', '.join(map(repr, call.argv or call.args)):.200})" for call in self.calls]
         flags = sorted({" ".join(flags) for _, flags in self.c_files if flags})
         return {"sha256": hashlib.sha256(encode(text)).hexdigest(), "calls": calls, "cflags": flags}
 
@@ -165,6 +166,9 @@ def _workload(program: object, name: str, targets: Sequence[str]) -> Workload:
     if isinstance(program, tuple) and len(program) > 1 and isinstance(program[1], str):
         program, calls = program[0], (Invocation(program[1], program[2:]),)
     if isinstance(program, Module):
+        if steps := own_steps(program):
+            problem = f"a program for a study would lose {steps[0].row.name}, its step of the back end"
+            raise Error(problem, hint="give the module without it, and that step in a pipeline")
         sources = {func.location.source: None for func in program if func.location}
         calls = calls or tuple(call for source in sources for call in _calls_in(source))
         texts = {

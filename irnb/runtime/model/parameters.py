@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Final
 
 from irnb.support.diagnostics import Error, did_you_mean
@@ -68,7 +69,7 @@ class Model:
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
-            _check_range(name, getattr(self, name), least, most)
+            object.__setattr__(self, name, _in_range(name, getattr(self, name), least, most))
         for name in ("line_size", "predictor_size"):
             if getattr(self, name).bit_count() != 1:
                 raise Error(f"{name} must be a power of two, not {getattr(self, name)}")
@@ -79,12 +80,13 @@ class Model:
             raise Error(f"unknown predictor {self.predictor}", hint="there are " + ", ".join(PREDICTORS))
         if not isinstance(self.latencies, Mapping):
             raise Error("latencies must be a dict", hint='write latencies={"divide": 40}')
+        latencies = dict(LATENCIES)
         for kind, cycles in self.latencies.items():
             if kind not in LATENCIES:
                 hint = did_you_mean(str(kind), LATENCIES) or "there are " + ", ".join(LATENCIES)
                 raise Error(f"unknown kind of instruction {kind}", hint=hint)
-            _check_range(f"the latency of {kind}", cycles, 0, _MAX_LATENCY)
-        object.__setattr__(self, "latencies", LATENCIES | dict(self.latencies))
+            latencies[kind] = _in_range(f"the latency of {kind}", cycles, 0, _MAX_LATENCY)
+        object.__setattr__(self, "latencies", latencies)
 
     def _check_caches(self) -> None:
         for level in LEVELS:
@@ -106,6 +108,8 @@ def check_model(model: object) -> None:
         raise Error(f"model must be an irnb.Model, not {model!r:.60}", hint="write model=irnb.Model()")
 
 
-def _check_range(name: str, value: object, least: int, most: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+def _in_range(name: str, value: object, least: int, most: int) -> int:
+    """A plain `int`, since a sweep over a field often gives NumPy's."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
         raise Error(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
+    return int(value)
