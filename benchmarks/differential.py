@@ -1,6 +1,6 @@
 """Test every pass and target against the interpreter, on generated programs.
 
-python -m benchmarks.differential FIRST COUNT [--size N] [--passes P] [--targets T,U] [--save FOLDER]
+python -m benchmarks.differential FIRST COUNT [--size N] [--passes P] [--targets T,U] [--quick] [--save DIR]
 """
 
 import argparse
@@ -22,13 +22,14 @@ def main() -> int:
     parser.add_argument("--passes", default="O2")
     parser.add_argument("--targets", default=",".join(TARGET_NAMES))
     parser.add_argument("--pointer-size", type=int, choices=(4, 8), default=8, help="4 needs --targets x86")
+    parser.add_argument("--quick", action="store_true", help="run only the result of the last pass")
     parser.add_argument("--save", type=Path, help="a folder for what went into each step that failed")
     options = parser.parse_args()
     os.environ["IRNB_CHECK"] = "1"
     failed = 0
     for seed in range(options.first, options.first + options.count):
         program = generate(seed, options.size, options.pointer_size)
-        found = list(differences(program, options.passes, options.targets.split(",")))
+        found = list(differences(program, options.passes, options.targets.split(","), options.quick))
         failed += bool(found)
         for number, difference in enumerate(found):
             print(difference, flush=True)

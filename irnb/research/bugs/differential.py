@@ -33,10 +33,14 @@ class Difference:
 
 
 def differences(
-    program: Generated, passes: Pipeline = "O2", targets: Sequence[str] = TARGET_NAMES
+    program: Generated,
+    passes: Pipeline = "O2",
+    targets: Sequence[str] = TARGET_NAMES,
+    only_result: bool = False,
 ) -> Iterator[Difference]:
     """The first pass that changes a result, and each target that does, before or after the passes.
 
+    With `only_result`, which is much quicker, the interpreter and the targets run only the optimized module.
     Every third program is compiled with only 5 to 8 registers.
     """
     module, seed = program.module(), program.seed
@@ -57,20 +61,22 @@ def differences(
             return [Difference(seed, where, f"{type(error).__name__}: {error}", given)]
         return []
 
-    stages = {"unoptimized": module}
+    stages = {} if only_result else {"unoptimized": module}
     try:
-        steps = api.trace(module, passes).steps
+        if only_result:
+            steps = [("the passes", api.optimize(module, passes))]
+        else:
+            steps = [(step.name, step.module) for step in api.trace(module, passes).steps]
     except Exception as error:  # noqa: BLE001
         yield Difference(seed, "the passes", f"{type(error).__name__}: {error}", module)
         steps = []
     before = module
-    for number, step in enumerate(steps, start=1):
-        if step.module is not before:
-            where = f"pass {number}, {step.name}"
-            if found := check(where, before, step.module.copy):
+    for number, (name, after) in enumerate(steps, start=1):
+        if after is not before:
+            if found := check(name if only_result else f"pass {number}, {name}", before, after.copy):
                 yield from found
                 break
-        before = stages["optimized"] = step.module
+        before = stages["optimized"] = after
     registers = None if seed % 3 else 5 + seed // 3 % 4
     for stage, given in stages.items():
         for target in targets:
