@@ -73,16 +73,22 @@ class _Form:
 class RuleSet:
     """`admits`, if given, has the last word on whether a rule fires, at the types of its pattern's terms.
 
-    Rules that `terminate` are known not to undo each other.
+    Rules that `terminate` are known not to undo each other. The first of a rule's forms is as it is written.
     """
 
-    def __init__(self, rules: Sequence[Rule], admits: Admits | None = None, terminate: bool = False) -> None:
+    def __init__(
+        self,
+        rules: Sequence[Rule],
+        admits: Admits | None = None,
+        terminate: bool = False,
+        max_forms: int = _MAX_FORMS,
+    ) -> None:
         self.rules, self.terminate = list(rules), terminate
         self._admits = admits
         self._forms: dict[ops.Op | None, list[tuple[Rule, _Form]]] = {}
         self._compiled: dict[ops.Op, Rewrite | None] = {}
         for rule in self.rules:
-            for form in itertools.islice(_forms(rule.left), _MAX_FORMS):
+            for form in itertools.islice(_forms(rule.left), max_forms):
                 self._forms.setdefault(form.op, []).append((rule, form))
 
     def for_op(self, op: ops.Op) -> Rewrite | None:

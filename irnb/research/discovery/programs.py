@@ -152,7 +152,7 @@ def prepare(
 
 def advance(subject: Subject, rules: Sequence[Rules]) -> tuple[Subject, dict[Fragment, float]]:
     """The same after some rules. They leave the blocks, and so their counts, as they are."""
-    module, matcher = subject.snapshot.module(), rule_set(rules)
+    module, matcher = subject.snapshot.module(), rule_set(rules, is_quick=False)
     for func in module:
         subject.rewrite(func, matcher)
     return replace(subject, snapshot=Snapshot.of(module)), _fragments(module, subject.counts)

@@ -21,7 +21,7 @@ from irnb.ir.types import Type
 from irnb.passes.base import Log
 from irnb.passes.scalar.fold import fold
 from irnb.research.discovery.programs import Run, Subject, blocks_of_lines
-from irnb.research.discovery.trials import rule_set
+from irnb.research.discovery.trials import QUICK_FORMS, rule_set
 from irnb.research.rules import Rules
 from irnb.rules.matcher import RuleSet
 from irnb.rules.terms import Rule, Sort
@@ -53,7 +53,7 @@ class Effect(NamedTuple):
 def estimate(subject: Subject, rules: Sequence[Rules], target: str, until: float) -> list[Effect]:
     """The effect of each rule by itself, for as many as there is time."""
     module, machine = subject.snapshot.module(), target_named(target)
-    matched, before, effects = _matches(module, rules), dict[str, float](), list[Effect]()
+    matched, before, effects = _matches(module, rules, is_quick=True), dict[str, float](), list[Effect]()
     for each, functions in zip(rules, matched, strict=True):
         if time.time() > until:
             break
@@ -83,12 +83,12 @@ def count(subject: Subject, rules: Sequence[Rules], target: str, until: float) -
         _empty(func)
     before: dict[int, int] = {}
     original, savings = Executable(module, target, memo=memo), list[int]()
-    for each, functions in zip(rules, _matches(module, rules), strict=True):
+    for each, functions in zip(rules, _matches(module, rules, is_quick=False), strict=True):
         if time.time() > until:
             break
-        changed = module.copy()
+        changed, matcher = module.copy(), rule_set([each], is_quick=False)
         for func in functions:
-            subject.rewrite(changed[func.name], rule_set([each]))
+            subject.rewrite(changed[func.name], matcher)
         executable, saving = Executable(changed, target, memo=memo), 0
         for number, run in enumerate(subject.runs):
             if any(func.name in run.functions for func in functions):
@@ -99,7 +99,7 @@ def count(subject: Subject, rules: Sequence[Rules], target: str, until: float) -
     return savings
 
 
-def _matches(module: Module, rules: Sequence[Rules]) -> list[list[Function]]:
+def _matches(module: Module, rules: Sequence[Rules], is_quick: bool) -> list[list[Function]]:
     """The functions in which each rule matches. They are found in one sweep, in which no rule may fire."""
     found: dict[Rule, dict[Function, None]] = {rule: {} for each in rules for rule in each._proofs}
 
@@ -107,7 +107,9 @@ def _matches(module: Module, rules: Sequence[Rules]) -> list[list[Function]]:
         found[rule][func] = None
         return False
 
-    everything = RuleSet(list(found), admits)
+    everything = (
+        RuleSet(list(found), admits, max_forms=QUICK_FORMS) if is_quick else RuleSet(list(found), admits)
+    )
     for func in module:
         fold(func, Log(), everything)
     return [list(functions) for functions in found.values()]
