@@ -116,12 +116,8 @@ class Profile:
             gone = [name for name in known if not module.defines(name)]
             odd = [f for f in module if f.name not in known or known[f.name].text != _digest(str(f))]
         else:
-            gone = [] if any(map(module.defines, known)) else list(known)
-            sources = source_digests(module)
-            edited = {name for name, digest in self._sources.items() if sources.get(name, digest) != digest}
-            odd = [func for func in module if func.location and func.location.source.name in edited]
-            is_unrelated = sources and self._sources and not {*sources.values()} & {*self._sources.values()}
-            if not odd and (edited or is_unrelated):
+            gone, odd = [] if any(map(module.defines, known)) else list(known), []
+            if self._has_other_c(source_digests(module)):
                 raise Error("the profile is stale: it was made from other C", hint=_AGAIN)
         if not odd and not gone:
             return
@@ -134,6 +130,12 @@ class Profile:
             raise Error(f"the profile is stale: the module no longer has @{spell(gone[0])}", hint=_AGAIN)
         problem = "has changed since it was made" if odd[0].name in known else "is not in it"
         raise Error(f"the profile is stale: @{spell(odd[0].name)} {problem}", odd[0].location, _AGAIN)
+
+    def _has_other_c(self, theirs: dict[str, str]) -> bool:
+        """Whether a file was edited, or none is the same. An ABI may include some headers of its own."""
+        ours = self._sources
+        is_edited = any(theirs.get(name, digest) != digest for name, digest in ours.items())
+        return is_edited or (bool(ours and theirs) and {*ours.values()}.isdisjoint(theirs.values()))
 
     def _least_hot_count(self) -> int:
         functions = self._functions.values()
