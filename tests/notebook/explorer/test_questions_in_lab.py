@@ -74,6 +74,7 @@ def test_many_functions_have_a_list_and_a_failure_comes_first(notebook):
     main = "int main(void) { int s = 0; for (int i = 0; i < 99; i++) s += f7(i); return s; }"
     view = notebook.view("\n".join(["%%c -O1 --target interp", *functions, main]))
     view.get_by_label("profile").check()
+    expect(pane(view, "History")).to_contain_text("Line ")  # it has gone to the hottest
     view.get_by_label("function", exact=True).click()
     listed = view.get_by_role("grid", name="functions")
     expect(listed.get_by_role("columnheader")).to_have_text(

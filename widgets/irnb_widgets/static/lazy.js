@@ -55,7 +55,7 @@ export default function lazy(element, first, ctx) {
   }
 
   ctx.on(element, "state", (changed) => changed.some((name) => data.depends.includes(name)) && load());
-  ctx.on(element, "lacks", (state) => ctx.known(request()) && !ctx.known(request(state)));
+  ctx.on(element, "lacks", (state) => !ctx.known(request(state)) && JSON.stringify(request(state)) !== JSON.stringify(request()));
   ctx.on(element, "select", track);
   if (ctx.selected) track(ctx.selected);
   load();
