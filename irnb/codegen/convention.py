@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Final
 
 from irnb.ir import ops
@@ -15,6 +16,7 @@ from irnb.ir.types import I32, PTR, ArrayType, ByteType, FloatType, IntType, Typ
 from irnb.ir.values import Value, const
 
 STACK_ALIGN: Final = 16
+_REMEMBERED: Final = 512  # lists of arguments, of which a program has few
 
 
 def stack_alignment(passing: Iterable[Passing]) -> int:
@@ -56,6 +58,7 @@ class Convention:
 
     def __init__(self) -> None:
         self.word = self.abi.pointer_size  # the bytes in an integer register, and in an address
+        self._assign_once = lru_cache(_REMEMBERED)(self._assign)
 
     def parts(self, type_: Type, layout: Layout) -> list[Type]:
         """What a value travels as: its scalars, with two words for each integer too wide for one."""
@@ -68,6 +71,10 @@ class Convention:
         return self.word if scalar is PTR or scalar.bits <= 32 else 8
 
     def assign(self, arguments: Sequence[tuple[Type, Passing]], layout: Layout) -> Assignment:
+        """Equal arguments get the same object, which nobody may edit."""
+        return self._assign_once(tuple(arguments), layout)
+
+    def _assign(self, arguments: Sequence[tuple[Type, Passing]], layout: Layout) -> Assignment:
         free = {False: list(self.int_arguments), True: list(self.float_arguments)}
         stack, pieces = 0, []
         for type_, passing in arguments:

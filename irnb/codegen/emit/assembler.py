@@ -61,7 +61,7 @@ class Encoding(ABC):
         return []
 
     def prepare(self, line: Line) -> bytes | None:
-        """The bytes of a line that the encoder is not to see."""
+        """The bytes of a line with a label or a relocation, if the encoder is not to see it."""
         return None
 
 
@@ -91,10 +91,13 @@ class Draft:
     def __init__(self, name: str, items: list[Item], tables: list[JumpTable], encoding: Encoding) -> None:
         self.name, self.items, self.tables, self._encoding = name, items, tables, encoding
         self._encoder = encoder_for(encoding.name)
-        lines = [item for item in items if isinstance(item, Line) and not item.code]
-        for line in lines:
-            line.code = encoding.prepare(line) or b""
-        self._fresh = [line for line in lines if not line.code]
+        self._fresh: list[Line] = []
+        for item in items:
+            if isinstance(item, Line) and not item.code:
+                if (item.label or item.relocation) and (code := encoding.prepare(item)):
+                    item.code = code
+                else:
+                    self._fresh.append(item)
         self._encoder.expect(line.text for line in self._fresh)
 
     def assemble(self) -> Code:
@@ -111,7 +114,7 @@ def _join(name: str, items: list[Item], tables: list[JumpTable], encoding: Encod
                 item.code = encoding.aim(item, item.label.offset - item.offset)
             if item.relocation is not None:
                 found = encoding.locate(item, item.relocation)
-                relocations.append(replace(found, offset=item.offset + found.offset))
+                relocations.append(found.moved_by(item.offset))
             data += item.code
     for table in tables:
         data += (encoding.filler * 4)[: table.label.offset - len(data)]
@@ -122,30 +125,39 @@ def _join(name: str, items: list[Item], tables: list[JumpTable], encoding: Encod
 
 def _relax(items: list[Item], tables: list[JumpTable], encoding: Encoding) -> list[Item]:
     """Start with every branch short, and lengthen those that do not reach until all do."""
+    has_loops = any(isinstance(item, Label) and item.starts_loop for item in items)
     while True:
-        offset, lengths = 0, _loop_lengths(items)
+        offset, lengths = 0, _loop_lengths(items) if has_loops else {}
         padded: dict[Item, list[Item]] = {}
+        aimed: list[tuple[Line, Label]] = []
         for item in items:
+            if isinstance(item, Line):
+                item.offset = offset
+                offset += len(item.code)
+                if item.label is not None:
+                    aimed.append((item, item.label))
+                continue
             if item in lengths:
                 padded[item] = [item]
                 for filler in encoding.padding(offset, lengths[item]):
                     padded[item].insert(-1, Line("nop", None, "align the loop", offset=offset, code=filler))
                     offset += len(filler)
             item.offset = offset
-            offset += len(item.code) if isinstance(item, Line) else 0
         for table in tables:
             table.label.offset = align_up(offset, 4)
             offset = table.label.offset + 4 * len(table.targets)
         longer: dict[Item, list[Item]] = {
             line: encoding.lengthen(line)
-            for line in items
-            if isinstance(line, Line)
-            and line.label
-            and not encoding.reaches(line, line.label.offset - line.offset)
+            for line, label in aimed
+            if not encoding.reaches(line, label.offset - line.offset)
         }
         if not longer:
-            return [each for item in items for each in padded.get(item, (item,))] if padded else items
-        items = [each for item in items for each in longer.get(item, (item,))]
+            return _spliced(items, padded)
+        items = _spliced(items, {line: new for line, new in longer.items() if new != [line]})
+
+
+def _spliced(items: list[Item], replacements: dict[Item, list[Item]]) -> list[Item]:
+    return [each for item in items for each in replacements.get(item, (item,))] if replacements else items
 
 
 def _loop_lengths(items: list[Item]) -> dict[Item, int]:

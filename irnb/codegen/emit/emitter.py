@@ -32,6 +32,10 @@ def spell_symbol(name: str) -> str:
     return f'"{name}"' if name.lower() in _REGISTER_LIKE else spell_label(name)
 
 
+_SHARED_OPCODES = {
+    *(mir.COPY, mir.JUMP, mir.BRANCH, mir.TABLE),
+    *(mir.CALL, mir.TAIL_CALL, mir.RETURN, mir.PROLOGUE),
+}
 _NOT_IN_LABEL = re.compile(r"[^A-Za-z0-9._]")
 _REGISTER_LIKE = {
     *(
@@ -137,7 +141,10 @@ class Emitter(ABC):
             for instr in block.instrs:
                 self.origin, self.rule = instr.origin, instr.rule
                 self.number += 1
-                self._emit(instr, block, following)
+                if instr.op in _SHARED_OPCODES:
+                    self._emit(instr, block, following)
+                else:
+                    self.instruction(instr)
         return self.items, self.tables
 
     def _emit(self, instr: MInstr, block: MBlock, following: MBlock | None) -> None:

@@ -37,6 +37,9 @@ class Relocation:
     addend: int = 0
     offset: int = 0
 
+    def moved_by(self, distance: int) -> Relocation:
+        return Relocation(self.fix, self.target, self.addend, self.offset + distance)
+
 
 @dataclass(eq=False, slots=True)
 class Label:

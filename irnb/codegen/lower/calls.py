@@ -18,6 +18,7 @@ from irnb.ir.va_list import next_byval, next_scalar
 from irnb.ir.values import NULL, Local, Reg, Value, const
 
 _SRET = Passing(sret=True)
+_VARIADIC = {ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY}
 
 
 class StackArgument(Local):
@@ -61,7 +62,7 @@ def return_through_memory(func: Function, convention: Convention) -> None:
     if too_large(func.signature.result):
         result = _add_param(func, 0, Param(PTR, _SRET))
         func.signature = replace(func.signature, result=VOID)
-    for instr in func.instructions():
+    for instr in calls_in(func) if result is None else func.instructions():
         if instr.op is ops.RET and result is not None:
             at = Cursor(instr)
             at.effect(ops.STORE, result, instr.args[0])
@@ -86,7 +87,9 @@ def pass_by_value(func: Function, convention: Convention) -> None:
     ):
         if passing.byval is not None:
             reg.replace_all_uses(StackArgument(Area.INCOMING, pieces[0].offset))
-    calls = [call for call in calls_in(func) if any(each.byval is not None for each in call.passing)]
+    calls = dict.fromkeys([c for c in calls_in(func) for each in c.passing if each.byval is not None])
+    if not calls:
+        return
     for call in calls:
         if (align := stack_alignment(call.passing)) > STACK_ALIGN:
             _align_stack_around(call, align)
@@ -125,7 +128,7 @@ def lower_frame(func: Function, convention: Convention) -> None:
             _align_by_hand(func, local)
     start = None
     for instr in func.instructions():
-        if instr.op not in (ops.VA_START, ops.VA_ARG, ops.VA_BYVAL, ops.VA_COPY):
+        if instr.op not in _VARIADIC:
             continue
         at, va_list = Cursor(instr), instr.args[0]
         if instr.op is ops.VA_ARG:

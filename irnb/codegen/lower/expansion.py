@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from irnb.codegen.lower.arithmetic import expand_arithmetic
 from irnb.codegen.lower.folding import FoldingCursor
 from irnb.codegen.lower.load_store import expand_memory
@@ -9,8 +11,15 @@ from irnb.codegen.target import Target
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
-from irnb.ir.types import int_type
+from irnb.ir.types import I32, I64, PTR, Type, int_type
 from irnb.passes.vector.scalarize import has_vectors
+
+# Most of a program is these opcodes on these types, which no target needs expanded.
+_PLAIN_OPS: Final = {
+    *(ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR),
+    *(ops.ZEXT, ops.SEXT, ops.TRUNC, *ops.INT_COMPARISONS),
+}
+_PLAIN_TYPES: Final = {I32, I64, PTR}
 
 
 def drop_promises(func: Function) -> None:
@@ -23,22 +32,25 @@ def drop_promises(func: Function) -> None:
 
 
 def expand(func: Function, target: Target) -> None:
+    word = int_type(8 * target.convention.word)
     for block in func.blocks:
         instr = block.first
         while instr is not None:
             before = instr.prev
-            if _expand(instr, target):  # what took its place may need expanding too
+            if _expand(instr, target, word):  # what took its place may need expanding too
                 instr = block.first if before is None else before.next
             else:
                 instr = instr.next
 
 
-def _expand(instr: Instr, target: Target) -> bool:
-    if not instr.args or instr.op.operands is None or target.is_native(instr):
+def _expand(instr: Instr, target: Target, word: Type) -> bool:
+    op, args = instr.op, instr.args
+    if not args or op.operands is None or (op in _PLAIN_OPS and args[0].type in _PLAIN_TYPES):
+        return False
+    if (op is ops.PTRADD and args[1].type is word) or target.is_native(instr):
         return False
     if has_vectors(instr):  # the target has said that it selects this one
         return False
-    word = int_type(8 * target.convention.word)
     if instr.op.meaning is None:
         return expand_memory(instr, word, target.vector_bytes)
     value = expand_arithmetic(FoldingCursor(instr), instr, word)

@@ -156,12 +156,12 @@ class MInstr:
         self.operands = operands
         self.origin = origin
         self.rule = rule
-        self.regs: list[R] = []
-        regs = self.regs
+        regs: list[R] = []
+        self.regs = regs
         for operand in operands:
-            if isinstance(operand, R):
+            if type(operand) is R:
                 regs.append(operand)
-            elif isinstance(operand, Mem):
+            elif type(operand) is Mem:
                 if isinstance(operand.base, R):
                     regs.append(operand.base)
                 if operand.index is not None:

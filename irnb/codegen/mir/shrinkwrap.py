@@ -20,7 +20,12 @@ def choose_frameless(func: MFunction) -> None:
     """Before allocation."""
     if not func.makes_calls or func.moves_stack or func.reentered or _needs_frame(func.blocks[0], ()):
         return
-    framed = reachable([block for block in func.blocks if _needs_frame(block, ())], lambda block: block.succs)
+    framed: set[MBlock] = set()
+    for block in func.blocks:
+        if block not in framed and _needs_frame(block, ()):
+            framed.update(
+                reachable([block], lambda each: [succ for succ in each.succs if succ not in framed])
+            )
     early = [block for block in func.blocks if block not in framed]
     exits = sum(succ in framed for block in early for succ in set(block.succs))
     returns = any(block.instrs[-1].op in (mir.RETURN, mir.TAIL_CALL) for block in early)

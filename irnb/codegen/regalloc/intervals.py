@@ -22,6 +22,7 @@ from irnb.codegen.mir.instructions import (
     Slot,
     Where,
 )
+from irnb.codegen.regalloc.liveness import RegisterSet, liveness
 
 NEVER: Final = 1 << 60
 
@@ -108,15 +109,21 @@ class Lifetimes:
         self.block_starts = list(self.start.values())
         self.blocks = func.blocks[:]
         self.frame_start = next((self.start[block] for block in func.blocks if block.has_frame), 0)
-        self.live_in = _liveness(func)
+        self.live_in, live_out = liveness(func)
         assert not self.live_in[func.blocks[0]], f"@{func.name} reads a register that nothing has written"
         self.calls: list[int] = []
         self.bundle_of = _Bundles(func)
         live_until: dict[int, int] = {}
+        following = RegisterSet()  # what is live into the next block, and so has an open range
         for block in reversed(func.blocks):
+            end = self.end[block]
+            for register in following.without(live_out[block]):
+                self._close(register, end, live_until.pop(register))
+            for register in live_out[block].without(following):
+                live_until[register] = end
             self._add_block(block, live_until)
-        for register, until in live_until.items():
-            self._close(register, 0, until)
+            following = self.live_in[block]
+        assert not live_until, f"@{func.name} reads a register before it is written"
         self.calls.reverse()
         for bundle in self.bundle_of.values():
             bundle.starts.reverse()
@@ -140,12 +147,7 @@ class Lifetimes:
         `live_until` holds the ranges that are open. Those that go on from the next block stay so.
         """
         bundle_of, close, start, position = self.bundle_of, self._close, self.start[block], self.end[block]
-        live_out = _sent(block).union(*[self.live_in[succ] for succ in block.succs])
-        for register in live_out.symmetric_difference(live_until):
-            if register in live_out:
-                live_until[register] = position
-            else:
-                close(register, position, live_until.pop(register))
+        claimed_until: dict[int, int] = {}  # the same for physical registers, which never outlive a block
         for instr in reversed(block.instrs):
             position -= 2
             if instr.op is mir.CALL:
@@ -156,47 +158,23 @@ class Lifetimes:
                 if register < 0:
                     continue
                 when = position + 1 if role == DEF else position
-                if role >= DEF:
-                    close(register, when, live_until.pop(register, position + 2))
-                else:
-                    reads.append(operand)
                 if register >= FIRST_VIRTUAL:
-                    bundle = bundle_of[register]
+                    bundle, open_until = bundle_of[register], live_until
                     bundle.mentions.append((when, operand))
                     if not operand.flexible:
                         bundle.required.append(when)
+                else:
+                    open_until = claimed_until
+                if role >= DEF:
+                    close(register, when, open_until.pop(register, position + 2))
+                else:
+                    reads.append(operand)
             for operand in reads:
                 until = position + (1 if operand.role == USE else 2)
-                if live_until.get(operand.id, 0) < until:
-                    live_until[operand.id] = until
+                open_until = live_until if operand.id >= FIRST_VIRTUAL else claimed_until
+                if open_until.get(operand.id, 0) < until:
+                    open_until[operand.id] = until
+        for register, until in claimed_until.items():
+            close(register, start, until)
         for phi in block.phis:
-            live_until.setdefault(phi.result, start + 1)
-
-
-def _sent(block: MBlock) -> set[int]:
-    """The registers that phis take from a block. They are live out of it, and not into the next."""
-    sent = [phi.inputs[block] for succ in dict.fromkeys(block.succs) for phi in succ.phis]
-    return {value for value in sent if isinstance(value, int)}
-
-
-def _liveness(func: MFunction) -> dict[MBlock, set[int]]:
-    """The virtual registers live into each block."""
-    live_in, defined = {}, {}
-    for block in func.blocks:
-        written = defined[block] = {phi.result for phi in block.phis}
-        read: set[int] = set()
-        for instr in block.instrs:
-            for operand in instr.regs:
-                if operand.id >= FIRST_VIRTUAL:
-                    (written if operand.role >= DEF else read).add(operand.id)
-        live_in[block] = (read | _sent(block)) - written
-    # Invariant: `news` holds what is live into a block and not yet known to its predecessors.
-    news = {block: set(live) for block, live in live_in.items()}
-    while news:
-        for block in reversed(func.blocks):
-            fresh = news.pop(block, None)
-            for pred in block.preds if fresh else ():
-                if further := (fresh or set()) - defined[pred] - live_in[pred]:
-                    live_in[pred] |= further
-                    news.setdefault(pred, set()).update(further)
-    return live_in
+            close(phi.result, start, live_until.pop(phi.result, start + 1))

@@ -12,12 +12,16 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Final
 
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, MBlock, MFunction, MInstr, Slot, Where
 from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
+from irnb.codegen.regalloc.liveness import RegisterSet
 from irnb.ir.edit.parallel_copies import sequence
 from irnb.passes.vector.pieces import VECTOR_BYTES
+
+_MAX_CHECKED: Final = 256  # values that are live along an edge, if moves are to go before its branch
 
 
 @dataclass(slots=True)
@@ -55,6 +59,7 @@ class _Resolver:
         cuts = sorted([(first, n) for n, bundle in enumerate(bundles) for first in bundle.firsts[1:]])
         self.cuts, self.cut_members = [first for first, _ in cuts], [bundles[n].members for _, n in cuts]
         self.members_before = [0, *itertools.accumulate(map(len, self.cut_members))]
+        self.split = RegisterSet(r for bundle in bundles if len(bundle.pieces) > 1 for r in bundle.members)
         self.edges = {
             (pred, succ): moves
             for succ in func.blocks
@@ -104,7 +109,7 @@ class _Resolver:
         is_back_edge = lifetimes.start[succ] <= lifetimes.start[pred]
         if not is_back_edge and (len(code) > 3 or len(succ.preds) < 2 or pred.loop not in (None, succ.loop)):
             return False
-        if pred in self.has_early_moves:
+        if pred in self.has_early_moves or len(lifetimes.live_in[other]) > _MAX_CHECKED:
             return False
         needed = [*lifetimes.live_in[other], *(phi.inputs[pred] for phi in other.phis)]
         kept = {operand.where for operand in last.regs}
@@ -159,12 +164,14 @@ class _Resolver:
                     moves.append(_Move(bundle, destination, source, frequency, is_new))
         return moves
 
-    def _may_move(self, live: set[int], leaving: int, entering: int) -> Iterable[int]:
+    def _may_move(self, live: RegisterSet, leaving: int, entering: int) -> Iterable[int]:
         """Only a bundle that was split between the two ends of an edge can change its place there."""
         first, last = sorted([bisect_right(self.cuts, leaving), bisect_right(self.cuts, entering)])
-        if self.members_before[last] - self.members_before[first] < 4 * len(live):
-            return live.intersection(itertools.chain.from_iterable(self.cut_members[first:last]))
-        return [register for register in live if len(self.lifetimes.bundle_of[register].pieces) > 1]
+        if first == last:
+            return ()
+        if self.members_before[last] - self.members_before[first] < len(live):
+            return {r for members in self.cut_members[first:last] for r in members if r in live}
+        return live.shared_with(self.split)
 
     def _cheaper_at_definitions(self, bundles: list[Bundle]) -> set[Bundle]:
         """The bundles whose slot is to be kept up to date all the time."""

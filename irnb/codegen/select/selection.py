@@ -22,6 +22,7 @@ from irnb.ir.values import Const, Local, Reg, Symbol, Value, VectorConst, unifor
 from irnb.passes.vector.pieces import VECTOR_BYTES
 
 _RENAMES = {ops.COPY, ops.TRUNC, ops.PTRTOINT, ops.INTTOPTR, ops.BITCAST}
+_MAY_RENAME = {*_RENAMES, ops.ZEXT, ops.SHUFFLE}
 # Every target computes these, at 32 bits or fewer, with an instruction that clears the upper 32.
 _CLEAR_UPPER_HALF = {
     *(ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.LSHR, ops.ASHR),
@@ -40,7 +41,7 @@ def is_float(value: Value) -> bool:
 
 def unwrap(value: Value) -> Value:
     """Look through what takes no machine instruction, such as a `trunc`."""
-    while (instr := value.instr) is not None:
+    while (instr := value.instr) is not None and instr.op in _MAY_RENAME:
         if type(value.type) is VectorType:
             if not _renames_vector(instr):
                 break
@@ -128,10 +129,10 @@ class Selection:
             register = self.part(whole, number.bits, value.type)
             self.result.names[register] = value.name
             return register
-        if value not in self.registers:
-            self.registers[value] = self._new_register(value.type)
-            self.result.names[self.registers[value]] = value.name
-        return self.registers[value]
+        if (found := self.registers.get(value)) is None:
+            found = self.registers[value] = self._new_register(value.type)
+            self.result.names[found] = value.name
+        return found
 
     def _new_register(self, type_: Type) -> int:
         if type(type_) is VectorType:
@@ -147,7 +148,7 @@ class Selection:
     def fixed(self, value: Value) -> Fixed:
         if isinstance(value, Local):
             return mir.SlotAddress(self.slot(value))
-        if isinstance(value, Const | VectorConst | Symbol):
+        if isinstance(value, (Const, VectorConst, Symbol)):
             return value
         zero = uniform(value.type, 0)  # for poison
         assert isinstance(zero, Const | VectorConst)
@@ -207,10 +208,10 @@ class Selection:
 
     def width(self, value: Value) -> int:
         """As `size_of`, for a value that may be a pointer."""
-        return self.word if value.type is PTR else size_of(value.type)
+        return self.word if value.type is PTR else 4 if value.type.bits <= 32 else 8
 
     def use(self, value: Value, size: int = 0, role: int = USE, flexible: bool = False) -> R:
-        register = self.register(value)
+        register = self.registers.get(value) or self.register(value)
         return R(
             register, size or self.width(value), role, flexible and register not in self.result.constants
         )

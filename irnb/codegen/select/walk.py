@@ -18,7 +18,7 @@ from irnb.codegen.select.calls import CallHooks, becomes_jump, receive_parameter
 from irnb.codegen.select.selection import Selection, unwrap
 from irnb.ir import ops
 from irnb.ir.function import Block
-from irnb.ir.instructions import Call, Instr, Phi, Terminator
+from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.values import Poison, Reg, Value
 
 _STACK_OPCODES = {
@@ -79,24 +79,24 @@ def _phi_input(sel: Selection, value: Value) -> int | Fixed | None:
 
 
 def _select_block(sel: Selection, patterns: Patterns, block: Block) -> None:
-    instrs, epoch = block.instrs, 0
+    instrs, effects = block.instrs, set[Instr]()
     sel.epoch, sel.made_later = {}, {}
     for instr in instrs:
-        sel.epoch[instr] = epoch
+        sel.epoch[instr] = len(effects)
         if not instr.removable:
-            epoch += 1
+            effects.add(instr)
     chunks = []
     for instr in reversed(instrs):
-        if isinstance(instr, Phi):
+        if instr.op is ops.PHI:
             break
-        if instr in sel.served or (instr.removable and instr.result not in sel.registers):
+        if (instr not in effects and instr.result not in sel.registers) or instr in sel.served:
             continue
         sel.current = instr
         sel.code = []
         chunks.append(sel.code)
-        if isinstance(instr, Terminator):
+        if type(instr) is Terminator:
             _select_terminator(sel, patterns, instr)
-        elif isinstance(instr, Call):
+        elif type(instr) is Call:
             sel.made_later = {}
             select_call(sel, patterns.calls, instr)
         elif instr.op is ops.FREEZE:  # a definition of its own, since a poison phi has none

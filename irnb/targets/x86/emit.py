@@ -15,7 +15,7 @@ from irnb.ir.layout import align_up
 from irnb.ir.module import Module
 from irnb.ir.values import Const, Symbol
 from irnb.targets.x86 import opcodes as x86
-from irnb.targets.x86.encoding import PLACEHOLDER
+from irnb.targets.x86.encoding import JUMPS, PLACEHOLDER
 from irnb.targets.x86.opcodes import Cond
 from irnb.targets.x86.registers import RBP, RSP
 
@@ -27,6 +27,8 @@ _REPLACE_FLAGS: Final = {
     *(x86.CMP, x86.TEST, x86.UCOMISS, x86.UCOMISD, x86.IMUL, x86.IMUL_IMMEDIATE, x86.IMUL_WIDE),
     *(x86.ADD, x86.ADD_FLAGS, x86.ADD_MEMORY, x86.SUB, x86.SUB_MEMORY),
 }
+# These are written with other instructions than their own.
+_PSEUDO: Final = {mir.RETURN, mir.TRAP, mir.ALLOCA, mir.STACK_SAVE, mir.STACK_RESTORE}
 
 
 def number(value: int) -> str:
@@ -123,7 +125,7 @@ class X86Emitter(Emitter):
 
     def jump_if(self, condition: Cond, label: Label) -> None:
         self._keep_flags()
-        name = f"j{condition}"
+        name = JUMPS[condition]
         self.line(name, f"{name} {label.name}", label=label, leaves=True)
 
     def branch(self, instr: MInstr, label: Label, inverted: bool) -> None:
@@ -147,6 +149,10 @@ class X86Emitter(Emitter):
             self._two_address(instr)
         elif op.is_call:
             self._call("call" if op is mir.CALL else "jmp", operands[0])
+        elif op not in _PSEUDO:
+            if op in _MERGE_RESULT and instr.regs[0].where not in [r.where for r in instr.regs[1:]]:
+                self.write(x86.XORPS, operands[0], operands[0])
+            self.write(op, *operands)
         elif op in (mir.RETURN, mir.TRAP):
             self.line("ret" if op is mir.RETURN else "ud2", leaves=True)
         elif op is mir.ALLOCA:
@@ -155,12 +161,8 @@ class X86Emitter(Emitter):
             self.write(x86.LEA, operands[0], Mem(mir.at(RSP), self.outgoing_size))
         elif op is mir.STACK_SAVE:
             self.write(x86.MOV, operands[0], mir.at(RSP))
-        elif op is mir.STACK_RESTORE:
-            self.write(x86.MOV, mir.at(RSP), operands[0])
         else:
-            if op in _MERGE_RESULT and instr.regs[0].where not in [r.where for r in instr.regs[1:]]:
-                self.write(x86.XORPS, operands[0], operands[0])
-            self.write(op, *operands)
+            self.write(x86.MOV, mir.at(RSP), operands[0])
 
     def _two_address(self, instr: MInstr) -> None:
         op, (result, first, *rest) = instr.op, instr.operands
@@ -208,17 +210,22 @@ class X86Emitter(Emitter):
                 name, operands = f"{name}{operands[-1]}", operands[:-1]
         elif op in _REPLACE_FLAGS:
             self._zeros.clear()
-        text = f"{name} {', '.join([self.operand(operand) for operand in operands])}".rstrip()
+        texts, relocation = [], None
         for operand in operands:
-            if isinstance(operand, Mem) and isinstance(base := operand.base, Symbol | bytes):
+            if type(operand) is R and type(operand.where) is int:
+                texts.append(self.names[operand.size][operand.where])
+                continue
+            texts.append(self.operand(operand))
+            if type(operand) is Mem and isinstance(base := operand.base, (Symbol, bytes)):
                 target, addend = (base.name, base.offset) if isinstance(base, Symbol) else (base, 0)
                 relocation = Relocation(self.data_fix, target, addend + operand.offset)
-                added = f"{relocation.addend:+}" if relocation.addend else ""
-                spelled = spell_target(target) + self.symbol_suffix + added
-                shown = text.replace(f"{PLACEHOLDER:#x}", spelled, 1)
-                self.line(text, shown, relocation)
-                return
-        self.line(text)
+        text = f"{name} {', '.join(texts)}" if texts else name
+        if relocation is None:
+            self.line(text)
+        else:
+            added = f"{relocation.addend:+}" if relocation.addend else ""
+            spelled = spell_target(relocation.target) + self.symbol_suffix + added
+            self.line(text, text.replace(f"{PLACEHOLDER:#x}", spelled, 1), relocation)
 
     def write_moved(self, grown: int, text: str) -> None:
         """A line that runs while the stack has `grown` for a moment, of which an unwinder must know."""
@@ -228,29 +235,35 @@ class X86Emitter(Emitter):
         self.frame = usual
 
     def operand(self, operand: Operand) -> str:
-        if isinstance(operand, R):
-            if isinstance(operand.where, int):
-                return self.names[operand.size][operand.where]
-            assert isinstance(operand.where, Slot)
-            operand = Mem(operand.where, size=operand.size)
-        if not isinstance(operand, Mem):
+        if isinstance(operand, Mem):
+            return self._memory(operand)
+        if not isinstance(operand, R):
             return number(operand) if isinstance(operand, int) else str(operand)
-        base, offset, parts = operand.base, operand.offset, list[str]()
-        if isinstance(base, Symbol | bytes):
-            parts += self.symbol_base
-            base, offset = None, PLACEHOLDER
+        if isinstance(operand.where, int):
+            return self.names[operand.size][operand.where]
+        assert isinstance(operand.where, Slot)
+        return self._memory(Mem(operand.where, size=operand.size))
+
+    def _memory(self, memory: Mem) -> str:
+        names, base, offset, index = self.names[8], memory.base, memory.offset, memory.index
+        if isinstance(base, R):
+            assert isinstance(base.where, int)
+            parts = [names[base.where]]
         elif isinstance(base, Slot):
             from_base, distance = self.slot_address(base)
-            base, offset = mir.at(RBP if from_base else RSP), offset + distance
-        for register, scale in ((base, 1), (operand.index, operand.scale)):
-            if register is not None:
-                assert isinstance(register.where, int)
-                parts.append(self.names[8][register.where] + (f"*{scale}" if scale > 1 else ""))
+            parts, offset = [names[RBP if from_base else RSP]], offset + distance
+        elif base is None:
+            parts = []
+        else:
+            parts, offset = list(self.symbol_base), PLACEHOLDER
+        if index is not None:
+            assert isinstance(index.where, int)
+            parts.append(names[index.where] + (f"*{memory.scale}" if memory.scale > 1 else ""))
         assert -(1 << 31) <= offset < 1 << 31, "the encoder would cut this offset short"
         if offset > 0:
             parts.append(number(offset))
         less = f" - {number(-offset)}" if offset < 0 else ""
-        return f"{_WIDTHS[operand.size]}[{' + '.join(parts)}{less}]"
+        return f"{_WIDTHS[memory.size]}[{' + '.join(parts)}{less}]"
 
 
 def _require_unread(instr: MInstr, result: R, first: R) -> None:

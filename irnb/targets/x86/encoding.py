@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.assembler import CACHE_LINE, Encoding
@@ -14,6 +13,9 @@ from irnb.targets.x86.opcodes import Cond
 # Stands for an address or a distance, so that its place in the encoding can be found.
 PLACEHOLDER: Final = 0x5A3C7E19
 PLACEHOLDER_BYTES: Final = PLACEHOLDER.to_bytes(4, "little")
+
+JUMPS: Final = {condition: f"j{condition}" for condition in Cond}
+_SHORT_JUMPS: Final = {"jmp": b"\xeb\0"} | {name: bytes([0x70 + c.value, 0]) for c, name in JUMPS.items()}
 
 # A no-op of each length from 0 to 15 bytes.
 _NOPS = ["", "90", "6690", "0f1f00", "0f1f4000", "0f1f440000", "660f1f440000", "0f1f8000000000"]
@@ -38,7 +40,7 @@ class X86Encoding(Encoding):
         if line.relocation is not None and line.relocation.fix == self.call:
             return (b"\xe8" if line.text == "call" else b"\xe9") + bytes(4)
         if line.label is not None and line.leaves:
-            return bytes([0xEB if line.text == "jmp" else 0x70 + Cond[line.text[1:].upper()].value, 0])
+            return _SHORT_JUMPS[line.text]
         return None
 
     def padding(self, offset: int, length: int) -> list[bytes]:
@@ -66,4 +68,5 @@ class X86Encoding(Encoding):
     def locate(self, line: Line, relocation: Relocation) -> Relocation:
         """For a field that is relative to the end of its instruction."""
         offset = len(line.code) - 4 if relocation.fix == self.call else line.code.index(PLACEHOLDER_BYTES)
-        return replace(relocation, offset=offset, addend=relocation.addend - (len(line.code) - offset))
+        addend = relocation.addend - (len(line.code) - offset)
+        return Relocation(relocation.fix, relocation.target, addend, offset)

@@ -29,7 +29,10 @@ class Amd64Emitter(X86Emitter):
         assert not isinstance(source, VectorConst)
         to_float = isinstance(destination, int) and destination >= FIRST_FLOAT
         from_float = isinstance(source, int) and source >= FIRST_FLOAT
-        if isinstance(source, Const) and to_float:
+        if isinstance(destination, int) and isinstance(source, int):
+            name, names = register_move(destination, source, x86.MOVQ).mnemonic, self.names[8]
+            self.line(f"{name} {names[destination]}, {names[source]}")
+        elif isinstance(source, Const) and to_float:
             assert isinstance(destination, int)
             self.load_float(destination, source)
         elif isinstance(source, Const) and isinstance(destination, int) and source.bits < 1 << 32:
@@ -45,11 +48,8 @@ class Amd64Emitter(X86Emitter):
             self.write(x86.LEA, mir.at(destination), Mem(source.slot))
         elif isinstance(source, Symbol):
             self._load_address(mir.at(destination), source)
-        elif isinstance(destination, Slot) or isinstance(source, Slot):
-            self.write(x86.MOVSD if to_float or from_float else x86.MOV, mir.at(destination), mir.at(source))
         else:
-            assert isinstance(destination, int) and isinstance(source, int)
-            self.write(register_move(destination, source, x86.MOVQ), mir.at(destination), mir.at(source))
+            self.write(x86.MOVSD if to_float or from_float else x86.MOV, mir.at(destination), mir.at(source))
 
     def move_vector(self, destination: Where, source: Where) -> None:
         result = mir.at(destination, size=VECTOR_BYTES)
