@@ -7,7 +7,8 @@ depends on its definitions and reads, and not on how many blocks it is live in.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
+from typing import Final
 
 from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.checks.frontiers import frontiers
@@ -15,6 +16,8 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg, Value, poison
+
+_FIRST_LIMIT: Final = 32  # blocks that a search may find, beyond those that it starts from
 
 
 class Merged:
@@ -34,7 +37,7 @@ class Merged:
     ) -> None:
         tree = dominator_tree(func)
         self._idom, self._initial, self._last = tree.idom, initial, last
-        self._joins = _iterated_frontier(func, last) if readers else {}
+        self._joins = _joins(func, last, readers) if readers else {}
         self._nearest = tree.nearest_among({*last, *self._joins})
         needed = self._joins_read_by(readers)
         self._phis = {
@@ -75,15 +78,42 @@ class Merged:
         return needed
 
 
-def _iterated_frontier(func: Function, writers: Collection[Block]) -> dict[Block, None]:
+def _joins(func: Function, writers: Collection[Block], readers: Collection[Block]) -> dict[Block, None]:
+    """The iterated frontier of the writers, or only its part in which the variable is live.
+
+    Either search may run through the whole function where the other ends at once. So they take turns.
+    """
+    limit = _FIRST_LIMIT + 2 * (len(writers) + len(readers))
+    live = None
+    while (joins := _iterated_frontier(func, writers, live, limit)) is None:
+        live = _live_in(writers, readers, limit)
+        limit *= 2
+    return joins
+
+
+def _iterated_frontier(
+    func: Function, writers: Collection[Block], live: Container[Block] | None, limit: int
+) -> dict[Block, None] | None:
+    """None if it has more than `limit` blocks."""
     frontier, pending = frontiers(func), list(writers)
     joins: dict[Block, None] = {}
-    while pending:
+    while pending and len(joins) <= limit:
         for join in frontier[pending.pop().id]:
-            if join not in joins:
+            if join not in joins and (live is None or join in live):
                 joins[join] = None
                 pending.append(join)
-    return joins
+    return None if pending else joins
+
+
+def _live_in(writers: Collection[Block], readers: Collection[Block], limit: int) -> set[Block] | None:
+    """The blocks that the variable is live into, or None if there are more than `limit`."""
+    live, pending = set(readers), list(readers)
+    while pending and len(live) <= limit:
+        for pred in pending.pop().preds:
+            if pred not in live and pred not in writers:
+                live.add(pred)
+                pending.append(pred)
+    return None if pending else live
 
 
 def repair(reg: Reg, others: Mapping[Block, Value]) -> None:
