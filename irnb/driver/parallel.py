@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 
 MIN_SHARE: Final = 4000  # instructions, below which a process costs more than it saves
+_HELPER_COST: Final = 1.2  # against 1 here, since a helper must also pack what it has made
 # A fork has copies of the locks that other threads held, and may wait for one of them forever.
 _PATIENCE: Final = 4  # times as long as our own share took
 _MIN_PATIENCE: Final = 5.0  # seconds
@@ -55,15 +56,15 @@ def share_out(
 
 
 def _shares(functions: Sequence[Function]) -> list[list[Function]]:
-    """One for each process that is worth having, of about equal sizes. Each keeps the module's order."""
+    """One for each process that is worth having, with about equal work. Each keeps the module's order."""
     sizes = {func: func.size() for func in functions}
     count = min(sum(sizes.values()) // MIN_SHARE, len(functions))
     if count < 2 or (count := min(count, _processes())) < 2:
         return [list(functions)]
-    loads, owners = [0] * count, {}
+    loads, owners = [0.0] * count, {}
     for func in sorted(functions, key=sizes.__getitem__, reverse=True):
         owners[func] = least = loads.index(min(loads))
-        loads[least] += sizes[func]
+        loads[least] += sizes[func] * (_HELPER_COST if least else 1)
     return [[func for func in functions if owners[func] == n] for n in range(count)]
 
 

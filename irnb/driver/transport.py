@@ -15,7 +15,7 @@ from typing import Final, TypeAlias
 
 from irnb.codegen.emit.lines import Line
 from irnb.codegen.lower.calls import StackArgument
-from irnb.driver.frozen import Content, Frozen, Key, Locations, freeze, thaw
+from irnb.driver.frozen import Content, Frozen, Key, freeze, thaw
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.layout import Layout
@@ -33,7 +33,7 @@ def locations_in(functions: Sequence[Function]) -> list[Location | None]:
     """Take these before the fork. No pass makes another."""
     found = [instr.location for func in functions for instr in func.instructions()]
     found += [block.location for func in functions for block in func.blocks]
-    return found + [func.location for func in functions]
+    return [None, *found, *(func.location for func in functions)]
 
 
 def pack(result: object, locations: Sequence[Location | None]) -> bytes:
@@ -44,6 +44,9 @@ def pack(result: object, locations: Sequence[Location | None]) -> bytes:
         """It arrives as the list of its instructions, in a module of its own."""
         return _instructions, (freeze(func), func.module.abi, func.module.layout)
 
+    def frozen(made: Frozen) -> _Recipe:
+        return _frozen, (made.content, _SharedLocations, [numbers[each] for each in made.locations])
+
     def instruction(instr: Instr) -> _Recipe:
         if instr not in positions:
             positions.update({each: n for n, each in enumerate(instr.func.instructions())})
@@ -52,7 +55,7 @@ def pack(result: object, locations: Sequence[Location | None]) -> bytes:
     pickler = pickle.Pickler(file := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = {
         Location: lambda location: (getitem, (_SharedLocations, numbers[location])),
-        Frozen: lambda frozen: (_frozen, (frozen.content, frozen.locations)),
+        Frozen: frozen,
         Line: lambda line: (Line, LINE_FIELDS(line)),
         # It is not among its function's locals, and only its name is ever shown.
         StackArgument: lambda address: (Local, (address.name, address.content)),
@@ -75,8 +78,8 @@ class _SharedLocations:
     """In the bytes, this name stands for the list of locations."""
 
 
-def _frozen(content: Content, locations: Locations) -> Frozen:
-    return Frozen(Key(content), locations, None)
+def _frozen(content: Content, shared: Sequence[Location | None], numbers: list[int]) -> Frozen:
+    return Frozen(Key(content), tuple(map(shared.__getitem__, numbers)), None)
 
 
 def _instructions(frozen: Frozen, abi: str | None, layout: Layout) -> list[Instr]:

@@ -20,6 +20,8 @@ from irnb.passes.vector.scalarize import has_vectors
 
 def order_pieces(func: Function) -> None:
     for block in func.blocks:
+        if not any(map(has_vectors, block.instrs)):
+            continue
         for is_movable, run in groupby(block.instrs, _may_move):
             if is_movable:
                 _sink(list(run))

@@ -33,8 +33,10 @@ def _drop_repeated_moves(block: MBlock) -> None:
     same: dict[Where, Where] = {}  # what each register was last given, while both are unchanged
 
     def forget(place: Where) -> None:
-        for register in [r for r, held in same.items() if place in (r, held)]:
-            del same[register]
+        same.pop(place, None)
+        if place in same.values():
+            for register in [r for r, held in same.items() if held == place]:
+                del same[register]
 
     def repeats(move: MInstr) -> bool:
         destination, source = move.regs[0].where, move.regs[1].where

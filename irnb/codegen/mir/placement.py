@@ -47,11 +47,10 @@ def place_blocks(blocks: list[MBlock]) -> list[MBlock]:
 
 def weigh_edge_blocks(blocks: list[MBlock]) -> None:
     """A block of moves runs as often as its edge is taken."""
-    for block in blocks:
-        if any(succ.edge_from for succ in block.succs):
-            for succ, chance in _chances(block).items():
-                if succ.edge_from is not None:
-                    succ.frequency = block.frequency * chance
+    for source in dict.fromkeys([block.edge_from for block in blocks if block.edge_from is not None]):
+        for succ, chance in _chances(source).items():
+            if succ.edge_from is not None:
+                succ.frequency = source.frequency * chance
 
 
 def unalign_inner_joins(order: list[MBlock]) -> None:
@@ -59,7 +58,7 @@ def unalign_inner_joins(order: list[MBlock]) -> None:
     if the loop also falls into the block, so such a jump is not counted as part of the loop."""
     fallen_into = {b for a, b in pairwise(order) if b in a.succs and a.loop is not None and a.loop is b.loop}
     seen: set[MBlock] = set()
-    for block in order:
+    for block in order if fallen_into else ():
         seen.add(block)
         if any(succ in seen and succ in fallen_into for succ in block.succs):
             block.loop = None

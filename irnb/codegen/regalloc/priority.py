@@ -15,6 +15,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Final
 
 from irnb.codegen.mir.instructions import DEF, EARLY, FIRST_VIRTUAL, LATE
@@ -76,7 +77,7 @@ class _Priority:
         self.waiting: list[tuple[float, int, Part]] = []
         self.tickets = itertools.count()
         for bundle in bundles:
-            bundle.mentions.sort(key=lambda mention: mention[0])
+            bundle.mentions.sort(key=itemgetter(0))
             self._queue(Part(bundle, bundle.starts, bundle.ends, bundle.mentions))
 
     @cached_property

@@ -97,7 +97,7 @@ class Selection:
     def __init__(self, target: Target, func: Function) -> None:
         self.target, self.func, self.layout = target, func, func.module.layout
         self.word = target.convention.word
-        self.result = MFunction(func.name, reentered=func.calls_returns_twice())
+        self.result = MFunction(func.name, reentered=any(map(func.returns_twice, calls_in(func))))
         self.current: Instr = func.entry.terminator
         self.forest = loop_forest(func)
         calling = {call.parent for call in calls_in(func)} - cold_blocks(func)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Final, TypeAlias
 
 from irnb.codegen.mir.instructions import DEF, LATE, USE, Operand, R
@@ -100,7 +101,7 @@ def slice_of(vector: Value) -> tuple[Value, int]:
     return vector, 0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ByteShuffle:
     """For each byte of the result, its number in the `sources` laid end to end, or None if any will do."""
 
@@ -122,16 +123,19 @@ class ByteShuffle:
             picks += range(start, start + size)
         return cls(tuple(sources or instr.args[:1]), (*picks, *[None] * (VECTOR_BYTES - len(picks))))
 
-    def orders(self) -> Iterator[tuple[Value, Value, Sequence[int | None]]]:
+    @cached_property
+    def orders(self) -> list[tuple[Value, Value, Sequence[int | None]]]:
         """Each way to give the sources to an instruction with two operands, with the picks for it."""
-        yield self.sources[0], self.sources[-1], self.picks
-        if len(self.sources) > 1:
-            yield self.sources[1], self.sources[0], [p if p is None else p ^ VECTOR_BYTES for p in self.picks]
+        straight = (self.sources[0], self.sources[-1], self.picks)
+        if len(self.sources) == 1:
+            return [straight]
+        swapped = [pick if pick is None else pick ^ VECTOR_BYTES for pick in self.picks]
+        return [straight, (self.sources[1], self.sources[0], swapped)]
 
     def operands_for(self, pattern: Sequence[int]) -> tuple[Value, Value] | None:
         """The operands with which an instruction that picks these bytes does the shuffle."""
         total = VECTOR_BYTES * len(self.sources)
-        for first, second, picks in self.orders():
+        for first, second, picks in self.orders:
             if all(pick in (None, given % total) for pick, given in zip(picks, pattern, strict=True)):
                 return first, second
         return None

@@ -7,8 +7,7 @@ depends on its definitions and reads, and not on how many blocks it is live in.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Mapping
-from typing import Final
+from collections.abc import Collection, Mapping
 
 from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.checks.frontiers import frontiers
@@ -16,8 +15,6 @@ from irnb.ir.edit.cursor import Cursor
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Reg, Value, poison
-
-_FIRST_LIMIT: Final = 32  # blocks that a search may find, beyond those that it starts from
 
 
 class Merged:
@@ -83,35 +80,51 @@ def _joins(func: Function, writers: Collection[Block], readers: Collection[Block
 
     Either search may run through the whole function where the other ends at once. So they take turns.
     """
-    limit = _FIRST_LIMIT + 2 * (len(writers) + len(readers))
-    live = None
+    live, limit = None, _first_limit(len(writers) + len(readers))
     while (joins := _iterated_frontier(func, writers, live, limit)) is None:
         live = _live_in(writers, readers, limit)
         limit *= 2
     return joins
 
 
+def _first_limit(accesses: int) -> int:
+    """How many blocks a search may find in its first turn. Few variables need a second."""
+    return 32 + 2 * accesses
+
+
 def _iterated_frontier(
-    func: Function, writers: Collection[Block], live: Container[Block] | None, limit: int
+    func: Function, writers: Collection[Block], live: Collection[Block] | None, limit: int
 ) -> dict[Block, None] | None:
     """None if it has more than `limit` blocks."""
     frontier, pending = frontiers(func), list(writers)
     joins: dict[Block, None] = {}
     while pending and len(joins) <= limit:
-        for join in frontier[pending.pop().id]:
+        candidates = frontier[(block := pending.pop()).id]
+        if len(candidates) > limit:
+            if live is None:
+                return None
+            candidates = [join for join in live if _is_in_frontier(join, block)]
+        for join in candidates:
             if join not in joins and (live is None or join in live):
                 joins[join] = None
                 pending.append(join)
     return None if pending else joins
 
 
-def _live_in(writers: Collection[Block], readers: Collection[Block], limit: int) -> set[Block] | None:
+def _is_in_frontier(join: Block, block: Block) -> bool:
+    tree = dominator_tree(block.func)
+    if join is not block and tree.dominates(block, join):
+        return False
+    return any(tree.dominates(block, pred) for pred in join.preds)
+
+
+def _live_in(writers: Collection[Block], readers: Collection[Block], limit: int) -> dict[Block, None] | None:
     """The blocks that the variable is live into, or None if there are more than `limit`."""
-    live, pending = set(readers), list(readers)
+    live, pending = dict.fromkeys(readers), list(readers)
     while pending and len(live) <= limit:
         for pred in pending.pop().preds:
             if pred not in live and pred not in writers:
-                live.add(pred)
+                live[pred] = None
                 pending.append(pred)
     return None if pending else live
 

@@ -60,9 +60,9 @@ _NEAR = 1 << 24  # an offset that is safe to add to any slot or symbol
 
 def _immediate(value: Value) -> int | None:
     """A constant that fits the 32 sign-extended bits of an instruction."""
-    if isinstance(value, Const) and not is_float(value) and -(1 << 31) <= value.signed < 1 << 31:
-        return value.signed
-    return None
+    if not isinstance(value, Const) or is_float(value):
+        return None
+    return number if -(1 << 31) <= (number := value.signed) < 1 << 31 else None
 
 
 def by_precision(type_: Type, single: Opcode, double: Opcode) -> Opcode:
@@ -206,6 +206,8 @@ def _lea(sel: Selection, instr: Instr) -> bool:
         sel.emit(x86.LEA, sel.define(), address_of(sel, instr.reg, 0), rule="address in a local")
         return True
     terms = list(instr.args)
+    if not any(sole(sel, term, ops.ADD, ops.PTRADD, ops.SHL, ops.MUL) for term in terms):
+        return False
     for _ in range(2):
         for term in terms[:]:
             inner = sole(sel, term, ops.ADD, ops.PTRADD)

@@ -51,7 +51,7 @@ def _by_immediate(sel: Selection, shuffle: ByteShuffle) -> bool:
     if words and all(word is None or word % 8 == n for n, word in enumerate(words)):
         give(sel, sse.PBLENDW, *shuffle.sources, sum(1 << n for n, word in enumerate(words) if word == n + 8))
         return True
-    for first, second, picks in shuffle.orders():
+    for first, second, picks in shuffle.orders:
         lanes = whole_lanes(picks, 4)
         if lanes and all(lane is None or lane // 4 == n // 2 for n, lane in enumerate(lanes)):
             give(sel, sse.SHUFPS, first, second, _selector(lanes))
