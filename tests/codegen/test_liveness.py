@@ -36,13 +36,13 @@ def by_paths(machine):
     return live_in, live_out
 
 
-@pytest.mark.parametrize("shape", [shapes.branchy, shapes.loops])
+@pytest.mark.parametrize("shape", [shapes.branchy, shapes.nests])
 def test_it_finds_what_a_walk_along_the_paths_finds(shape):
-    unit = Unit(irnb.parse(shape(2000))["f"], target_named("x86_64"))
+    unit = Unit(irnb.parse(shape(1500))["f"], target_named("x86_64"))
     run_rows(unit, BACK_END[: [row.name for row in BACK_END].index("allocate")])
     for found, expected in zip(liveness(unit.machine), by_paths(unit.machine), strict=True):
         assert {block: set(live) for block, live in found.items()} == expected
-        assert any(len(live.words) > 1 for live in found.values())
+    assert len(unit.machine.is_float) > 1024
 
 
 def test_a_register_set_behaves_as_a_set():

@@ -7,7 +7,7 @@ from benchmarks import shapes
 from irnb.ir.edit import ssa_updater
 
 
-@pytest.mark.parametrize("shape", [shapes.loops, shapes.nests, shapes.slots])
+@pytest.mark.parametrize("shape", [shapes.loops, shapes.nests, shapes.branchy])
 def test_a_limited_search_places_the_same_phis(shape, monkeypatch):
     counts, searches = [], []
     search = ssa_updater._live_in

@@ -1,6 +1,6 @@
 """Register allocation on SSA: by spill weight for long-lived values, and by linear scan for the rest.
 
-`intervals` finds where each value lives, and `coalesce` bundles those that want one register.
+`liveness` and `intervals` find where each value lives, and `coalesce` bundles those that want one register.
 `priority` gives registers to the values that outlive a block or a call, in the order of their
 `weights`, and splits those that do not fit into `regions`. `scan` hands out the other registers,
 and `resolve` adds the moves. `checker` shares none of their code.

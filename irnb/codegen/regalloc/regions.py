@@ -25,6 +25,7 @@ from irnb.codegen.regalloc.intervals import Bundle, Lifetimes
 from irnb.codegen.regalloc.weights import access_cost, reload_cost
 
 _REACH: Final = 4  # the junctions that a region may grow to, for each that is beside a use
+_FEW_BORDERS: Final = 16  # for each range of a part, which are quicker to try than to search
 
 
 @dataclass(slots=True)
@@ -133,6 +134,20 @@ class Borders:
         for border, junction in enumerate(self.junction):
             self.members[junction].append(border)
 
+    def near(self, part: Part, junction: int) -> list[int]:
+        """A junction's borders, without most of those that a part does not touch. A switch has thousands."""
+        members = self.members[junction]
+        if len(members) <= _FEW_BORDERS * len(part.starts):
+            return members
+        found: list[int] = []
+        for start, end in zip(part.starts, part.ends, strict=True):
+            first, last = (bisect_left(members, position, key=self._position) for position in (start, end))
+            found += members[first:last]
+        return found
+
+    def _position(self, border: int) -> int:
+        return self.limits[(border >> 1) + 1] - 1 if border % 2 else self.limits[border >> 1]
+
     def segment(self, part: Part, border: int) -> tuple[int, int] | None:
         """The range that touches a border, as far as it lies in the border's block."""
         start, end = self.limits[border >> 1], self.limits[(border >> 1) + 1]
@@ -184,7 +199,7 @@ class Region:
         scale = reload_cost(self.part.bundle.constant is not None)
         for junction in pending:
             vote = 0.0
-            for border in borders.members[junction]:
+            for border in borders.near(self.part, junction):
                 if border in clear:
                     vote += clear[border]
                     continue
@@ -217,7 +232,7 @@ class Region:
         """Where the register is held: from each chosen border up to the last use before an obstacle."""
         borders, held = self.borders, set()
         used = [position for position, _ in self.part.mentions]
-        for border in [border for junction in self.junctions for border in borders.members[junction]]:
+        for border in [border for junction in self.junctions for border in borders.near(self.part, junction)]:
             if (segment := borders.segment(self.part, border)) is None:
                 continue
             (start, end), n = segment, border >> 1
