@@ -38,6 +38,11 @@ def test_both_ways_give_the_same_module(monkeypatch, is_from_c):
         ("%b = load i32, ptr %a, align 4", "%a is i32, not ptr"),
         ("%b = load i32, ptr %p, align 3", "an alignment"),
         ("store i64 %a, ptr %p, align 4", "%a is i32, not i64"),
+        ("%a = alloca i32, align 4", "%a is defined twice"),
+        ("%b = add i32 %a, %p", "%p is ptr, not i32"),
+        ("%b = icmp oeq i32 %a, %a", "a comparison"),
+        ("%b = zext i32 %a to i32", "zext"),
+        ("br i1 %a, label %x, label %x\nx:", "%a is i32, not i1"),
         ("%b = getelementptr inbounds nuw %s, ptr %p, i32 0, i32 2", "no such field"),
     ],
 )

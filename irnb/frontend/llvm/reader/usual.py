@@ -1,4 +1,4 @@
-"""A short way through the four statements that make up two thirds of clang's unoptimized text.
+"""A short way through the statements that make up most of clang's unoptimized text.
 
 Each is read here only if it has exactly its usual shape, and operands that are already known. Anything
 else, and so every mistake, is left to the opcode's own function, which would make the same of these.
@@ -6,33 +6,37 @@ else, and so every mistake, is left to the opcode's own function, which would ma
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.scanner import ALIGNMENTS
+from irnb.frontend.llvm.reader.weights import attached_weights
+from irnb.frontend.llvm.types import LlvmType
 from irnb.ir import ops
 from irnb.ir.instructions import Instr, Terminator
-from irnb.ir.types import PTR, Type
+from irnb.ir.types import I1, PTR, IntType, Type
 from irnb.ir.values import Reg, Value, Variable, const_bits
 
 _TO_FIELD: Final = [",", "i32", "0", ",", "i32"]
+_COMPARISONS: Final = {op.name: op for op in ops.INT_COMPARISONS}
+_ARITHMETIC: Final = {name: ops.TABLE[name] for name in "add sub mul and or xor shl lshr ashr".split()}
+_RESIZES: Final = {name: ops.TABLE[name] for name in ("zext", "sext", "trunc")}
 
 
 def read_usual(body: Body) -> bool:
     """Read the next statement, or else give False and read nothing."""
     start, words = body.text.position, body.text.words
     if words[start][0] == "%":
-        opcode = words[start + 2]
-        if opcode == "load":
-            return _load(body, start, words[start : start + 11])
-        return opcode == "getelementptr" and _field(body, start, words[start : start + 16])
+        read = _DEFINITIONS.get(words[start + 2])
+        return read is not None and read(body, start, words)
     if words[start] == "store":
-        return _store(body, start, words[start : start + 10])
-    return words[start] == "br" and _jump(body, start, words[start : start + 4])
+        return _store(body, start, words)
+    return words[start] == "br" and (_jump if words[start + 1] == "label" else _branch)(body, start, words)
 
 
 def _load(body: Body, start: int, words: list[str]) -> bool:
-    match words:
+    match words[start : start + 11]:
         case [name, "=", "load", type_, ",", "ptr", pointer, ",", "align", align, after] if after != ",":
             address, scalar = _named(body, pointer, PTR), body.types.scalars.get(type_)
             if address and scalar and align in ALIGNMENTS and _is_fresh(body, name):
@@ -42,11 +46,11 @@ def _load(body: Body, start: int, words: list[str]) -> bool:
 
 
 def _store(body: Body, start: int, words: list[str]) -> bool:
-    match words:
+    match words[start : start + 10]:
         case ["store", type_, stored, ",", "ptr", pointer, ",", "align", align, after] if after != ",":
             address, scalar = _named(body, pointer, PTR), body.types.scalars.get(type_)
             if address and scalar and align in ALIGNMENTS:
-                value = _named(body, stored, scalar.value) or body.reader.literals.get((stored, scalar))
+                value = _operand(body, stored, scalar)
                 if value:
                     at = body.at
                     at.block.append(Instr(at.func, ops.STORE, [address, value], None, 0, body.locate(start)))
@@ -56,7 +60,7 @@ def _store(body: Body, start: int, words: list[str]) -> bool:
 
 
 def _field(body: Body, start: int, words: list[str]) -> bool:
-    match words:
+    match words[start : start + 16]:
         case [name, "=", _, "inbounds", "nuw", struct, ",", "ptr", pointer, *indices, number, after]:
             base, offset = _named(body, pointer, PTR), body.types.field_offset(struct, number)
             if indices != _TO_FIELD or after == "," or offset is None or not _is_fresh(body, name):
@@ -75,9 +79,73 @@ def _field(body: Body, start: int, words: list[str]) -> bool:
     return False
 
 
+def _alloca(body: Body, start: int, words: list[str]) -> bool:
+    match words[start : start + 8]:
+        case [name, "=", "alloca", type_, ",", "align", align, after] if after != ",":
+            func, scalar, wanted = body.at.func, body.types.scalars.get(type_), ALIGNMENTS.get(align)
+            if scalar and wanted and body.at.block is func.entry and _is_fresh(body, name):
+                if wanted <= body.module.layout.align(scalar.storage):
+                    body.locate(start)
+                    own = name[1:].removesuffix(".addr").replace(".", "_")
+                    body.bind(name[1:], func.new_local(scalar.storage, own, frozen=True))
+                    body.text.position = start + 7
+                    return True
+    return False
+
+
+def _compare(body: Body, start: int, words: list[str]) -> bool:
+    match words[start : start + 9]:
+        case [name, "=", "icmp", predicate, type_, a, ",", b, after] if after != ",":
+            op, scalar = _COMPARISONS.get(predicate), body.types.scalars.get(type_)
+            if op and scalar and (scalar.value is PTR or isinstance(scalar.value, IntType)):
+                left, right = _operand(body, a, scalar), _operand(body, b, scalar)
+                if left and right and _is_fresh(body, name):
+                    _define(body, start, 8, op, [left, right], I1, 0)
+                    return True
+    return False
+
+
+def _arithmetic(body: Body, start: int, words: list[str]) -> bool:
+    match words[start : start + 8]:
+        case [name, "=", opcode, type_, a, ",", b, after] if after != ",":
+            if (scalar := body.types.scalars.get(type_)) and isinstance(scalar.value, IntType):
+                left, right = _operand(body, a, scalar), _operand(body, b, scalar)
+                if left and right and _is_fresh(body, name):
+                    _define(body, start, 7, _ARITHMETIC[opcode], [left, right], scalar.value, 0)
+                    return True
+    return False
+
+
+def _resize(body: Body, start: int, words: list[str]) -> bool:
+    """The verifier checks the two types."""
+    match words[start : start + 8]:
+        case [name, "=", opcode, old, operand, "to", new, after] if after not in (",", "*", "(", "addrspace"):
+            source, result = body.types.scalars.get(old), body.types.scalars.get(new)
+            if source and result and (value := _named(body, operand, source.value)) and _is_fresh(body, name):
+                _define(body, start, 7, _RESIZES[opcode], [value], result.value, 0)
+                return True
+    return False
+
+
+def _branch(body: Body, start: int, words: list[str]) -> bool:
+    match words[start : start + 10]:
+        case ["br", "i1", test, ",", "label", first, ",", "label", second, after] if after != ",":
+            if (condition := _named(body, test, I1)) and _is_plain(first) and _is_plain(second):
+                at, location = body.at, body.locate(start)
+                targets = (
+                    body.block(at.func, first[1:], start + 5),
+                    body.block(at.func, second[1:], start + 8),
+                )
+                body.text.position = start + 9
+                weights = attached_weights(body.text, 2)
+                at.block.append(Terminator(at.func, ops.BR, [condition], targets, location, weights=weights))
+                return True
+    return False
+
+
 def _jump(body: Body, start: int, words: list[str]) -> bool:
-    match words:
-        case ["br", "label", label, after] if label[0] == "%" and label[-1] != '"' and after != ",":
+    match words[start : start + 4]:
+        case ["br", "label", label, after] if _is_plain(label) and after != ",":
             at, location = body.at, body.locate(start)
             at.block.append(
                 Terminator(at.func, ops.JMP, [], [body.block(at.func, label[1:], start + 2)], location)
@@ -85,6 +153,14 @@ def _jump(body: Body, start: int, words: list[str]) -> bool:
             body.text.position = start + 3
             return True
     return False
+
+
+def _is_plain(word: str) -> bool:
+    return word[0] == "%" and word[-1] != '"'
+
+
+def _operand(body: Body, word: str, type_: LlvmType) -> Value | None:
+    return _named(body, word, type_.value) or body.reader.literals.get((word, type_))
 
 
 def _named(body: Body, word: str, type_: Type) -> Value | None:
@@ -104,3 +180,13 @@ def _define(
     at.block.append(Instr(at.func, op, args, reg, flags, body.locate(start)))
     body.bind(name, reg)
     body.text.position = start + length
+
+
+_DEFINITIONS: Final[dict[str, Callable[[Body, int, list[str]], bool]]] = {
+    "load": _load,
+    "getelementptr": _field,
+    "alloca": _alloca,
+    "icmp": _compare,
+    **dict.fromkeys(_ARITHMETIC, _arithmetic),
+    **dict.fromkeys(_RESIZES, _resize),
+}
