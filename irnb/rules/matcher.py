@@ -23,7 +23,7 @@ from irnb.rules.facts import Computation
 from irnb.rules.terms import TYPE_CHECKS, Apply, Helper, Junction, Literal, Name, Rule, Sort, Term, UseTest
 from irnb.support.diagnostics import Diagnostic, Error, Location
 
-_MAX_FORMS = 256
+MAX_FORMS = 256
 
 
 class Maker(Protocol):
@@ -81,7 +81,7 @@ class RuleSet:
         rules: Sequence[Rule],
         admits: Admits | None = None,
         terminate: bool = False,
-        max_forms: int = _MAX_FORMS,
+        max_forms: int = MAX_FORMS,
     ) -> None:
         self.rules, self.terminate = list(rules), terminate
         self._admits = admits
@@ -104,7 +104,7 @@ def _forms(term: Term) -> Iterator[_Form]:
         yield _Form(term)
         return
     assert isinstance(term.op, ops.Op)
-    choices = [list(itertools.islice(_forms(arg), _MAX_FORMS)) for arg in term.args]
+    choices = [list(itertools.islice(_forms(arg), MAX_FORMS)) for arg in term.args]
     for args in itertools.product(*choices):
         yield _Form(term, term.op, args)
         if term.op.swapped is not None:

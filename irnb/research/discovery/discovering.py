@@ -38,6 +38,7 @@ _FIRST_ROUND: Final = 100  # fragments. Each round has three times as many, up t
 _LARGEST_ROUND: Final = 2700
 _BATCH: Final = 25  # fragments or rules in one task
 _MAX_SWEEPS: Final = 3
+_MAX_SEARCHES: Final = 2  # in each sweep
 _MAX_BUDGET: Final = 1e6
 _MANY: Final = 1000  # tasks, so that every local process is started
 _NOISE: Final = 1e-6  # in an estimate
@@ -98,6 +99,11 @@ class _Entry:
         return {(self.sweep, name, site.function, site.instr) for name, site in sites if site.frequency}
 
     @property
+    def estimated(self) -> set[str]:
+        """The programs in which it fires, and on which its saving has not been counted."""
+        return {name for _, name, _, _ in self.places} - self.counted
+
+    @property
     def removed(self) -> set[_Place]:
         return {(self.sweep, name, *each) for name, effect in self.effects.items() for each in effect.removed}
 
@@ -105,8 +111,7 @@ class _Entry:
         sites = [site for effect in self.effects.values() for site in effect.sites]
         located = [site.location for site in sorted(sites, key=lambda site: -site.frequency) if site.location]
         lines = {(each.source.name, each.line): each for each in located}
-        is_estimate = any(place[1] not in self.counted for place in self.places)
-        return Finding(rule, max(round(self.saving), 1), is_estimate, list(lines.values()))
+        return Finding(rule, max(round(self.saving), 1), bool(self.estimated), list(lines.values()))
 
 
 class _Explorer:
@@ -127,16 +132,9 @@ class _Explorer:
 
     def explore(self, harvests: dict[str, Callable[[], _Harvest]]) -> None:
         for sweep in range(_MAX_SWEEPS):
-            queue, size = self._harvest(harvests), _FIRST_ROUND
-            self.origin = time.time()
-            while queue and self._has_time(_SEARCHING):
-                candidates, left = self._search(queue[:size])
-                self._estimate(self._elementary(candidates), sweep)
-                queue, size = left + queue[size:], min(3 * size, _LARGEST_ROUND)
-            new = [entry for entry in self.kept if entry.sweep == sweep]
-            self._count(new)
-            changed = {name for entry in new for _, name, _, _ in entry.places}
-            if queue or not changed or not self._has_time(_COMPILING):
+            left = self._work_through(self._harvest(harvests), sweep)
+            changed = {name for entry in self.kept for at, name, _, _ in entry.places if at == sweep}
+            if left or not changed or not self._has_time(_COMPILING):
                 return
             rules = [entry.rule for entry in self.kept]
             harvests = {n: partial(advance, s, rules) for n, s in self.subjects.items() if n in changed}
@@ -147,6 +145,18 @@ class _Explorer:
         return Discovery(
             findings, len(self.seen), self.searched, self.workers.interrupted, self.problems, self.is_late
         )
+
+    def _work_through(self, queue: list[Fragment], sweep: int) -> list[Fragment]:
+        """Give those for which there was no time. Time that measuring did not need goes to another search."""
+        size = _FIRST_ROUND
+        for _ in range(_MAX_SEARCHES):
+            self.origin = time.time()
+            while queue and self._has_time(_SEARCHING):
+                candidates, left = self._search(queue[:size])
+                self._estimate(self._elementary(candidates), sweep)
+                queue, size = left + queue[size:], min(3 * size, _LARGEST_ROUND)
+            self._count([entry for entry in self.kept if entry.sweep == sweep])
+        return queue
 
     def _has_time(self, share: float) -> bool:
         return not self.workers.interrupted and time.time() < self.after(share)
@@ -189,9 +199,11 @@ class _Explorer:
             ]
             tasks = [partial(search, batch, self.known, self.target, until) for batch in batches]
             for batch, result in zip(batches, self._map("searching", tasks, _SEARCHING), strict=True):
-                # A batch whose task failed is not tried again.
-                candidates, done = ([], 0) if isinstance(result, Failure) else result
-                left += [] if isinstance(result, Failure) else batch[done:]
+                if isinstance(result, Failure):
+                    left += batch if result == UNFINISHED else []  # one that raised would raise again
+                    continue
+                candidates, done = result
+                left += batch[done:]
                 self.searched += done
                 for each in candidates:
                     if all(each.rule.text != rule.text for rule in self.known):
@@ -228,18 +240,10 @@ class _Explorer:
         jobs = {
             name: mine
             for name, subject in self.subjects.items()
-            if subject.runs and (mine := [e for e in entries if any(place[1] == name for place in e.places)])
+            if subject.runs and (mine := [each for each in entries if name in each.estimated])
         }
-        tasks = [
-            partial(
-                savings.count,
-                self.subjects[name],
-                [e.rule for e in mine],
-                self.target,
-                self.after(_COUNTING),
-            )
-            for name, mine in jobs.items()
-        ]
+        count = partial(savings.count, target=self.target, until=self.after(_COUNTING))
+        tasks = [partial(count, self.subjects[name], [e.rule for e in mine]) for name, mine in jobs.items()]
         for (name, mine), result in zip(jobs.items(), self._map("counting", tasks, _COUNTING), strict=True):
             for entry, saving in zip(mine, [] if isinstance(result, Failure) else result, strict=False):
                 entry.effects[name] = entry.effects[name]._replace(saving=saving)

@@ -21,9 +21,8 @@ from irnb.ir.types import Type
 from irnb.passes.base import Log
 from irnb.passes.scalar.fold import fold
 from irnb.research.discovery.programs import Run, Subject, blocks_of_lines
-from irnb.research.discovery.trials import QUICK_FORMS, rule_set
+from irnb.research.discovery.trials import rule_set
 from irnb.research.rules import Rules
-from irnb.rules.matcher import RuleSet
 from irnb.rules.terms import Rule, Sort
 from irnb.runtime import engines
 from irnb.runtime.calling import run_function
@@ -107,9 +106,7 @@ def _matches(module: Module, rules: Sequence[Rules], is_quick: bool) -> list[lis
         found[rule][func] = None
         return False
 
-    everything = (
-        RuleSet(list(found), admits, max_forms=QUICK_FORMS) if is_quick else RuleSet(list(found), admits)
-    )
+    everything = rule_set(rules, is_quick, admits)
     for func in module:
         fold(func, Log(), everything)
     return [list(functions) for functions in found.values()]

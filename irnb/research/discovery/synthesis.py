@@ -64,6 +64,8 @@ def search(
         synthesis = _Synthesis(fragment, target_named(target), until)
         if proved := synthesis.run([*known, *(each.rule for each in found)]):
             found.append(Candidate(proved, fragment))
+        elif time.time() > until:  # its proof may have been cut short
+            return found, done
     return found, len(fragments)
 
 

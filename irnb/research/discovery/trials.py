@@ -17,25 +17,25 @@ from irnb.passes.scalar.dce import eliminate
 from irnb.passes.scalar.fold import fold
 from irnb.research.discovery.expressions import INSTRUCTION, SMALL, Expr, Fragment, price
 from irnb.research.rules import Rules
-from irnb.rules.matcher import RuleSet
+from irnb.rules.matcher import MAX_FORMS, Admits, RuleSet
 from irnb.rules.terms import Apply, Rule, Sort
 from irnb.support.diagnostics import Error
 
-QUICK_FORMS = 8  # all those of a small rule
+_QUICK_FORMS = 8  # all those of a small rule
 _ROUNDS = 4  # of a rule and then the built-in ones, after which they must have come to rest
 
 
-def rule_set(rules: Iterable[Rules], is_quick: bool = True) -> RuleSet:
-    """They fire where they are proved. Unlike a step of a pipeline, they are silent elsewhere.
+def rule_set(rules: Iterable[Rules], is_quick: bool = True, admits: Admits | None = None) -> RuleSet:
+    """Unless `admits` decides, they fire where they are proved, and give no warning elsewhere.
 
     A long sum has hundreds of commuted forms, which are slow to compile. A quick set has only the first few.
     """
     proofs = {rule: proof for each in rules for rule, proof in each._proofs.items()}
 
-    def admits(rule: Rule, types: Mapping[Sort, Type]) -> bool:
+    def is_proved(rule: Rule, types: Mapping[Sort, Type]) -> bool:
         return tuple(types[sort] for sort in rule.sorts) in proofs[rule].proved
 
-    return RuleSet(list(proofs), admits, max_forms=QUICK_FORMS) if is_quick else RuleSet(list(proofs), admits)
+    return RuleSet(list(proofs), admits or is_proved, max_forms=_QUICK_FORMS if is_quick else MAX_FORMS)
 
 
 def _rewrite(func: Function, rules: RuleSet) -> Log:
