@@ -14,9 +14,9 @@ rewrite it, and its machine code is no longer.
 mixed hides identities of boolean and arithmetic operations in longer sums. A function is simplified if it
 then runs no more instructions than it would have with the plain side of the identity.
 
-survey prints what is found in the benchmarks and in the applications png and zlib. held-out counts what the
-rules of irnb/rules/discovered.rules save on the programs that the survey leaves out. They need what
-benchmarks.speed does.
+survey prints what is found in the benchmarks and in the applications png, zlib and javascript. held-out
+counts what the rules of irnb/rules/discovered.rules save on the programs that the survey leaves out: the
+small benchmarks and Lua. They need what benchmarks.speed does.
 """
 
 from __future__ import annotations
@@ -310,15 +310,21 @@ def mixed(seed: int, options: argparse.Namespace) -> bool:
 
 # Real programs
 
+# Lua seeds its hashes with the address of a function. So any change of code size would change the work that
+# it does, by more than most rules save.
+FIXED_SEEDS = ("-Dluai_makeseed(L)=0", "-Dl_randomizePivot()=0")
+
 
 def real_programs(held_out: bool, options: argparse.Namespace) -> dict[str, irnb.Program]:
     folders = [""] if held_out else ["others", "hard"]
-    applications = ["lua", "javascript"] if held_out else ["png", "zlib"]
+    applications = ["lua"] if held_out else ["png", "zlib", "javascript"]
     only = options.only.split(",") if options.only else None
     found = [each for folder in folders for each in speed.programs_in(speed.HERE / "programs" / folder)]
     found += [speed.application(name, options.folder) for name in applications if not only or name in only]
     return {
-        each.name: irnb.Program(each.paths, cflags=each.flags, argv=[each.sizes.get("small", "1")])
+        each.name: irnb.Program(
+            each.paths, cflags=[*each.flags, *FIXED_SEEDS], argv=[each.sizes.get("small", "1")]
+        )
         for each in found
         if not only or each.name in only
     }
