@@ -132,7 +132,7 @@ def _search(at: Cursor, value: Value, clusters: list[_Cases], default: _Case) ->
         least, most = cluster[0].key, cluster[-1].key
         rest -= _weight(cluster)
         odds = _odds(_weight(cluster), rest)
-        if cluster is chain[-1] and default.target.after_phis.op is ops.UNREACHABLE:
+        if cluster is chain[-1] and _is_never_reached(default.target):
             _last_cluster(at, value, cluster)
             return
         if len(cluster) == 1:
@@ -142,6 +142,12 @@ def _search(at: Cursor, value: Value, clusters: list[_Cases], default: _Case) ->
             at.branch(at.value(ops.ULE, index, most - least), table.block, otherwise, weights=odds)
             _table(table, index, cluster, range(least, most + 1), default._replace(weight=0))
         at = Cursor(otherwise, at.location)
+
+
+def _is_never_reached(block: Block) -> bool:
+    """It may be the switch's own block, which has no terminator just now."""
+    last = block.last
+    return last is not None and last.op is ops.UNREACHABLE and block.after_phis is last
 
 
 def _last_cluster(at: Cursor, value: Value, cluster: _Cases) -> None:

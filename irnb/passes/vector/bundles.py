@@ -92,7 +92,8 @@ class Tree:
             is_constant,
         )
         self._leaves[leaf] = bundle
-        if is_alike and instrs[0].op is ops.LOAD and (loads := self._side_by_side(instrs)):
+        is_loaded = is_alike and instrs[0].op is ops.LOAD and type_ in LANE_TYPES
+        if is_loaded and (loads := self._side_by_side(instrs)):
             self.scalars.update(loads)
             self._loads[leaf] = loads
         return leaf
