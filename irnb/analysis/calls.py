@@ -13,7 +13,7 @@ from irnb.ir.values import Symbol
 
 @analysis
 def calls_in(func: Function) -> list[Call]:
-    return [instr for block in func.blocks for instr in block.instrs if isinstance(instr, Call)]
+    return [instr for block in func.blocks for instr in block.instrs if type(instr) is Call]
 
 
 @analysis
@@ -26,7 +26,7 @@ def callees_of(func: Function) -> list[str]:
 def symbols_in(func: Function) -> Counter[str]:
     """How often each function or global is an operand."""
     return Counter(
-        [arg.name for instr in func.instructions() for arg in instr.args if isinstance(arg, Symbol)]
+        [arg.name for instr in func.instructions() for arg in instr.args if type(arg) is Symbol]
     )
 
 

@@ -120,6 +120,7 @@ class ModuleEffects:
         self.constant = {name for name, variable in module.globals.items() if variable.constant}
         self._summaries: dict[str, Effects] = {}
         self._of_call: dict[Instr, Effects] = {}
+        self._used_by: dict[str, frozenset[str]] = {}  # No pass gives a function a further private global.
         if not whole:
             return
         self._find_private()
@@ -134,7 +135,7 @@ class ModuleEffects:
         """The same for a function as it is now, where a private global may have become too hard to follow."""
         view = copy.copy(self)
         view._of_call = {}
-        if self.private and (names := frozenset(self.private.intersection(symbols_in(func)))):
+        if names := self._used_by.get(func.name, frozenset()) & self.private:
             view.private = self.private - _escaped_and_written(func, names)[0]
         return view
 
@@ -147,6 +148,7 @@ class ModuleEffects:
             private -= {target.name for _, target in variable.contents(module.layout).addresses}
         for func in module:
             if private and (names := frozenset(private.intersection(symbols_in(func)))):
+                self._used_by[func.name] = names
                 escaped, changed = _escaped_and_written(func, names)
                 private -= escaped
                 written |= changed
@@ -222,7 +224,7 @@ def _escaped_and_written(func: Function, names: frozenset[str]) -> tuple[set[str
     mentions: dict[Symbol, list[Instr]] = {}
     for instr in func.instructions():
         for arg in instr.args:
-            if isinstance(arg, Symbol) and arg.name in names:
+            if type(arg) is Symbol and arg.name in names:
                 mentions.setdefault(arg, []).append(instr)
     escaped, written = set[str](), set[str]()
     for target, users in mentions.items():

@@ -82,6 +82,8 @@ def cold_blocks(func: Function) -> set[Block]:
 def loop_order(func: Function) -> list[Block]:
     """Reverse postorder, but with each loop in one piece, and cold blocks last."""
     order, innermost, cold = reverse_postorder(func), loop_forest(func).innermost, cold_blocks(func)
+    if not loop_forest(func).loops:
+        return sorted(order, key=cold.__contains__)
     rank = {block: n for n, block in enumerate(order)}
 
     def key(block: Block) -> list[int]:
@@ -125,10 +127,14 @@ def _propagate(func: Function, trips: dict[Loop, float]) -> tuple[list[float], d
         )
         frequency[block.id] = own = min(max(own, 1 / _CEILING), _CEILING)
         done.add(block)
-        weights = _weights(block, loop, cold)
-        share = own / (sum(weights.values()) or 1)
-        for succ, weight in weights.items():
-            flow(loop, succ, share * weight, bool(block.terminator.weights))
+        last = block.terminator
+        if last.op is ops.JMP:
+            flow(loop, last.targets[0], own, is_known=False)
+        elif last.targets:
+            weights = _weights(block, loop, cold)
+            share = own / sum(weights.values())
+            for succ, weight in weights.items():
+                flow(loop, succ, share * weight, bool(last.weights))
         # A loop is left as often as it is entered, whatever the guesses inside it add up to.
         while loop is not None and following not in loop:
             total = sum(amount for _, amount in leaving[loop])

@@ -67,6 +67,8 @@ class LoopForest:
 @graph_analysis
 def loop_forest(func: Function) -> LoopForest:
     walk = depth_first(func)
+    if not walk.has_cycle:
+        return LoopForest([], [None] * len(func.blocks), [0] * len(func.blocks))
     count, last = len(walk.preorder), walk.last
     back_preds: list[list[int]] = [[] for _ in range(count)]
     other_preds: list[list[int]] = [[] for _ in range(count)]

@@ -13,6 +13,8 @@ from irnb.ir.function import Block, Function, graph_analysis
 from irnb.ir.instructions import Instr
 from irnb.ir.values import Value
 
+_OPEN = -1  # in `last`, while the walk is still below that block
+
 
 @dataclass(frozen=True, slots=True)
 class DepthFirst:
@@ -26,12 +28,14 @@ class DepthFirst:
     number: list[int]
     parent: list[int]
     last: list[int]
+    has_cycle: bool
 
 
 @graph_analysis
 def depth_first(func: Function) -> DepthFirst:
     entry = func.entry
-    preorder, postorder, parent, last = [entry], [], [0], [0]
+    preorder, postorder, parent, last = [entry], [], [0], [_OPEN]
+    has_cycle = False
     number = [-1] * len(func.blocks)
     number[entry.id] = 0
     # The last successor is walked first, so that reverse postorder reads like the source.
@@ -44,14 +48,15 @@ def depth_first(func: Function) -> DepthFirst:
                 number[succ.id] = len(preorder)
                 preorder.append(succ)
                 parent.append(number[block.id])
-                last.append(0)
+                last.append(_OPEN)
                 stack.append((succ, succ.succs))
                 break
+            has_cycle = has_cycle or last[number[succ.id]] == _OPEN
         else:
             stack.pop()
             postorder.append(block)
             last[number[block.id]] = len(preorder) - 1
-    return DepthFirst(preorder, postorder[::-1], number, parent, last)
+    return DepthFirst(preorder, postorder[::-1], number, parent, last, has_cycle)
 
 
 def reverse_postorder(func: Function) -> list[Block]:

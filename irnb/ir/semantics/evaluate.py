@@ -10,6 +10,8 @@ from irnb.ir.semantics.meaning import Undefined, constant_of, datum_of
 from irnb.ir.types import Type
 from irnb.ir.values import Const, Constant, Poison, Value, VectorConst, poison
 
+_COMPUTABLE = (Const, VectorConst, Poison)
+
 
 def evaluate(
     op: ops.Op, result: Type, args: Sequence[Value], flags: int = 0, pointer_bits: int = 64
@@ -20,16 +22,12 @@ def evaluate(
     """
     if op.meaning is None:
         return None
-    data = []
-    for arg in args:
-        if isinstance(arg, (Const, VectorConst)):
-            data.append(datum_of(arg, pointer_bits))
-        elif isinstance(arg, Poison):
-            if not op.lenient:
-                return poison(result)
-            data.append(datum_of(arg))
-    if len(data) != len(args):
+    kinds = set(map(type, args))
+    if Poison in kinds and not op.lenient:
+        return poison(result)
+    if not kinds.issubset(_COMPUTABLE):
         return None
+    data = [datum_of(arg, pointer_bits) for arg in args if isinstance(arg, _COMPUTABLE)]
     compute = ops.evaluator(op, result, tuple([arg.type for arg in args]), flags, pointer_bits)
     try:
         return constant_of(compute(*data), result)

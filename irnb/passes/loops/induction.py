@@ -78,9 +78,8 @@ def _widen(variable: Induction, loop: Loop, wide: Type, log: Log) -> None:
     for *links, extension in chains:
         for link in links:
             if link.reg not in widened:
-                at = Cursor(link)
-                args = [widened.get(arg) or at.resize(arg, wide, signed=True) for arg in link.args]
-                widened[link.reg] = at.make(link.op, args, wide, ops.NSW)
+                args = [widened.get(arg) or before.resize(arg, wide, signed=True) for arg in link.args]
+                widened[link.reg] = Cursor(link).make(link.op, args, wide, ops.NSW)
         extension.replace_with(widened[extension.args[0]])
     # So that the loop has one counter, and later passes can read it. `i + 1 < n` becomes `i < n - 1`.
     ahead = [user for user in update.reg.uses if user.op is ops.ADD and user.flags & ops.NSW]

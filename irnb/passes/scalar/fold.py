@@ -55,7 +55,7 @@ def fold(
         seen: set[Instr] = set()
         for block in tree.preorder:
             for instr in block.instrs:
-                if func.floating and instr.args and not isinstance(instr, Phi):
+                if func.floating and instr.args and instr.op is not ops.PHI:
                     folder.visit_floating(instr.args, seen)
                 if instr.block is not None and (instr.op.meaning is not None or instr.op in _ALSO_FOLDED):
                     folder.visit(instr)
@@ -159,7 +159,8 @@ class Folder:
             return
         self.block = instr.block
         if (
-            op.swapped
+            args[0].uses is None
+            and op.swapped
             and isinstance(args[0], _NUMBERS)
             and not isinstance(args[1], _NUMBERS)
             and not self.only_rules
@@ -175,7 +176,9 @@ class Folder:
             value = self._try_rules(instr, key)
         if value is None and op is not ops.FREEZE and not self.only_rules:
             leader = self._known.setdefault(key, instr)
-            if leader is not instr and self._available(key):
+            if leader is instr:
+                return
+            if self._available(key):
                 value = leader.reg
                 self._fired.append(f"the same as {value}" if self.log.enabled else "")
             else:
@@ -273,12 +276,12 @@ class Folder:
         return None
 
     def _visit_other(self, instr: Instr) -> None:
-        if isinstance(instr, Phi):
+        if type(instr) is Phi:
             self._changed.add(instr.result)  # its inputs may not have been visited yet
             if (value := instr.sole_input()) is not None:
                 self.log.note(instr, "every input is the same")
                 self._bits.replace(instr, value)
-        elif isinstance(instr, Call):
+        elif type(instr) is Call:
             target = instr.args[0]
             if instr.flags & ops.INDIRECT and isinstance(target, Symbol) and not target.offset:
                 callee = self.func.module.functions.get(target.name)
@@ -296,7 +299,7 @@ class Folder:
 def _simplify_phis(func: Function, log: Log) -> bool:
     """Remove phis that choose nothing, or the same as another. True if there were any."""
     version = func.version
-    joins = [block for block in func.blocks if isinstance(block.first, Phi)]
+    joins = [block for block in func.blocks if type(block.first) is Phi]
     pending = [phi for block in joins for phi in block.phis]
     while pending:
         phi = pending.pop()

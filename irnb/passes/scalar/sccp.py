@@ -58,14 +58,14 @@ class _Solver:
         while queue:
             instr = queue.pop()
             if instr.result is not None:
-                if facts.get(instr.result) is not instr.result and not isinstance(instr, Phi):
+                if facts.get(instr.result) is not instr.result and instr.op is not ops.PHI:
                     self._lower(instr.result, self._compute(instr))
-            elif isinstance(instr, Terminator):
+            elif type(instr) is Terminator:
                 self._follow(instr)
         return facts
 
     def _fact(self, value: Value) -> Value | None:
-        return self.facts.get(value) if isinstance(value, Reg) else value
+        return self.facts.get(value) if type(value) is Reg else value
 
     def _lower(self, reg: Reg, fact: Value | None) -> None:
         pending = [(reg, fact)]
@@ -79,7 +79,7 @@ class _Solver:
             for user in reg.uses:
                 if user.block is not None and user.block not in self.sources:
                     continue
-                if not isinstance(user, Phi):
+                if type(user) is not Phi:
                     if user.op.meaning is not None or user.op in _BRANCHES:
                         self.queue.append(user)
                 elif self.facts.get(user.reg) is not user.reg and self._feeds(reg, user):
@@ -96,7 +96,7 @@ class _Solver:
             return instr.result
         known: list[Value] = []
         for arg in instr.args:
-            fact = self._fact(arg)
+            fact = self.facts.get(arg) if type(arg) is Reg else arg
             if op is ops.SELECT and not known and isinstance(fact, Const):
                 return self._fact(instr.args[1 if fact.bits else 2])
             if fact is None:

@@ -13,6 +13,7 @@ copied into each, so that the common path does not compute it for them.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import reduce
 from typing import TypeAlias
 
@@ -92,17 +93,17 @@ class _Placer:
 
     def __init__(self, func: Function, tree: DominatorTree, early: dict[Instr, Block], log: Log) -> None:
         self.func, self.tree, self.early, self.log = func, tree, early, log
-        self.forest, self.frequency = loop_forest(func), frequencies(func)
+        self.forest = loop_forest(func)
         self.home: dict[Instr, Block] = {}
         self.residents: dict[Block, list[Instr]] = defaultdict(list)
         self.copies_left = len(early) + 16
 
     def place(self, node: Instr) -> None:
-        uses = self._uses(node.reg)
-        late = self._common(uses)
+        needing = self._blocks_needing(node.reg)
+        late = self._common(needing)
         best = self._hoisted(self.early[node], late)
-        may_copy = late not in uses and (node.op in _CHEAP or late.terminator.op is ops.SWITCH)
-        branches = self._rare_branches(uses, late, best) if may_copy else []
+        may_copy = late not in needing and (node.op in _CHEAP or late.terminator.op is ops.SWITCH)
+        branches = self._rare_branches(self._uses(node.reg), late, best) if may_copy else []
         if not branches:
             if best is not late:
                 self.log.note(node, f"hoisted out of a loop, to {best}")
@@ -123,8 +124,17 @@ class _Placer:
         self.home[node] = block
         self.residents[block].append(node)
 
-    def _uses(self, reg: Reg) -> _Uses:
+    def _blocks_needing(self, reg: Reg) -> set[Block]:
         """A phi uses a value in the predecessor that it comes from."""
+        blocks = set()
+        for user in reg.uses:
+            if type(user) is Phi:
+                blocks.update([user.blocks[position] for position in user.positions_of(reg)])
+            else:
+                blocks.add(user.block or self.home[user])
+        return blocks
+
+    def _uses(self, reg: Reg) -> _Uses:
         uses: _Uses = {}
         for user in reg.uses:
             for position in user.positions_of(reg):
@@ -132,8 +142,8 @@ class _Placer:
                 uses.setdefault(block, []).append((user, position))
         return uses
 
-    def _common(self, uses: _Uses) -> Block:
-        return reduce(self.tree.common, uses)
+    def _common(self, blocks: Iterable[Block]) -> Block:
+        return reduce(self.tree.common, blocks)
 
     def _hoisted(self, early: Block, late: Block) -> Block:
         """Step from `late` to just before each loop around it, for as long as `early` allows."""
@@ -143,7 +153,8 @@ class _Placer:
             block = tree.idom[loop.header.id]
             if block is None or tree.depth[block.id] < tree.depth[early.id]:
                 break
-            if self.frequency[block.id] < self.frequency[best.id] and tree.dominates(block, late):
+            frequency = frequencies(self.func)
+            if frequency[block.id] < frequency[best.id] and tree.dominates(block, late):
                 best = block
         return best
 
@@ -153,9 +164,10 @@ class _Placer:
         for block, users in uses.items():
             branches[self.tree.child_towards(late, block)][block] = users
         homes = [(self._hoisted(child, self._common(branch)), branch) for child, branch in branches.items()]
-        cost = sum(self.frequency[block.id] for block, _ in homes)
+        frequency = frequencies(self.func)
+        cost = sum(frequency[block.id] for block, _ in homes)
         limit = _ALL if late.terminator.op is ops.SWITCH else _RARE
-        pays = cost < limit * self.frequency[best.id] and len(branches) <= self.copies_left
+        pays = cost < limit * frequency[best.id] and len(branches) <= self.copies_left
         return homes if pays else []
 
 

@@ -11,7 +11,7 @@ Scheduling and Register Allocation in Large Basic Blocks".
 
 from __future__ import annotations
 
-from collections import Counter
+from itertools import pairwise
 
 from irnb.ir import ops
 from irnb.ir.checks.dominance import operands_first
@@ -29,7 +29,7 @@ _CASTS = (ops.ZEXT, ops.TRUNC)
 def schedule(func: Function, log: Log) -> None:
     for block in func.blocks:
         body = list(block.instrs[len(block.phis) : -1])
-        if len(body) < 2:
+        if len(body) < 2 or _has_one_order(body):
             continue
         order = _Scheduler(block, body).run()
         if isinstance(call := body[-1], Call) and call.is_tail:  # not even dead code may follow it
@@ -43,6 +43,13 @@ def schedule(func: Function, log: Log) -> None:
                 block.insert_before(last, instr)
 
 
+def _has_one_order(body: list[Instr]) -> bool:
+    """Whether each instruction must follow the one before it, as in most short blocks."""
+    return len(body) <= _MAX_EAGER_LOADS and all(
+        first.result in second.args or not (first.op.pure or second.op.pure) for first, second in pairwise(body)
+    )
+
+
 class _Scheduler:
     def __init__(self, block: Block, body: list[Instr]) -> None:
         self.block, self.body = block, body
@@ -51,16 +58,14 @@ class _Scheduler:
         self.readers: dict[Value, list[Instr]] = {}
         for instr in body:
             for arg in dict.fromkeys(instr.args):
-                if isinstance(arg, Reg):
+                if type(arg) is Reg:
                     self.readers.setdefault(arg, []).append(instr)
         # For each value that dies in the body, how many of its readers are still to come.
-        self.left = Counter(
-            {
-                reg: len(readers)
-                for reg, readers in self.readers.items()
-                if reg.instr is not None and reg.instr.block is block and len(readers) == len(reg.uses or ())
-            }
-        )
+        self.left = {
+            reg: len(readers)
+            for reg, readers in self.readers.items()
+            if reg.instr is not None and reg.instr.block is block and len(readers) == len(reg.uses or ())
+        }
         self.tested = {arg.instr for arg in block.terminator.args}
 
     def run(self) -> list[Instr]:
@@ -111,11 +116,10 @@ class _Scheduler:
         return sum(len(self.readers.get(phi.reg, ())) for phi in phis)
 
     def _demand(self, root: Instr) -> None:
-        if root not in self.waiting:
-            return
-        for instr in [*operands_first(root.args, self.waiting.__contains__, set()), root]:
-            if instr in self.waiting:
+        if root in self.waiting:
+            for instr in operands_first(root.args, self.waiting.__contains__, set()):
                 self._emit(instr)
+            self._emit(root)
 
     def _emit(self, first: Instr) -> None:
         pending = [first]
@@ -125,18 +129,17 @@ class _Scheduler:
                 continue
             self.waiting.remove(instr)
             self.order.append(instr)
-            candidates = list(self.readers.get(instr.reg, ())) if instr.result else []
+            candidates = list(self.readers.get(instr.result, ())) if instr.result else []
             for arg in dict.fromkeys(instr.args):
                 if arg in self.left:
                     self.left[arg] -= 1
                     if self.left[arg] == 1:
                         candidates += self.readers[arg]
-            pending += [user for user in reversed(candidates) if self._frees_registers(user)]
+            pending += filter(self._frees_registers, reversed(candidates))
 
     def _frees_registers(self, instr: Instr) -> bool:
         """Whether it is ready, and ends more lives than the one that it starts."""
-        if instr not in self.waiting or instr in self.tested or not instr.op.pure:
+        if not instr.op.pure or instr not in self.waiting or instr in self.tested:
             return False
-        if any(arg.instr in self.waiting for arg in instr.args):
-            return False
-        return sum(self.left[arg] == 1 for arg in dict.fromkeys(instr.args)) > 1
+        ending = {arg for arg in instr.args if self.left.get(arg) == 1}
+        return len(ending) > 1 and not any(arg.instr in self.waiting for arg in instr.args)

@@ -97,13 +97,6 @@ def _vectorize(loop: Loop, aliases: Aliases, decide: Decide, done: set[Location]
 
 def _clean_up(func: Function) -> None:
     """Fold the checks, and move those of an inner loop out of the outer ones where they can go."""
-    passes = (
-        divide.divide_by_constants,
-        fold.fold,
-        sccp.propagate,
-        simplify,
-        floating.float_nodes,
-        fold.fold,
-    )
-    for run in (*passes, gcm.pin, dce.eliminate):
+    folding = (sccp.propagate, simplify, divide.divide_by_constants, fold.fold)
+    for run in (*folding, floating.float_nodes, gcm.pin, dce.eliminate):
         run(func, Log())
