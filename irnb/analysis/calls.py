@@ -25,9 +25,7 @@ def callees_of(func: Function) -> list[str]:
 @analysis
 def symbols_in(func: Function) -> Counter[str]:
     """How often each function or global is an operand."""
-    return Counter(
-        [arg.name for instr in func.instructions() for arg in instr.args if type(arg) is Symbol]
-    )
+    return Counter([arg.name for instr in func.instructions() for arg in instr.args if type(arg) is Symbol])
 
 
 def mentions(module: Module, name: str) -> Iterator[str]:

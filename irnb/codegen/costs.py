@@ -99,9 +99,7 @@ def _measure(target: Target, op: ops.Op, result: Type, operands: tuple[_Operand,
     return max(total, 1) if op.inverse else total  # a comparison may have gone to its user
 
 
-def _function_for(
-    target: Target, op: ops.Op, result: Type, operands: Sequence[_Operand]
-) -> Function:
+def _function_for(target: Target, op: ops.Op, result: Type, operands: Sequence[_Operand]) -> Function:
     """Its first block makes the operands, its second has the instruction, and its third uses the result."""
     func = Function(Module(target.name), "cost", Signature((Param(PTR),)), ["address"])
     before, body, after = (Cursor(func.new_block()) for _ in range(3))

@@ -101,7 +101,7 @@ PIPELINES: Final = {
         "fold", "thread", "rotate", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
         # Share and place the computations.
         "float", "fold", "gcm", "induction", "dce", "simplify-cfg", "merge-accesses", "unsign", "merge-tests", "if-convert",
-        "float", "fold", "gcm", "pre", "dce", "idioms", "vectorize", "unroll-partly", "tail-calls", "simplify-cfg", "slp", "schedule",
+        "fold", "pre", "dce", "idioms", "vectorize", "unroll-partly", "tail-calls", "simplify-cfg", "slp", "schedule",
     ),
 }
 

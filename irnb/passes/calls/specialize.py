@@ -165,9 +165,9 @@ def _spell(func: Function, constants: _Constants) -> str:
 
 def _may_run_often(call: Call, callee: Function) -> bool:
     block, caller = call.parent, call.func
-    if block in cold_blocks(caller) or heat(block) is Heat.COLD:
-        return False
-    return bool(loop_forest(caller).depth[block.id] or loop_forest(callee).loops) or heat(block) is Heat.HOT
+    if loop_forest(caller).depth[block.id] or loop_forest(callee).loops:
+        return block not in cold_blocks(caller) and heat(block) is not Heat.COLD
+    return caller.counts is not None and block not in cold_blocks(caller) and heat(block) is Heat.HOT
 
 
 @analysis

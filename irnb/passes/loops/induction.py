@@ -19,6 +19,7 @@ from irnb.ir.instructions import Instr
 from irnb.ir.types import Type
 from irnb.ir.values import Const, Reg, Value
 from irnb.passes.base import Log
+from irnb.passes.ssa import floating, gcm
 
 _LINEAR = (ops.ADD, ops.SUB, ops.MUL, ops.SHL)
 _MAX_DEPTH = 3
@@ -26,7 +27,7 @@ _MAX_REDUCED = 4  # in one loop, since each takes a register
 
 
 def improve_inductions(func: Function, log: Log) -> None:
-    wide = func.module.layout.intptr
+    wide, version = func.module.layout.intptr, func.version
     for loop in loop_forest(func).loops:
         for variable in inductions(loop):
             _eliminate_redundant(variable, log)
@@ -39,6 +40,9 @@ def improve_inductions(func: Function, log: Log) -> None:
             ]
             for variable, product in products[:_MAX_REDUCED]:
                 _reduce(variable, product, log)
+    if func.version != version:  # What is now computed before a loop may leave the loops around it too.
+        floating.float_nodes(func, log)
+        gcm.pin(func, log)
 
 
 def _eliminate_redundant(variable: Induction, log: Log) -> None:

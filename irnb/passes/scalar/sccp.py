@@ -46,17 +46,19 @@ class _Solver:
     """A register's fact descends: absent (no value seen yet), poison, a constant, itself (varies).
 
     Invariant: an instruction that can run and is not queued agrees with its operands' facts.
+    Only one that has been `seen` is queued again when those change.
     """
 
     def __init__(self, func: Function) -> None:
         self.facts: dict[Reg, Value] = {param: param for param in func.params}
         self.sources: dict[Block, set[Block]] = {func.entry: set()}  # the edges that can run
+        self.seen: set[Instr] = set()
         self.queue: list[Instr] = [*func.floating, *reversed(func.entry.instrs)]
 
     def solve(self) -> dict[Reg, Value]:
         queue, facts = self.queue, self.facts
         while queue:
-            instr = queue.pop()
+            self.seen.add(instr := queue.pop())
             if instr.result is not None:
                 if facts.get(instr.result) is not instr.result and instr.op is not ops.PHI:
                     self._lower(instr.result, self._compute(instr))
@@ -77,7 +79,7 @@ class _Solver:
             may_stay_constant = isinstance(fact, Constant) and (old is None or isinstance(old, Poison))
             self.facts[reg] = fact = fact if may_stay_constant else reg
             for user in reg.uses:
-                if user.block is not None and user.block not in self.sources:
+                if user not in self.seen:
                     continue
                 if type(user) is not Phi:
                     if user.op.meaning is not None or user.op in _BRANCHES:
@@ -118,6 +120,7 @@ class _Solver:
             if target not in self.sources:
                 self.sources[target] = set()
                 self.queue += reversed(target.instrs)
+                self.seen.update(target.phis)
             if block not in self.sources[target]:
                 self.sources[target].add(block)
                 for phi in target.phis:

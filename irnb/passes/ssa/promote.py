@@ -86,12 +86,9 @@ def _accessed_as(local: Local, layout: Layout) -> Type | None:
 
 
 def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
-    initial = uniform(slot.type, 0) if local.frozen else poison(slot.type)
-    last = {block: write.args[1] for block, write in slot.last_write.items()}
     reads = slot.exposed_reads
-    merged = Merged(func, local.name, initial, last, [read.parent for read in reads])
     # What reaches a read may be the result of another read, which is on its way out too.
-    reaching: dict[Value, Value] = {read.reg: merged.at_start(read.parent) for read in reads}
+    reaching = _reaching(func, local, slot) if reads else {}
     reason = f"{local} lives in a register" if log.enabled else ""
     for read in reads:
         value, chain = reaching[read.reg], []
@@ -105,3 +102,13 @@ def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
         log.note(write, reason)
         write.erase()
     func.remove_local(local)
+
+
+def _reaching(func: Function, local: Local, slot: _Slot) -> dict[Value, Value]:
+    """The value that each exposed read gives."""
+    last, reads = {block: write.args[1] for block, write in slot.last_write.items()}, slot.exposed_reads
+    if list(last) == [func.entry] and reads[0].block is not func.entry:  # as for most parameters of C
+        return dict.fromkeys([read.reg for read in reads], last[func.entry])
+    initial = uniform(slot.type, 0) if local.frozen else poison(slot.type)
+    merged = Merged(func, local.name, initial, last, [read.parent for read in reads])
+    return {read.reg: merged.at_start(read.parent) for read in reads}

@@ -46,7 +46,8 @@ def schedule(func: Function, log: Log) -> None:
 def _has_one_order(body: list[Instr]) -> bool:
     """Whether each instruction must follow the one before it, as in most short blocks."""
     return len(body) <= _MAX_EAGER_LOADS and all(
-        first.result in second.args or not (first.op.pure or second.op.pure) for first, second in pairwise(body)
+        first.result in second.args or not (first.op.pure or second.op.pure)
+        for first, second in pairwise(body)
     )
 
 

@@ -90,11 +90,15 @@ class _BlockVectorizer:
                 _take_groups(run, self._lanes(run[0].args[1]), 2, self._take_stores)
 
     def _take_stores(self, stores: Sequence[Instr]) -> bool:
+        values, costs = tuple(store.args[1] for store in stores), self._costs
+        extra = costs.cost(ops.STORE, VOID, [PTR, vector_of(values[0].type, len(stores))])
+        if not any(value.uses and set(stores).issuperset(value.uses) for value in values):
+            if sum(instruction_cost(store, costs) for store in stores) < extra + _MIN_SAVING:
+                return False  # Only the stores themselves would go.
         if not can_sink(stores, self._position, self._aliases):
             return False
-        tree = Tree(tuple(store.args[1] for store in stores), self._position, self._aliases, stores)
-        vector, costs = vector_of(stores[0].args[1].type, len(stores)), self._costs
-        if not self._pays(tree, stores, costs.cost(ops.STORE, VOID, [PTR, vector])):
+        tree = Tree(values, self._position, self._aliases, stores)
+        if not self._pays(tree, stores, extra):
             return False
         last = max(stores, key=self._position.__getitem__)
         self._log.note(last, f"one of {len(stores)} stores side by side, which become a vector")
