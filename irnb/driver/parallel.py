@@ -70,12 +70,16 @@ def _shares(functions: Sequence[Function]) -> list[list[Function]]:
 
 def _processes() -> int:
     """Windows cannot fork, and the system libraries of macOS do not survive it."""
-    import loky
-
     wanted = os.environ.get("IRNB_JOBS", "")
     if wanted and not (wanted.isdecimal() and int(wanted)):
         raise Error(f"IRNB_JOBS must be a number of processes, not {wanted!r}")
-    return 1 if sys.platform != "linux" else int(wanted or loky.cpu_count())
+    if sys.platform != "linux":
+        return 1
+    if wanted:
+        return int(wanted)
+    import loky
+
+    return int(loky.cpu_count())
 
 
 @contextmanager

@@ -22,13 +22,14 @@ def obstacle_to_copying(func: Function) -> str:
         return f"the callee is marked {min(marks)}"
     if func.signature.variadic:
         return "the callee takes a variable number of arguments"
-    instrs = list(func.instructions())
-    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in instrs]):
+    effects = [instr for instr in func.instructions() if not instr.op.pure]
+    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in effects]):
         return "the callee needs a stack frame of its own, as for alloca"
     # A tail call must stay one, or a program that loops by them would run out of stack.
-    if any(isinstance(instr, Call) and instr.is_tail for instr in instrs):
+    calls = [instr for instr in effects if type(instr) is Call]
+    if any(call.is_tail for call in calls):
         return "the callee makes a tail call"
-    return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
+    return "the callee calls setjmp or the like" if any(map(func.returns_twice, calls)) else ""
 
 
 def inline_call(call: Call, callee: Function, is_last_use: bool = False) -> None:
