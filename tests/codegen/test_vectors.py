@@ -6,8 +6,8 @@ import pytest
 
 import irnb
 from irnb.codegen.mir.instructions import MFunction
+from irnb.codegen.regalloc.priority import _Priority
 from irnb.codegen.regalloc.resolve import _Resolver
-from irnb.codegen.regalloc.scan import _Scan
 from irnb.codegen.target import target_named
 from irnb.ir import ops
 from irnb.ir.types import I32, vector_of
@@ -78,7 +78,7 @@ func @f(%p: ptr) {
 @pytest.mark.parametrize(
     ("owner", "name", "fault"),
     [
-        (_Scan, "_preserved", lambda self, _: self.callee_saved),
+        (_Priority, "_preferences", lambda self, part: list(self.occupancy.bank(part.bundle))),
         (_Resolver, "_size", lambda *_: 8),
         (MFunction, "size_of", lambda *_: 8),
     ],
