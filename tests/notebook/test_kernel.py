@@ -79,4 +79,4 @@ def test_any_ipython_can_load_the_magics(tmp_path):
         assert kernel.value("import sys; {'networkx', 'ipywidgets', 'unicorn'} & set(sys.modules)") == "set()"
         reply, messages = kernel.run("%%ir m\n" + GCD)
         assert reply["status"] == "ok"
-        assert [each["msg_type"] for each in messages].count("display_data") == 2
+        assert [each["msg_type"] for each in messages].count("display_data") == 4

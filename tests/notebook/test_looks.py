@@ -1,6 +1,9 @@
-"""Every view, in a window of 900 pixels and in both themes."""
+"""Every view, in a window of 900 pixels, in both themes, and exported."""
+
+import nbformat
 
 from tests.notebook import gallery
+from tests.notebook.exports import check_sanitized_export
 from tests.notebook.locators import pane
 
 # The text of whatever is cut off at its side, or would have to be scrolled or dragged sideways.
@@ -34,7 +37,7 @@ CONTRASTS = """(view) => {
 }"""
 
 
-def test_nothing_is_clipped_and_all_is_legible(notebook):
+def test_nothing_is_clipped_and_all_is_legible_and_exported(notebook):
     notebook.run(gallery.SET_UP)
     outputs = {name: gallery.show(notebook, name) for name in gallery.CELLS}
     source, ir = (pane(outputs["c"], title).bounding_box() for title in ("Source", "IR"))
@@ -46,6 +49,11 @@ def test_nothing_is_clipped_and_all_is_legible(notebook):
         text for title in ("CFG", "Dominators") for text in pane(outputs["graphs"], title).evaluate(CLIPPED)
     ]
     assert {name: texts for name, texts in clipped.items() if texts} == {}
+
+    book = nbformat.reads(notebook._script("return book.model.toString()"), 4)
+    _, *pictures = check_sanitized_export(book)
+    drawn = {name for name, output in outputs.items() if output.locator(".irnb-node").count()} - {"toolkit"}
+    assert {name for name, words in zip(outputs, pictures, strict=True) if words} >= drawn > {"graphs"}
 
     views = notebook.page.locator(".irnb-live .irnb")
     light = views.evaluate_all(f"(views) => views.map({CONTRASTS})")

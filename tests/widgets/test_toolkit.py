@@ -30,7 +30,7 @@ def test_empty_and_odd_data():
         Diff("", ""),
         HeatMap([[float("nan"), -1]]),
     ):
-        assert "<script>" in view._saved_output()["text/html"]
+        assert any("application/javascript" in output for output in view._saved_outputs().values())
     assert "(1, 2)" in repr(Graph(nx.MultiGraph([((1, 2), 3), ((1, 2), 3), (3, 3)])))
     assert "a" in repr(Graph(nx.DiGraph([("a", "b", {"kind": 3, "label": 2.5, "weight": object()})])))
 

@@ -81,7 +81,8 @@ def text_of(spec: Spec) -> str:
             cells = [[name, *(cell["text"] for cell in cells)] for name, cells in rows]
             return _grid(([["", *spec["columns"]]] if spec["columns"] else []) + cells)
         case "timeline":
-            steps = [step for step in spec["steps"] if not step.get("idle")]
+            # A step that `sets` state is worked out only when the user goes there, so it has no size yet.
+            steps = [step for step in spec["steps"] if not step.get("idle") and not step.get("sets")]
             stops = [f"{_MARKS.get(s.get('verdict'), '')}{s['name']} ({s.get('size', 0)})" for s in steps]
             return _chain(stops)
     return str(spec.get("text", ""))

@@ -1,8 +1,7 @@
-"""The widget behind every view, and the copy of it that is saved in the notebook.
+"""The widget behind every view.
 
-A view is displayed as two outputs. The first is HTML that needs no kernel: text and pictures,
-and a script that replaces them by the interactive view if the notebook is trusted. The second is
-the widget, which hides the first for as long as it lives.
+A view is displayed as a copy that needs no kernel (saved.py), and then as the widget, which hides
+the copy for as long as it lives. What the user opens is added to the copy.
 """
 
 from __future__ import annotations
@@ -15,7 +14,6 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from html import escape
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,28 +26,13 @@ from IPython.display import display, update_display
 from irnb_widgets import lifetime, specs, stills
 from irnb_widgets.bundle import bundle, components
 from irnb_widgets.picture import Picture
+from irnb_widgets.saved import SavedCopy
 from irnb_widgets.specs import Spec
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _HAS_COPY = "application/vnd.irnb.has-copy+json"  # tells our JupyterLab extension that the widget may be gone
 _MAX_SAVED = 1_000_000  # bytes of the parts that were opened later
 _TYPE = re.compile(r'"type":"([\w-]+)"')
-# JupyterLab: no error from a widget whose kernel is gone, and no gap where the hidden copy is.
-_STYLE = (
-    ".jp-OutputArea-child:has([data-irnb-saved])+.jp-OutputArea-child:not(:has(.irnb-live)),"
-    ".jp-OutputArea-child:has([data-irnb-saved]):has(+.jp-OutputArea-child .irnb-live){display:none}"
-    ".jp-RenderedHTMLCommon:has(>[data-irnb-saved]){padding-right:0}"
-)
-_PAGE = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>{title}</title><link rel="icon" href="data:,">
-<style>
-:root {{ color-scheme: light dark; --jp-layout-color0: Canvas; --jp-content-font-color0: CanvasText; }}
-body {{ max-width: 1400px; margin: 16px auto; padding: 0 16px; }}
-</style>
-{body}
-</html>
-"""
 
 
 class View(anywidget.AnyWidget):
@@ -143,8 +126,8 @@ class View(anywidget.AnyWidget):
         parts = _Parts(self._respond)
         for request in self._every():
             parts.get(request)
-        body = self._html([*self._opened, _pack(_json({"parts": parts.grouped()}))])
-        Path(path).write_text(_PAGE.format(title=escape(self._title), body=body), "utf-8", "replace")
+        copy = self._copy([*self._opened, _pack(_json({"parts": parts.grouped()}))])
+        Path(path).write_text(copy.page(self._title), "utf-8", "replace")
 
     def close(self) -> None:
         if getattr(self, "comm", None) is not None:
@@ -152,6 +135,9 @@ class View(anywidget.AnyWidget):
             # IPython's history may keep a view for long, but need not keep what is behind it.
             self._answer, self._every, self._pictures, self._opened = None, tuple, None, {}
         super().close()
+        vars(self).pop(
+            "_ipython_display_", None
+        )  # ipywidgets 7 turns it off, but the copy can still be shown
 
     def _respond(self, request: Spec) -> Spec:
         return self._answer(request) if self._answer else specs.note("This view has been closed.")
@@ -163,7 +149,8 @@ class View(anywidget.AnyWidget):
         if message.get("save"):
             if self._is_displayed and self.comm is not None:
                 self._start_from_here()
-                update_display(self._saved_output(), raw=True, display_id=self._name)
+                for display_id, output in self._saved_outputs().items():
+                    update_display(output, raw=True, display_id=display_id)
             return
         try:
             text = _json(self._respond(message["request"]))
@@ -181,36 +168,29 @@ class View(anywidget.AnyWidget):
             display({"text/plain": _clean(repr(self))}, raw=True)
             return
         self._is_displayed = True
-        display(self._saved_output(), raw=True, display_id=self._name)
+        for display_id, output in self._saved_outputs().items():
+            display(output, raw=True, display_id=display_id)
         if self.comm is not None:
             model = {"model_id": self.model_id, "version_major": 2, "version_minor": 1}
             display({"text/plain": "", _WIDGET: model, _HAS_COPY: {}}, raw=True)
 
-    def _saved_output(self) -> dict[str, str]:
+    def _saved_outputs(self) -> dict[str, dict[str, object]]:
         made = time.time_ns() // 10**6 if self.comm else 0
-        html = f"<style>{_STYLE}</style>{self._html([*self._opened], made)}"
-        return {"text/plain": _clean(repr(self)), "text/html": html}
+        return self._copy([*self._opened], made).outputs()
 
     def _still_pictures(self) -> Sequence[Picture]:
         return self._pictures() if self._pictures else list(stills.pictures_of(self._still))
 
-    def _html(self, chunks: list[str], made: int = 0) -> str:
+    def _copy(self, chunks: list[str], made: int = 0) -> SavedCopy:
         """`made` is the time in milliseconds, if a live widget is about to follow."""
-        images = [base64.b64encode(picture.svg().encode()).decode() for picture in self._still_pictures()]
-        still = f'<pre style="white-space:pre;overflow-x:auto">{escape(_clean(repr(self)))}</pre>' + "".join(
-            f'<img alt="{escape(self._title)}" src="data:image/svg+xml;base64,{image}">' for image in images
-        )
         opening = {
             "state": self._first_state,
             "selection": self.selection,
             "made": made,
             "origin": self._origin,
         }
-        data = _json({"chunks": [self._packed, *chunks], **opening}).replace("<", "\\u003c")
-        here = "document.currentScript?.previousElementSibling"
-        elsewhere = f"""[...document.querySelectorAll('[data-irnb-saved="{self._name}"]')].pop()"""
-        script = f"(() => {{\n{self._script}\nhost.saved({here} ?? {elsewhere}, kit, {data});\n}})();"
-        return f'<div data-irnb-saved="{self._name}">{still}</div><script>{script}</script>'
+        data = _json({"chunks": [self._packed, *chunks], **opening})
+        return SavedCopy(self._name, _clean(repr(self)), self._still_pictures(), self._script, data)
 
 
 def display_static(view: View) -> None:

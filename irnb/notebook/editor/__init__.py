@@ -9,6 +9,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import IPython
+
 from irnb.notebook.editor.header import header_words
 from irnb.notebook.editor.languages import LANGUAGES
 from irnb.notebook.editor.words import Spot, Word
@@ -62,10 +64,11 @@ def inspect(code: str, cursor_pos: int, namespace: Mapping[str, object]) -> dict
 
 def install(shell: InteractiveShell) -> None:
     """Add the completion to any IPython. Help takes a kernel of our own."""
+    if IPython.version_info < (8, 6):  # as on Colab: its matchers are not shown the whole cell
+        return
     from IPython.core.completer import SimpleCompletion, context_matcher
 
     def matcher(context: CompletionContext) -> SimpleMatcherResult:
-
         lines = context.full_text.split("\n")
         cursor = sum(len(line) + 1 for line in lines[: context.cursor_line]) + context.cursor_position
         start, words = _completions(context.full_text, cursor, shell.user_ns) or (cursor, [])

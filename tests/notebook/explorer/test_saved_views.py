@@ -1,5 +1,7 @@
 """Views with no kernel behind them: reopened, untrusted, exported, and saved as a file."""
 
+import re
+
 import nbformat
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
@@ -23,18 +25,20 @@ def check_interactive(view):
 
 def test_a_saved_notebook_shows_its_views(lab, notebook):
     view = notebook.view("%%ir\n" + GCD)
-    saved = "book.model.cells.get(0).outputs.get(0).data['text/html'].length"
+    saved = "book.model.cells.get(0).outputs.get(2).data['application/javascript'].length"
     size = notebook._script(f"return {saved}")
     expect(open_pane(view, "Dominators")).to_contain_text("frontier")
     until(lambda: notebook._script(f"return {saved}") > size)
     notebook.view("%%ir -O0\n" + WITH_HOSTILE_NAMES)
     own = notebook.view("%%c --target x86_64 --registers 9\n" + PARTICLES)
+    own.get_by_label("profile").check()
+    expect(pane(own, "History")).to_contain_text("p[i]")  # of the hottest line
+    open_pane(own, "Hot spots")
     click_row(pane(own, "Source"), "record(&stats")
     expect(pane(own, "History")).to_contain_text("marked noinline")
-    own.get_by_label("profile").check()
     open_pane(own, "Assembly").get_by_label("registers").select_option("6")
-    html = "book.model.cells.get(2).outputs.get(0).data['text/html']"
-    until(lambda: notebook._script(f"""return {html}.includes('"registers":6')"""))
+    script = "book.model.cells.get(2).outputs.get(2).data['application/javascript']"
+    until(lambda: r"\"registers\":6" in notebook._script(f"return {script}"))
     notebook.command("docmanager:save")
     book = nbformat.read(lab.files / "shared.ipynb", 4)
     nbformat.write(book, lab.files / "trusted.ipynb")
@@ -56,6 +60,7 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     expect(open_pane(view, "Sea")).to_contain_text("Run the cell to see it")
     open_pane(view, "Sea")
     check_interactive(view)
+    expect(reopened.cell(0).locator(".jp-OutputArea-child:visible")).to_have_count(1)
     expect(pane(reopened.cell(1), "Output")).to_contain_text(HOSTILE)
     own = reopened.cell(2).locator("[data-irnb-saved] .irnb")
     expect(own.get_by_label("profile")).to_be_checked()
@@ -63,6 +68,7 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     expect(pane(own, "History")).to_contain_text("marked noinline")
     expect(own.get_by_label("inline", exact=True)).to_be_disabled()  # no profile was made of that step
     own.get_by_label("profile").uncheck()
+    pane(own, "Assembly").get_by_label("registers").select_option("9")
     open_pane(own, "Assembly")
     offered = own.locator(".irnb-stop:enabled:not(.irnb-idle)")
     assert offered.count() > 10
@@ -81,9 +87,23 @@ def test_a_saved_notebook_shows_its_views(lab, notebook):
     assert complaints == []
 
     # nbconvert's own template asks other hosts for MathJax and the like. Those are refused here.
-    (lab.files / "export.html").write_text(HTMLExporter().from_notebook_node(book)[0], "utf-8")
-    page.goto((lab.files / "export.html").as_uri())
-    check_interactive(page.locator(".irnb").first)
+    # The classic template stands for the front ends that do not lay out a cell as JupyterLab does.
+    page.add_init_script("window.$ = () => []")  # it calls jQuery before each script
+    for template in ("lab", "classic"):
+        exported = lab.files / f"{template}.html"
+        exported.write_text(HTMLExporter(template_name=template).from_notebook_node(book)[0], "utf-8")
+        page.goto(exported.as_uri())
+        check_interactive(page.locator(".irnb").first)
+        expect(page.locator("[class^=irnb-still] > pre:visible, img:visible")).to_have_count(0)
+        assert page.evaluate("window.hacked") is None
+
+    # This is what JupyterLab's "Save and Export Notebook As" asks for.
+    export = page.request.get(f"{lab.url}/nbconvert/html/trusted.ipynb?sanitize_html=true&token={lab.token}")
+    page.set_content(export.text())
+    expect(page.locator(".jp-OutputArea").last).to_contain_text("marked noinline")
+    expect(page.locator(".jp-OutputArea pre").first).to_have_css("font-family", re.compile("monospace"))
+    assert page.locator(".jp-RenderedSVG img").first.evaluate("(image) => image.naturalWidth") > 100
+    expect(page.locator(".jp-OutputArea").first).not_to_contain_text("modules")
     page.context.close()
 
 

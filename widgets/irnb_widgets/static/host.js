@@ -124,7 +124,8 @@ export async function live(element, kit, model) {
     context.on(context.root, "state", record);
     record();
   });
-  element.append(h("style", {}, `[data-irnb-saved="${model.get("_name")}"] { display: none; }`));
+  const copy = `[data-irnb-saved="${model.get("_name")}"], .irnb-still-${model.get("_name")}:not(.jp-OutputArea *)`;
+  element.append(h("style", {}, `${copy} { display: none; }`));
   element.classList.add("irnb-live");
   return () => clearTimeout(timer);
 }
