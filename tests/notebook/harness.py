@@ -59,7 +59,7 @@ def write_notebook(path, sources):
 
 
 class Lab(contextlib.ExitStack):
-    """`files` is the folder that the server shows."""
+    """`files` is the folder that the server shows. It serves Notebook 7 too, under /notebooks."""
 
     def __init__(self, folder):
         super().__init__()
@@ -95,6 +95,7 @@ class Lab(contextlib.ExitStack):
         ]
         command += ["--ip=127.0.0.1", "--port=0", f"--IdentityProvider.token={self.token}"]
         command += ["--LabApp.extension_manager=readonly", "--LanguageServerManager.autodetect=False"]
+        command += ["--JupyterNotebookApp.expose_app_in_browser=True"]
         log = stack.enter_context((self.folder / "server.log").open("w"))
         server = subprocess.Popen(command, cwd=self.files, env=self.env, stdout=log, stderr=log)
         stack.callback(server.wait)
