@@ -135,9 +135,8 @@ class View(anywidget.AnyWidget):
             # IPython's history may keep a view for long, but need not keep what is behind it.
             self._answer, self._every, self._pictures, self._opened = None, tuple, None, {}
         super().close()
-        vars(self).pop(
-            "_ipython_display_", None
-        )  # ipywidgets 7 turns it off, but the copy can still be shown
+        # ipywidgets 7 turns the display off, but the copy can still be shown.
+        self.__dict__.pop("_ipython_display_", None)
 
     def _respond(self, request: Spec) -> Spec:
         return self._answer(request) if self._answer else specs.note("This view has been closed.")
