@@ -27,6 +27,8 @@ _VERBS: Final = {
     **dict.fromkeys(["vectorize", "slp"], "vectorized"),
     **dict.fromkeys(["unroll", "unroll-partly"], "unrolled"),
     "unswitch": "unswitched",
+    "specialize": "specialized",
+    "induction": "strength-reduced",
     "rotate": "rotated",
     "promote": "promoted",
 }
@@ -73,13 +75,15 @@ class _Step:
     def __init__(
         self, session: Session, subject: Subject, name: str, step: int, was: list[Instr], now: list[Instr]
     ) -> None:
-        self.session, self.subject, self.name, self.step, self.was = session, subject, name, step, was
+        self.session, self.subject, self.name, self.step = session, subject, name, step
         self.row = session.trace.passes[step - 1]
         self.verb = _VERBS.get(pass_name(self.row.name))
         self.edits = edits_of(session, name, step)
         self.own = {instr.id for instr in (*was, *now)}
         self.old, self.new = self._by_id(step - 1, was is now), self._by_id(step, was is now)
-        self.gone = [instr for instr in was if was is not now and instr.id not in self.new]
+        # The edits speak of the copy that this step was given, which may be later than that of `was`.
+        self.was = [self.old.get(instr.id, instr) for instr in was]
+        self.gone = [instr for instr in self.was if was is not now and instr.id not in self.new]
         self.fresh = [instr for instr in now if was is not now and instr.id not in self.old]
         self.found: dict[tuple[str, str], Event] = {}
 
@@ -89,16 +93,27 @@ class _Step:
 
     def events(self) -> list[Event]:
         if self.session.function(self.name, self.step) is None:
-            reasons = [edit.change.reason for edit in self.edits if edit.subject is None] or [self.row.help]
-            self._add("removed", f"the whole function is removed: {reasons[0]}", self.was)
+            reason = self._fate_of(self.name)
+            verb = self.verb if reason and self.verb else "removed"
+            self._add(verb, f"the whole function goes: {reason or self.row.help}", self.was)
             return list(self.found.values())
         for edit in self.edits:
             if isinstance(edit.subject, Instr) and edit.subject.id in self.own:
                 self._of_instruction(edit, edit.subject)
         self._of_calls()
         self._of_blocks()
+        if self.verb == "specialized":
+            self._of_specialization()
+        elif self.verb == "unswitched" and self.fresh and not self.found:
+            reason = "its loop has a test that never changes, and gets a copy for each outcome"
+            self._add(self.verb, reason, self.gone, self.fresh)
         self._unexplained()
         return list(self.found.values())
+
+    def _fate_of(self, function: str) -> str:
+        """What the pass has said of a function as a whole."""
+        changes = self.session.changes(function, self.step)
+        return next((each.reason for each in changes if each.subject == f"func @{function}"), "")
 
     def _add(
         self, verb: str, reason: str, before: list[Instr], after: list[Instr] | None = None, done: bool = True
@@ -134,11 +149,30 @@ class _Step:
             call = edit.subject
             if not (edit.change.done and isinstance(call, Call) and call.callee and call.id not in self.new):
                 continue
-            bodies = (self.session.function(call.callee.name, self.step - n) for n in (0, 1))
-            if any(map(self.subject.instructions, bodies)):
+            if self.verb != "specialized" and self._brings_subject(call.callee.name):
                 where = f" on {keys.of_location(call.location, call.func)}" if call.location else ""
                 what = f"for the call of {keys.of_function(call.callee)}{where}"
                 self._add("inlined", f"{what}: {edit.change.reason}", [], self.fresh)
+
+    def _brings_subject(self, callee: str) -> bool:
+        """Whether the callee had its code, or got it from a call that this step has inlined too."""
+        names = [callee]
+        for name in names:
+            if any(self.subject.instructions(self.session.function(name, self.step - n)) for n in (0, 1)):
+                return True
+            for edit in edits_of(self.session, name, self.step):
+                call = edit.subject
+                if edit.change.done and isinstance(call, Call) and call.callee and call.callee.name not in names:
+                    names.append(call.callee.name)
+        return False
+
+    def _of_specialization(self) -> None:
+        """The log speaks of the function that was cloned, and not always of its clone or its calls."""
+        if not self.old and self.fresh:
+            self._add("specialized", "into this clone, whose constant arguments are filled in", [], self.fresh)
+        for call in self._left_over():
+            if isinstance(call, Call) and call.callee and (reason := self._fate_of(call.callee.name)):
+                self._add("specialized", f"calls a clone: {reason}", [call], self._heirs(call))
 
     def _of_blocks(self) -> None:
         edits = [(edit, edit.subject) for edit in self.edits if isinstance(edit.subject, Block)]
@@ -164,7 +198,8 @@ class _Step:
         places = self._locations_in(header)
         vectors = [each for each in self.fresh if each.location in places] if done else []
         scalars = [each for each in self._left_over() if each.location in places] if done else []
-        self._add(verb if done else f"not {verb}", edit.change.reason + where, scalars, vectors, done)
+        reason = edit.change.reason.removeprefix(f"The loop was not {verb}: ")
+        self._add(verb if done else f"not {verb}", reason + where, scalars, vectors, done)
 
     def _is_on_line(self, at: Location | None) -> bool:
         line = self.subject.location

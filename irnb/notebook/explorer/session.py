@@ -26,6 +26,8 @@ from irnb.support.diagnostics import Error, Location, Source
 from irnb.support.names import spell
 from irnb_widgets.specs import Spec
 
+_MAX_HOSTS = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
@@ -115,6 +117,11 @@ class Session:
             names = (name for name in result.functions if name not in found)
             found |= {name: None for name in names if not locations.isdisjoint(_locations(result, name))}
         return list(found)
+
+    def copies_of(self, name: str, step: int) -> list[str]:
+        """The other functions that have some of its code at a step, by inlining or cloning."""
+        own, result = set(_locations(self.trace.original, name)) - {None}, self._results[step]
+        return [each for each in result.functions if each != name and not own.isdisjoint(_locations(result, each))]
 
     @cached_property
     def variables(self) -> SourceVariables:
@@ -278,5 +285,9 @@ class Scene:
     def absence(self, step: int) -> str:
         """Why the function is not there at a step."""
         version = self.session.versions(self.name)[step]
-        culprit = self.session.trace.passes[version - 1].name if version else ""
-        return f"@{spell(self.name)} " + (f"was removed by {culprit}." if version else "does not exist yet.")
+        if not version:
+            return f"@{spell(self.name)} does not exist yet."
+        hosts = [f"@{spell(name)}" for name in self.session.copies_of(self.name, min(step, self.session.last))]
+        rest = f" Its code is now in {', '.join(hosts[:_MAX_HOSTS])}{' and others' if hosts[_MAX_HOSTS:] else ''}."
+        culprit = self.session.trace.passes[version - 1].name
+        return f"@{spell(self.name)} was removed by {culprit}.{rest if hosts else ''}"

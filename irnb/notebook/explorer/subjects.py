@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from irnb.analysis.accesses import READS, WRITES
 from irnb.analysis.defuse import def_use
-from irnb.analysis.variables import Position, SourceVariables, holder_of, named_values, position, variables_of
+from irnb.analysis.variables import Position, SourceVariables, holder_of, named_values, position, stem, variables_of
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Phi
@@ -79,7 +79,12 @@ class Subjects:
         if (owner := self._labels.owner(instr.location)) is None:
             return []
         if keys.origin(instr) is not None:
-            return list(self._mentions_in(owner).get(position(instr.location), ()))
+            found = list(self._mentions_in(owner).get(position(instr.location), ()))
+            if instr.op is ops.STORE and position(instr.location) == position(owner.location):
+                # The stores of all the parameters have the function's own position.
+                own = f"variable {stem(str(instr.args[0]))[1:]} in {owner.name}"
+                return [own] if own in found else found
+            return found
         held = self._labels.of(instr.reg, instr.func) if isinstance(instr, Phi) else []
         return [
             key for key, variable in variable_keys(owner).items() if any(variable is each for each in held)
