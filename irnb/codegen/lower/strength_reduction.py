@@ -58,7 +58,8 @@ class _Reducer:
     def __init__(self, loop: Loop, addressing: Addressing) -> None:
         self.loop, self.addressing, self.evolution = loop, addressing, Evolution(loop)
         self.layout = loop.header.func.module.layout
-        self.before = Expander(loop, FoldingCursor(self.evolution.entry.terminator))
+        location = self.evolution.latch.terminator.location
+        self.before = Expander(loop, FoldingCursor(self.evolution.entry.terminator, location))
         self.counters = [each for each in inductions(loop) if isinstance(each.step, Const)]
 
     def run(self) -> None:

@@ -216,7 +216,8 @@ def _by_line(session: Session, debugged: _Debugged, locator: Locator, request: S
     if action == "start" and start is None and now.line is not None:
         start = now.line.number - 2
     code = None if source == request.get("listed") else source_code(debugger, locator, source)
-    where = f"line {now.line.number} of {now.point.function}" if now.line else "at the start"
+    calls = (row.name.removesuffix("()") for row in rows if row.line and not row.depth)
+    where = f"line {now.line.number} of {next(calls, now.point.function)}" if now.line else "at the start"
     return now, {
         "text": "ended" if has_returned else where,
         "space": "lines",

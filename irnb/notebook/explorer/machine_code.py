@@ -17,7 +17,6 @@ from irnb.notebook.explorer.profiles import (
     METRICS,
     Measure,
     function_heat,
-    inlined_into,
     line_counts,
 )
 from irnb.notebook.explorer.session import Scene
@@ -141,10 +140,10 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         else 0
     )
     if spent > sum(counts.values()) and (
-        hosts := inlined_into(scene.session, scene.name, scene.session.last)
+        hosts := scene.session.copies_of(scene.name, scene.session.last)
     ):
         names = ", ".join(map(readable, hosts[:5]))
-        inlined = f"Inlined into {names}. Only the calls that are left count here;"
+        inlined = f"Inlined or cloned into {names}. Only the calls that are left count here;"
         table = specs.group(
             [specs.note(f"{inlined} in all, its lines take {spent:,} {METRICS[metric]}."), table]
         )

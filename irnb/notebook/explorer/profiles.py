@@ -10,8 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Final, NamedTuple, cast
 
-from irnb.analysis.calls import symbols_in
-from irnb.analysis.variables import position
+from irnb.analysis.calls import mentions
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr
 from irnb.ir.module import Module
@@ -73,7 +72,7 @@ class Measure:
 def block_counts(scene: Scene, step: int, name: str | None = None) -> Counter[str]:
     """By block name, as the interpreter counts them in the module of that step.
 
-    The calls that were inlined count too, as if they had run this body.
+    The calls that were inlined, or go to a clone, count too, as if they had run this body.
     """
     name, program = name or scene.name, scene.session.module(step)
     if step and (called := _with_calls_restored(scene.session, step, name)) is not None:
@@ -99,32 +98,29 @@ def source_counts(scene: Scene) -> Mapping[int, int]:
     return counts
 
 
-def inlined_into(session: Session, name: str, step: int) -> list[str]:
-    """The other functions that have some of its code at a step."""
-    written = session.function(name, 0)
-    own = {position(instr.location) for instr in written.instructions()} - {None} if written else set()
-    return [
-        func.name
-        for func in session.module(step)
-        if func.name != name and any(position(instr.location) in own for instr in func.instructions())
-    ]
-
-
 def _with_calls_restored(session: Session, step: int, name: str) -> Module | None:
-    """The module as written, but with one function as it is at a step, if that has been inlined anywhere."""
+    """The module as written, but with one function as it is at a step, if its code has been copied."""
     key = ("calls restored", name, session.versions(name)[step])
-    if not inlined_into(session, name, step):
+    if not session.copies_of(name, step):
         return None
     if key not in session.measured:
-        original, func = session.trace.original, session.module(step)[name]
-        fits = func.signature == original[name].signature and all(
-            each in original for each in symbols_in(func)
-        )
-        session.measured[key] = module = original.copy() if fits else None
-        if module is not None:
-            module.functions[name] = func.copy(module)
+        original, later = session.trace.original, session.module(step)
+        fits = later[name].signature == original[name].signature
+        session.measured[key] = _transplanted(name, later, original.copy()) if fits else None
     found = session.measured[key]
     return found if isinstance(found, Module) else None
+
+
+def _transplanted(name: str, source: Module, module: Module) -> Module:
+    """The module with a function of the source, and whatever that needs and it lacks, such as a clone."""
+    pending = [name]
+    while pending:
+        if (name := pending.pop()) in source.functions:
+            module.functions[name] = source.functions[name].copy(module)
+        else:
+            module.globals[name] = source.globals[name]
+        pending += [each for each in mentions(source, name) if each in source and each not in module]
+    return module
 
 
 # For the whole program

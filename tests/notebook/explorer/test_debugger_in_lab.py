@@ -71,6 +71,7 @@ def test_variables_and_hot_spots_of_a_c_program(notebook):
     expect(row(variables, "origin")).to_contain_text("{x: 1, y: 1}")
     row(variables, "list").click()
     expect(row(variables, ".kind")).to_have_text(re.compile("LARGE.*enum kind"))
+    expect(variables.locator(".irnb-changed", has_text="list")).to_have_count(0)  # opening changes nothing
     proceed.click()
     expect(variables.locator(".irnb-changed", has_text="total")).to_contain_text("29.0")
     notebook.page.keyboard.press("i")
@@ -86,6 +87,7 @@ def test_variables_and_hot_spots_of_a_c_program(notebook):
     expect(debugger).to_contain_text("few values are certain")
     proceed.click()
     expect(row(variables, "square()")).to_contain_text("inlined into")
+    expect(debugger.get_by_role("status")).to_contain_text("of square")
     expect(variables).to_contain_text("optimized out")
     open_pane(view, "Debugger")
 

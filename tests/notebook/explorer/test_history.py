@@ -10,14 +10,15 @@ from irnb.notebook.explorer import keys
 from irnb.notebook.explorer.compare import pipeline_name
 from irnb.notebook.explorer.edits import edits_of
 from irnb.notebook.explorer.history import history
-from irnb.notebook.explorer.history_pane import SUBJECT
+from irnb.notebook.explorer.history_pane import SUBJECT, machine_lines
 from irnb.notebook.explorer.pages import Pages
 from irnb.notebook.explorer.phases import pass_phases
 from irnb.notebook.explorer.session import Session
 from irnb_widgets import lifetime, stills
-from tests.notebook.harness import ROOT, program
+from tests.notebook.harness import program
 
 PARTICLES = Path(__file__).with_name("particles.c")
+CART = Path(__file__).with_name("cart.c")
 
 
 def session_of(path):
@@ -29,8 +30,13 @@ def particles():
     return session_of(PARTICLES)
 
 
-def line_with(text):
-    return next(n for n, line in enumerate(PARTICLES.read_text().split("\n"), start=1) if text in line)
+@pytest.fixture(scope="module")
+def cart():
+    return session_of(CART)
+
+
+def line_with(text, path=PARTICLES):
+    return next(n for n, line in enumerate(path.read_text().split("\n"), start=1) if text in line)
 
 
 def told(session, key, file=str(PARTICLES)):
@@ -53,6 +59,29 @@ def told(session, key, file=str(PARTICLES)):
 def test_a_line_has_its_history(particles, text, words):
     found = told(particles, f"line {line_with(text)}")
     assert [each for each in words if each not in found] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("return v < lo", ["inlined inline the whole function goes", "in @main inlined inline for the call of @fill"]),
+        ("weight * tax", ["unswitched unswitch its loop has a test", "strength-reduced induction"]),
+        ("return (ways", ["every call gives it %mod = 1000", "in @ways.const specialized"]),
+        ("ways(cart.count", ["specialized specialize calls a clone: every call gives it %mod = 1000"]),
+    ],
+)
+def test_a_line_is_followed_into_copies_and_clones(cart, text, words):
+    found = told(cart, f"line {line_with(text, CART)}", str(CART))
+    assert [each for each in words if each not in found] == []
+    assert [step.help for step in cart.trace.passes if step.help in found and step.name != "induction"] == []
+
+
+def test_no_subject_gets_its_neighbours_code(cart):
+    test = cart.subjects.named(f"line {line_with('mode == 1', CART)}", str(CART))
+    assert [instr.opcode for instr in test.instructions(cart.trace.module["score"])] == ["eq", "freeze", "br"]
+    assert not [line for line in machine_lines(test, cart.trace.module["score"], "x86_64", None) if "cmov" in str(line)]
+    parameter = told(cart, "variable div in score", str(CART))
+    assert "$div lives" in parameter and "$mode" not in parameter
 
 
 def test_a_variable_is_followed_through_what_replaces_its_code(particles):
@@ -116,10 +145,9 @@ def check_every_line(session, file):
     return count
 
 
-def test_the_events_of_every_line_agree_with_the_modules(particles):
+def test_the_events_of_every_line_agree_with_the_modules(particles, cart):
     assert check_every_line(particles, str(PARTICLES)) > 100
-    other = ROOT / "benchmarks" / "programs" / "heapsort.c"
-    assert check_every_line(session_of(other), str(other)) > 50
+    assert check_every_line(cart, str(CART)) > 100
 
 
 def test_each_hoist_is_listed_once_with_its_line(particles):

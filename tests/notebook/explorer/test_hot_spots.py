@@ -6,7 +6,8 @@ import pytest
 
 import irnb
 from irnb.notebook.explorer.pages import Pages
-from irnb.notebook.explorer.session import Session
+from irnb.notebook.explorer.profiles import block_counts
+from irnb.notebook.explorer.session import Scene, Session
 from irnb_widgets import stills
 from tests.notebook.harness import ROOT
 
@@ -99,7 +100,7 @@ def test_a_run_that_fails_leaves_the_others_and_an_inlined_function_has_its_coun
         if row["key"] == "entry:"
     )
     assert entry["cells"][-1] == "3"
-    assert "Inlined into @sum" in text(ask(pages, "asm", "twice", profile=True))
+    assert "Inlined or cloned into @sum" in text(ask(pages, "asm", "twice", profile=True))
 
 
 def test_an_endless_loop_shows_where_it_is():
@@ -114,3 +115,16 @@ def test_a_breakpoint_on_an_instruction_stops_in_its_inlined_copy():
     request = {"choice": start["choice"], "by": "instruction", "breakpoints": [["twice", place]]}
     stopped = ask(pages, "debugger", "twice", action="continue", **request)
     assert not stopped["ending"] and stopped["point"][0] == "sum"
+
+
+def test_an_inlined_function_that_calls_a_clone_has_its_counts():
+    pages = pages_of(
+        "static int ways(int n, int m) { return n < 2 ? 1 : (ways(n - 1, m) + 2 * ways(n - 2, m)) % m; }\n"
+        "int few(int n) { return ways(n, 1000); }\n"
+        "int sum(int n) { int s = 0; for (int i = 0; i < n; i++) s += few(i); return s; }\n"
+        "// run: sum(5)"
+    )
+    session = pages.session
+    assert "@ways.const" in str(session.trace.module["few"]) and "@few" not in str(session.trace.module["sum"])
+    assert block_counts(Scene(session, "few", session.last, {}), session.last) == {"entry": 5}
+    assert ask(pages, "ir", "ways")["text"] == "@ways was removed by specialize. Its code is now in @ways.const."

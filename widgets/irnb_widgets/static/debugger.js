@@ -23,6 +23,7 @@ export default function debuggerView(element, first, ctx) {
   const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
   const pointOf = (row) => JSON.stringify([listing.subject, row.place]);
   const isCurrent = (row) => same([listing.subject, row.place], data.point);
+  const viewOf = (row) => `${row.path} ${row.cells[0].text}`; // an open row reads differently from a closed one
   const marks = () => breakpoints.get(data.space) ?? breakpoints.set(data.space, new Set()).get(data.space);
 
   // `data.start` is the place to scroll to, if it is not the current one.
@@ -39,7 +40,7 @@ export default function debuggerView(element, first, ctx) {
   // A variable is marked if it had another value at the moment shown before.
   function marked(table) {
     const rows = table.rows.map((row) => {
-      const [name, value, ...rest] = row.cells, was = earlier.get(row.path);
+      const [name, value, ...rest] = row.cells, was = earlier.get(viewOf(row));
       if (was === undefined || was === value.text || value.kind) return row;
       return { ...row, kind: "changed", cells: [name, { ...value, kind: "strong", title: `was ${was}` }, ...rest] };
     });
@@ -49,7 +50,7 @@ export default function debuggerView(element, first, ctx) {
   function show(next) {
     if (next.executed !== data?.executed || !same(next.choice, data?.choice)) {
       const rows = same(next.choice, data?.choice) ? (data.variables?.rows ?? []) : [];
-      earlier = new Map(rows.filter((row) => row.cells[2]).map((row) => [row.path, row.cells[1].text]));
+      earlier = new Map(rows.filter((row) => row.cells[2]).map((row) => [viewOf(row), row.cells[1].text]));
     }
     data = next;
     listing = next.code ?? listing;
