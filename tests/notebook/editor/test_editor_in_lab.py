@@ -1,6 +1,5 @@
 """Tab, Shift-Tab and the colours, in real JupyterLab."""
 
-import pytest
 from playwright.sync_api import expect
 
 from irnb.ir import ops
@@ -59,15 +58,11 @@ def test_every_kind_of_cell_is_coloured(notebook):
         assert not cell.locator('[class^="irnb-cm-"] span').count()
 
 
-@pytest.mark.parametrize("source", ["x = 1  # %%ir", "%%time\nx = 1"])
-def test_python_keeps_its_own_colours(notebook, source):
-    cell = typed_into(notebook, source, "2")
-    assert not cell.locator('[class^="irnb-cm-"]').count()
-
-
-def test_colours_follow_typing(notebook):
+def test_colours_follow_typing_and_python_keeps_its_own(notebook):
+    python = [typed_into(notebook, source, "2") for source in ("x = 1  # %%ir", "%%time\nx = 1")]
     cell = typed_into(notebook, "%%ir\n%x = ", "mul %x")
     expect(cell.locator(".irnb-cm-opcode")).to_have_text("mul")
+    assert not any(each.locator('[class^="irnb-cm-"]').count() for each in python)
 
 
 def test_tab_completes_and_shift_tab_explains(notebook):

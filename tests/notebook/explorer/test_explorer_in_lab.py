@@ -22,7 +22,7 @@ def transform(view):
     return [float(number) for number in re.findall(r"-?[\d.]+(?:e-?\d+)?", text)]
 
 
-def test_gcd_shows_table_graph_assembly_and_six(notebook):
+def test_gcd_shows_table_graph_assembly_and_six_and_then_its_back_end(notebook):
     view = notebook.view("%%ir\n" + GCD)
     results = view.get_by_role("grid", name="results")
     expect(results.get_by_role("columnheader")).to_have_text(["run", "interpreter", "x86_64", "aarch64"])
@@ -37,6 +37,13 @@ def test_gcd_shows_table_graph_assembly_and_six(notebook):
     expect(view.get_by_role("grid", name="x86_64 assembly")).to_contain_text("idiv")
     expect(view.get_by_role("grid", name="aarch64 assembly")).to_contain_text("sdiv")
     expect(notebook.cell(0).locator("[data-irnb-saved]")).to_be_hidden()
+
+    view.get_by_label("select", exact=True).click()
+    expect(pane(view, "IR")).to_contain_text("idiv %b")
+    expect(view.locator(".irnb-summary")).to_contain_text("→ 17 instructions")
+    view.locator(".irnb-phase-passes").get_by_text("layout").click()
+    expect(pane(view, "IR").locator(".irnb-removed").first).to_be_visible()
+    expect(node(view, "step:")).to_contain_text("idiv")
 
 
 def test_pointing_lights_relatives_in_every_pane(notebook):
@@ -174,37 +181,6 @@ def test_graphs_pan_zoom_fit_and_walk(notebook):
     expect(view.locator(".irnb-pinned")).to_have_count(0)
 
 
-def test_the_keyboard_alone_is_enough(notebook):
-    view = notebook.view("%%ir --passes fold --view ir\n" + FOLDS)
-    keyboard = notebook.page.keyboard
-    view.get_by_role("button", name="Source").focus()
-    keyboard.press("Tab")
-    keyboard.press("Tab")
-    keyboard.press("Enter")
-    expect(pane(view, "CFG")).to_be_visible()
-    view.get_by_role("grid", name="instructions").focus()
-    for key in ("End", "ArrowUp", "ArrowUp", "d", "d"):  # dd would have JupyterLab delete the cell
-        keyboard.press(key)
-    expect(row(pane(view, "IR"), "ret %quotient")).to_have_class(PINNED)
-    keyboard.press("ArrowLeft")
-    expect(step_name(view)).to_have_text("fold")
-
-
-def test_functions_open_from_the_call_graph_and_stay_chosen_on_the_next_run(notebook):
-    header = "%%ir --passes fold,dce --view ir,calls\n"
-    view = notebook.view(header + FOLDS)
-    node(view, "@g").click()
-    expect(pane(view, "IR")).to_contain_text("call @f")
-    view.get_by_label("input", exact=True).click()
-    expect(step_name(view)).to_have_text("input")
-    expect(notebook.run(header + "oops", 0)).to_contain_text("cell:2:1")
-    view = notebook.view(header + FOLDS.replace("%x, 2", "%x, 33"), 0)
-    expect(pane(view, "IR")).to_contain_text("call @f(%x, 33)")
-    expect(step_name(view)).to_have_text("input")
-    view.get_by_label("function").select_option(label="@f")
-    expect(pane(view, "IR")).to_contain_text("sdiv")
-
-
 def test_machine_code_has_bytes_rules_and_a_register_limit(notebook):
     view = notebook.view("%%ir -O0 --view asm,registers\n" + many_values(7))
     assembly, chart = pane(view, "Assembly"), pane(view, "Registers")
@@ -317,11 +293,29 @@ def test_the_toolkit_stands_alone(notebook):
     until(lambda: notebook.python("[view.selection for view in views]") == ["", "b", "", "", "1,1"])
 
 
-def test_a_cells_timeline_goes_on_through_the_back_end(notebook):
-    view = notebook.view("%%ir --view ir,cfg\n" + GCD)
-    view.get_by_label("select", exact=True).click()
-    expect(pane(view, "IR")).to_contain_text("idiv %b")
-    expect(view.locator(".irnb-summary")).to_contain_text("→ 17 instructions")
-    view.locator(".irnb-phase-passes").get_by_text("layout").click()
-    expect(pane(view, "IR").locator(".irnb-removed").first).to_be_visible()
-    expect(node(view, "step:")).to_contain_text("idiv")
+def test_the_keyboard_and_the_call_graph_choose_and_the_next_run_keeps_that(notebook):
+    header = "%%ir --passes fold --view ir,calls\n"
+    view = notebook.view(header + FOLDS)
+    keyboard = notebook.page.keyboard
+    view.get_by_role("button", name="Source").focus()
+    keyboard.press("Tab")
+    keyboard.press("Tab")
+    keyboard.press("Enter")
+    expect(pane(view, "CFG")).to_be_visible()
+    view.get_by_role("grid", name="instructions").focus()
+    for key in ("End", "ArrowUp", "ArrowUp", "d", "d"):  # dd would have JupyterLab delete the cell
+        keyboard.press(key)
+    expect(row(pane(view, "IR"), "ret %quotient")).to_have_class(PINNED)
+    keyboard.press("ArrowLeft")
+    expect(step_name(view)).to_have_text("fold")
+
+    node(view, "@g").click()
+    expect(pane(view, "IR")).to_contain_text("call @f")
+    view.get_by_label("input", exact=True).click()
+    expect(step_name(view)).to_have_text("input")
+    expect(notebook.run(header + "oops", 0)).to_contain_text("cell:2:1")
+    view = notebook.view(header + FOLDS.replace("%x, 2", "%x, 33"), 0)
+    expect(pane(view, "IR")).to_contain_text("call @f(%x, 33)")
+    expect(step_name(view)).to_have_text("input")
+    view.get_by_label("function").select_option(label="@f")
+    expect(pane(view, "IR")).to_contain_text("sdiv")
