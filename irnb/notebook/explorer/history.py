@@ -151,8 +151,8 @@ class _Step:
                 continue
             if self.verb != "specialized" and self._brings_subject(call.callee.name):
                 where = f" on {keys.of_location(call.location, call.func)}" if call.location else ""
-                what = f"for the call of {keys.of_function(call.callee)}{where}"
-                self._add("inlined", f"{what}: {edit.change.reason}", [], self.fresh)
+                what = "" if call.id in self.own else f"for the call of {keys.of_function(call.callee)}{where}: "
+                self._add("inlined", what + edit.change.reason, [], self.fresh)
 
     def _brings_subject(self, callee: str) -> bool:
         """Whether the callee had its code, or got it from a call that this step has inlined too."""
