@@ -75,7 +75,7 @@ def _widen(variable: Induction, loop: Loop, wide: Type, log: Log) -> None:
     if not chains:
         return
     log.note(phi, f"counts in {wide}, which saves extending it")
-    before = Cursor(variable.entry.terminator)
+    before = Cursor(variable.entry.terminator, variable.update.location)
     start, step = (before.resize(v, wide, signed=True) for v in (variable.start, variable.step))
     counter, following = _new_variable(variable, start, step, phi.reg.name, ops.NSW)
     widened: dict[Value, Value] = {phi.reg: counter, update.reg: following}
@@ -130,6 +130,6 @@ def _is_product(user: Instr, variable: Induction, loop: Loop) -> bool:
 def _reduce(variable: Induction, product: Instr, log: Log) -> None:
     log.note(product, "grows by the same amount in each iteration")
     factor = product.other_arg(variable.phi.reg)
-    before = Cursor(variable.entry.terminator)
+    before = Cursor(variable.entry.terminator, variable.update.location)
     start, step = (before.value(ops.MUL, value, factor) for value in (variable.start, variable.step))
     product.replace_with(_new_variable(variable, start, step, product.reg.name)[0])
