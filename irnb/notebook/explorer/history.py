@@ -151,7 +151,9 @@ class _Step:
                 continue
             if self.verb != "specialized" and self._brings_subject(call.callee.name):
                 where = f" on {keys.of_location(call.location, call.func)}" if call.location else ""
-                what = "" if call.id in self.own else f"for the call of {keys.of_function(call.callee)}{where}: "
+                what = (
+                    "" if call.id in self.own else f"for the call of {keys.of_function(call.callee)}{where}: "
+                )
                 self._add("inlined", what + edit.change.reason, [], self.fresh)
 
     def _brings_subject(self, callee: str) -> bool:
@@ -162,14 +164,21 @@ class _Step:
                 return True
             for edit in edits_of(self.session, name, self.step):
                 call = edit.subject
-                if edit.change.done and isinstance(call, Call) and call.callee and call.callee.name not in names:
+                if (
+                    edit.change.done
+                    and isinstance(call, Call)
+                    and call.callee
+                    and call.callee.name not in names
+                ):
                     names.append(call.callee.name)
         return False
 
     def _of_specialization(self) -> None:
         """The log speaks of the function that was cloned, and not always of its clone or its calls."""
         if not self.old and self.fresh:
-            self._add("specialized", "into this clone, whose constant arguments are filled in", [], self.fresh)
+            self._add(
+                "specialized", "into this clone, whose constant arguments are filled in", [], self.fresh
+            )
         for call in self._left_over():
             if isinstance(call, Call) and call.callee and (reason := self._fate_of(call.callee.name)):
                 self._add("specialized", f"calls a clone: {reason}", [call], self._heirs(call))

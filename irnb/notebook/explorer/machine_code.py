@@ -139,9 +139,7 @@ def _assembly_table(scene: Scene, target: str, origins: Origins) -> Spec:
         if counts
         else 0
     )
-    if spent > sum(counts.values()) and (
-        hosts := scene.session.copies_of(scene.name, scene.session.last)
-    ):
+    if spent > sum(counts.values()) and (hosts := scene.session.copies_of(scene.name, scene.session.last)):
         names = ", ".join(map(readable, hosts[:5]))
         inlined = f"Inlined or cloned into {names}. Only the calls that are left count here;"
         table = specs.group(

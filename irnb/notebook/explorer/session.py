@@ -121,7 +121,9 @@ class Session:
     def copies_of(self, name: str, step: int) -> list[str]:
         """The other functions that have some of its code at a step, by inlining or cloning."""
         own, result = set(_locations(self.trace.original, name)) - {None}, self._results[step]
-        return [each for each in result.functions if each != name and not own.isdisjoint(_locations(result, each))]
+        return [
+            each for each in result.functions if each != name and not own.isdisjoint(_locations(result, each))
+        ]
 
     @cached_property
     def variables(self) -> SourceVariables:
@@ -287,7 +289,8 @@ class Scene:
         version = self.session.versions(self.name)[step]
         if not version:
             return f"@{spell(self.name)} does not exist yet."
-        hosts = [f"@{spell(name)}" for name in self.session.copies_of(self.name, min(step, self.session.last))]
-        rest = f" Its code is now in {', '.join(hosts[:_MAX_HOSTS])}{' and others' if hosts[_MAX_HOSTS:] else ''}."
-        culprit = self.session.trace.passes[version - 1].name
-        return f"@{spell(self.name)} was removed by {culprit}.{rest if hosts else ''}"
+        hosts = self.session.copies_of(self.name, min(step, self.session.last))
+        names = ", ".join(f"@{spell(name)}" for name in hosts[:_MAX_HOSTS])
+        more = " and others" if len(hosts) > _MAX_HOSTS else ""
+        removal = f"@{spell(self.name)} was removed by {self.session.trace.passes[version - 1].name}."
+        return f"{removal} Its code is now in {names}{more}." if hosts else removal

@@ -13,7 +13,15 @@ from dataclasses import dataclass
 
 from irnb.analysis.accesses import READS, WRITES
 from irnb.analysis.defuse import def_use
-from irnb.analysis.variables import Position, SourceVariables, holder_of, named_values, position, stem, variables_of
+from irnb.analysis.variables import (
+    Position,
+    SourceVariables,
+    holder_of,
+    named_values,
+    position,
+    stem,
+    variables_of,
+)
 from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Instr, Phi

@@ -64,7 +64,10 @@ def test_a_line_has_its_history(particles, text, words):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("return v < lo", ["inlined inline the whole function goes", "in @main inlined inline for the call of @fill"]),
+        (
+            "return v < lo",
+            ["inlined inline the whole function goes", "in @main inlined inline for the call of @fill"],
+        ),
         ("weight * tax", ["unswitched unswitch its loop has a test", "strength-reduced induction"]),
         ("return (ways", ["every call gives it %mod = 1000", "in @ways.const specialized"]),
         ("ways(cart.count", ["specialized specialize calls a clone: every call gives it %mod = 1000"]),
@@ -79,7 +82,11 @@ def test_a_line_is_followed_into_copies_and_clones(cart, text, words):
 def test_no_subject_gets_its_neighbours_code(cart):
     test = cart.subjects.named(f"line {line_with('mode == 1', CART)}", str(CART))
     assert [instr.opcode for instr in test.instructions(cart.trace.module["score"])] == ["eq", "freeze", "br"]
-    assert not [line for line in machine_lines(test, cart.trace.module["score"], "x86_64", None) if "cmov" in str(line)]
+    assert not [
+        line
+        for line in machine_lines(test, cart.trace.module["score"], "x86_64", None)
+        if "cmov" in str(line)
+    ]
     parameter = told(cart, "variable div in score", str(CART))
     assert "$div lives" in parameter and "$mode" not in parameter
 

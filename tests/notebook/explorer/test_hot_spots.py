@@ -125,6 +125,10 @@ def test_an_inlined_function_that_calls_a_clone_has_its_counts():
         "// run: sum(5)"
     )
     session = pages.session
-    assert "@ways.const" in str(session.trace.module["few"]) and "@few" not in str(session.trace.module["sum"])
+    assert "@ways.const" in str(session.trace.module["few"]) and "@few" not in str(
+        session.trace.module["sum"]
+    )
     assert block_counts(Scene(session, "few", session.last, {}), session.last) == {"entry": 5}
-    assert ask(pages, "ir", "ways")["text"] == "@ways was removed by specialize. Its code is now in @ways.const."
+    assert (
+        ask(pages, "ir", "ways")["text"] == "@ways was removed by specialize. Its code is now in @ways.const."
+    )
