@@ -64,8 +64,8 @@ def edits_of(session: Session, name: str, step: int) -> list[Edit]:
     if pinned is None:
         return edits
     moves = {edit.change.instr: edit for edit in _moves(pinned, new, was_floating=old is not pinned)}
-    if old is not pinned:
-        edits = [edit for edit in edits if not edit.change.reason.startswith(HOISTED)]
+    confirmed = moves if old is pinned else {}
+    edits = [e for e in edits if e.change.instr in confirmed or not e.change.reason.startswith(HOISTED)]
     explained = {edit.change.instr for edit in edits if edit.change.done}
     return [
         replace(edit, motion=moves[edit.change.instr].motion) if edit.change.instr in moves else edit

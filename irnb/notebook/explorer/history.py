@@ -28,7 +28,6 @@ _VERBS: Final = {
     **dict.fromkeys(["unroll", "unroll-partly"], "unrolled"),
     "unswitch": "unswitched",
     "specialize": "specialized",
-    "induction": "strength-reduced",
     "rotate": "rotated",
     "promote": "promoted",
 }

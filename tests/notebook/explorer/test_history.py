@@ -68,7 +68,7 @@ def test_a_line_has_its_history(particles, text, words):
             "return v < lo",
             ["inlined inline the whole function goes", "in @main inlined inline for the call of @fill"],
         ),
-        ("weight * tax", ["unswitched unswitch its loop has a test", "strength-reduced induction"]),
+        ("weight * tax", ["unswitched unswitch its loop has a test", "grows by the same amount"]),
         ("return (ways", ["every call gives it %mod = 1000", "in @ways.const specialized"]),
         ("ways(cart.count", ["specialized specialize calls a clone: every call gives it %mod = 1000"]),
     ],
