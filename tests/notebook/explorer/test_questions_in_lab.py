@@ -36,7 +36,7 @@ def test_from_the_first_screen_to_a_lines_history_and_on_past_a_restart(notebook
     expect(view.get_by_label("function")).to_have_value("@main")
     expect(row(ir, "load @scale")).to_have_class(re.compile("irnb-removed.*irnb-pinned"))
     until(lambda: is_in_sight(ir, "load @scale"))
-    assert is_in_sight(source, "in[i] * scale")
+    until(lambda: is_in_sight(source, "in[i] * scale"))
 
     view.get_by_label("function").select_option(label="@energy")
     source.locator('[data-key="variable weight in energy"]').first.click()
@@ -53,7 +53,7 @@ def test_from_the_first_screen_to_a_lines_history_and_on_past_a_restart(notebook
     view.locator(".irnb-phase-passes").get_by_text("divide").click()
     expect(ir).to_contain_text("takes no division")
     expect(graph.locator("[aria-busy]")).to_have_count(0)
-    assert node(graph, "for.end:").get_attribute("transform") == place
+    expect(node(graph, "for.end:")).to_have_attribute("transform", place)
 
     view.get_by_label("profile").check()
     open_pane(view, "Assembly").get_by_label("registers").select_option("7")
@@ -76,7 +76,7 @@ def test_many_functions_have_a_list_and_a_failure_comes_first(notebook):
     view.get_by_label("profile").check()
     expect(pane(view, "History")).to_contain_text("Line ")  # it has gone to the hottest
     view.get_by_label("function", exact=True).click()
-    listed = view.get_by_role("grid", name="functions")
+    listed = view.get_by_role("grid", name="functions", exact=True)
     expect(listed.get_by_role("columnheader")).to_have_text(
         ["function", "as written", "optimized", "executed"]
     )
