@@ -2,7 +2,7 @@
 
 A key holds all that the step can read: the function's content, the data layout, and what is
 declared of the symbols that the function mentions. So after an edit, only the functions that it
-changed are worked on again. Module passes, which also read initializers and the bodies of callees,
+changed are worked on again. Module and alias passes, which also depend on initializers and on callees,
 are never remembered. `IRNB_CACHE=0` in the environment turns the memo off.
 """
 

@@ -99,9 +99,13 @@ def test_a_trap_names_the_line_that_it_has_moved_to():
 def test_only_what_an_edit_reaches_is_worked_on_again(monkeypatch):
     worked_on = set()
     run_on, allocate = tracing.PassManager.run_on, actions.regalloc.allocate
-    monkeypatch.setattr(
-        tracing.PassManager, "run_on", lambda self, f, *rest: worked_on.add(f.name) or run_on(self, f, *rest)
-    )
+
+    def watched(manager, func, each, log):
+        if isinstance(each, FunctionPass):  # what reads more of the module is never remembered
+            worked_on.add(func.name)
+        run_on(manager, func, each, log)
+
+    monkeypatch.setattr(tracing.PassManager, "run_on", watched)
     monkeypatch.setattr(
         actions.regalloc, "allocate", lambda f, *rest: worked_on.add(f.name) or allocate(f, *rest)
     )
