@@ -41,8 +41,17 @@ def improve_inductions(func: Function, log: Log) -> None:
             for variable, product in products[:_MAX_REDUCED]:
                 _reduce(variable, product, log)
     if func.version != version:  # What is now computed before a loop may leave the loops around it too.
-        floating.float_nodes(func, log)
-        gcm.pin(func, log)
+        _place_again(func, log)
+
+
+def _place_again(func: Function, log: Log) -> None:
+    """`gcm` would report every invariant as hoisted, though most of them only return to where they were."""
+    homes = {instr: instr.block for instr in func.instructions()} if log.enabled else {}
+    floating.float_nodes(func, log)
+    gcm.pin(func, Log())
+    for instr, home in homes.items():
+        if instr.block is not None and instr.block is not home:
+            log.note(instr, f"moved to {instr.block}, where it runs least often")
 
 
 def _eliminate_redundant(variable: Induction, log: Log) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Final
 
 from irnb.frontend.llvm.reader.scanner import name_of, unquote
@@ -103,12 +103,14 @@ class _DebugTypes:
         nodes = {
             holders[value]: (node, at) for value, node, at in declared if value in holders and "name" in node
         }
-        ends = cache(partial(self._scope_ends, span))
+        ends: dict[str, tuple[int, int]] = {}  # found when the first variable is asked for
 
         def variable(holder: str) -> Variable:
             node, at = nodes[holder]
             start, _ = self._locations.get(at, (None, ""))
-            extent = start and Scope(start, ends().get(node.get("scope", ""), start))
+            if not ends:
+                ends.update(self._scope_ends(span))
+            extent = start and Scope(start, ends.get(node.get("scope", ""), start))
             return Variable(_text_of(node), self._type(node.get("type")), holder, scope=extent)
 
         return Prototype(
