@@ -20,6 +20,13 @@ with (BENCHMARKS / "sizes.tsv").open() as table:
 each_program = pytest.mark.parametrize("path", CONFORMANCE, ids=lambda path: path.stem)
 each_way_in = pytest.mark.parametrize("by_clang", [False, True], ids=["plain", "clang-O2"])
 
+# Each target gets both pipelines, though not with both ways in. benchmarks/corpus.py can run the others.
+PIPELINES = {
+    "x86_64": {False: ["O0", "O2"], True: ["O2"]},
+    "aarch64": {False: ["O2"], True: ["O0"]},
+    "x86": {False: ["O0"], True: ["O2"]},
+}
+
 
 def read(path, target, by_clang):
     if by_clang:
@@ -27,9 +34,8 @@ def read(path, target, by_clang):
     return irnb.load(path, target=target)
 
 
-def check(module, target, by_clang, expected, argv=(), interpret=True):
-    """To save time, x86 has one pipeline for each way in. benchmarks/corpus.py can run the others."""
-    for pipeline in [("O0", "O2")[by_clang]] if target == "x86" else ("O0", "O2"):
+def check(module, target, pipelines, expected, argv=(), interpret=True):
+    for pipeline in pipelines:
         optimized = irnb.optimize(module, pipeline)
         executable = irnb.compile(optimized, target)
         assert executable.run("main", argv=argv).stdout == expected, pipeline
@@ -48,23 +54,18 @@ def test_conformance(path, by_clang, target):
             read(path, target, by_clang)
         return
     module = read(path, target, by_clang)
-    check(module, target, by_clang, path.with_suffix(".out").read_text(encoding="utf-8"))
+    check(module, target, PIPELINES[target][by_clang], path.with_suffix(".out").read_text(encoding="utf-8"))
     assert str(irnb.parse(str(module))) == str(module)
 
 
 @pytest.mark.parametrize("name", SMALL)
-@each_way_in
-@pytest.mark.parametrize("target", TARGETS)
-def test_benchmarks(name, by_clang, target):
+@pytest.mark.parametrize(
+    ("target", "by_clang"), [("x86_64", False), ("x86_64", True), ("aarch64", False), ("x86", True)]
+)
+def test_benchmarks(name, target, by_clang):
     expected = (BENCHMARKS / f"{name}.small.out").read_text()
-    check(
-        read(BENCHMARKS / f"{name}.c", target, by_clang),
-        target,
-        by_clang,
-        expected,
-        [SMALL[name]],
-        interpret=False,
-    )
+    module = read(BENCHMARKS / f"{name}.c", target, by_clang)
+    check(module, target, ["O2"], expected, [SMALL[name]], interpret=False)
 
 
 @each_program

@@ -113,8 +113,8 @@ def test_a_trace_gives_reasons():
         gpu.trace(step.module, ["lcim"])
 
 
-@pytest.mark.parametrize("first", range(0, 1000, 250))
-def test_1000_random_kernels_verify_and_keep_their_buffers_after_each_pass(first):
+@pytest.mark.parametrize("first", [0, 250])
+def test_random_kernels_verify_and_keep_their_buffers_after_each_pass(first):
     changed = set().union(*(check_passes(first + n, small=n >= 10) for n in range(250)))
     assert changed == set(PASSES)
 

@@ -10,7 +10,6 @@ import pytest
 import irnb
 from irnb.codegen.emit import encoder
 from irnb.codegen.emit.encoder import Clang, Keystone, encoder_for
-from irnb.codegen.target import TARGET_NAMES
 from irnb.support.diagnostics import Error
 from tests.support import disagreements
 
@@ -46,8 +45,9 @@ def test_the_choice(monkeypatch):
         Clang("x86_64")
 
 
-@pytest.mark.parametrize("target", TARGET_NAMES)
-def test_the_conformance_programs_with_keystone_unimportable(target, tmp_path):
+def test_the_conformance_programs_with_keystone_unimportable(tmp_path):
+    """On the target of the hosts that lack keystone. The suite ends by comparing the two encoders on all."""
+    target = "aarch64"
     (tmp_path / "keystone.py").write_text("raise ImportError('no wheel for this host')")
     path = os.pathsep.join([str(tmp_path), *sys.path])
     command = [sys.executable, "-m", "benchmarks.corpus", "--only", "conformance", "--target", target]

@@ -70,7 +70,7 @@ def help_on(template, line=""):
         (LLVM, "%p = gete|", ["getelementptr"]),
         (LLVM, "br label %d|", ["%done"]),
         (LLVM, "%x = add i32 %c|", ["%count"]),
-        (PLACE, "m|", ["mut", "mirror"]),
+        (PLACE, "m|", ["mut", "min", "max", "mirror"]),
         (PLACE, "point.|", ["across"]),
         (C, "wh|", ["while", "where"]),
         (C, "where->|", ["weight"]),

@@ -43,7 +43,7 @@ def in_a_users_rules(_):
 
 
 def in_a_built_in_rule(monkeypatch):
-    rules = RuleSet([*read_rules(make_source("planted: lshr(x, y) => ashr(x, y)")), *builtin_rules().rules])
+    rules = RuleSet([*read_rules(make_source("planted: lshr(x, y) => shl(x, y)")), *builtin_rules().rules])
     for module in (fold, blaming):
         monkeypatch.setattr(module, "builtin_rules", lambda: rules)
     return "O1", "fold, rule planted"

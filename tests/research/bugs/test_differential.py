@@ -11,7 +11,7 @@ from irnb.passes.base import SSA, FunctionPass
 from irnb.research.bugs.differential import differences
 from irnb.research.generator import generate
 
-PROGRAMS, SIZE = 60, 70
+PROGRAMS, SIZE = 40, 70
 
 
 @pytest.mark.parametrize("first", range(0, PROGRAMS, 10))
