@@ -100,8 +100,9 @@ def _helper(task: Callable[[], object], locations: Sequence[Location | None]) ->
             yield reader
         finally:
             if pid:
-                os.kill(pid, signal.SIGKILL)
-                os.waitpid(pid, 0)
+                with suppress(ProcessLookupError, ChildProcessError):  # the caller may ignore SIGCHLD
+                    os.kill(pid, signal.SIGKILL)
+                    os.waitpid(pid, 0)
 
 
 def _received(pipe: Connection, seconds: float) -> bytes | None:
