@@ -87,15 +87,17 @@ def compile_module(
     """What the memo lacks is compiled, on several cores if there is much of it."""
     if module.back_end:  # a user's step may depend on anything, so it always runs, and in this process
         rows, memo = rows_of(module, rows), None
-    options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
-    surroundings = Surroundings(module)
     results: dict[Function, Compiled] = {}
     keys: dict[Function, tuple[Hashable, Locations]] = {}
-    for func in module if memo is not None else ():
-        frozen = freeze(func)
-        keys[func] = key, locations = (options, frozen.key, surroundings.of(frozen)), frozen.locations
-        if memo is not None and isinstance(known := memo.get(key), Compiled):
-            results[func] = _moved(known, locations)
+    if memo is not None:
+        options = (target, registers, tuple(rows), os.environ.get("IRNB_CHECK"))
+        surroundings = Surroundings(module)
+        for func in module:
+            frozen = freeze(func)
+            key = (options, frozen.key, surroundings.of(frozen))
+            keys[func] = key, frozen.locations
+            if isinstance(known := memo.get(key), Compiled):
+                results[func] = _moved(known, frozen.locations)
     wanted = [func for func in module if func not in results]
     here, elsewhere = (partial(_compile, target, registers, rows, report) for report in (progress, None))
     made = (

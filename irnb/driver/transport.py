@@ -24,9 +24,8 @@ from irnb.ir.values import Local
 from irnb.support.diagnostics import Location
 
 LINE_FIELDS: Final = attrgetter(*(field.name for field in fields(Line)))
-_Recipe: TypeAlias = tuple[
-    Callable[..., object], tuple[object, ...]
-]  # for pickle: a function, and what to call it with
+# For pickle: a function, and what to call it with.
+_Recipe: TypeAlias = tuple[Callable[..., object], tuple[object, ...]]
 
 
 def locations_in(functions: Sequence[Function]) -> list[Location | None]:
