@@ -8,11 +8,10 @@ from enum import Enum
 from functools import wraps
 from itertools import chain
 from operator import attrgetter
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeVar
 
-from irnb.ir import ops
 from irnb.ir.imported import Imported
-from irnb.ir.instructions import Instr, Phi, Terminator, copy_instr
+from irnb.ir.instructions import Call, Instr, Phi, Terminator, copy_instr
 from irnb.ir.linkage import LINKAGE
 from irnb.ir.showing import text_of
 from irnb.ir.signature import Signature
@@ -45,6 +44,9 @@ class Form(Enum):
     SEA = "sea"
 
 
+_LINEAR: Final = Form.LINEAR  # Python 3.11 is slow to look up a member of an enum
+
+
 class Counts(NamedTuple):
     """What a profile says of a function. A block is hot if it ran at least `hot` times."""
 
@@ -56,9 +58,11 @@ class Block:
     """A basic block. `id` is its position in `func.blocks`, and `name` lasts across passes.
 
     `preds` maps each predecessor to its number of edges to here; a phi has one input for each.
+    `terminator` is `last`, for a block that is known to be finished.
     """
 
     __slots__ = ("_snapshot", "first", "func", "id", "last", "location", "name", "preds")
+    terminator: Terminator
 
     def __init__(self, func: Function, name: str, location: Location | None = None) -> None:
         self.func = func
@@ -89,7 +93,7 @@ class Block:
     def phis(self) -> list[Phi]:
         found = []
         instr = self.first
-        while isinstance(instr, Phi):
+        while type(instr) is Phi:
             found.append(instr)
             instr = instr.next
         return found
@@ -97,22 +101,16 @@ class Block:
     @property
     def after_phis(self) -> Instr:
         instr = self.first
-        while isinstance(instr, Phi):
+        while type(instr) is Phi:
             instr = instr.next
         assert instr is not None, f"{self} has no terminator"
         return instr
 
     @property
-    def terminator(self) -> Terminator:
-        last = self.last
-        assert isinstance(last, Terminator), f"{self} has no terminator"
-        return last
-
-    @property
     def succs(self) -> list[Block]:
         """Each successor once, in the terminator's order."""
         last = self.last
-        if not isinstance(last, Terminator):
+        if type(last) is not Terminator:
             return []
         targets = last.targets
         if len(targets) < 2 or (len(targets) == 2 and targets[0] is not targets[1]):
@@ -132,7 +130,7 @@ class Block:
             else:
                 before.next = instr
             before = instr
-            if isinstance(instr, Terminator):
+            if type(instr) is Terminator:
                 for target in instr.targets:
                     self.add_edge(target)
         self.last, self._snapshot = before, tuple(instrs)
@@ -159,7 +157,7 @@ class Block:
             anchor.prev = instr
         self._snapshot = None
         self.func.version += 1
-        if isinstance(instr, Terminator):
+        if type(instr) is Terminator:
             for target in instr.targets:
                 self.add_edge(target)
 
@@ -176,7 +174,7 @@ class Block:
         instr.block = instr.prev = instr.next = None
         self._snapshot = None
         self.func.version += 1
-        if isinstance(instr, Terminator):
+        if type(instr) is Terminator:
             for target in instr.targets:
                 self.remove_edge(target)
 
@@ -213,6 +211,9 @@ class Block:
         self.func.graph_changed()
 
 
+Block.terminator = vars(Block)["last"]  # two names for one slot
+
+
 class Function:
     """A function, or the declaration of an external one if it has no blocks.
 
@@ -246,7 +247,7 @@ class Function:
         self.graph_version = 0
         self.verified_version = -1
         self.reg_names, self.block_names, self.local_names = Namer(), Namer(), Namer("_")
-        self.analyses: dict[object, tuple[int, object]] = {}
+        self.analyses: dict[object, tuple[int, Any]] = {}
         self.params: list[Reg] = []
         for position, param in enumerate(signature.params):
             hint = param_names[position] if position < len(param_names) else ""
@@ -277,7 +278,7 @@ class Function:
 
     @property
     def is_linear(self) -> bool:
-        return self.form is Form.LINEAR
+        return self.form is _LINEAR
 
     @property
     def is_as_imported(self) -> bool:
@@ -306,13 +307,13 @@ class Function:
         for block in self.blocks:
             blocks[block] = made = Block(clone, block.name, block.location)
             clone.blocks.append(made)
-        for instr in self.instructions():
+        bodies = [*map(_INSTRS, self.blocks), self.floating]
+        for instr in chain.from_iterable(bodies):
             if (reg := instr.result) is not None and reg not in values:
                 values[reg] = Reg(reg.type, reg.name)
-        for block, made in blocks.items():
-            made.fill(_copies(block.instrs, clone, values, blocks))
-        for node in _copies(self.floating, clone, values, blocks):
-            clone.add_floating(node)
+        for made in clone.blocks:
+            made.fill(_copies(bodies[made.id], clone, values, blocks))
+        clone.floating = dict.fromkeys(_copies(self.floating, clone, values, blocks))
         clone.next_id, clone.version = self.next_id, 0
         if self.imported is not None:
             clone.imported = replace(self.imported, version=clone.version if self.is_as_imported else -1)
@@ -373,7 +374,7 @@ class Function:
 
     def calls_returns_twice(self) -> bool:
         """Whether it calls setjmp or the like, after which its frame may be entered again."""
-        return any(instr.op is ops.CALL and self.returns_twice(instr) for instr in self.instructions())
+        return any(map(self.returns_twice, [instr for instr in self.instructions() if type(instr) is Call]))
 
     def returns_twice(self, call: Instr) -> bool:
         """Whether one of its calls is of setjmp or the like."""
@@ -398,12 +399,12 @@ _Fact = TypeVar("_Fact")
 
 def graph_analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
     """Cache an analysis until the function's blocks or edges change."""
-    return _cached(compute, attrgetter("graph_version"))
+    return _cached(compute, lambda func: func.graph_version)
 
 
 def analysis(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
     """Cache an analysis until anything in the function changes."""
-    return _cached(compute, attrgetter("version"))
+    return _cached(compute, lambda func: func.version)
 
 
 def lasting(compute: Callable[[Function], _Fact]) -> Callable[[Function], _Fact]:
@@ -416,9 +417,10 @@ def _cached(
 ) -> Callable[[Function], _Fact]:
     @wraps(compute)
     def lookup(func: Function) -> _Fact:
-        entry = func.analyses.get(compute)
-        if entry is None or entry[0] != stamp(func):
-            entry = func.analyses[compute] = (stamp(func), compute(func))
-        return cast("_Fact", entry[1])
+        entry, now = func.analyses.get(compute), stamp(func)
+        if entry is None or entry[0] != now:
+            entry = func.analyses[compute] = (now, compute(func))
+        fact: _Fact = entry[1]
+        return fact
 
     return lookup

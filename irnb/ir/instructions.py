@@ -24,10 +24,13 @@ _WIDE_PHI = 200  # inputs, from which an index is quicker than a search
 class Instr:
     """One operation. `id` is unique in its function and survives copies of the module.
 
-    `block` is None while it floats in the sea form, and before it is inserted.
+    `block` is None while it floats in the sea form, and before it is inserted. Where it is known
+    to have a result and a block, read them as `reg` and `parent`, whose types leave out None.
     """
 
     __slots__ = ("args", "block", "flags", "func", "id", "location", "next", "op", "prev", "result")
+    reg: Reg
+    parent: Block
 
     def __init__(
         self,
@@ -54,7 +57,7 @@ class Instr:
         for arg in args:
             uses = arg.uses
             if uses is not None:
-                uses[self] = uses.get(self, 0) + 1
+                uses[self] = uses[self] + 1 if self in uses else 1
 
     def __repr__(self) -> str:
         return text_of(self)
@@ -66,18 +69,6 @@ class Instr:
     @property
     def type(self) -> Type:
         return VOID if self.result is None else self.result.type
-
-    @property
-    def reg(self) -> Reg:
-        """The result of an instruction that is known to have one."""
-        assert self.result is not None, f"{self.op} defines no register"
-        return self.result
-
-    @property
-    def parent(self) -> Block:
-        """The block of an instruction that is known not to float."""
-        assert self.block is not None, f"{self.op} is in no block"
-        return self.block
 
     @property
     def operands(self) -> list[Value | Block]:
@@ -142,8 +133,8 @@ class Instr:
     def set_arg(self, position: int, new: Value) -> None:
         self._drop_use(self.args[position])
         self.args[position] = new
-        if new.uses is not None:
-            new.uses[self] = new.uses.get(self, 0) + 1
+        if (uses := new.uses) is not None:
+            uses[self] = uses[self] + 1 if self in uses else 1
         self.func.version += 1
 
     def set_flags(self, flags: int) -> None:
@@ -161,8 +152,9 @@ class Instr:
         return found
 
     def substitute(self, old: Value, new: Value) -> bool:
-        if old.uses is not None and old.uses.get(self) == 1 and len(self.args) < _WIDE_PHI:
-            self.set_arg(self.args.index(old), new)
+        args, uses = self.args, old.uses
+        if uses is not None and uses.get(self) == 1 and len(args) < _WIDE_PHI:
+            self.set_arg(args.index(old), new)
             return True
         positions = self.positions_of(old)
         for position in positions:
@@ -193,7 +185,7 @@ class Instr:
             if arg.uses is not None:
                 arg.uses.pop(self, None)
         self.args = []
-        if self.func.is_linear and self.result is not None and self.result.instr is self:
+        if self.result is not None and self.func.is_linear and self.result.instr is self:
             self.result.instr = None  # the register may live on, as a parameter or by another definition
 
     def replace_with(self, new: Value | Instr) -> None:
@@ -219,6 +211,9 @@ class Instr:
         return Instr(func, self.op, args, result, self.flags, self.location)
 
 
+Instr.reg, Instr.parent = vars(Instr)["result"], vars(Instr)["block"]  # two names for one slot
+
+
 class Phi(Instr):
     """Chooses a value by the edge that was taken, so it defines and reads on edges.
 
@@ -229,7 +224,7 @@ class Phi(Instr):
     __slots__ = ("_positions", "_seen_at", "blocks")
 
     def __init__(self, func: Function, result: Reg, location: Location | None = None) -> None:
-        super().__init__(func, ops.PHI, [], result, 0, location)
+        Instr.__init__(self, func, ops.PHI, [], result, 0, location)
         self.blocks: list[Block] = []
         self._positions: dict[Block, int] = {}
         self._seen_at: dict[Value, set[int]] | None = None  # of a wide phi: where a value is, or once was
@@ -329,7 +324,7 @@ class Phi(Instr):
         return found
 
     def erase(self) -> None:
-        super().erase()
+        Instr.erase(self)
         self.blocks, self._positions = [], {}
 
 
@@ -349,7 +344,7 @@ class Call(Instr):
     ) -> None:
         if not isinstance(args[0], Symbol) or args[0].offset:
             flags |= ops.INDIRECT
-        super().__init__(func, ops.CALL, args, result, flags, location)
+        Instr.__init__(self, func, ops.CALL, args, result, flags, location)
         self.passing = passing
 
     @property
@@ -361,13 +356,14 @@ class Call(Instr):
         return None
 
     def matches(self, signature: Signature) -> bool:
-        given, params = self.args[1:], signature.params
-        return (
-            (len(given) >= len(params) if signature.variadic else len(given) == len(params))
-            and all(arg.type is param.type for arg, param in zip(given, params, strict=False))
-            and self.passing[: len(params)] == signature.passing(len(params))
-            and (self.result is None or self.result.type is signature.result)
-        )
+        surplus = len(self.args) - 1 - len(signature.params)
+        if surplus < 0 or (surplus and not signature.variadic) or len(self.passing) < len(signature.params):
+            return False
+        for n, param in enumerate(signature.params):
+            arg, passing = self.args[n + 1], self.passing[n]
+            if arg.type is not param.type or (passing is not param.passing and passing != param.passing):
+                return False
+        return self.result is None or self.result.type is signature.result
 
     @property
     def is_tail(self) -> bool:
@@ -431,7 +427,7 @@ class Terminator(Instr):
         weights: Iterable[int] = (),
     ) -> None:
         Instr.__init__(self, func, op, args, None, 0, location)
-        self.targets = list(targets)
+        self.targets = [*targets]
         self.cases = tuple(cases)  # unsigned bit patterns
         self.message = message
         self.weights = tuple(weights)
@@ -489,16 +485,19 @@ def copy_instr(instr: Instr, func: Function, values: dict[Value, Value], blocks:
     """A detached copy for `func`. Whatever the maps leave out stays as it is."""
     result = None if instr.result is None else values[instr.result]
     assert result is None or type(result) is Reg
-    args = [*map(values.get, instr.args, instr.args)]
-    if instr.__class__ is Instr:
+    args = []
+    for arg in instr.args:
+        args.append(values.get(arg, arg))
+    if type(instr) is Instr:
         return Instr(func, instr.op, args, result, instr.flags, instr.location)
-    if isinstance(instr, Phi):
+    if type(instr) is Phi:
         assert result is not None
         phi = Phi(func, result, instr.location)
-        for pred, value in zip(instr.blocks, args, strict=True):
-            phi.add_input(blocks.get(pred, pred), value)
+        for position, pred in enumerate(instr.blocks):
+            phi.add_input(blocks.get(pred, pred), args[position])
         return phi
     clone = instr.copy(func, args, result)
-    if isinstance(clone, Terminator):
-        clone.targets = [*map(blocks.get, clone.targets, clone.targets)]
+    if type(clone) is Terminator:
+        for position, target in enumerate(clone.targets):
+            clone.targets[position] = blocks.get(target, target)
     return clone

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Final
 
 from irnb.ir.types import PTR, AggregateType, SequenceType, StructType, Type, VectorType, int_type
@@ -29,7 +30,7 @@ class Layout:
     max_align: int = 8
     _shapes: dict[Type, _Shape] = field(default_factory=dict, compare=False, repr=False)
 
-    @property
+    @cached_property
     def intptr(self) -> Type:
         """The integer type as wide as a pointer."""
         return int_type(self.pointer_size * 8)

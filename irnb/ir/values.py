@@ -6,6 +6,7 @@ Constants exist once each, so `is` compares operands, and floats differ when the
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING, Final
 from weakref import WeakValueDictionary
 
@@ -72,7 +73,7 @@ class Local(Variable):
     __slots__ = ("align", "content", "frozen")
 
     def __init__(self, name: str, content: Type, align: int = 0, frozen: bool = False) -> None:
-        super().__init__(PTR, name)
+        Variable.__init__(self, PTR, name)
         self.content = content
         self.align = align
         self.frozen = frozen
@@ -93,18 +94,14 @@ class Constant(Value):
 class Const(Constant):
     """A number, held as its unsigned bit pattern. Make one with `const` or `const_bits`."""
 
-    __slots__ = ("bits",)
+    __slots__ = ("bits", "signed")
 
     def __init__(self, type_: Type, bits: int) -> None:
         super().__init__(type_)
-        self.bits = bits
+        self.bits, self.signed = bits, to_signed(bits, type_.bits)
 
     def __reduce__(self) -> tuple[object, ...]:
         return const_bits, (self.type, self.bits)
-
-    @property
-    def signed(self) -> int:
-        return to_signed(self.bits, self.type.bits)
 
     @property
     def value(self) -> int | float:
@@ -180,6 +177,7 @@ class Symbol(Constant):
         return "@" + spell(self.name) + (f"{self.offset:+}" if self.offset else "")
 
 
+_RECENT: Final = 4096  # constants that stay alive, though nothing uses them at the moment
 _CONSTS: WeakValueDictionary[tuple[Type, int], Const] = WeakValueDictionary()
 _POISONS: WeakValueDictionary[Type, Poison] = WeakValueDictionary()
 _VECTORS: WeakValueDictionary[tuple[Const | Poison, ...], VectorConst] = WeakValueDictionary()
@@ -195,6 +193,7 @@ def fits(value: int, width: int) -> bool:
     return -(1 << (width - 1)) <= value < 1 << width
 
 
+@lru_cache(_RECENT)
 def const_bits(type_: Type, bits: int) -> Const:
     """The constant whose bit pattern is the low end of `bits`."""
     key = (type_, bits & type_.mask)
@@ -236,6 +235,7 @@ def constant_lanes(vector: Value) -> tuple[Const | Poison, ...] | None:
     return vector.lanes if isinstance(vector, VectorConst) else None
 
 
+@lru_cache(_RECENT)
 def symbol(name: str, offset: int = 0) -> Symbol:
     key = (name, offset)
     return _SYMBOLS.get(key) or intern(_SYMBOLS, key, Symbol(*key))

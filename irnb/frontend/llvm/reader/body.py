@@ -12,7 +12,6 @@ from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.scanner import END, Scanner, Unsupported, name_of
 from irnb.frontend.llvm.reader.usual import read_usual
 from irnb.frontend.llvm.types import LlvmType
-from irnb.ir import ops
 from irnb.ir.function import Function
 from irnb.ir.instructions import Terminator
 from irnb.ir.values import Reg, Value, poison
@@ -53,7 +52,7 @@ def read_body(body: Body, definition: Definition) -> None:
     for parameter in definition.parameters:
         body.values[parameter.name] = body.at.from_passed(parameter.reg, parameter.type)
     while (start := text.position) < definition.end and text.words[start] != "}":
-        if reader.recorder is None and not isinstance(body.at.block.last, Terminator) and read_usual(body):
+        if reader.recorder is None and type(body.at.block.last) is not Terminator and read_usual(body):
             continue
         try:
             _statement(body)
@@ -152,10 +151,7 @@ def _trailer(text: Scanner) -> None:
 def _define(body: Body, name: str, value: Value, first_id: int, start: int) -> None:
     if name in body.values:
         raise body.text.error(f"%{name} is defined twice", back=body.text.position - start)
-    body.bind(name, value)
-    made = value.instr
-    if made is not None and made.id >= first_id and made.op is not ops.INSERTVALUE:
-        made.reg.name = made.func.reg_names.claim(name)
+    body.define(name, value, first_id)
 
 
 def _recover(body: Body, start: int, end: int) -> None:

@@ -102,7 +102,7 @@ def _arguments(body: Body) -> tuple[list[Argument], list[Value]]:
 def _function(body: Body, result: LlvmType, flags: int, is_variadic: bool) -> Value | None:
     """`flags` are those of fast math, or that of a tail call."""
     at, promises = body.at, flags & (ops.NNAN | ops.NINF)
-    target = body.operand(body.types.simple("ptr"))
+    word, target = body.text.next, body.operand(body.types.simple("ptr"))
     arguments, values = _arguments(body)
     if is_variadic and any(holds_vector(argument.type.passed) for argument in arguments):
         raise body.text.unsupported("passing a vector to a variadic function", back=1)
@@ -125,6 +125,9 @@ def _function(body: Body, result: LlvmType, flags: int, is_variadic: bool) -> Va
         is_library = callee.name not in body.reader.defined
         if is_library and [arg.type for arg in args] == [call.type] == [_SQUARE_ROOTS[callee.name]]:
             return at.promise(_square_root(body, call), flags & ops.FAST)
+    elif word == "@" + callee.name and callee.name not in body.reader.cold:
+        if all(each is PLAIN for each in passing):
+            body.reader.plain_callees[word] = callee
     at.insert(call)
     return None if reg is None else at.promise(at.from_passed(reg, result), flags & ops.FAST)
 

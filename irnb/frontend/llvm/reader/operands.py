@@ -71,7 +71,15 @@ class Body:
 
     def bind(self, name: str, value: Value) -> None:
         self.values[name] = value
-        self.count(name)
+        if name.isdigit():
+            self.count(name)
+
+    def define(self, name: str, value: Value, first_id: int) -> None:
+        """Bind a statement's result. A register that the statement has made takes its name."""
+        self.bind(name, value)
+        made = value.instr
+        if made is not None and made.id >= first_id and made.op is not ops.INSERTVALUE:
+            made.reg.name = made.func.reg_names.claim(name)
 
     def locate(self, start: int) -> Location | None:
         """Have what is made from now on point at the statement that starts here, or at its C."""

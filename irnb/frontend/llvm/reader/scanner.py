@@ -7,9 +7,11 @@ a message needs it. Comments, metadata definitions and their attachments never b
 from __future__ import annotations
 
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
+from string import ascii_lowercase
 from typing import Final
 
 from irnb.ir.layout import MAX_ALIGN
@@ -24,8 +26,8 @@ _WORD = re.compile(
     r"(?:[\s\u200b\ufeff]++|;.*|(?:,\s*+)?![A-Za-z][\w.]*+\s++!\d++)*+"
     r'([%@][-\w$.]++|[%@$c]?"[^"]*+":?|[-+\w$.#!]++:?|\S|$)'
 )
-# Most lines that LLVM prints have no string or comment, and `str.split` takes them apart far faster.
-_PLAIN_LINE = re.compile(r"  [%a-z][-\w.%@, ()\[\]=]*+(?:(?<= )#\d++)?", re.ASCII)
+_INDENTED: Final = {"  " + first for first in "%" + ascii_lowercase}
+_PLAIN = re.compile(r"[-\w.%@, ()\[\]=]*+(?:(?<= )#\d++)?", re.ASCII)
 _SPACED: Final = [(mark, f" {mark} ") for mark in ",()[]="] + [("%", " %"), ("@", " @")]
 # What LLVM prints above a dump, and the rule that Alive2 prints above a pair.
 _BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\*\s++IR\s|-{4,}\s*+$")
@@ -54,11 +56,29 @@ def name_of(word: str) -> str:
     return decode(unquote(word)).removeprefix("\1") if word[-1] == '"' else word[1:]
 
 
+class _PlainWords(dict[str, list[str] | None]):
+    """The words of a part of a line, or None unless it is as plain as most that LLVM prints.
+
+    With no string or comment, `str.split` takes it apart far faster. Most parts come many times.
+    """
+
+    def __missing__(self, part: str) -> list[str] | None:
+        words = None
+        if _PLAIN.fullmatch(part):
+            spaced = part
+            for mark, replacement in _SPACED:
+                if mark in part:
+                    spaced = spaced.replace(mark, replacement)
+            words = [*map(sys.intern, spaced.split())]
+        self[part] = words
+        return words
+
+
 class Scanner:
     """A position among the words."""
 
     def __init__(self, source: Source) -> None:
-        self.source = source
+        self.source, self._lines = source, source.lines
         self.words: list[str] = []
         self.line_starts: list[int] = []  # for each line, the number of words before it
         self.metadata: dict[str, str] = {}
@@ -68,10 +88,15 @@ class Scanner:
         self._depth = 0
         self._columns: tuple[int, list[int]] = (0, [])
         self._last_line = 1  # that `statement_line` gave
-        words, line_starts, unclosed = self.words, self.line_starts, False
-        for line in source.lines:
+        self._split_lines()
+        self.end = len(self.words)
+        self.words += [END] * 4  # so that looking ahead needs no check
+
+    def _split_lines(self) -> None:
+        words, line_starts, plain, unclosed = self.words, self.line_starts, _PlainWords(), False
+        for line in self._lines:
             line_starts.append(len(words))
-            if not line or (line.startswith("    #dbg_") and line.endswith(")")):  # a variable's record
+            if not line or (line[:9] == "    #dbg_" and line[-1] == ")"):  # a variable's record
                 continue
             if unclosed or line.lstrip()[:1] == "!":
                 name, _, definition = line.partition(" = ")
@@ -81,18 +106,18 @@ class Scanner:
             head, _, number = line.rpartition(", !dbg !")
             if not (head and number.isdecimal()):
                 head = line
-            if _PLAIN_LINE.fullmatch(head):
-                for mark, spaced in _SPACED:
-                    head = head.replace(mark, spaced)
-                words += head.split()
+            result, equals, operation = head.partition(" = ")
+            if line[:3] in _INDENTED and (first := plain[result]) and (rest := plain[operation]) is not None:
+                words += first
+                if equals:
+                    words.append("=")
+                    words += rest
             elif _BANNER.match(line):
                 self.has_banner = True
             elif line.strip() == "=>":
                 self.arrow = len(words)
             else:
                 words += filter(None, _WORD.findall(head))
-        self.end = len(words)
-        words += [END] * 4  # so that looking ahead needs no check
 
     @property
     def next(self) -> str:
@@ -181,7 +206,7 @@ class Scanner:
             self.position = resume
 
     def line_of(self, position: int) -> int:
-        return bisect_right(self.line_starts, min(position, max(self.end - 1, 0)))
+        return bisect_right(self.line_starts, position if position < self.end else max(self.end - 1, 0))
 
     def statement_line(self, position: int) -> int:
         """As `line_of`, but quicker for a word on the line after the one that it last gave."""
@@ -196,13 +221,13 @@ class Scanner:
         line = self.statement_line(position)
         if self.line_starts[line - 1] != position or position >= self.end:
             return self.location(position)
-        word, source = self.words[position], self.source
-        return Location(source, line, source.lines[line - 1].find(word) + 1, len(word))
+        word = self.words[position]
+        return Location(self.source, line, self._lines[line - 1].find(word) + 1, len(word))
 
     def location(self, position: int) -> Location:
         position = min(position, max(self.end - 1, 0))
         line = self.line_of(position)
-        text, index = self.source.lines[line - 1], position - self.line_starts[line - 1]
+        text, index = self._lines[line - 1], position - self.line_starts[line - 1]
         if not self.end:
             return Location(self.source, line)
         if self._columns[0] != line:
@@ -210,7 +235,7 @@ class Scanner:
         return Location(self.source, line, self._columns[1][index], len(self.words[position]))
 
     def line(self, position: int) -> str:
-        return self.source.lines[self.line_of(position) - 1]
+        return self._lines[self.line_of(position) - 1]
 
     def first_symbol(self, start: int, end: int) -> str:
         return next((self.words[n] for n in range(start, end) if self.words[n][0] == "@"), "@")

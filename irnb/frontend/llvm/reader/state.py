@@ -12,6 +12,7 @@ from irnb.frontend.llvm.reader.origins import Origins
 from irnb.frontend.llvm.reader.scanner import Scanner, Unsupported, name_of
 from irnb.frontend.llvm.reader.type_reader import TypeReader
 from irnb.frontend.llvm.types import LlvmType
+from irnb.ir.function import Function
 from irnb.ir.module import Initializer, Module
 from irnb.ir.values import Value
 from irnb.support.diagnostics import Diagnostic, Error, Location, Source
@@ -62,6 +63,7 @@ class Reader:
         self.comdats: set[str] = set()  # those of which a linker keeps only one
         self.lists: dict[str, Initializer] = {}  # the globals that LLVM itself reads, such as llvm.used
         self.literals: dict[tuple[str, LlvmType], Value] = {}  # so that each is parsed only once
+        self.plain_callees: dict[str, Function] = {}  # by their word: those whose calls need no special care
 
     def attempt(self, start: int, read: Callable[..., _T], *args: object) -> _T | None:
         """Read from `start`, and report a mistake instead of raising it."""

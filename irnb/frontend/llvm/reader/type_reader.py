@@ -106,6 +106,11 @@ class TypeReader:
             type_ = self.simple("ptr")
         return type_
 
+    def size_of(self, word: str) -> int | None:
+        """For the word of a type that has been met."""
+        type_ = self._types.get(word)
+        return None if type_ is None else type_.size
+
     def field_offset(self, struct: str, number: str) -> int | None:
         """For the words of a struct that has been met and of a field's number, if that is what they are."""
         type_ = self._types.get(struct)

@@ -9,14 +9,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Final
 
+from irnb.frontend.llvm.reader.constants import FLAGS
+from irnb.frontend.llvm.reader.expand.addresses import Step, element_address
 from irnb.frontend.llvm.reader.operands import Body
 from irnb.frontend.llvm.reader.scanner import ALIGNMENTS
 from irnb.frontend.llvm.reader.weights import attached_weights
 from irnb.frontend.llvm.types import LlvmType
 from irnb.ir import ops
-from irnb.ir.instructions import Instr, Terminator
-from irnb.ir.types import I1, PTR, IntType, Type
-from irnb.ir.values import Reg, Value, Variable, const_bits
+from irnb.ir.instructions import Call, Instr, Terminator
+from irnb.ir.signature import PLAIN
+from irnb.ir.types import I1, PTR, VOID, IntType, Type
+from irnb.ir.values import Reg, Value, Variable, const_bits, symbol
 
 _TO_FIELD: Final = [",", "i32", "0", ",", "i32"]
 _COMPARISONS: Final = {op.name: op for op in ops.INT_COMPARISONS}
@@ -29,10 +32,12 @@ def read_usual(body: Body) -> bool:
     start, words = body.text.position, body.text.words
     if words[start][0] == "%":
         read = _DEFINITIONS.get(words[start + 2])
-        return read is not None and read(body, start, words)
+        return read is not None and words[start + 1] == "=" and read(body, start, words)
+    if words[start] == "br":
+        return (_jump if words[start + 1] == "label" else _branch)(body, start, words)
     if words[start] == "store":
         return _store(body, start, words)
-    return words[start] == "br" and (_jump if words[start + 1] == "label" else _branch)(body, start, words)
+    return words[start] == "call" and _call(body, start, words)
 
 
 def _load(body: Body, start: int, words: list[str]) -> bool:
@@ -79,6 +84,61 @@ def _field(body: Body, start: int, words: list[str]) -> bool:
     return False
 
 
+def _element(body: Body, start: int, words: list[str]) -> bool:
+    position, flags = _flags(words, start + 3, ops.PTRADD)
+    match words[position : position + 8]:
+        case [element, ",", "ptr", pointer, ",", type_, index, after] if after != ",":
+            base, stride = _named(body, pointer, PTR), body.types.size_of(element)
+            scalar = body.types.scalars.get(type_)
+            if base and stride and scalar and type(scalar.value) is IntType and _is_fresh(body, words[start]):
+                if times := _operand(body, index, scalar):
+                    first_id, flags = body.at.func.next_id, 0 if body.reader.is_c else flags
+                    body.locate(start)
+                    address = element_address(body.at, base, [Step(times, stride)], flags)
+                    body.define(words[start][1:], address, first_id)
+                    body.text.position = position + 7
+                    return True
+    return _field(body, start, words)
+
+
+def _call(body: Body, start: int, words: list[str]) -> bool:
+    """Of a plain function by name, with scalar arguments and no attribute but `noundef`."""
+    has_result, scalars = words[start] != "call", body.types.scalars
+    position = start + 3 if has_result else start + 1
+    callee = body.reader.plain_callees.get(words[position + 1])
+    if callee is None or words[position + 2] != "(":
+        return False
+    result = callee.signature.result
+    if has_result:
+        scalar = scalars.get(words[position])
+        if scalar is None or scalar.value is not result or not _is_fresh(body, words[start]):
+            return False
+    elif words[position] != "void" or result is not VOID:
+        return False
+    position += 3
+    args: list[Value] = [symbol(callee.name)]
+    for param in callee.signature.params:
+        if len(args) > 1:
+            if words[position] != ",":
+                return False
+            position += 1
+        scalar = scalars.get(words[position])
+        position += 3 if words[position + 1] == "noundef" else 2
+        value = scalar and scalar.value is param.type and _operand(body, words[position - 1], scalar)
+        if not value:
+            return False
+        args.append(value)
+    if words[position] != ")" or not (words[position + 1][0] == "%" or words[position + 1] in body.opcodes):
+        return False
+    at, reg = body.at, Reg(result, "") if has_result else None
+    at.block.append(Call(at.func, args, reg, (PLAIN,) * (len(args) - 1), 0, body.locate(start)))
+    if reg is not None:
+        reg.name = at.func.reg_names.claim(words[start][1:])
+        body.bind(words[start][1:], reg)
+    body.text.position = position + 1
+    return True
+
+
 def _alloca(body: Body, start: int, words: list[str]) -> bool:
     match words[start : start + 8]:
         case [name, "=", "alloca", type_, ",", "align", align, after] if after != ",":
@@ -106,12 +166,14 @@ def _compare(body: Body, start: int, words: list[str]) -> bool:
 
 
 def _arithmetic(body: Body, start: int, words: list[str]) -> bool:
-    match words[start : start + 8]:
-        case [name, "=", opcode, type_, a, ",", b, after] if after != ",":
+    op = _ARITHMETIC[words[start + 2]]
+    position, flags = _flags(words, start + 3, op)
+    match words[position : position + 5]:
+        case [type_, a, ",", b, after] if after != "," and not flags & ops.EXACT:
             if (scalar := body.types.scalars.get(type_)) and isinstance(scalar.value, IntType):
                 left, right = _operand(body, a, scalar), _operand(body, b, scalar)
-                if left and right and _is_fresh(body, name):
-                    _define(body, start, 7, _ARITHMETIC[opcode], [left, right], scalar.value, 0)
+                if left and right and _is_fresh(body, words[start]):
+                    _define(body, start, position + 4 - start, op, [left, right], scalar.value, flags)
                     return True
     return False
 
@@ -155,12 +217,20 @@ def _jump(body: Body, start: int, words: list[str]) -> bool:
     return False
 
 
+def _flags(words: list[str], position: int, op: ops.Op) -> tuple[int, int]:
+    """The position after those of the opcode's flags that stand here, and the flags."""
+    flags = 0
+    while words[position] in FLAGS and (flag := ops.FLAG_NAMES[words[position]]) & op.flags:
+        position, flags = position + 1, flags | flag
+    return position, flags
+
+
 def _is_plain(word: str) -> bool:
     return word[0] == "%" and word[-1] != '"'
 
 
 def _operand(body: Body, word: str, type_: LlvmType) -> Value | None:
-    return _named(body, word, type_.value) or body.reader.literals.get((word, type_))
+    return _named(body, word, type_.value) if word[0] == "%" else body.reader.literals.get((word, type_))
 
 
 def _named(body: Body, word: str, type_: Type) -> Value | None:
@@ -175,16 +245,18 @@ def _is_fresh(body: Body, word: str) -> bool:
 def _define(
     body: Body, start: int, length: int, op: ops.Op, args: list[Value], type_: Type, flags: int
 ) -> None:
-    at, name = body.at, body.text.words[start][1:]
+    at, text = body.at, body.text
+    name = text.words[start][1:]
     reg = Reg(type_, at.func.reg_names.claim(name))
-    at.block.append(Instr(at.func, op, args, reg, flags, body.locate(start)))
+    at.block.insert_before(None, Instr(at.func, op, args, reg, flags, body.locate(start)))
     body.bind(name, reg)
-    body.text.position = start + length
+    text.position = start + length
 
 
 _DEFINITIONS: Final[dict[str, Callable[[Body, int, list[str]], bool]]] = {
     "load": _load,
-    "getelementptr": _field,
+    "getelementptr": _element,
+    "call": _call,
     "alloca": _alloca,
     "icmp": _compare,
     **dict.fromkeys(_ARITHMETIC, _arithmetic),
