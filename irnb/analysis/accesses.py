@@ -46,7 +46,7 @@ def accesses_of(instr: Instr, layout: Layout) -> list[Access]:
     """The accesses of one instruction, in the order in which it makes them."""
     op, args = instr.op, instr.args
     if op is ops.LOAD or op is ops.STORE:
-        type_ = instr.type if op is ops.LOAD else args[1].type
+        type_ = instr.reg.type if op is ops.LOAD else args[1].type
         span = span_at(args[0], layout.stored_size(type_), layout)
         return [Access(instr, span, op is ops.STORE, type_ if type_.bits and not instr.flags else None)]
     if isinstance(instr, PlaceInstr):
@@ -62,9 +62,9 @@ def accesses_of(instr: Instr, layout: Layout) -> list[Access]:
         return [write] if op is ops.MEMSET else [Access(instr, span_at(args[1], size, layout), False), write]
     found = []
     if isinstance(instr, Call):
-        for arg, passing in zip(args[1:], instr.passing, strict=True):
+        for n, passing in enumerate(instr.passing):
             if passing.byval is not None:
-                found.append(Access(instr, span_at(arg, passing.byval, layout), False))
+                found.append(Access(instr, span_at(args[n + 1], passing.byval, layout), False))
     return [*found, Access(instr, None, True)] if op in _OPAQUE else found
 
 

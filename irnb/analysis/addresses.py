@@ -72,13 +72,10 @@ def has_deref(instr: Instr) -> bool:
 
 def span_at(pointer: Value, size: int | None, layout: Layout) -> Span:
     """The span that starts at a pointer."""
-    span, width = Span(pointer, size), layout.pointer_size * 8
-    for _ in range(_MAX_STEPS):
-        instr = span.base.instr
-        if instr is None:
-            break
+    span, width, steps = Span(pointer, size), layout.pointer_size * 8, 0
+    while (instr := span.base.instr) is not None and steps < _MAX_STEPS:
         if instr.op is ops.PTRADD:
-            if isinstance(index := instr.args[1], Const):
+            if type(index := instr.args[1]) is Const:
                 span.offset += index.signed
             else:
                 _add_index(span, index, 1, True, width)
@@ -87,10 +84,10 @@ def span_at(pointer: Value, size: int | None, layout: Layout) -> Span:
             _follow(span, instr, layout)
         elif instr.op is not ops.COPY:
             break
-        span.base = instr.args[0]
-    if isinstance(span.base, Symbol) and span.base.offset:
-        span.offset += span.base.offset
-        span.base = symbol(span.base.name)
+        span.base, steps = instr.args[0], steps + 1
+    if type(base := span.base) is Symbol and base.offset:
+        span.offset += base.offset
+        span.base = symbol(base.name)
     span.offset = _wrapped(span.offset, width)
     span.lowest, span.arrays = None if span.terms else span.offset, ()
     return span
@@ -154,12 +151,12 @@ def _add_index(span: Span, index: Value, scale: int, signed: bool, width: int) -
     pending, steps = [(index, scale, signed)], 0
     while pending:
         value, scale, signed = pending.pop()
-        if isinstance(value, Const):
+        if type(value) is Const:
             span.offset += scale * (value.signed if signed else value.bits)
             continue
         instr, is_narrow = value.instr, value.type.bits < width
         steps += 1
-        if instr is not None and steps < _MAX_STEPS and not all(type(arg) is Const for arg in instr.args):
+        if instr is not None and steps < _MAX_STEPS and not _is_constant(instr):
             op, args = instr.op, instr.args
             if op is ops.ZEXT or (op is ops.SEXT and (signed or not is_narrow)):
                 pending.append((args[0], scale, op is ops.SEXT))
@@ -174,6 +171,11 @@ def _add_index(span: Span, index: Value, scale: int, signed: bool, width: int) -
                     pending.append((left, scale * factor, signed))
                     continue
         _add_term(span, value, signed and is_narrow, scale, width)
+
+
+def _is_constant(instr: Instr) -> bool:
+    """Only arithmetic and extensions are followed, which have at most two operands."""
+    return not instr.args or (type(instr.args[0]) is Const and type(instr.args[-1]) is Const)
 
 
 def _add_term(span: Span, value: Value, signed: bool, scale: int, width: int) -> None:

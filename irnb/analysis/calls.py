@@ -5,15 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from irnb.ir.function import Function, analysis
-from irnb.ir.instructions import Call
+from irnb.ir.function import Function, analysis, calls_in
 from irnb.ir.module import Module
 from irnb.ir.values import Symbol
-
-
-@analysis
-def calls_in(func: Function) -> list[Call]:
-    return [instr for block in func.blocks for instr in block.instrs if type(instr) is Call]
 
 
 @analysis

@@ -28,7 +28,7 @@ class Fact(NamedTuple):
     other: Value
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Scoped:
     """A fact that holds wherever `block` dominates. `outer` is the next such, further out."""
 
@@ -44,21 +44,21 @@ class Conditions:
         self._starts: dict[Value, list[int]] = {}
         self._scoped: dict[Value, list[_Scoped]] = {}
         self._on_edge: dict[tuple[Block, Block], list[Fact]] = {}
-        assumed: dict[Block | None, list[Fact]] = {}
+        assumed = _assumed(func)
         for block in tree.preorder:
-            above = tree.idom[block.id]
+            if (above := tree.idom[block.id]) is None:
+                continue
             facts = assumed.get(above, [])
             # An edge counts if it is the only way in, back edges apart.
-            if above in block.preds and all(p is above or tree.dominates(block, p) for p in block.preds):
-                assert above is not None
+            preds = block.preds
+            if len(preds) == 1 or (
+                above in preds and all(p is above or tree.dominates(block, p) for p in preds)
+            ):
                 facts = facts + self.on_edge(above, block)
             for fact in facts:
                 outer = self._innermost(fact.value, block)
                 self._starts.setdefault(fact.value, []).append(self._number[block])
                 self._scoped.setdefault(fact.value, []).append(_Scoped(fact, block, outer))
-            # An assumption counts from the end of its block, since a call before it might not return.
-            promises = [instr.args[0] for instr in block.instrs if instr.op is ops.ASSUME]
-            assumed[block] = [fact for each in promises[-_MAX_ASSUMED:] for fact in _implied(each, True)]
 
     def __contains__(self, value: Value) -> bool:
         return value in self._starts
@@ -76,11 +76,11 @@ class Conditions:
         if starts is None or not (count := bisect_right(starts, self._number.get(block, -1))):
             return None
         scoped: _Scoped | None = self._scoped[value][count - 1]
-        for _ in range(8 * _MAX_FACTS):
-            if scoped is None or self._tree.dominates(scoped.block, block):
-                return scoped
-            scoped = scoped.outer
-        return None
+        steps = 8 * _MAX_FACTS
+        while scoped is not None and not self._tree.dominates(scoped.block, block):
+            steps -= 1
+            scoped = scoped.outer if steps else None
+        return scoped
 
     def on_edge(self, source: Block, target: Block) -> list[Fact]:
         last = source.terminator
@@ -95,6 +95,17 @@ class Conditions:
                 facts = [Fact(last.args[0], ORDERS[ops.EQ], case)] if _is_shared(last.args[0]) else []
             self._on_edge[source, target] = facts
         return self._on_edge[source, target]
+
+
+def _assumed(func: Function) -> dict[Block, list[Fact]]:
+    """An assumption counts from the end of its block, since a call before it might not return."""
+    promises: dict[Block, list[Value]] = {}
+    for instr in [instr for instr in func.instructions() if instr.op is ops.ASSUME]:
+        promises.setdefault(instr.parent, []).append(instr.args[0])
+    return {
+        block: [fact for each in conditions[-_MAX_ASSUMED:] for fact in _implied(each, True)]
+        for block, conditions in promises.items()
+    }
 
 
 def _is_shared(value: Value) -> bool:

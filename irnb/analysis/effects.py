@@ -6,16 +6,15 @@ Side-Effect Analysis in Linear Time". A call around a recursion is taken to do a
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Final
 
 from irnb.analysis.accesses import memory_accesses, pointers_in
-from irnb.analysis.calls import callees_first, callees_of, calls_in, symbols_in
+from irnb.analysis.calls import callees_first, callees_of, symbols_in
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.module import Module
 from irnb.ir.types import PTR
@@ -133,8 +132,8 @@ class ModuleEffects:
 
     def seen_from(self, func: Function) -> ModuleEffects:
         """The same for a function as it is now, where a private global may have become too hard to follow."""
-        view = copy.copy(self)
-        view._of_call = {}
+        view = object.__new__(ModuleEffects)
+        vars(view).update(vars(self), _of_call={})
         if names := self._used_by.get(func.name, frozenset()) & self.private:
             view.private = self.private - _escaped_and_written(func, names)[0]
         return view

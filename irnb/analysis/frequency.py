@@ -73,7 +73,8 @@ def cold_blocks(func: Function) -> set[Block]:
     """The blocks from which every path leads straight to a trap or an unreachable."""
     cold: set[Block] = set()
     for block in reversed(reverse_postorder(func)):
-        if block.terminator.op is not ops.RET and cold.issuperset(block.succs):
+        last = block.terminator
+        if last.op is not ops.RET and cold.issuperset(last.targets):
             cold.add(block)
     return cold
 
@@ -85,15 +86,10 @@ def loop_order(func: Function) -> list[Block]:
     if not loop_forest(func).loops:
         return sorted(order, key=cold.__contains__)
     rank = {block: n for n, block in enumerate(order)}
-
-    def key(block: Block) -> list[int]:
-        path, loop = [rank[block]], innermost[block.id]
-        while loop is not None:
-            path.append(rank[loop.header])
-            loop = loop.parent
-        return [block in cold, *reversed(path)]
-
-    return sorted(order, key=key)
+    paths: dict[Loop | None, tuple[int, ...]] = {None: ()}  # the headers around it, from the outside in
+    for loop in loop_forest(func).loops:
+        paths[loop] = (*paths[loop.parent], rank[loop.header])
+    return sorted(order, key=lambda block: (block in cold, paths[innermost[block.id]] + (rank[block],)))
 
 
 @graph_analysis
@@ -113,30 +109,32 @@ def _propagate(func: Function, trips: dict[Loop, float]) -> tuple[list[float], d
     leaving: dict[Loop, list[tuple[Block, float]]] = defaultdict(list)
 
     def flow(loop: Loop | None, target: Block, amount: float, is_known: bool) -> None:
-        if loop is not None and target not in loop:
+        if loop is not None and target not in loop.blocks:
             leaving[loop].append((target, amount))
             if is_known:
                 measured[loop] = TRIPS
         elif target not in done:
             frequency[target.id] += amount
 
-    for block, following in zip(order, [*order[1:], None], strict=True):
-        loop = innermost[block.id]
-        own = frequency[block.id] * (
-            trips.get(loop, TRIPS) if loop is not None and loop.header is block else 1
-        )
-        frequency[block.id] = own = min(max(own, 1 / _CEILING), _CEILING)
+    for position, block in enumerate(order, 1):
+        loop, own = innermost[block.id], frequency[block.id]
+        if loop is not None and loop.header is block:
+            own *= trips.get(loop, TRIPS)
+        if not 1 / _CEILING <= own <= _CEILING:
+            own = min(max(own, 1 / _CEILING), _CEILING)
+        frequency[block.id] = own
         done.add(block)
         last = block.terminator
         if last.op is ops.JMP:
-            flow(loop, last.targets[0], own, is_known=False)
+            flow(loop, last.targets[0], own, False)
         elif last.targets:
             weights = _weights(block, loop, cold)
-            share = own / sum(weights.values())
-            for succ, weight in weights.items():
-                flow(loop, succ, share * weight, bool(last.weights))
+            share, is_known = own / sum(weights.values()), last.weights != ()
+            for succ in weights:
+                flow(loop, succ, share * weights[succ], is_known)
+        following = order[position] if position < len(order) else None
         # A loop is left as often as it is entered, whatever the guesses inside it add up to.
-        while loop is not None and following not in loop:
+        while loop is not None and following not in loop.blocks:
             total = sum(amount for _, amount in leaving[loop])
             entered = frequency[loop.header.id] / trips.get(loop, TRIPS)
             if loop in measured:
@@ -149,19 +147,21 @@ def _propagate(func: Function, trips: dict[Loop, float]) -> tuple[list[float], d
 
 def _given_weights(block: Block) -> dict[Block, float]:
     last = block.terminator
-    weights = dict.fromkeys(last.targets, 0.0)
-    for target, weight in zip(last.targets, last.weights, strict=True):
-        weights[target] += weight
-    return {target: weight or _NEVER for target, weight in weights.items()}
+    weights: dict[Block, float] = {}
+    for n, target in enumerate(last.targets):
+        weights[target] = weights.get(target, 0.0) + last.weights[n]
+    return {target: weight or _NEVER for target, weight in weights.items()} if 0 in last.weights else weights
 
 
 def _weights(block: Block, loop: Loop | None, cold: set[Block]) -> dict[Block, float]:
     last = block.terminator
     if last.weights:
         return _given_weights(block)
-    weights = {
-        s: _COLD if s in cold else 1.0 if loop is None or s in loop else _LEAVES_LOOP for s in last.targets
-    }
+    weights = {}
+    for succ in last.targets:
+        weights[succ] = (
+            _COLD if succ in cold else 1.0 if loop is None or succ in loop.blocks else _LEAVES_LOOP
+        )
     test = last.args[0].instr if last.op is ops.BR else None
     if test is not None and test.op in (ops.EQ, ops.NE) and test.args[1] is NULL:
         if_true, if_false = last.targets

@@ -14,7 +14,7 @@ wherever its value can be read, which is what a floating node needs.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from typing import Final
 
 from irnb.analysis.bit_transfers import TRANSFERS, KnownBits, both, either, exactly, transfer
@@ -39,7 +39,7 @@ class KnownBitsAnalysis:
         self._seen: set[Instr] = set()
         # None stands for an instruction in a cycle that no value has reached yet.
         self._facts: dict[Instr, KnownBits | None] = {}
-        self._widenings: Counter[Instr] = Counter()
+        self._widenings: dict[Instr, int] = defaultdict(int)
 
     def of(self, value: Value) -> KnownBits:
         """What is known of an integer, unless it is poison."""
@@ -49,7 +49,8 @@ class KnownBitsAnalysis:
 
     def replace(self, instr: Instr, new: Value) -> None:
         """Replace an instruction, and give up the facts that its replacement does not bear out."""
-        affected = [user for user in instr.reg.uses if user in self._facts and user is not instr]
+        facts = self._facts
+        affected = [user for user in instr.reg.uses if user in facts and user is not instr] if facts else ()
         instr.replace_with(new)
         for user in affected:
             known = self.of(new)

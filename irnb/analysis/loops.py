@@ -47,7 +47,7 @@ class Loop:
         return [(b, succ) for b in self.blocks for succ in b.succs if succ not in self.blocks]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class LoopForest:
     """`loops` lists outer loops before inner ones; `innermost` and `depth` go by block id."""
 
@@ -70,12 +70,15 @@ def loop_forest(func: Function) -> LoopForest:
     if not walk.has_cycle:
         return LoopForest([], [None] * len(func.blocks), [0] * len(func.blocks))
     count, last = len(walk.preorder), walk.last
-    back_preds: list[list[int]] = [[] for _ in range(count)]
-    other_preds: list[list[int]] = [[] for _ in range(count)]
+    back_preds: dict[int, list[int]] = {}
+    # Those that were found to enter a loop beside its header count as the header's.
+    side_entries: dict[int, list[int]] = {}
+    number = walk.number
     for w, block in enumerate(walk.preorder):
-        for pred in block.preds:
-            if (v := walk.number[pred.id]) >= 0:
-                (back_preds if w <= v <= last[w] else other_preds)[w].append(v)
+        if len(block.preds) > 1 or not w:
+            for pred in block.preds:
+                if w <= number[pred.id] <= last[w]:
+                    back_preds.setdefault(w, []).append(number[pred.id])
 
     # A finished loop is collapsed into its header.
     leader = list(range(count))
@@ -88,9 +91,7 @@ def loop_forest(func: Function) -> LoopForest:
 
     innermost: list[Loop | None] = [None] * len(func.blocks)
     loops = []
-    for w in reversed(range(count)):
-        if not back_preds[w]:
-            continue
+    for w in reversed(back_preds):
         loop = innermost[walk.preorder[w].id] = Loop(walk.preorder[w])
         loops.append(loop)
         pending = back_preds[w][:]
@@ -100,7 +101,7 @@ def loop_forest(func: Function) -> LoopForest:
                 continue
             if not w < v <= last[w]:
                 loop.irreducible = True
-                other_preds[w].append(v)
+                side_entries.setdefault(w, []).append(v)
                 continue
             leader[v] = w
             member = walk.preorder[v]
@@ -108,7 +109,10 @@ def loop_forest(func: Function) -> LoopForest:
                 inner.parent = loop
             else:
                 innermost[member.id] = loop
-            pending += other_preds[v]
+            for pred in member.preds:
+                if number[pred.id] >= 0:  # a back edge leads to what is collapsed into this one already
+                    pending.append(number[pred.id])
+            pending += side_entries.get(v, ())
 
     loops.reverse()
     for loop in loops:

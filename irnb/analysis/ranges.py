@@ -79,7 +79,7 @@ class Ranges:
     def at(self, value: Value, block: Block | None, depth: int = _DEPTH) -> Range:
         """The range of an integer within a block that its definition dominates."""
         bits, instr = value.type.bits, value.instr
-        if isinstance(value, Const):
+        if type(value) is Const:
             return exactly(bits, value.bits)
         found = self._known.get(value)
         if instr is not None and instr.op in _COMPUTED:
@@ -140,18 +140,19 @@ class Ranges:
     # Definitions
 
     def _define(self, instr: Instr) -> None:
-        if instr.op in _KEEPING_IGNORANCE and not any(map(self._is_bounded, instr.args)):
+        args = instr.args
+        if instr.op in _KEEPING_IGNORANCE and not (self._is_bounded(args[0]) or self._is_bounded(args[-1])):
             self._swept.add(instr)
-        elif instr.op in _COMPUTED and instr.result is not None and isinstance(instr.type, IntType):
-            found = (
-                self._of_phi(instr) if isinstance(instr, Phi) else self._compute(instr, instr.block, _DEPTH)
-            )
+        elif instr.op in _COMPUTED and instr.result is not None and type(instr.result.type) is IntType:
+            found = self._of_phi(instr) if type(instr) is Phi else self._compute(instr, instr.block, _DEPTH)
             if found != full(found.bits):
                 self._known[instr.result] = found
             self._swept.add(instr)
 
     def _is_bounded(self, value: Value) -> bool:
         """False, cheaply, for most registers of which nothing can be known."""
+        if value.uses is None:
+            return False
         if value in self._known or value in self._conditions or value in self._invariants:
             return True
         return value.instr is not None and value.instr.op in _CHEAP and self._may_narrow(value.instr)
@@ -191,9 +192,11 @@ class Ranges:
 
     def _of_phi(self, phi: Phi) -> Range:
         block, bits, tree = phi.parent, phi.type.bits, self._tree
-        preds = [pred for pred in phi.blocks if tree.reaches(pred)]
-        latches = [pred for pred in preds if tree.dominates(block, pred)]
-        entries = [pred for pred in preds if not tree.dominates(block, pred)]
+        latches: list[Block] = []
+        entries: list[Block] = []
+        for pred in phi.blocks:
+            if tree.reaches(pred):
+                (latches if tree.dominates(block, pred) else entries).append(pred)
         start = self._incoming(phi, entries)
         if not latches or len(latches) > _MAX_INPUTS:
             return full(bits) if latches else start

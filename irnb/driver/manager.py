@@ -90,7 +90,7 @@ class PassManager:
     def run(self, each: Pass, log: Log) -> None:
         """One step, on the whole module."""
         if not is_built_in(each):
-            self._idle_at.clear()  # a user's pass may edit without advancing a version
+            self._idle_at.clear()
         is_watched = self._effects is not None and each is self._current and not is_our_pass(each)
         before = fingerprint(self._module) if is_watched else None
         if isinstance(each, ModulePass):
@@ -101,6 +101,8 @@ class PassManager:
             for func in self._module:
                 if func.form in each.forms:
                     self.run_on(func, each, log)
+        if not is_built_in(each):
+            self._idle_at.clear()  # a user's pass may edit without advancing a version
         # Our function passes keep what each function does. Any other pass may not.
         if _is_our_module_pass(each) or (is_watched and fingerprint(self._module) != before):
             self._effects = None
@@ -114,7 +116,7 @@ class PassManager:
         before = edit_state(func)
         if self._idle_at.get((each.name, func)) != before:
             each.run(func, log)
-            if edit_state(func) == before and is_built_in(each):
+            if edit_state(func) == before:
                 self._idle_at[each.name, func] = before
 
     def _run_stretch(self, passes: Sequence[FunctionPass | AliasPass], progress: Progress | None) -> None:
@@ -122,7 +124,8 @@ class PassManager:
             log = Log()
             for func in reporting(functions, f"{passes[0].name} to {passes[-1].name}", progress):
                 for each in passes:
-                    change_form(func, each.forms)
+                    if func.form not in each.forms:
+                        change_form(func, each.forms)
                     self.run_on(func, each, log)
             return [None] * len(functions)
 

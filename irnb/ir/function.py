@@ -201,7 +201,8 @@ class Block:
             self.add_edge(target)
 
     def add_edge(self, target: Block) -> None:
-        target.preds[self] = target.preds.get(self, 0) + 1
+        preds = target.preds
+        preds[self] = preds[self] + 1 if self in preds else 1
         self.func.graph_changed()
 
     def remove_edge(self, target: Block) -> None:
@@ -374,7 +375,7 @@ class Function:
 
     def calls_returns_twice(self) -> bool:
         """Whether it calls setjmp or the like, after which its frame may be entered again."""
-        return any(map(self.returns_twice, [instr for instr in self.instructions() if type(instr) is Call]))
+        return any(map(self.returns_twice, calls_in(self)))
 
     def returns_twice(self, call: Instr) -> bool:
         """Whether one of its calls is of setjmp or the like."""
@@ -424,3 +425,8 @@ def _cached(
         return fact
 
     return lookup
+
+
+@analysis
+def calls_in(func: Function) -> list[Call]:
+    return [instr for block in func.blocks for instr in block.instrs if type(instr) is Call]

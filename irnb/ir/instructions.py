@@ -146,8 +146,10 @@ class Instr:
         return self.args[1] if self.args[0] is value else self.args[0]
 
     def positions_of(self, value: Value) -> list[int]:
-        args, position, found = self.args, -1, []
-        for _ in range(args.count(value) if value.uses is None else value.uses.get(self, 0)):
+        args, position = self.args, -1
+        found: list[int] = []
+        count = args.count(value) if value.uses is None else value.uses.get(self, 0)
+        while len(found) < count:
             found.append(position := args.index(value, position + 1))
         return found
 
@@ -182,8 +184,8 @@ class Instr:
     def erase(self) -> None:
         self.detach()
         for arg in self.args:
-            if arg.uses is not None:
-                arg.uses.pop(self, None)
+            if (uses := arg.uses) and self in uses:
+                del uses[self]
         self.args = []
         if self.result is not None and self.func.is_linear and self.result.instr is self:
             self.result.instr = None  # the register may live on, as a parameter or by another definition
@@ -342,7 +344,7 @@ class Call(Instr):
         flags: int = 0,
         location: Location | None = None,
     ) -> None:
-        if not isinstance(args[0], Symbol) or args[0].offset:
+        if type(callee := args[0]) is not Symbol or callee.offset:
             flags |= ops.INDIRECT
         Instr.__init__(self, func, ops.CALL, args, result, flags, location)
         self.passing = passing
@@ -351,7 +353,7 @@ class Call(Instr):
     def callee(self) -> Function | None:
         """The function, if it is called by name and as it is declared."""
         target = self.args[0]
-        if isinstance(target, Symbol) and not self.flags & ops.INDIRECT:
+        if type(target) is Symbol and not self.flags & ops.INDIRECT:
             return self.func.module.functions.get(target.name)
         return None
 
@@ -428,9 +430,9 @@ class Terminator(Instr):
     ) -> None:
         Instr.__init__(self, func, op, args, None, 0, location)
         self.targets = [*targets]
-        self.cases = tuple(cases)  # unsigned bit patterns
+        self.cases = tuple(cases) if cases else ()  # unsigned bit patterns
         self.message = message
-        self.weights = tuple(weights)
+        self.weights = tuple(weights) if weights else ()
 
     @property
     def operands(self) -> list[Value | Block]:

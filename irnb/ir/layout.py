@@ -48,7 +48,9 @@ class Layout:
 
     def stored_size(self, type_: Type) -> int:
         """The bytes that a load or store touches: three for an i24, whose `size` is four."""
-        return (self.bits(type_) + 7) // 8 if type_.bits else self.size(type_)
+        if type_ is PTR:
+            return self.pointer_size
+        return (type_.bits + 7) // 8 if type_.bits else self.size(type_)
 
     def align(self, type_: Type) -> int:
         return self._shape(type_).align

@@ -112,7 +112,7 @@ def _forms(term: Term) -> Iterator[_Form]:
 
 
 def _compute(op: ops.Op, type_: Type, args: list[Value], flags: int) -> Const | None:
-    if type_ is PTR or any(arg.type is PTR for arg in args):  # its width depends on the module
+    if PTR in (type_, args[0].type, args[-1].type):  # its width depends on the module
         return None
     result = evaluate(op, type_, args, flags)
     return result if isinstance(result, Const) else None

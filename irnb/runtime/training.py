@@ -14,13 +14,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.analysis.calls import calls_in, mentions, symbols_in
+from irnb.analysis.calls import mentions, symbols_in
 from irnb.driver.manager import run_passes
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import split_edge
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, calls_in
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.types import I64, PTR, Type

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
+from irnb.analysis.calls import callees_first, callees_of, mentions, symbols_in
 from irnb.ir.edit.arguments import require
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.support.diagnostics import Error

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from irnb.analysis.calls import calls_in
 from irnb.codegen.convention import STACK_ALIGN, Assignment, Convention, stack_alignment
 from irnb.codegen.lower.load_store import copy_without_call
 from irnb.codegen.mir.instructions import Area, Slot
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Call
 from irnb.ir.signature import Param, Passing
 from irnb.ir.types import F64, I8, I64, PTR, VOID, AggregateType, ByteType, Type, array_of, int_type

@@ -12,11 +12,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.frequency import as_weights, probabilities
 from irnb.analysis.loops import LoopForest, loop_forest
 from irnb.ir import ops
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, calls_in
 from irnb.ir.instructions import Terminator
 from irnb.ir.values import Const
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from irnb.analysis.calls import calls_in
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable, split_edge
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.values import Value
 from irnb.support.graphs import reachable
 

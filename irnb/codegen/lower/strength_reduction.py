@@ -15,7 +15,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Final
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.evolution import Evolution, Holds, Linear, TripCount
 from irnb.analysis.induction import Induction, entry_and_latch, inductions, is_invariant
 from irnb.analysis.loops import Loop, loop_forest
@@ -25,7 +24,7 @@ from irnb.codegen.target import Addressing
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.edit.cursor import Cursor
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import PTR
 from irnb.ir.values import Const, Value, const

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.frequency import cold_blocks
 from irnb.analysis.loops import loop_forest
 from irnb.codegen.lower.calls import StackArgument
@@ -15,7 +14,7 @@ from irnb.codegen.target import Target
 from irnb.ir import ops
 from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.edit.cursor import shuffle_picks
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, calls_in
 from irnb.ir.instructions import Instr
 from irnb.ir.types import PTR, FloatType, Type, VectorType
 from irnb.ir.values import Const, Local, Reg, Symbol, Value, VectorConst, uniform

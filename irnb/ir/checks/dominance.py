@@ -8,15 +8,16 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from irnb.ir.function import Block, Function, graph_analysis
-from irnb.ir.instructions import Instr
+from irnb.ir.instructions import Instr, Terminator
 from irnb.ir.values import Value
 
 _OPEN = -1  # in `last`, while the walk is still below that block
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class DepthFirst:
     """One walk from the entry. `number`, by block id, is the place in `preorder`, or -1.
 
@@ -33,29 +34,30 @@ class DepthFirst:
 
 @graph_analysis
 def depth_first(func: Function) -> DepthFirst:
-    entry = func.entry
-    preorder, postorder, parent, last = [entry], [], [0], [_OPEN]
-    has_cycle = False
-    number = [-1] * len(func.blocks)
-    number[entry.id] = 0
+    preorder: list[Block] = []
+    postorder: list[Block] = []
+    parent: list[int] = []
+    last: list[int] = []
+    number, current, has_cycle = [-1] * len(func.blocks), 0, False
     # The last successor is walked first, so that reverse postorder reads like the source.
-    stack = [(entry, entry.succs)]
-    while stack:
-        block, pending = stack[-1]
-        while pending:
-            succ = pending.pop()
-            if number[succ.id] < 0:
-                number[succ.id] = len(preorder)
-                preorder.append(succ)
-                parent.append(number[block.id])
-                last.append(_OPEN)
-                stack.append((succ, succ.succs))
-                break
-            has_cycle = has_cycle or last[number[succ.id]] == _OPEN
-        else:
-            stack.pop()
-            postorder.append(block)
-            last[number[block.id]] = len(preorder) - 1
+    # None marks the end of the current block's successors.
+    pending: list[Block | None] = [func.entry]
+    while pending:
+        block = pending.pop()
+        if block is None:
+            postorder.append(preorder[current])
+            last[current] = len(preorder) - 1
+            current = parent[current]
+        elif number[block.id] < 0:
+            parent.append(current)
+            current = number[block.id] = len(preorder)
+            preorder.append(block)
+            last.append(_OPEN)
+            pending.append(None)
+            if type(end := block.last) is Terminator:
+                pending += block.succs if end.cases else end.targets
+        elif last[number[block.id]] == _OPEN:
+            has_cycle = True
     return DepthFirst(preorder, postorder[::-1], number, parent, last, has_cycle)
 
 
@@ -70,28 +72,36 @@ class DominatorTree:
     def __init__(self, func: Function) -> None:
         walk = depth_first(func)
         count = len(func.blocks)
-        self.idom: list[Block | None] = [None] * count
-        self.children: list[list[Block]] = [[] for _ in range(count)]
-        self.depth = [0] * count
-        idoms = _semi_nca(walk)
-        for block in walk.reverse_postorder[1:]:
-            parent = walk.preorder[idoms[walk.number[block.id]]]
-            self.idom[block.id] = parent
-            self.children[parent.id].append(block)
-            self.depth[block.id] = self.depth[parent.id] + 1
+        idom: list[Block | None] = [None] * count
+        depth, size, enter = [0] * count, [0] * count, [-1] * count
+        self.idom, self.depth, self._size, self._enter = idom, depth, size, enter
+        self._order = order = walk.reverse_postorder
+        reached, idoms = walk.preorder, _semi_nca(walk)
+        for n in range(len(reached) - 1, 0, -1):  # children come before their parents
+            own = reached[n].id
+            above = idom[own] = reached[idoms[n]]
+            size[own] += 1
+            size[above.id] += size[own]
+        size[order[0].id], enter[order[0].id] = len(order), 0
 
-        self.preorder: list[Block] = []
-        self._enter, self._size = [-1] * count, [0] * count
-        stack = [func.entry]
-        while stack:
-            block = stack.pop()
-            self._enter[block.id] = len(self.preorder)
-            self.preorder.append(block)
-            stack += self.children[block.id][::-1]
-        for block in reversed(self.preorder):
-            self._size[block.id] += 1
-            if (above := self.idom[block.id]) is not None:
-                self._size[above.id] += self._size[block.id]
+        # The blocks that one dominates follow it in the tree's preorder, a child's share at a time.
+        self.preorder = preorder = order[:]
+        taken = [1] * count
+        for block in order:
+            if (parent := idom[block.id]) is not None:
+                own, up = block.id, parent.id
+                depth[own] = depth[up] + 1
+                enter[own] = position = enter[up] + taken[up]
+                taken[up] += size[own]
+                preorder[position] = block
+
+    @cached_property
+    def children(self) -> list[list[Block]]:
+        children: list[list[Block]] = [[] for _ in self.idom]
+        for block in self._order:
+            if (parent := self.idom[block.id]) is not None:
+                children[parent.id].append(block)
+        return children
 
     def reaches(self, block: Block) -> bool:
         return self._enter[block.id] >= 0
@@ -111,17 +121,18 @@ class DominatorTree:
         A block dominates one interval of the preorder, so the marked ones cut that order into pieces.
         """
         enter, size = self._enter, self._size
-        starts, owners = [-1], list[Block | None]([None])
+        starts = [-1]
+        owners: list[Block | None] = [None]
         around: list[Block] = []
-        for block in (*sorted(filter(self.reaches, marked), key=lambda b: enter[b.id]), None):
-            while around and (block is None or not self.dominates(around[-1], block)):
-                ended = around.pop()
-                starts.append(enter[ended.id] + size[ended.id])
+        for start in (*sorted([enter[block.id] for block in marked]), len(self.preorder)):
+            while around and (end := enter[around[-1].id] + size[around[-1].id]) <= start:
+                around.pop()
+                starts.append(end)
                 owners.append(around[-1] if around else None)
-            if block is not None:
-                around.append(block)
-                starts.append(enter[block.id])
-                owners.append(block)
+            if 0 <= start < len(self.preorder):
+                around.append(self.preorder[start])
+                starts.append(start)
+                owners.append(around[-1])
         return lambda block: owners[bisect_right(starts, enter[block.id]) - 1]
 
     def common(self, a: Block, b: Block) -> Block:
@@ -138,24 +149,27 @@ class DominatorTree:
 def _semi_nca(walk: DepthFirst) -> list[int]:
     """The immediate dominator of each block, in preorder numbers."""
     preorder, number, count = walk.preorder, walk.number, len(walk.preorder)
-    semi, best, ancestor = list(range(count)), list(range(count)), walk.parent[:]
-    for w in range(count - 1, 0, -1):
+    semi, best, ancestor = walk.parent[:], walk.parent[:], walk.parent[:]
+    joins = [w for w in range(1, count) if len(preorder[w].preds) > 1]  # the parent dominates any other
+    for w in reversed(joins):
         for pred in preorder[w].preds:
             v = number[pred.id]
             if v > w:  # linked already: take the least semidominator on its path, compressing it
-                path = [v]
-                while ancestor[path[-1]] > w:
-                    path.append(ancestor[path[-1]])
-                for below in reversed(path[:-1]):
-                    above = ancestor[below]
-                    best[below] = min(best[below], best[above])
-                    ancestor[below] = ancestor[above]
+                path, above = [], v
+                while ancestor[above] > w:
+                    path.append(above)
+                    above = ancestor[above]
+                while path:
+                    below = path.pop()
+                    if best[above] < best[below]:
+                        best[below] = best[above]
+                    ancestor[below], above = ancestor[above], below
                 v = best[v]
             if 0 <= v < semi[w]:
                 semi[w] = v
         best[w] = semi[w]
     idom = walk.parent[:]
-    for w in range(1, count):
+    for w in joins:
         while idom[w] > semi[w]:
             idom[w] = idom[idom[w]]
     return idom
@@ -192,4 +206,8 @@ def operands_first(roots: Iterable[Value], wanted: Callable[[Instr], bool], seen
 
 def floating_behind(roots: Iterable[Value], seen: set[Instr]) -> list[Instr]:
     """The floating nodes that must be computed before `roots` can be read, in a valid order."""
-    return operands_first(roots, lambda instr: instr.block is None, seen)
+    return operands_first(roots, _floats, seen)
+
+
+def _floats(instr: Instr) -> bool:
+    return instr.block is None

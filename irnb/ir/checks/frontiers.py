@@ -17,8 +17,9 @@ def frontiers(func: Function) -> list[list[Block]]:
         for pred in join.preds:
             runner = pred if tree.reaches(pred) else None
             while runner is not None and runner is not tree.idom[join.id]:
-                if frontier[runner.id][-1:] == [join]:
+                found = frontier[runner.id]
+                if found and found[-1] is join:
                     break  # an earlier predecessor has walked the rest of the way
-                frontier[runner.id].append(join)
+                found.append(join)
                 runner = tree.idom[runner.id]
     return frontier

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import chain
 
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import copy_instr
+from irnb.ir.instructions import Instr, copy_instr
 from irnb.ir.values import Value
 
 
@@ -16,10 +15,13 @@ def copy_blocks(originals: Iterable[Block], func: Function, values: dict[Value, 
     An instruction whose result `values` already maps is left out.
     """
     blocks = {block: func.new_block(block.name, block.location) for block in originals}
-    kept = [[instr for instr in block.instrs if instr.result not in values] for block in blocks]
-    for instr in chain.from_iterable(kept):
-        if instr.result is not None:
-            values[instr.result] = func.new_reg(instr.result.type, instr.result.name)
-    for clone, instrs in zip(blocks.values(), kept, strict=True):
-        clone.fill([copy_instr(instr, func, values, blocks) for instr in instrs])
+    kept = [instr for block in blocks for instr in block.instrs if instr.result not in values]
+    for instr in kept:
+        if (reg := instr.result) is not None:
+            values[reg] = func.new_reg(reg.type, reg.name)
+    bodies: dict[Block, list[Instr]] = {block: [] for block in blocks}
+    for instr in kept:
+        bodies[instr.parent].append(copy_instr(instr, func, values, blocks))
+    for block, body in bodies.items():
+        blocks[block].fill(body)
     return blocks

@@ -8,7 +8,7 @@ from irnb.ir import ops
 from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import split_block
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, calls_in
 from irnb.ir.instructions import Call, Instr, copy_instr
 from irnb.ir.types import I8, array_of
 from irnb.ir.values import Value
@@ -22,14 +22,12 @@ def obstacle_to_copying(func: Function) -> str:
         return f"the callee is marked {min(marks)}"
     if func.signature.variadic:
         return "the callee takes a variable number of arguments"
-    effects = [instr for instr in func.instructions() if not instr.op.pure]
-    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in effects]):
+    if not _TIED_TO_FRAME.isdisjoint([instr.op for instr in func.instructions()]):
         return "the callee needs a stack frame of its own, as for alloca"
     # A tail call must stay one, or a program that loops by them would run out of stack.
-    calls = [instr for instr in effects if type(instr) is Call]
-    if any(call.is_tail for call in calls):
+    if any(call.is_tail for call in calls_in(func)):
         return "the callee makes a tail call"
-    return "the callee calls setjmp or the like" if any(map(func.returns_twice, calls)) else ""
+    return "the callee calls setjmp or the like" if func.calls_returns_twice() else ""
 
 
 def inline_call(call: Call, callee: Function, is_last_use: bool = False) -> None:

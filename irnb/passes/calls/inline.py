@@ -14,13 +14,12 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 
-from irnb.analysis.calls import callees_first, callees_of, calls_in, mentions, symbols_in
+from irnb.analysis.calls import callees_first, callees_of, mentions, symbols_in
 from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat, run_count
 from irnb.analysis.loops import loop_forest
-from irnb.ir import ops
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.edit.inlining import inline_call, obstacle_to_copying
-from irnb.ir.function import Block, Function, analysis
+from irnb.ir.function import Block, Function, analysis, calls_in
 from irnb.ir.instructions import Call
 from irnb.ir.module import Module
 from irnb.ir.values import Reg
@@ -58,7 +57,7 @@ class _Summary:
     obstacle: str  # why it can be inlined nowhere, or ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Site:
     """A direct call. `known` counts its constant arguments."""
 
@@ -182,7 +181,7 @@ def _sites(func: Function) -> list[_Site]:
     for call in calls_in(func):
         if (callee := call.callee) is not None:
             given, block = call.args[1:], call.parent
-            known = sum(not isinstance(arg, Reg) for arg in given)
+            known = len([arg for arg in given if type(arg) is not Reg])
             loops = depth[block.id] + 1 if is_recursive else depth[block.id]
             own = heat(block)
             # Another input may run what the profile never saw, so only a hint makes a call cold.
@@ -204,9 +203,9 @@ def _is_rare(block: Block) -> bool:
 
 @analysis
 def _summary(func: Function) -> _Summary:
-    instrs = list(func.instructions())
     obstacle = _RECURSIVE if func.name in callees_of(func) else obstacle_to_copying(func)
-    size = sum(len(instr.args) if instr.op is ops.CALL else instr.op not in FREE for instr in instrs)
+    size = len([instr for instr in func.instructions() if instr.op not in FREE])
+    size += sum(len(call.args) - 1 for call in calls_in(func))
     size = max(size, len(func.blocks) // 2)  # jumps are free only once simplify-cfg has run
     return _Summary(size, sum(func.module.layout.size(local.content) for local in func.locals), obstacle)
 

@@ -16,13 +16,13 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import TypeAlias
 
-from irnb.analysis.calls import callees_first, calls_in, mentions, symbols_in
+from irnb.analysis.calls import callees_first, mentions, symbols_in
 from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.edit.clone import copy_blocks
 from irnb.ir.edit.inlining import inline_call
-from irnb.ir.function import Function, analysis
+from irnb.ir.function import Function, analysis, calls_in
 from irnb.ir.instructions import Call, Instr, Terminator
 from irnb.ir.linkage import LINKAGE
 from irnb.ir.module import Module

@@ -12,11 +12,10 @@ Automatically Improves Programs".
 
 from __future__ import annotations
 
-from irnb.analysis.calls import calls_in
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import remove_unreachable, split_block
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Call, Instr, Phi, Terminator
 from irnb.ir.values import Value, uniform
 from irnb.passes.base import Log

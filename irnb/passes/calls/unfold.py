@@ -10,9 +10,8 @@ Transformation System for Developing Recursive Programs".
 
 from __future__ import annotations
 
-from irnb.analysis.calls import calls_in
 from irnb.ir.edit.inlining import inline_call
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.passes.base import Log
 from irnb.passes.calls.inline import can_be_copied
 

@@ -13,13 +13,12 @@ from __future__ import annotations
 
 from collections import deque
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.loops import loop_forest
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import move_tail
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, calls_in
 from irnb.ir.instructions import Terminator
 from irnb.ir.types import FloatType
 from irnb.ir.values import Value

@@ -10,11 +10,11 @@ The "Clean" algorithm of Cooper and Torczon, "Engineering a Compiler", on a work
 from __future__ import annotations
 
 from irnb.ir import ops
-from irnb.ir.checks.dominance import reverse_postorder
+from irnb.ir.checks.dominance import depth_first, reverse_postorder
 from irnb.ir.edit.cursor import Cursor
 from irnb.ir.edit.edges import jump_instead, move_tail, remove_unreachable
 from irnb.ir.function import Block, Function
-from irnb.ir.instructions import Phi
+from irnb.ir.instructions import Instr, Phi
 from irnb.ir.values import Const, Value
 from irnb.passes.base import Log
 
@@ -24,26 +24,47 @@ def simplify(func: Function, log: Log) -> None:
     while version != func.version:
         version = func.version
         for block in func.blocks:
-            if block.last is not None and block.last.args:
+            if block.terminator.args:
                 _fold_terminator(block, log)
         for block in remove_unreachable(func):
             log.note(block, "unreachable")
-        order = reverse_postorder(func)
-        rank = {block: n for n, block in enumerate(order)}
-        joins = [block for block in order if len(block.preds) > 1]
-        headers = {block for block in joins for pred in block.preds if rank[pred] >= rank[block]}
+        order, headers = reverse_postorder(func), _headers(func)
         for block in order:
-            while block.last is not None and block.last.op is ops.JMP and _absorb_successor(block, log):
-                pass
+            while _is_only_way_to_successor(block):
+                _absorb_successor(block, log)
         for block in reversed(order):
-            if block.last is not None and block.last.args:
+            if func.version != version and block.last is not None and block.last.args:
                 _fold_terminator(block, log, decided_too=False)
-            if block.last is not None and block.last.op is ops.JMP:
+            if (last := block.last) is not None and last.op is ops.JMP and _has_only_phis_before(last):
                 # Loops keep headers of their own, and their one way in and one way back.
                 if len(block.preds) < 2 or (block not in headers and headers.isdisjoint(block.succs)):
                     _skip_if_empty(block, log)
-        if any(block.last is None for block in order):
-            func.set_blocks([block for block in func.blocks if block.last is not None])
+        if (
+            func.version != version
+            and (kept := [block for block in func.blocks if block.last]) != func.blocks
+        ):
+            func.set_blocks(kept)
+
+
+def _headers(func: Function) -> set[Block]:
+    """The blocks that an edge leads back to."""
+    walk = depth_first(func)
+    number, last = walk.number, walk.last
+    joins = [block for block in walk.preorder if len(block.preds) > 1] if walk.has_cycle else []
+    return {
+        join for join in joins for pred in join.preds if (n := number[join.id]) <= number[pred.id] <= last[n]
+    }
+
+
+def _is_only_way_to_successor(block: Block) -> bool:
+    if block.last is None or block.last.op is not ops.JMP:
+        return False
+    succ = block.terminator.targets[0]
+    return len(succ.preds) == 1 and succ is not block
+
+
+def _has_only_phis_before(instr: Instr) -> bool:
+    return instr.prev is None or instr.prev.op is ops.PHI
 
 
 def _fold_terminator(block: Block, log: Log, decided_too: bool = True) -> None:
@@ -54,7 +75,7 @@ def _fold_terminator(block: Block, log: Log, decided_too: bool = True) -> None:
     if last.targets[0].preds[block] == len(last.targets):
         log.note(last, "every way leads to the same block")
         jump_instead(block, last.targets[0])
-    elif isinstance(chooser, Const) and decided_too:
+    elif type(chooser) is Const and decided_too:
         log.note(last, "the condition is constant")
         jump_instead(block, last.target_for(chooser.bits))
     elif len(last.cases) == 1:
@@ -69,26 +90,21 @@ def _fold_terminator(block: Block, log: Log, decided_too: bool = True) -> None:
         last.erase()
 
 
-def _absorb_successor(block: Block, log: Log) -> bool:
+def _absorb_successor(block: Block, log: Log) -> None:
     last = block.terminator
-    if len((succ := last.targets[0]).preds) > 1 or succ is block:
-        return False
+    succ = last.targets[0]
     if log.enabled:
         log.note(succ, f"merged into {block}, its only predecessor")
     for phi in succ.phis:
         phi.replace_with(phi.args[0])
     last.erase()
     move_tail(succ.after_phis, block)
-    return True
 
 
 def _skip_if_empty(block: Block, log: Log) -> None:
     """Send the predecessors of a block that only jumps, and chooses phis, straight on."""
-    last = block.terminator
-    if block.after_phis is not last or not block.preds:
-        return
-    succ, own = last.targets[0], block.phis
-    if succ is block:
+    succ, own = block.terminator.targets[0], block.phis
+    if succ is block or not block.preds:
         return
     phis = succ.phis
     for phi in own:  # they must serve only as this edge's inputs to the successor's phis

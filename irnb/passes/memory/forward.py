@@ -100,7 +100,7 @@ class _Forwarder:
         order, version = list(self.rank), self.func.version
         for block in order:
             accesses = self.in_block[block]
-            for position in range(len(accesses)):
+            for position in range(len(accesses)) if accesses else ():
                 access = accesses[position]
                 if access.type is not None and self.func.version != version and _is_stale(access):
                     access = accesses[position] = accesses_of(access.instr, self.layout)[0]
@@ -115,7 +115,7 @@ class _Forwarder:
                 self.touched.add(access.span)
         for block in order:
             for access in self.in_block[block]:
-                if isinstance(access.type, ByteType) and access.instr.block is not None:
+                if type(access.type) is ByteType and access.instr.block is not None:
                     self._drop_casts(access)
 
     def _visit_load(self, load: Access, span: Span, type_: Type, position: int) -> None:
@@ -159,8 +159,9 @@ class _Forwarder:
         """The last access before `position` that tells what the span holds. None to search on."""
         accesses, may_write = self.in_block[block], self.aliases.may_write
         self.work -= 1
-        for index in range(position - 1, -1, -1):
-            access = accesses[index]
+        while position:
+            position -= 1
+            access = accesses[position]
             self.work -= 1
             if self.work < 0:
                 return _UNKNOWN
@@ -203,7 +204,7 @@ class _Forwarder:
 
     def _constant_at(self, span: Span, type_: Type) -> Value | None:
         base = span.base
-        if not isinstance(base, Symbol) or base.name not in self.aliases.effects.constant:
+        if type(base) is not Symbol or base.name not in self.aliases.effects.constant:
             return None
         if span.size is None or not self.aliases.is_always_valid(span):
             return None

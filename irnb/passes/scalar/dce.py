@@ -15,26 +15,28 @@ from irnb.passes.base import Log
 
 
 def eliminate(func: Function, log: Log) -> None:
-    instrs = list(func.instructions())
-    pending = [instr for instr in instrs if not (instr.op.pure or is_removable(instr))]
-    live = set(pending)
+    unmarked: dict[Instr, None] = {}
+    pending = []
+    for instr in func.instructions():
+        if instr.op.pure or is_removable(instr):
+            unmarked[instr] = None
+        else:
+            pending.append(instr)
     while pending:
         for arg in pending.pop().args:
-            source = arg.instr
-            if source is not None and source not in live:
-                live.add(source)
+            if (source := arg.instr) is not None and source in unmarked:
+                del unmarked[source]
                 pending.append(source)
-    dead = [instr for instr in instrs if instr not in live]
-    for instr in dead:
+    for instr in unmarked:
         log.note(instr, "unused")
-    for instr in dead:
+    for instr in unmarked:
         instr.erase()
     for local in [local for local in func.locals if not local.uses]:
         func.remove_local(local)
 
 
 def is_removable(instr: Instr) -> bool:
-    if isinstance(instr, Call):
+    if type(instr) is Call:
         callee = instr.callee
         return callee is not None and not callee.attributes.isdisjoint(("pure", "readonly"))
-    return instr.removable
+    return instr.op.removable and instr.removable

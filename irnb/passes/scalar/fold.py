@@ -48,16 +48,17 @@ def fold(
     if without != "none":
         rules, alone = builtin_rules_without(without), False
     remove_unreachable(func)
-    tree = dominator_tree(func)
+    tree, is_sea = dominator_tree(func), func.form is Form.SEA
     # Only a phi can see an operand change after it was visited; then its users are swept again.
     for _ in range(_MAX_SWEEPS):
         folder = Folder(func, log, rules, tree, alone, _settled(func) if rules is None else None)
         seen: set[Instr] = set()
         for block in tree.preorder:
             for instr in block.instrs:
-                if func.floating and instr.args and instr.op is not ops.PHI:
+                op = instr.op
+                if is_sea and instr.args and op is not ops.PHI:
                     folder.visit_floating(instr.args, seen)
-                if instr.block is not None and (instr.op.meaning is not None or instr.op in _ALSO_FOLDED):
+                if (op.meaning is not None or op in _ALSO_FOLDED) and instr.block is not None:
                     folder.visit(instr)
         folder.visit_floating([node.reg for node in func.floating], seen)
         if folder.only_rules or not _simplify_phis(func, log):
@@ -169,27 +170,24 @@ class Folder:
             op = instr.op = op.swapped
             args.reverse()
             self.func.version += 1
-        self._made.clear()
-        self._fired.clear()
-        key, value = value_key(op, args, instr.type, instr.flags), None
+        key = value_key(op, args, instr.reg.type, instr.flags)
         if self._settled.get(instr) != key or not self._changed.isdisjoint(args):
-            value = self._try_rules(instr, key)
-        if value is None and op is not ops.FREEZE and not self.only_rules:
-            leader = self._known.setdefault(key, instr)
-            if leader is instr:
+            if (value := self._try_rules(instr, key)) is not None:
+                self._replace(instr, value)
                 return
-            if self._available(key):
-                value = leader.reg
-                self._fired.append(f"the same as {value}" if self.log.enabled else "")
-            else:
+        if op is not ops.FREEZE and not self.only_rules and self._known.setdefault(key, instr) is not instr:
+            if (leader := self._available(key)) is None:
                 self._known[key] = instr
-        if value is not None and value is not instr.result:
-            self._replace(instr, value)
+                return
+            if self.log.enabled:
+                self.log.note(instr, f"the same as {leader.reg}")
+            self._bits.replace(instr, leader.reg)
 
     def _try_rules(self, instr: Instr, key: Hashable) -> Value | None:
+        self._made, self._fired = [], []
         self.anchor, self.location, self._has_looked_around = instr, instr.location, False
         self._changed.add(instr.result)
-        value = self._simplify(instr.op, instr.args, instr.type, instr.flags)
+        value = self._simplify(instr.op, instr.args, instr.reg.type, instr.flags)
         if value is None and not self._has_looked_around:
             self._settled[instr] = key
         else:
@@ -197,6 +195,8 @@ class Folder:
         return value
 
     def _replace(self, instr: Instr, value: Value) -> None:
+        if value is instr.result:
+            return
         for reason in self._fired[::-1]:
             self.log.note(instr, reason)
         reg = instr.reg
@@ -247,7 +247,7 @@ class Folder:
     def _evaluate(self, op: ops.Op, args: list[Value], type_: Type, flags: int) -> Value | None:
         """What needs no rule: copies, constants, and members of an aggregate being built."""
         first = args[0]
-        if op is ops.COPY or (op is ops.FREEZE and isinstance(first, Symbol | Local)):
+        if op is ops.COPY or (op is ops.FREEZE and type(first) in (Symbol, Local)):
             self._fired.append("copy")
             return first
         if (
@@ -311,8 +311,9 @@ def _simplify_phis(func: Function, log: Log) -> bool:
         if len(phis := block.phis) > 1:
             leaders: dict[tuple[Value, ...], Phi] = {}
             for phi in phis:
-                leader = leaders.setdefault(tuple([phi.input(pred) for pred in block.preds]), phi)
+                inputs = phi.args if phi.blocks == phis[0].blocks else map(phi.input, phis[0].blocks)
+                leader = leaders.setdefault(tuple(inputs), phi)
                 if leader is not phi:
-                    log.note(phi, f"the same as {leader.result}")
+                    log.note(phi, f"the same as {leader.result}" if log.enabled else "")
                     phi.replace_with(leader.reg)
     return func.version != version

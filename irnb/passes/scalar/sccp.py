@@ -16,7 +16,7 @@ from irnb.ir.edit.edges import jump_instead, remove_unreachable
 from irnb.ir.function import Block, Function
 from irnb.ir.instructions import Instr, Phi, Terminator
 from irnb.ir.semantics.evaluate import result_given
-from irnb.ir.values import Const, Constant, Poison, Reg, Value
+from irnb.ir.values import Const, Poison, Reg, Value
 from irnb.passes.base import Log
 
 _BRANCHES: Final = (ops.BR, ops.SWITCH)
@@ -35,7 +35,7 @@ def take_decided_branches(func: Function, log: Log) -> None:
     """Make a jump of each branch on a constant, and remove what is then unreachable."""
     for block in func.blocks:
         last = block.terminator
-        if last.targets and last.args and isinstance(last.args[0], Const):
+        if last.targets and last.args and type(last.args[0]) is Const:
             log.note(last, "always goes the same way")
             jump_instead(block, last.target_for(last.args[0].bits))
     for block in remove_unreachable(func):
@@ -51,6 +51,9 @@ class _Solver:
 
     def __init__(self, func: Function) -> None:
         self.facts: dict[Reg, Value] = {param: param for param in func.params}
+        for instr in func.instructions():
+            if instr.op.meaning is None and instr.op is not ops.PHI and (reg := instr.result):
+                self.facts[reg] = reg
         self.sources: dict[Block, set[Block]] = {func.entry: set()}  # the edges that can run
         self.seen: set[Instr] = set()
         self.queue: list[Instr] = [*func.floating, *reversed(func.entry.instrs)]
@@ -60,7 +63,7 @@ class _Solver:
         while queue:
             self.seen.add(instr := queue.pop())
             if instr.result is not None:
-                if facts.get(instr.result) is not instr.result and instr.op is not ops.PHI:
+                if facts.get(instr.result) is not instr.result:
                     self._lower(instr.result, self._compute(instr))
             elif type(instr) is Terminator:
                 self._follow(instr)
@@ -70,21 +73,21 @@ class _Solver:
         return self.facts.get(value) if type(value) is Reg else value
 
     def _lower(self, reg: Reg, fact: Value | None) -> None:
-        pending = [(reg, fact)]
+        facts, seen, pending = self.facts, self.seen, [(reg, fact)]
         while pending:
             reg, fact = pending.pop()
-            old = self.facts.get(reg)
-            if fact is None or fact is old or old is reg or (old and isinstance(fact, Poison)):
+            old = facts.get(reg)
+            if fact is None or fact is old or old is reg or (old and type(fact) is Poison):
                 continue
-            may_stay_constant = isinstance(fact, Constant) and (old is None or isinstance(old, Poison))
-            self.facts[reg] = fact = fact if may_stay_constant else reg
+            may_stay_constant = fact.uses is None and (old is None or type(old) is Poison)
+            facts[reg] = fact = fact if may_stay_constant else reg
             for user in reg.uses:
-                if user not in self.seen:
+                if user not in seen:
                     continue
                 if type(user) is not Phi:
                     if user.op.meaning is not None or user.op in _BRANCHES:
                         self.queue.append(user)
-                elif self.facts.get(user.reg) is not user.reg and self._feeds(reg, user):
+                elif facts.get(user.reg) is not user.reg and self._feeds(reg, user):
                     pending.append((user.reg, fact))
 
     def _feeds(self, reg: Reg, phi: Phi) -> bool:
@@ -93,9 +96,7 @@ class _Solver:
         return any(phi.blocks[position] in sources for position in phi.positions_of(reg))
 
     def _compute(self, instr: Instr) -> Value | None:
-        op = instr.op
-        if op.meaning is None:
-            return instr.result
+        op, has_poison, varies = instr.op, False, False
         known: list[Value] = []
         for arg in instr.args:
             fact = self.facts.get(arg) if type(arg) is Reg else arg
@@ -104,9 +105,10 @@ class _Solver:
             if fact is None:
                 return None
             known.append(fact)
+            has_poison, varies = has_poison or type(fact) is Poison, varies or type(fact) is Reg
         if op is ops.COPY:
             return known[0]
-        return result_given(instr, known)
+        return instr.result if varies and not has_poison else result_given(instr, known)
 
     def _follow(self, last: Terminator) -> None:
         block, targets = last.parent, last.targets
@@ -114,14 +116,16 @@ class _Solver:
             fact = self._fact(last.args[0])
             if fact is None:
                 return
-            if isinstance(fact, Const):
+            if type(fact) is Const:
                 targets = [last.target_for(fact.bits)]
         for target in targets:
-            if target not in self.sources:
-                self.sources[target] = set()
-                self.queue += reversed(target.instrs)
-                self.seen.update(target.phis)
-            if block not in self.sources[target]:
-                self.sources[target].add(block)
-                for phi in target.phis:
-                    self._lower(phi.reg, self._fact(phi.input(block)))
+            phis = target.phis if type(target.first) is Phi else ()
+            if (sources := self.sources.get(target)) is None:
+                sources = self.sources[target] = set()
+                self.queue += target.instrs[len(phis) :][::-1]
+                self.seen.update(phis)
+            if block not in sources:
+                sources.add(block)
+                for phi in phis:
+                    if self.facts.get(phi.reg) is not phi.reg:
+                        self._lower(phi.reg, self._fact(phi.input(block)))

@@ -27,11 +27,11 @@ def float_nodes(func: Function, log: Log) -> None:
     for block in reverse_postorder(func):
         for instr in block.instrs:
             if instr.op.pure:
-                leader = nodes.setdefault(value_key(instr.op, instr.args, instr.type, instr.flags), instr)
+                leader = nodes.setdefault(value_key(instr.op, instr.args, instr.reg.type, instr.flags), instr)
                 if leader is instr:
                     instr.detach()
                     func.add_floating(instr)
                 else:
-                    log.note(instr, f"the same node as {leader.result}")
+                    log.note(instr, f"the same node as {leader.result}" if log.enabled else "")
                     instr.replace_with(leader.reg)
     func.form = Form.SEA

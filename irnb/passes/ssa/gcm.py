@@ -14,7 +14,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import reduce
 from typing import TypeAlias
 
 from irnb.analysis.frequency import frequencies
@@ -53,7 +52,8 @@ def pin(func: Function, log: Log) -> None:
     for node in reversed(nodes):
         placer.place(node)
     for block in tree.preorder:
-        _insert(block, placer.residents[block][::-1])
+        if block in placer.residents:
+            _insert(block, placer.residents[block][::-1])
     func.form = Form.SSA
 
 
@@ -105,7 +105,7 @@ class _Placer:
         may_copy = late not in needing and (node.op in _CHEAP or late.terminator.op is ops.SWITCH)
         branches = self._rare_branches(self._uses(node.reg), late, best) if may_copy else []
         if not branches:
-            if best is not late:
+            if best is not late and self.log.enabled:
                 self.log.note(node, f"hoisted out of a loop, to {best}")
             self._settle(node, best)
             return
@@ -129,7 +129,8 @@ class _Placer:
         blocks = set()
         for user in reg.uses:
             if type(user) is Phi:
-                blocks.update([user.blocks[position] for position in user.positions_of(reg)])
+                for position in user.positions_of(reg):
+                    blocks.add(user.blocks[position])
             else:
                 blocks.add(user.block or self.home[user])
         return blocks
@@ -143,7 +144,10 @@ class _Placer:
         return uses
 
     def _common(self, blocks: Iterable[Block]) -> Block:
-        return reduce(self.tree.common, blocks)
+        found, *others = blocks
+        for other in others:
+            found = self.tree.common(found, other)
+        return found
 
     def _hoisted(self, early: Block, late: Block) -> Block:
         """Step from `late` to just before each loop around it, for as long as `early` allows."""
@@ -173,12 +177,10 @@ class _Placer:
 
 def _insert(block: Block, nodes: list[Instr]) -> None:
     """Put each node just before the first instruction that needs it; the rest go at the end."""
-    if not nodes:
-        return
     seen: set[Instr] = set()
     for anchor in block.instrs[len(block.phis) :]:
         wanted = anchor.args
-        if anchor is block.last:
+        if anchor is block.last and len(seen) < len(nodes):
             tested = {arg.instr for arg in wanted}
             wanted = [node.reg for node in nodes if node not in tested] + wanted
         for node in floating_behind(wanted, seen):

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 
 from irnb.analysis.accesses import READS, WRITES
 from irnb.ir import ops
+from irnb.ir.checks.dominance import dominator_tree
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.edit.ssa_updater import Merged
 from irnb.ir.function import Block, Function
@@ -49,7 +50,7 @@ def promote(func: Function, log: Log) -> None:
                     slot.last_write[block] = instr
                 elif block in slot.last_write:
                     log.note(instr, "reads what was last written")
-                    instr.replace_with(slot.last_write[block].args[1])
+                    _remove(instr, slot.last_write[block].args[1])
                 else:
                     slot.exposed_reads.append(instr)
     for base, slot in slots.items():
@@ -72,10 +73,10 @@ def _accessed_as(local: Local, layout: Layout) -> Type | None:
     """The one scalar or vector type at which the local is read and written, if it has no other use."""
     types = set()
     for user, count in local.uses.items():
-        if count > 1 or user.flags or (isinstance(user, PlaceInstr) and user.place.steps):
+        if count > 1 or user.flags or (type(user) is PlaceInstr and user.place.steps):
             return None
         if user.op in READS:
-            types.add(user.type)
+            types.add(user.reg.type)
         elif user.op in WRITES and user.args[0] is local:
             types.add(user.args[1].type)
         else:
@@ -95,20 +96,31 @@ def _join_blocks(func: Function, local: Local, slot: _Slot, log: Log) -> None:
         while value in reaching:
             chain.append(value)
             value = reaching[value]
-        reaching.update(dict.fromkeys(chain, value))
+        for passed in chain:
+            reaching[passed] = value
         log.note(read, reason)
-        read.replace_with(value)
+        _remove(read, value)
     for write in local.users:
         log.note(write, reason)
         write.erase()
     func.remove_local(local)
 
 
+def _remove(read: Instr, value: Value) -> None:
+    read.replace_with(value)
+    read.reg.instr = None  # With no cycle left, its memory is free at once. Half of C's text is reads.
+
+
 def _reaching(func: Function, local: Local, slot: _Slot) -> dict[Value, Value]:
     """The value that each exposed read gives."""
     last, reads = {block: write.args[1] for block, write in slot.last_write.items()}, slot.exposed_reads
-    if list(last) == [func.entry] and reads[0].block is not func.entry:  # as for most parameters of C
-        return dict.fromkeys([read.reg for read in reads], last[func.entry])
+    if len(last) == 1:  # as for most variables of C
+        ((home, value),), tree = last.items(), dominator_tree(func)
+        reaching: dict[Value, Value] = {
+            read.reg: value for read in reads if read.block is not home and tree.dominates(home, read.parent)
+        }
+        if len(reaching) == len(reads):
+            return reaching
     initial = uniform(slot.type, 0) if local.frozen else poison(slot.type)
     merged = Merged(func, local.name, initial, last, [read.parent for read in reads])
     return {read.reg: merged.at_start(read.parent) for read in reads}

@@ -28,8 +28,10 @@ _CASTS = (ops.ZEXT, ops.TRUNC)
 
 def schedule(func: Function, log: Log) -> None:
     for block in func.blocks:
-        body = list(block.instrs[len(block.phis) : -1])
-        if len(body) < 2 or _has_one_order(body):
+        if len(instrs := block.instrs) < 3:
+            continue
+        body = list(instrs[len(block.phis) : -1])
+        if _has_one_order(body):
             continue
         order = _Scheduler(block, body).run()
         if isinstance(call := body[-1], Call) and call.is_tail:  # not even dead code may follow it
@@ -45,10 +47,10 @@ def schedule(func: Function, log: Log) -> None:
 
 def _has_one_order(body: list[Instr]) -> bool:
     """Whether each instruction must follow the one before it, as in most short blocks."""
-    return len(body) <= _MAX_EAGER_LOADS and all(
-        first.result in second.args or not (first.op.pure or second.op.pure)
-        for first, second in pairwise(body)
-    )
+    for first, second in pairwise(body):
+        if (first.op.pure or second.op.pure) and first.result not in second.args:
+            return False
+    return len(body) <= _MAX_EAGER_LOADS
 
 
 class _Scheduler:
@@ -56,22 +58,25 @@ class _Scheduler:
         self.block, self.body = block, body
         self.waiting = set(body)
         self.order: list[Instr] = []
-        self.readers: dict[Value, list[Instr]] = {}
+        self.readers: dict[Value | None, list[Instr]] = {}
         for instr in body:
-            for arg in dict.fromkeys(instr.args):
-                if type(arg) is Reg:
-                    self.readers.setdefault(arg, []).append(instr)
+            for arg in instr.args:
+                if arg not in self.readers:
+                    if type(arg) is Reg:
+                        self.readers[arg] = [instr]
+                elif self.readers[arg][-1] is not instr:
+                    self.readers[arg].append(instr)
         # For each value that dies in the body, how many of its readers are still to come.
-        self.left = {
-            reg: len(readers)
-            for reg, readers in self.readers.items()
-            if reg.instr is not None and reg.instr.block is block and len(readers) == len(reg.uses or ())
+        self.left: dict[Value | None, int] = {
+            reg: len(reg.uses)
+            for instr in block.instrs
+            if (reg := instr.result) in self.readers and reg and len(self.readers[reg]) == len(reg.uses)
         }
         self.tested = {arg.instr for arg in block.terminator.args}
 
     def run(self) -> list[Instr]:
         # Among very many loads, each waits until it is needed, or until memory may change.
-        defers = sum(instr.op is ops.LOAD for instr in self.body) > _MAX_EAGER_LOADS
+        defers = len([instr for instr in self.body if instr.op is ops.LOAD]) > _MAX_EAGER_LOADS
         deferred: list[Instr] = []
         for instr in self.body:
             if defers and instr.op is ops.LOAD and not instr.flags:
@@ -94,7 +99,7 @@ class _Scheduler:
     def _demand_readers(self, root: Instr) -> None:
         """What reads a phi whose next value is `root`, as far as that can come before it."""
         for phi in root.result.uses if root.result else ():
-            if not isinstance(phi, Phi):
+            if type(phi) is not Phi:
                 continue
             readers = self.readers.get(phi.reg, [])[: _MAX_READERS + 1]
             # A cast may take no instruction, and then its readers read the phi's register.
@@ -118,29 +123,41 @@ class _Scheduler:
 
     def _demand(self, root: Instr) -> None:
         if root in self.waiting:
-            for instr in operands_first(root.args, self.waiting.__contains__, set()):
-                self._emit(instr)
+            if not self._is_ready(root):
+                for instr in operands_first(root.args, self.waiting.__contains__, set()):
+                    self._emit(instr)
             self._emit(root)
 
     def _emit(self, first: Instr) -> None:
-        pending = [first]
+        waiting, readers, left, pending = self.waiting, self.readers, self.left, [first]
         while pending:
             instr = pending.pop()
-            if instr not in self.waiting:
+            if instr not in waiting:
                 continue
-            self.waiting.remove(instr)
+            waiting.remove(instr)
             self.order.append(instr)
-            candidates = list(self.readers.get(instr.result, ())) if instr.result else []
-            for arg in dict.fromkeys(instr.args):
-                if arg in self.left:
-                    self.left[arg] -= 1
-                    if self.left[arg] == 1:
-                        candidates += self.readers[arg]
-            pending += filter(self._frees_registers, reversed(candidates))
+            candidates = [*readers.get(instr.result, ())]
+            for arg in instr.args if len(instr.args) < 2 else dict.fromkeys(instr.args):
+                if arg in left:
+                    left[arg] -= 1
+                    if left[arg] == 1:
+                        candidates += readers[arg]
+            for candidate in candidates[::-1]:
+                if candidate.op.pure and self._frees_registers(candidate):
+                    pending.append(candidate)
 
     def _frees_registers(self, instr: Instr) -> bool:
         """Whether it is ready, and ends more lives than the one that it starts."""
-        if not instr.op.pure or instr not in self.waiting or instr in self.tested:
+        if instr not in self.waiting or instr in self.tested:
             return False
-        ending = {arg for arg in instr.args if self.left.get(arg) == 1}
-        return len(ending) > 1 and not any(arg.instr in self.waiting for arg in instr.args)
+        ending = set()
+        for arg in instr.args:
+            if self.left.get(arg) == 1:
+                ending.add(arg)
+        return len(ending) > 1 and self._is_ready(instr)
+
+    def _is_ready(self, instr: Instr) -> bool:
+        for arg in instr.args:  # noqa: SIM110
+            if arg.instr in self.waiting:
+                return False
+        return True

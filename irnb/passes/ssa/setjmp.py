@@ -12,12 +12,11 @@ of `promote`, and comes before any other pass.
 
 from __future__ import annotations
 
-from irnb.analysis.calls import calls_in
 from irnb.analysis.liveness import liveness
 from irnb.ir import ops
 from irnb.ir.checks.dominance import floating_behind
 from irnb.ir.edit.cursor import Cursor
-from irnb.ir.function import Form, Function
+from irnb.ir.function import Form, Function, calls_in
 from irnb.ir.instructions import Call, Instr, Phi
 from irnb.ir.values import Reg, Value
 from irnb.passes.base import FunctionPass, Log

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Final
 
-from irnb.analysis.calls import calls_in
 from irnb.codegen.convention import Assignment
 from irnb.codegen.mir import instructions as mir
 from irnb.codegen.mir.instructions import DEF, FIRST_VIRTUAL, LATE, Mem, MFunction, Operand, R, Slot
@@ -16,7 +15,7 @@ from irnb.codegen.select.selection import Selection, is_float, size_of, unwrap
 from irnb.codegen.select.walk import Patterns, walk
 from irnb.codegen.target import Target
 from irnb.ir import ops
-from irnb.ir.function import Function
+from irnb.ir.function import Function, calls_in
 from irnb.ir.instructions import Call, Instr
 from irnb.ir.types import FloatType, Type
 from irnb.ir.values import Const, Local, Symbol, Value
