@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Final, Literal
+from typing import Final, Literal, NamedTuple
 
 from irnb.ir.types import VOID, Type
 
 
-@dataclass(frozen=True, slots=True)
-class Passing:
+class Passing(NamedTuple):
     """How one argument or result crosses a call, beyond what its type says.
 
     `extend` widens a narrow integer to 32 bits. `byval` is a pointer whose callee gets its own

@@ -82,7 +82,7 @@ class Code:
     @property
     def align(self) -> int:
         """Loops are placed within cache lines, counting from the function's start."""
-        return CACHE_LINE if any(isinstance(i, Label) and i.starts_loop for i in self.items) else 16
+        return CACHE_LINE if _has_loops(self.items) else 16
 
 
 class Draft:
@@ -125,7 +125,7 @@ def _join(name: str, items: list[Item], tables: list[JumpTable], encoding: Encod
 
 def _relax(items: list[Item], tables: list[JumpTable], encoding: Encoding) -> list[Item]:
     """Start with every branch short, and lengthen those that do not reach until all do."""
-    has_loops = any(isinstance(item, Label) and item.starts_loop for item in items)
+    has_loops = _has_loops(items)
     while True:
         offset, lengths = 0, _loop_lengths(items) if has_loops else {}
         padded: dict[Item, list[Item]] = {}
@@ -154,6 +154,10 @@ def _relax(items: list[Item], tables: list[JumpTable], encoding: Encoding) -> li
         if not longer:
             return _spliced(items, padded)
         items = _spliced(items, {line: new for line, new in longer.items() if new != [line]})
+
+
+def _has_loops(items: list[Item]) -> bool:
+    return any(item.starts_loop for item in items if type(item) is Label)
 
 
 def _spliced(items: list[Item], replacements: dict[Item, list[Item]]) -> list[Item]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
+from functools import lru_cache
 
 from irnb.codegen.emit.lines import LIBRARY, Frame, Item, JumpTable, Label, Line, Relocation
 from irnb.codegen.mir import instructions as mir
@@ -27,6 +28,7 @@ def spell_target(target: str | bytes, addend: int = 0) -> str:
     return f"{name}{addend:+}" if addend else name
 
 
+@lru_cache(maxsize=4096)
 def spell_symbol(name: str) -> str:
     name = name.removeprefix(LIBRARY)
     return f'"{name}"' if name.lower() in _REGISTER_LIKE else spell_label(name)
@@ -121,14 +123,14 @@ class Emitter(ABC):
     def run(self) -> tuple[list[Item], list[JumpTable]]:
         self.items.append(Label("", checks_budget=True))
         self.prologue()
-        whole = self.frame
+        whole, none = self.frame, Frame()
         if not self.order[0].has_frame:  # it was written only to learn the frame that it makes
             del self.items[1:]
         emitted = set()
         outer_loops = {block.loop.parent for block in self.order if block.loop}
         for block, following in zip(self.order, [*self.order[1:], None], strict=True):
             self.items.append(self.labels[block])
-            self.frame = whole if block.has_frame and block.instrs[0].op is not mir.PROLOGUE else Frame()
+            self.frame = whole if block.has_frame and block.instrs[0].op is not mir.PROLOGUE else none
             emitted.add(block)
             self._has_frame = block.has_frame
             for succ in block.succs:

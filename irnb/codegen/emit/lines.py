@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from irnb.ir.instructions import Instr
 
@@ -11,8 +11,7 @@ from irnb.ir.instructions import Instr
 LIBRARY: Final = "\0"
 
 
-@dataclass(frozen=True, slots=True)
-class Fix:
+class Fix(NamedTuple):
     """A kind of relocation: how an address is put into code or data. A target lists its own in `elf.py`."""
 
     name: str  # ELF's name for it
@@ -28,8 +27,7 @@ class Fix:
 ABSOLUTE: Final = Fix("", 0)
 
 
-@dataclass(frozen=True, slots=True)
-class Relocation:
+class Relocation(NamedTuple):
     """The address of a symbol, or of some constant bytes, goes `offset` bytes into something."""
 
     fix: Fix
@@ -54,8 +52,7 @@ class Label:
     offset: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Frame:
+class Frame(NamedTuple):
     """What an unwinder needs. `base`, or else the stack pointer, is `depth` bytes below where the
     stack pointer was on entry; and each `saved` register is kept so far below that."""
 
@@ -66,12 +63,12 @@ class Frame:
     def pushed(self, size: int, *registers: int) -> Frame:
         """After the stack has grown by `size`, with these registers in its lowest words."""
         depth = self.depth + size
-        return Frame(None, depth, self.saved + tuple((r, depth - 8 * n) for n, r in enumerate(registers)))
+        return Frame(None, depth, (*self.saved, *[(r, depth - 8 * n) for n, r in enumerate(registers)]))
 
     def popped(self, size: int) -> Frame:
         """After the stack pointer has been set `size` above the base, restoring what lay there."""
         depth = self.depth - size
-        return Frame(None, depth, tuple(each for each in self.saved if each[1] <= depth))
+        return Frame(None, depth, tuple([each for each in self.saved if each[1] <= depth]))
 
     def based_on(self, register: int) -> Frame:
         return Frame(register, self.depth, self.saved)

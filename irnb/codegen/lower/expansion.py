@@ -24,7 +24,7 @@ _PLAIN_TYPES: Final = {I32, I64, PTR}
 
 def drop_promises(func: Function) -> None:
     """Selection has no use for assumptions, nor for the flags of computations other than wrapping ones."""
-    for instr in list(func.instructions()):
+    for instr in func.instructions():
         if instr.op is ops.ASSUME:
             instr.erase()
         elif instr.flags and instr.op.meaning and instr.op not in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
@@ -46,6 +46,8 @@ def expand(func: Function, target: Target) -> None:
 def _expand(instr: Instr, target: Target, word: Type) -> bool:
     op, args = instr.op, instr.args
     if not args or op.operands is None or (op in _PLAIN_OPS and args[0].type in _PLAIN_TYPES):
+        return False
+    if (op is ops.LOAD or op is ops.STORE) and (instr.result or args[1]).type in (PTR, I32, word):
         return False
     if (op is ops.PTRADD and args[1].type is word) or target.is_native(instr):
         return False

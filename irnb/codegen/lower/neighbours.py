@@ -9,6 +9,7 @@ An addition gives its carry too, a multiplication its high half, and a division 
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import Final
 
 from irnb.ir import ops
@@ -23,10 +24,10 @@ _SUM_ON_THE_LEFT: Final = {ops.ULT: True, ops.UGE: True, ops.UGT: False, ops.ULE
 
 
 def pair_up(func: Function) -> None:
-    for block in func.blocks:
-        found = [instr for instr in block.instrs if instr.op in PARTNERS or instr.op in _SUM_ON_THE_LEFT]
-        found = [instr for instr in found if instr.op in PARTNERS or carrying_sum(instr)]
-        order = {instr: n for n, instr in enumerate(block.instrs)} if found else {}
+    suspects = [i for i in func.instructions() if i.op in PARTNERS or i.op in _SUM_ON_THE_LEFT]
+    wanted = [instr for instr in suspects if instr.op in PARTNERS or carrying_sum(instr)]
+    for block, found in groupby(wanted, lambda instr: instr.parent):
+        order = {instr: n for n, instr in enumerate(block.instrs)}
         for instr in sorted(found, key=lambda each: each.op not in PARTNERS):
             if (sum_ := carrying_sum(instr)) is not None:
                 _follow_sum(instr, sum_, order)

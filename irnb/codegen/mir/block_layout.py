@@ -19,8 +19,9 @@ _WORTH_A_RETURN: Final = 0.1  # of the function's entries
 
 def order_blocks(func: MFunction) -> list[MBlock]:
     """The blocks that are left once jumps to jumps are gone, in their final order."""
+    moves = _Moves()
     for block in func.blocks:
-        _drop_repeated_moves(block)
+        moves.drop_repeated(block)
     weigh_edge_blocks(func.blocks)
     order = place_blocks(_thread_jumps(_place_edge_blocks(func.blocks)))
     order = _duplicate_tails(order)
@@ -28,21 +29,42 @@ def order_blocks(func: MFunction) -> list[MBlock]:
     return order
 
 
-def _drop_repeated_moves(block: MBlock) -> None:
-    """Drop the moves that change nothing, also where the first of two came just before a branch."""
-    same: dict[Where, Where] = {}  # what each register was last given, while both are unchanged
+class _Moves:
+    def __init__(self) -> None:
+        self.same: dict[Where, Where] = {}  # what each register was last given, while both are unchanged
 
-    def forget(place: Where) -> None:
-        same.pop(place, None)
-        if place in same.values():
-            for register in [r for r, held in same.items() if held == place]:
-                del same[register]
+    def drop_repeated(self, block: MBlock) -> None:
+        """Drop the moves that change nothing, also where the first of two came just before a branch."""
+        same = self.same = {}
+        if block.instrs[0].op is mir.COPY and len(block.preds) == 1:
+            *before, last = block.preds[0].instrs[-_MAX_COPIED:]
+            for instr in before if last.op is mir.BRANCH else ():
+                if instr.op is mir.COPY:
+                    self._repeats(instr)
+                else:
+                    same.clear()
+        kept = []
+        for instr in block.instrs:
+            if instr.op is mir.COPY:
+                if self._repeats(instr):
+                    continue
+            elif same and instr.op.writes_memory:  # as a call does
+                same.clear()
+            elif same:
+                for operand in instr.regs:
+                    if operand.role >= mir.DEF:
+                        self._forget(operand.where)
+            kept.append(instr)
+        block.instrs = kept
 
-    def repeats(move: MInstr) -> bool:
-        destination, source = move.regs[0].where, move.regs[1].where
-        if destination == source or same.get(destination) == source or same.get(source) == destination:
+    def _repeats(self, move: MInstr) -> bool:
+        same, destination, source = self.same, move.regs[0].where, move.regs[1].where
+        if destination == source:
             return True
-        forget(destination)
+        if same:
+            if same.get(destination) == source or same.get(source) == destination:
+                return True
+            self._forget(destination)
         if _is_integer(destination) and (_is_integer(source) or not isinstance(source, int)):
             same[destination] = source
         elif isinstance(destination, Slot) and _is_integer(source):
@@ -51,26 +73,11 @@ def _drop_repeated_moves(block: MBlock) -> None:
             same.clear()
         return False
 
-    if block.instrs[0].op == mir.COPY and len(block.preds) == 1:
-        *before, last = block.preds[0].instrs[-_MAX_COPIED:]
-        for instr in before if last.op == mir.BRANCH else ():
-            if instr.op == mir.COPY:
-                repeats(instr)
-            else:
-                same.clear()
-    kept = []
-    for instr in block.instrs:
-        if instr.op is mir.COPY:
-            if repeats(instr):
-                continue
-        elif same and instr.op.writes_memory:  # as a call does
-            same.clear()
-        elif same:
-            for operand in instr.regs:
-                if operand.role >= mir.DEF:
-                    forget(operand.where)
-        kept.append(instr)
-    block.instrs = kept
+    def _forget(self, place: Where) -> None:
+        self.same.pop(place, None)
+        if place in self.same.values():
+            for register in [r for r, held in self.same.items() if held == place]:
+                del self.same[register]
 
 
 def _is_integer(where: Where) -> bool:
@@ -98,7 +105,8 @@ def _thread_jumps(order: list[MBlock]) -> list[MBlock]:
             onward[block] = target
     order = [block for block in order if block not in onward]
     for block in order:
-        block.succs = [final(succ) for succ in block.succs]
+        if not onward.keys().isdisjoint(block.succs):
+            block.succs = [final(succ) for succ in block.succs]
     return order
 
 
@@ -108,7 +116,7 @@ def _duplicate_tails(order: list[MBlock]) -> list[MBlock]:
     So each case of an interpreter's loop ends in a dispatch of its own, which the CPU predicts apart.
     """
     following = dict(itertools.pairwise(order))
-    arrivals = Counter(succ for block in order for succ in block.succs)
+    arrivals = Counter([succ for block in order for succ in block.succs])
     result = []
     for block in order:
         result.append(block)

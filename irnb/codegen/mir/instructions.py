@@ -162,13 +162,14 @@ class MInstr:
             if type(operand) is R:
                 regs.append(operand)
             elif type(operand) is Mem:
-                if isinstance(operand.base, R):
+                if type(operand.base) is R:
                     regs.append(operand.base)
                 if operand.index is not None:
                     regs.append(operand.index)
         if op.reads or op.writes:
             regs += [R(register) for register in op.reads] + [R(register, 8, DEF) for register in op.writes]
-        regs += implicit
+        if implicit:
+            regs += implicit
 
     def __repr__(self) -> str:
         return f"{self.op} {', '.join(map(str, self.operands))}"

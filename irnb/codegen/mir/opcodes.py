@@ -16,6 +16,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
+from functools import cached_property
 from typing import Final, Self
 
 # Whether the result must end up where operand 1 was, as on x86. The emitter may move operand 1 there
@@ -96,7 +97,7 @@ class Opcode:
 class Condition(Enum):
     """A target's condition codes, numbered so that flipping the last bit gives the opposite."""
 
-    @property
+    @cached_property
     def opposite(self) -> Self:
         return type(self)(self.value ^ 1)
 

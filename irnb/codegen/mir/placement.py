@@ -41,7 +41,7 @@ def place_blocks(blocks: list[MBlock]) -> list[MBlock]:
     chains = [
         list(_chain(block, following)) for block in blocks if block is blocks[0] or block not in entered
     ]
-    chains.sort(key=lambda chain: (chain[0] in cold, min(rank[block] for block in chain)))
+    chains.sort(key=lambda chain: (chain[0] in cold, min(map(rank.__getitem__, chain))))
     return [block for chain in chains for block in chain]
 
 
@@ -71,7 +71,8 @@ def _edges(blocks: list[MBlock], rank: dict[MBlock, int]) -> Iterator[tuple[floa
             yield _JUMP * block.frequency, block, block.succs[0]
         elif block.instrs[-1].op is mir.BRANCH:
             # Beside a branch back, the way out needs a jump if it does not fall through.
-            onwards = _JUMP if any(rank[succ] <= rank[block] for succ in block.succs) else 1
+            first, second = block.succs
+            onwards = _JUMP if rank[first] <= rank[block] or rank[second] <= rank[block] else 1
             for succ, chance in _chances(block).items():
                 bias = _BACKWARDS if rank[succ] <= rank[block] else onwards
                 yield block.frequency * chance * bias, block, succ
@@ -79,7 +80,11 @@ def _edges(blocks: list[MBlock], rank: dict[MBlock, int]) -> Iterator[tuple[floa
 
 def _chances(block: MBlock) -> dict[MBlock, float]:
     """The successors are in the order of the targets of the IR's terminator, but a table has no default."""
-    origin, chances = block.instrs[-1].origin, dict.fromkeys(block.succs, 0.0)
+    origin, succs = block.instrs[-1].origin, block.succs
+    if isinstance(origin, Terminator) and len(succs) == len(origin.targets) == 2 and succs[0] is not succs[1]:
+        by_target = probabilities(origin.parent)
+        return {succs[0]: by_target[origin.targets[0]], succs[1]: by_target[origin.targets[1]]}
+    chances = dict.fromkeys(succs, 0.0)
     if not isinstance(origin, Terminator) or len(chances) == 1:
         return dict.fromkeys(chances, 1 / len(chances))
     by_target = probabilities(origin.parent)

@@ -48,12 +48,12 @@ def confirm_frameless(func: MFunction, callee_saved: Collection[int]) -> None:
 
 
 def _needs_frame(block: MBlock, callee_saved: Collection[int]) -> bool:
-    return any(
-        instr.op == mir.CALL
-        or any(_is_in_frame(r.where) or r.where in callee_saved for r in instr.regs)
-        or any(isinstance(operand, Mem) and _is_in_frame(operand.base) for operand in instr.operands)
-        for instr in block.instrs
-    ) or any(_is_in_frame(value) for phi in block.phis for value in phi.inputs.values())
+    if mir.CALL in [instr.op for instr in block.instrs]:
+        return True
+    places: list[object] = [value for phi in block.phis for value in phi.inputs.values()]
+    places += [each.base for instr in block.instrs for each in instr.operands if type(each) is Mem]
+    held = {operand.where for instr in block.instrs for operand in instr.regs}
+    return not held.isdisjoint(callee_saved) or any(map(_is_in_frame, [*places, *held]))
 
 
 def _is_in_frame(place: object) -> bool:

@@ -35,7 +35,8 @@ def coalesce(func: MFunction, lifetimes: Lifetimes, only_hints: bool = False) ->
             bundle_of[b].hints.append(a)
         else:
             _absorb(large, small)
-            bundle_of.update(dict.fromkeys(small.members, large))
+            for member in small.members:
+                bundle_of[member] = large
     bundles = [bundle for bundle in dict.fromkeys(bundle_of.values()) if bundle.starts]
     for bundle in bundles:
         _seal(bundle)
@@ -52,23 +53,23 @@ def _affinities(func: MFunction) -> Iterator[tuple[float, int, int]]:
         for instr in reversed(block.instrs):  # so that a chain joins the phi that it feeds
             if instr.op.tie or instr.op is mir.COPY:
                 for operand in instr.operands[1 : 3 if instr.op.tie == COMMUTES else 2]:
-                    if isinstance(operand, R) and operand.role != mir.LATE:
+                    if type(operand) is R and operand.role != mir.LATE:
                         yield block.frequency, instr.regs[0].id, operand.id
 
 
 def _overlap(small: Bundle, large: Bundle) -> bool:
-    for start, end in zip(small.starts, small.ends, strict=True):
+    for n, start in enumerate(small.starts):
         index = bisect_right(large.ends, start)
-        if index < len(large.ends) and large.starts[index] < end:
+        if index < len(large.ends) and large.starts[index] < small.ends[n]:
             return True
     return False
 
 
 def _absorb(large: Bundle, small: Bundle) -> None:
-    for start, end in zip(small.starts, small.ends, strict=True):
+    for n, start in enumerate(small.starts):
         index = bisect_right(large.ends, start)
         large.starts.insert(index, start)
-        large.ends.insert(index, end)
+        large.ends.insert(index, small.ends[n])
     large.members += small.members
     large.mentions += small.mentions
     large.required += small.required

@@ -117,10 +117,11 @@ class Lifetimes:
         following = RegisterSet()  # what is live into the next block, and so has an open range
         for block in reversed(func.blocks):
             end = self.end[block]
-            for register in following.without(live_out[block]):
-                self._close(register, end, live_until.pop(register))
-            for register in live_out[block].without(following):
-                live_until[register] = end
+            if following.words != live_out[block].words:
+                for register in following.without(live_out[block]):
+                    self._close(register, end, live_until.pop(register))
+                for register in live_out[block].without(following):
+                    live_until[register] = end
             self._add_block(block, live_until)
             following = self.live_in[block]
         assert not live_until, f"@{func.name} reads a register before it is written"

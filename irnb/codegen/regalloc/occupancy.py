@@ -51,11 +51,13 @@ class Occupancy:
 
     def hints(self, bundle: Bundle, bank: Sequence[int]) -> list[int]:
         """The registers in which it would save a move, the best first."""
-        if not bundle.hints and bundle.last_register is None:
-            return []
-        bundle_of = self.lifetimes.bundle_of
-        others = [hint if hint < FIRST_VIRTUAL else bundle_of[hint].last_register for hint in bundle.hints]
-        return [hint for hint in (bundle.last_register, *others) if hint is not None and hint in bank]
+        last, bundle_of = bundle.last_register, self.lifetimes.bundle_of
+        found = [last] if last is not None and last in bank else []
+        for hint in bundle.hints:
+            register = hint if hint < FIRST_VIRTUAL else bundle_of[hint].last_register
+            if register is not None and register in bank:
+                found.append(register)
+        return found
 
     def take(self, span: Span, register: int) -> None:
         self.taken[register][span.start : span.end] = b"\1" * (span.end - span.start)
@@ -69,11 +71,10 @@ class Occupancy:
 
     def length(self, starts: Sequence[int], ends: Sequence[int]) -> float:
         """How many instructions run in some ranges."""
-        elapsed = self.elapsed
-        total = sum(
-            [elapsed[(end + 1) >> 1] - elapsed[start >> 1] for start, end in zip(starts, ends, strict=True)]
-        )
-        return max(total, self.frequency[starts[0] >> 1])
+        elapsed, total, least = self.elapsed, 0.0, self.frequency[starts[0] >> 1]
+        for n, start in enumerate(starts):
+            total += elapsed[(ends[n] + 1) >> 1] - elapsed[start >> 1]
+        return total if total > least else least
 
     def weigh(self, bundle: Bundle, cost: float, length: float) -> float:
         name = self.func.names.get(bundle.members[0], "")

@@ -29,8 +29,8 @@ def _is_whole(bundle: Bundle, spans: list[Span]) -> bool:
     if len(spans) != len(bundle.starts):
         return False
     register = spans[0].register
-    for span, start, end in zip(spans, bundle.starts, bundle.ends, strict=True):
-        if span.start != start or span.end != end or span.register != register:
+    for n, span in enumerate(spans):
+        if span.start != bundle.starts[n] or span.end != bundle.ends[n] or span.register != register:
             return False
     return True
 

@@ -93,8 +93,9 @@ class _Priority:
 
     def _queue(self, part: Part) -> None:
         occupancy, is_constant = self.occupancy, part.bundle.constant is not None
-        frequency = occupancy.frequency
-        part.cost = sum([frequency[at >> 1] * access_cost(r, is_constant) for at, r in part.mentions])
+        part.cost = 0.0
+        for position, operand in part.mentions:
+            part.cost += occupancy.frequency[position >> 1] * access_cost(operand, is_constant)
         weight = occupancy.weigh(part.bundle, part.cost, occupancy.length(part.starts, part.ends))
         heapq.heappush(self.waiting, (-weight, next(self.tickets), part))
 
@@ -108,14 +109,9 @@ class _Priority:
 
     def _allocate(self, part: Part) -> None:
         occupancy, frame_start = self.occupancy, self.lifetimes.frame_start
-        order = self._preferences(part)
+        crosses_calls = not part.avoids(occupancy.calls, 1)
         if part.avoids(self.room, 0):
-            lasting = (
-                order
-                if part.avoids(occupancy.calls, 1)
-                else filter(occupancy.callee_saved.__contains__, order)
-            )
-            register = next((r for r in lasting if part.avoids(occupancy.taken[r], 1)), None)
+            register = self._first_free(part, crosses_calls)
             if register is not None and (register not in occupancy.unsaved or self._pays_for_saving(part)):
                 self._place(part, register)
                 return
@@ -129,7 +125,8 @@ class _Priority:
             for half in part.divide([(0, frame_start)]):
                 self._queue(half)
             return
-        if part.splits < _MAX_SPLITS and part.cost > _NEGLIGIBLE and (best := self._best_region(part, order)):
+        may_split = part.splits < _MAX_SPLITS and part.cost > _NEGLIGIBLE
+        if may_split and (best := self._best_region(part, crosses_calls)):
             inside, part = part.divide(best[1].ranges())
             self._place(inside, best[0])
             part.splits += 1
@@ -140,14 +137,28 @@ class _Priority:
         self._keep_room(part)
         self.spans += self._around_uses(part)
 
-    def _preferences(self, part: Part) -> list[int]:
-        """Its hints, then what no other value would like, and last what the prologue would have to save."""
+    def _preferences(self, part: Part, crosses_calls: bool) -> Iterator[int]:
+        """Its hints, then what no other value would like, and last what the prologue would have to save.
+
+        A register may come more than once.
+        """
         occupancy, bundle = self.occupancy, part.bundle
-        bank, unsaved = occupancy.bank(bundle), occupancy.unsaved
-        if bundle.members[0] in occupancy.func.vectors and not part.avoids(occupancy.calls, 1):
+        bank = occupancy.bank(bundle)
+        if crosses_calls and bundle.members[0] in occupancy.func.vectors:
             bank = [r for r in bank if r not in occupancy.callee_saved]  # a callee saves only the low half
-        plain = [r for r in bank if r not in self.hinted and r not in unsaved]
-        return list(dict.fromkeys([*occupancy.hints(bundle, bank), *plain, *bank]))
+        yield from occupancy.hints(bundle, bank)
+        for register in bank:
+            if register not in self.hinted and register not in occupancy.unsaved:
+                yield register
+        yield from bank
+
+    def _first_free(self, part: Part, crosses_calls: bool) -> int | None:
+        taken, callee_saved, start = self.occupancy.taken, self.occupancy.callee_saved, part.starts[0]
+        for register in self._preferences(part, crosses_calls):
+            if (register in callee_saved or not crosses_calls) and not taken[register][start]:
+                if part.avoids(taken[register], 1):
+                    return register
+        return None
 
     def _pays_for_saving(self, part: Part) -> bool:
         """Whether a register that the prologue must save beats memory, and saving it around calls.
@@ -170,17 +181,20 @@ class _Priority:
         block = self.lifetimes.block_at(position)
         return block.frequency * (1 if block.loop is None else _LONG_LOOP)
 
-    def _best_region(self, part: Part, order: list[int]) -> tuple[int, Region] | None:
+    def _best_region(self, part: Part, crosses_calls: bool) -> tuple[int, Region] | None:
         """The region is worked out only for the registers that reach the most uses."""
         occupancy, approaches = self.occupancy, self.borders.approaches(part, self.room)
-        hints = occupancy.hints(part.bundle, order)
+        if not approaches:
+            return None
+        order = list(dict.fromkeys(self._preferences(part, crosses_calls)))
+        hints, most = occupancy.hints(part.bundle, order), sum(way.gain for way in approaches.values())
         tries: list[tuple[float, bool, int, int, int, dict[int, float], float]] = []
-        for register in order if approaches else ():
+        for register in order:
             taken, price = (
                 occupancy.taken[register],
                 2 * self.save_cost if register in occupancy.unsaved else 0,
             )
-            clear = clear_approaches(approaches, taken)
+            clear = clear_approaches(approaches, taken) if most > price else {}
             if (hope := sum(clear.values()) - price) > 0:
                 crowding = taken.count(1, part.starts[0], part.ends[-1])
                 tries.append((hope, register in hints, -crowding, -len(tries), register, clear, price))
@@ -194,7 +208,8 @@ class _Priority:
 
     def _place(self, part: Part, register: int) -> None:
         self.occupancy.unsaved.discard(register)
-        for start, end in zip(part.starts, part.ends, strict=True):
+        for n, start in enumerate(part.starts):
+            end = part.ends[n]
             self.spans.append(span := Span(part.bundle, start, end))
             self.occupancy.take(span, register)
             self.room[start:end] = self.room[start:end].translate(_ONE_LESS)

@@ -102,9 +102,11 @@ class Approach(NamedTuple):
 
 def clear_approaches(approaches: dict[int, Approach], taken: bytearray) -> dict[int, float]:
     """By border, the gain of each approach in which a register is free."""
-    return {
-        border: gain for border, (start, end, gain) in approaches.items() if taken.find(1, start, end) < 0
-    }
+    clear = {}
+    for border, (start, end, gain) in approaches.items():
+        if not taken[start] and taken.find(1, start, end) < 0:
+            clear[border] = gain
+    return clear
 
 
 class _Sets(dict[int, int]):
@@ -203,7 +205,7 @@ class Region:
                 if border in clear:
                     vote += clear[border]
                     continue
-                n, is_exit = divmod(border, 2)
+                n, is_exit = border >> 1, border & 1
                 start, end = limits[n], limits[n + 1]
                 touched = end - 1 if is_exit else start
                 index = bisect_right(ends, touched)

@@ -166,9 +166,11 @@ class _Resolver:
 
     def _may_move(self, live: RegisterSet, leaving: int, entering: int) -> Iterable[int]:
         """Only a bundle that was split between the two ends of an edge can change its place there."""
-        first, last = sorted([bisect_right(self.cuts, leaving), bisect_right(self.cuts, entering)])
+        first, last = bisect_right(self.cuts, leaving), bisect_right(self.cuts, entering)
         if first == last:
             return ()
+        if first > last:
+            first, last = last, first
         if self.members_before[last] - self.members_before[first] < len(live):
             return {r for members in self.cut_members[first:last] for r in members if r in live}
         return live.shared_with(self.split)

@@ -49,7 +49,8 @@ class _Scan:
         bank = self.occupancy.bank(bundle)
         best, free_until = NO_REGISTER, -1
         for register in (*self.occupancy.hints(bundle, bank), *bank):
-            conflict = self.taken[register].find(1, start, end)
+            taken = self.taken[register]
+            conflict = start if taken[start] else taken.find(1, start, end)
             if conflict < 0:
                 self._assign(current, register, NEVER)
                 return

@@ -12,7 +12,7 @@ from irnb.codegen.select.selection import Selection
 from irnb.ir import ops
 from irnb.ir.instructions import Call
 from irnb.ir.signature import Passing
-from irnb.ir.types import IntType, int_type
+from irnb.ir.types import PTR, IntType, int_type
 from irnb.ir.values import Const, Reg, Symbol, Value, const_bits
 
 # What most targets do
@@ -29,7 +29,7 @@ def load_parameter(sel: Selection, virtual: int, slot: Slot) -> None:
 def emit_call(sel: Selection, call: Call, callee: Symbol | R, read: Sequence[R], *popped: int) -> None:
     """Emit the `CALL`, and take its result."""
     results = sel.target.convention.results(call.type, sel.layout) or []
-    sel.emit(mir.CALL, callee, *popped, implicit=[*read, *(R(register, 8, DEF) for register in results)])
+    sel.emit(mir.CALL, callee, *popped, implicit=[*read, *[R(register, 8, DEF) for register in results]])
     if call.result is not None:
         for number, virtual in wanted(sel, call.result, len(results)):
             sel.copy(virtual, results[number], "result")
@@ -61,15 +61,15 @@ class CallHooks:
 
 
 def _assign(sel: Selection, call: Call) -> Assignment:
-    arguments = [(arg.type, passing) for arg, passing in zip(call.args[1:], call.passing, strict=True)]
+    arguments = [(call.args[n].type, passing) for n, passing in enumerate(call.passing, 1)]
     return sel.target.convention.assign(arguments, sel.layout)
 
 
 def becomes_jump(sel: Selection, hooks: CallHooks, call: Call) -> bool:
     """Whether a tail call can be a jump: it needs no frame, and its result is ours as it is."""
-    own, callee = sel.func.signature, call.callee
     if not call.is_tail or sel.result.reentered or not hooks.can_jump(sel, call, _assign(sel, call)):
         return False
+    own, callee = sel.func.signature, call.callee
     if own.result_passing.extend and (
         callee is None or callee.signature.result_passing != own.result_passing
     ):
@@ -82,6 +82,8 @@ def _scalars(
 ) -> list[Value | int]:
     if value.instr is not None and value.instr.op is ops.PACK:
         return list(value.instr.args)
+    if value.type is PTR:
+        return [value]
     if len(parts := sel.target.convention.parts(value.type, sel.layout)) > 1:
         return [sel.part(value, number, part) for number, part in enumerate(parts)]
     signed = passing.extend == "signext"
@@ -101,12 +103,11 @@ def _stack_slot(sel: Selection, area: Area, piece: Piece) -> Slot:
 def select_call(sel: Selection, hooks: CallHooks, call: Call) -> None:
     assignment, callee, jumps = _assign(sel, call), call.callee, becomes_jump(sel, hooks, call)
     foreign = callee is None or callee.is_external or callee.signature.variadic
-    moves = [
-        (piece, scalar)
-        for arg, passing, pieces in zip(call.args[1:], call.passing, assignment.pieces, strict=True)
-        if passing.byval is None
-        for piece, scalar in zip(pieces, _scalars(sel, hooks, arg, passing, foreign), strict=True)
-    ]
+    moves = []
+    for n, passing in enumerate(call.passing):
+        if passing.byval is None:
+            for part, scalar in enumerate(_scalars(sel, hooks, call.args[n + 1], passing, foreign)):
+                moves.append((assignment.pieces[n][part], scalar))
     read = []
     for piece, scalar in moves:
         if piece.register is None:

@@ -136,7 +136,7 @@ class Selection:
     def _new_register(self, type_: Type) -> int:
         if type(type_) is VectorType:
             return self.result.new_vector()
-        return self.result.new_register(isinstance(type_, FloatType))
+        return self.result.new_register(type(type_) is FloatType)
 
     def part(self, whole: Value, number: int, type_: Type) -> int:
         """The register for one part of a parameter, or of a call's result."""
@@ -229,8 +229,8 @@ class Selection:
     def copy(self, destination: int | Slot, source: Value | int | Slot, rule: str = "") -> None:
         if isinstance(source, Value):
             source = unwrap(source)
-        if isinstance(source, Reg):
-            source = self.register(source)
+            if isinstance(source, Reg):
+                source = self.register(source)
         size = self._copied_size(destination)
         if isinstance(source, int):
             read = R(source, size, USE, True)
@@ -239,7 +239,7 @@ class Selection:
         written = (
             R(destination, size, DEF, True) if isinstance(destination, int) else mir.at(destination, DEF)
         )
-        self.emit(mir.COPY, written, read, rule=rule)
+        self.code.append(MInstr(mir.COPY, (written, read), self.current, rule or self.current.op.name))
 
     def _copied_size(self, destination: int | Slot) -> int:
         return VECTOR_BYTES if destination in self.result.vectors else 8

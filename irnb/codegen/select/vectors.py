@@ -136,6 +136,8 @@ class ByteShuffle:
         """The operands with which an instruction that picks these bytes does the shuffle."""
         total = VECTOR_BYTES * len(self.sources)
         for first, second, picks in self.orders:
+            if picks[0] not in (None, pattern[0] % total) or picks[-1] not in (None, pattern[-1] % total):
+                continue
             if all(pick in (None, given % total) for pick, given in zip(picks, pattern, strict=True)):
                 return first, second
         return None

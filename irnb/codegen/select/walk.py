@@ -64,26 +64,28 @@ def _make_blocks(sel: Selection, order: list[Block]) -> None:
             around.last, around = made, around.parent
         last = block.terminator
         targets = last.targets[1:] if last.op is ops.SWITCH else last.targets  # a table has no default
-        made.succs = [blocks[succ] for succ in targets]
-        made.preds = [blocks[pred] for pred in block.preds]
+        for succ in targets:
+            made.succs.append(blocks[succ])
+        for pred in block.preds:
+            made.preds.append(blocks[pred])
         for phi in block.phis:
-            inputs = {blocks[pred]: _phi_input(sel, value) for pred, value in phi.inputs}
+            inputs = {blocks[pred]: _phi_input(sel, phi.args[n]) for n, pred in enumerate(phi.blocks)}
             made.phis.append(mir.MPhi(sel.register(phi.reg), inputs))
 
 
 def _phi_input(sel: Selection, value: Value) -> int | Fixed | None:
-    if isinstance(value, Poison):
+    if type(value) is Poison:
         return None
     value = unwrap(value)
     return sel.register(value) if isinstance(value, Reg) else sel.fixed(value)
 
 
 def _select_block(sel: Selection, patterns: Patterns, block: Block) -> None:
-    instrs, effects = block.instrs, set[Instr]()
-    sel.epoch, sel.made_later = {}, {}
+    instrs, sel.epoch, sel.made_later = block.instrs, {}, {}
+    effects: set[Instr] = set()
     for instr in instrs:
         sel.epoch[instr] = len(effects)
-        if not instr.removable:
+        if not (instr.op.pure or instr.removable):
             effects.add(instr)
     chunks = []
     for instr in reversed(instrs):
@@ -107,7 +109,8 @@ def _select_block(sel: Selection, patterns: Patterns, block: Block) -> None:
             sel.emit(_STACK_OPCODES[instr.op], *results, *map(sel.use, instr.args))
         else:
             patterns.instruction(sel, instr)
-    sel.blocks[block].instrs = [made for chunk in reversed(chunks) for made in chunk]
+    while chunks:
+        sel.blocks[block].instrs += chunks.pop()
 
 
 def _select_terminator(sel: Selection, patterns: Patterns, last: Terminator) -> None:

@@ -6,9 +6,6 @@ A vector stays whole, for `scalarize` to judge, except where it is passed, retur
 
 from __future__ import annotations
 
-from operator import attrgetter
-from typing import Final
-
 from irnb.ir import ops
 from irnb.ir.checks.dominance import reverse_postorder
 from irnb.ir.edit.cursor import Cursor
@@ -17,18 +14,18 @@ from irnb.ir.instructions import Instr, Phi
 from irnb.ir.types import I64, MAX_BITS, AggregateType, ArrayType, StructType, Type, VectorType
 from irnb.ir.values import Const, Poison, Value, VectorConst, poison
 
-_BITS: Final = attrgetter("type.bits")
-
 
 def split_aggregates(func: Function) -> None:
-    involved = [
-        instr
-        for block in reverse_postorder(func)
-        for instr in block.instrs
-        if (instr.result and not instr.result.type.bits) or 0 in map(_BITS, instr.args)
-    ]
+    involved = [instr for block in reverse_postorder(func) for instr in block.instrs if _is_involved(instr)]
     if involved:
         _Splitter(func).run([instr for instr in involved if _needs_splitting(instr)])
+
+
+def _is_involved(instr: Instr) -> bool:
+    for arg in instr.args:
+        if not arg.type.bits:
+            return True
+    return instr.result is not None and not instr.result.type.bits
 
 
 def _needs_splitting(instr: Instr) -> bool:

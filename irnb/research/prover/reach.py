@@ -99,7 +99,7 @@ class Request:
 
     def _shape(self) -> tuple[list[list[Type]], list[Passing]]:
         types = [[leaf.type for leaf in leaves(arg)] for arg in self.args]
-        return types, [replace(each, extend="") for each in self.passing]
+        return types, [each._replace(extend="") for each in self.passing]
 
 
 def same_callee(execution: Execution, one: Request, other: Request) -> Expr:

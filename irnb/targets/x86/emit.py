@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.emitter import Emitter, spell_target
@@ -33,7 +32,7 @@ _PSEUDO: Final = {mir.RETURN, mir.TRAP, mir.ALLOCA, mir.STACK_SAVE, mir.STACK_RE
 
 def number(value: int) -> str:
     assert -(1 << 63) <= value < 1 << 64
-    return str(value) if abs(value) < 4096 else hex(value)
+    return str(value) if -4096 < value < 4096 else hex(value)
 
 
 def sized(where: Where, size: int) -> R:
@@ -230,7 +229,7 @@ class X86Emitter(Emitter):
     def write_moved(self, grown: int, text: str) -> None:
         """A line that runs while the stack has `grown` for a moment, of which an unwinder must know."""
         usual = self.frame
-        self.frame = usual if usual.base is not None else replace(usual, depth=usual.depth + grown)
+        self.frame = usual if usual.base is not None else usual._replace(depth=usual.depth + grown)
         self.line(text)
         self.frame = usual
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Final
 
 from irnb.frontend.llvm.writer.routines import ROUTINES
@@ -151,7 +150,7 @@ class Spelling:
         if self.module.abi is not None and not abi_named(self.module.abi).is_sret_plain:
             message = "LLVM takes sret only on the first or second parameter of a function without a result"
             raise Error(message, location, "pass the address as a plain ptr")
-        return [replace(passing, sret=False) for passing in given]
+        return [passing._replace(sret=False) for passing in given]
 
     def routine(self, kind: str) -> str:
         """The name of our own function for one of `ROUTINES`."""
