@@ -409,7 +409,7 @@ def _matches(call: Call, callee: Function) -> bool:
         return call.matches(callee.signature)
     signature, passing = callee.signature, call.passing
     pairs = zip(signature.params, passing, strict=False)
-    params = tuple(param._replace(passing=replace(param.passing, extend=own.extend)) for param, own in pairs)
+    params = tuple(replace(param, passing=param.passing._replace(extend=own.extend)) for param, own in pairs)
     return len(params) == len(signature.params) and call.matches(replace(signature, params=params))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Final
 
 from irnb.codegen.emit.lines import Fix, Line, Relocation
@@ -32,8 +31,8 @@ class I386Encoding(X86Encoding):
         if relocation.fix == self.call:
             return super().locate(line, relocation)
         offset = line.code.index(PLACEHOLDER_BYTES)
-        return replace(
-            relocation, offset=offset, addend=line.label.offset if line.label else relocation.addend
+        return relocation._replace(
+            offset=offset, addend=line.label.offset if line.label else relocation.addend
         )
 
     def patch(self, memory: bytearray, offset: int, fix: Fix, place: int, address: int) -> None:
