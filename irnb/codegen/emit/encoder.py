@@ -37,7 +37,7 @@ class Syntax:
     directive: str  # selects the syntax of our instructions in clang
     # An instruction with a decimal 10, and its bytes. An engine whose radix came up dirty reads sixteen.
     probe: tuple[str, bytes]
-    marker: str  # an instruction to put between those of a batch; no end of its bytes is also their start
+    marker: str  # to put between the instructions of a batch; no end of its bytes is also their start
     relative: re.Pattern[str]  # instructions whose bytes depend on where keystone thinks that they stand
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from operator import attrgetter
 from typing import Final, TypeAlias
 
 from irnb.ir import ops
@@ -54,17 +53,20 @@ _FOR_FLOATS = {
 
 
 _LOOK_FURTHER: Final = {ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVALUE, ops.SHUFFLE}
-_BRANCHES: Final = (ops.JMP, ops.BR)
-_TYPE: Final = attrgetter("type")
 
 
 def shape_of(instr: Instr) -> Hashable | None:
     """Within a module, instructions of the same shape are all well typed or all not."""
     op, result = instr.op, instr.result
-    if op.operands is not None and op not in _LOOK_FURTHER:
-        return op, instr.flags, result and result.type, *map(_TYPE, instr.args)
-    if op in _BRANCHES and isinstance(instr, Terminator):
-        return op, instr.flags, result, len(instr.targets), instr.weights, *map(_TYPE, instr.args)
+    shape: list[Hashable] = [op, instr.flags, result and result.type]
+    for arg in instr.args:
+        shape.append(arg.type)
+    if op.operands is not None:
+        return None if op in _LOOK_FURTHER else tuple(shape)
+    if type(instr) is Terminator and not instr.cases:
+        return *shape, len(instr.targets), instr.weights, instr.func.signature.result
+    if type(instr) is Call:
+        return *shape, instr.passing, instr.args[0] if instr.args[0].uses is None else None
     return None
 
 

@@ -27,7 +27,7 @@ def intel_syntax(keystone_mode: str) -> Syntax:
         keystone=("KS_ARCH_X86", keystone_mode),
         directive=".intel_syntax noprefix",
         probe=("mov al, 10", b"\xb0\x0a"),
-        marker="mov ecx, 0x5ac3e197",
+        marker=".long 0x5ac3e197",
         relative=re.compile(r"(call|j\w+) "),
     )
 

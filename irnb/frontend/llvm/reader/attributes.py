@@ -26,7 +26,7 @@ _START_VALUES: Final = frozenset(
 _READS_ONLY = re.compile(r"memory\((?:\w+:|none|read\b|,| )*\)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Argument:
     """A parameter or an argument, apart from its name or value."""
 
@@ -166,5 +166,5 @@ def function_attributes(found: set[str], is_defined: bool) -> set[str]:
 
 def value_of(found: Collection[str], name: str) -> str:
     """The value of one of the attributes that were found, each of which is `name` or `name(value)`."""
-    values = sorted(word[len(name) + 1 : -1] for word in found if word.startswith(name + "("))
-    return values[0] if values else ""
+    opening = name + "("
+    return min([word[len(opening) : -1] for word in found if word.startswith(opening)], default="")

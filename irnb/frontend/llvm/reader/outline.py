@@ -11,10 +11,10 @@ from irnb.frontend.llvm.reader.symbols import KEYWORDS
 
 
 def item_starts(text: Scanner) -> Iterator[int]:
-    words = text.words
-    for start in dict.fromkeys(text.line_starts):
-        word = words[start]
-        if start < text.end and (
+    words, before = text.words, -1
+    for start in text.line_starts:
+        is_new, before, word = before < start < text.end, start, words[start]
+        if is_new and (
             not start
             or word in KEYWORDS
             or (words[start + 1] == "=" and (word[0] in "@$" or words[start + 2] == "type"))

@@ -28,6 +28,7 @@ _WORD = re.compile(
 )
 _INDENTED: Final = {"  " + first for first in "%" + ascii_lowercase}
 _PLAIN = re.compile(r"[-\w.%@, ()\[\]=]*+(?:(?<= )#\d++)?", re.ASCII)
+_LABEL = re.compile(r"(\w[-\w.]*+:)(?: ++;.*)?")
 _SPACED: Final = [(mark, f" {mark} ") for mark in ",()[]="] + [("%", " %"), ("@", " @")]
 # What LLVM prints above a dump, and the rule that Alive2 prints above a pair.
 _BANNER = re.compile(r"\s*+(?:;\s*+)?\*\*\*\s++IR\s|-{4,}\s*+$")
@@ -56,20 +57,20 @@ def name_of(word: str) -> str:
     return decode(unquote(word)).removeprefix("\1") if word[-1] == '"' else word[1:]
 
 
-class _PlainWords(dict[str, list[str] | None]):
+class _PlainWords(dict[str, tuple[str, ...] | None]):
     """The words of a part of a line, or None unless it is as plain as most that LLVM prints.
 
     With no string or comment, `str.split` takes it apart far faster. Most parts come many times.
     """
 
-    def __missing__(self, part: str) -> list[str] | None:
+    def __missing__(self, part: str) -> tuple[str, ...] | None:
         words = None
         if _PLAIN.fullmatch(part):
             spaced = part
             for mark, replacement in _SPACED:
                 if mark in part:
                     spaced = spaced.replace(mark, replacement)
-            words = [*map(sys.intern, spaced.split())]
+            words = tuple(map(sys.intern, spaced.split()))
         self[part] = words
         return words
 
@@ -96,22 +97,26 @@ class Scanner:
         words, line_starts, plain, unclosed = self.words, self.line_starts, _PlainWords(), False
         for line in self._lines:
             line_starts.append(len(words))
-            if not line or (line[:9] == "    #dbg_" and line[-1] == ")"):  # a variable's record
-                continue
-            if unclosed or line.lstrip()[:1] == "!":
-                name, _, definition = line.partition(" = ")
-                self.metadata[name.strip()] = definition
-                unclosed = line[-1] in ",{(" and ";" not in line
-                continue
+            is_statement = line[:3] in _INDENTED and not unclosed
+            if not is_statement:
+                if not line or (line.startswith("    #dbg_") and line[-1] == ")"):
+                    continue  # a variable's record
+                if unclosed or line.lstrip()[:1] == "!":
+                    name, _, definition = line.partition(" = ")
+                    self.metadata[name.strip()] = definition
+                    unclosed = line[-1] in ",{(" and ";" not in line
+                    continue
             head, _, number = line.rpartition(", !dbg !")
             if not (head and number.isdecimal()):
                 head = line
             result, equals, operation = head.partition(" = ")
-            if line[:3] in _INDENTED and (first := plain[result]) and (rest := plain[operation]) is not None:
+            if is_statement and (first := plain[result]) and (rest := plain[operation]) is not None:
                 words += first
                 if equals:
                     words.append("=")
                     words += rest
+            elif label := _LABEL.fullmatch(line):
+                words.append(label[1])
             elif _BANNER.match(line):
                 self.has_banner = True
             elif line.strip() == "=>":

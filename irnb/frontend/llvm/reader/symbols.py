@@ -10,7 +10,7 @@ from irnb.frontend.llvm.abi import splits_struct
 from irnb.frontend.llvm.reader.attributes import Argument, extension, function_attributes, value_of
 from irnb.frontend.llvm.reader.body import Definition, Parameter
 from irnb.frontend.llvm.reader.linkage import RUN_BY_LOADER, read_linkage
-from irnb.frontend.llvm.reader.scanner import Unsupported, name_of
+from irnb.frontend.llvm.reader.scanner import ALIGNMENTS, Unsupported, name_of
 from irnb.frontend.llvm.reader.state import Reader
 from irnb.frontend.llvm.types import Kind, LlvmType
 from irnb.frontend.toolchain import toolchain_for
@@ -197,7 +197,7 @@ def _function_alignment(reader: Reader, trailing: set[str], start: int) -> int:
     if value_of(trailing, "alignstack") not in ("", "1", "2", "4", "8", "16"):
         raise text.unsupported("aligning a function's stack beyond 16 bytes", back=text.position - start)
     align = value_of(trailing, "align") or "1"
-    if align not in [str(1 << n) for n in range(MAX_ALIGN.bit_length())]:
+    if align not in ALIGNMENTS or ALIGNMENTS[align] > MAX_ALIGN:
         raise text.unsupported(f"aligning a function to {align} bytes", back=text.position - start)
     return int(align) if int(align) > _FUNCTION_ALIGN else 0
 
