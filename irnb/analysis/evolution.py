@@ -53,7 +53,9 @@ class Linear:
         mask = (1 << bits) - 1
         self.bits = bits
         self.constant = to_signed(constant & mask, bits)
-        self.terms = {atom: to_signed(n & mask, bits) for atom, n in (terms or {}).items() if n & mask}
+        self.terms = (
+            {atom: to_signed(n & mask, bits) for atom, n in terms.items() if n & mask} if terms else {}
+        )
         self.symbolic = frozenset(self.terms.items())  # Sums that share this differ by a constant.
 
     def __eq__(self, other: object) -> bool:

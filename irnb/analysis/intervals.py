@@ -6,7 +6,7 @@ nothing of poison: a value is in its range or it is poison.
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Final, NamedTuple
 
 from irnb.ir import ops
@@ -38,6 +38,7 @@ def full(bits: int) -> Range:
     return Range(bits, -half, half - 1, 0, 2 * half - 1)
 
 
+@lru_cache(maxsize=4096)
 def exactly(bits: int, number: int) -> Range:
     """The range of one bit pattern."""
     as_signed = to_signed(number, bits)

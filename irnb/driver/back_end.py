@@ -99,12 +99,11 @@ def compile_module(
             if isinstance(known := memo.get(key), Compiled):
                 results[func] = _moved(known, frozen.locations)
     wanted = [func for func in module if func not in results]
-    here, elsewhere = (partial(_compile, target, registers, rows, report) for report in (progress, None))
-    made = (
-        dict(zip(wanted, here(wanted), strict=True))
-        if module.back_end
-        else share_out(wanted, here, elsewhere)
-    )
+    work = partial(_compile, target, registers, rows)
+    if module.back_end:
+        made = dict(zip(wanted, work(wanted, progress), strict=True))
+    else:
+        made = share_out(wanted, work, work, progress)
     for func, compiled in made.items():
         results[func] = _kept(Compiled(compiled.code, compiled.spills, *keys.get(func, ())), memo)
     return [results[func] for func in module]
@@ -114,8 +113,8 @@ def _compile(
     target: Target,
     registers: int | None,
     rows: Sequence[BackEndPass],
-    progress: Progress | None,
     functions: Sequence[Function],
+    progress: Progress | None,
 ) -> list[Compiled]:
     """Every function is emitted before any is assembled, since the encoder is quicker in one batch."""
     early = [row for row in rows if BackEndForm.ASSEMBLY not in row.forms]

@@ -30,7 +30,7 @@ from irnb.passes.ssa.conversion import change_form, next_conversion
 from irnb.passes.ssa.setjmp import DEMOTE, clobbered_by_longjmp
 
 _FUNCTION_PASSES: Final = [each for each in PASSES.values() if isinstance(each, FunctionPass)]
-_MIN_SHARED: Final = 6  # passes in a stretch, below which sending functions back takes longer than they do
+_MIN_SHARED: Final = 12  # passes in a stretch, below which sending functions back takes longer than they do
 
 
 def run_passes(module: Module, pipeline: Pipeline, progress: Progress | None = None) -> None:
@@ -120,7 +120,7 @@ class PassManager:
                 self._idle_at[each.name, func] = before
 
     def _run_stretch(self, passes: Sequence[FunctionPass | AliasPass], progress: Progress | None) -> None:
-        def here(functions: Sequence[Function], progress: Progress | None = progress) -> list[Frozen | None]:
+        def here(functions: Sequence[Function], progress: Progress | None) -> list[Frozen | None]:
             log = Log()
             for func in reporting(functions, f"{passes[0].name} to {passes[-1].name}", progress):
                 for each in passes:
@@ -129,14 +129,14 @@ class PassManager:
                     self.run_on(func, each, log)
             return [None] * len(functions)
 
-        def elsewhere(functions: Sequence[Function]) -> list[Frozen | None]:
-            here(functions, None)
+        def elsewhere(functions: Sequence[Function], progress: Progress | None) -> list[Frozen | None]:
+            here(functions, progress)
             return [freeze(func) for func in functions]
 
         if len(passes) < _MIN_SHARED:
-            here(list(self._module))
+            here(list(self._module), progress)
             return
-        for func, frozen in share_out(list(self._module), here, elsewhere).items():
+        for func, frozen in share_out(list(self._module), here, elsewhere, progress).items():
             if frozen is not None:
                 thaw(replace(frozen, imported=func.imported), func)
 

@@ -55,7 +55,7 @@ def as_list(pipeline: Pipeline, settings: Mapping[str, object]) -> list[Step]:
             steps[n] = configure(
                 _as_pass(steps[n]), given if isinstance(given, Mapping) else {"decide": given}
             )
-    return [each if isinstance(each, MakesPass) or not is_built_in(each) else each.name for each in steps]
+    return [each.name if isinstance(each, Pass) and is_built_in(each) else each for each in steps]
 
 
 def is_our_pass(each: Pass) -> bool:
@@ -71,7 +71,7 @@ def is_built_in(each: Pass) -> bool:
 def built_in(name: str) -> list[Pass]:
     level = name.removeprefix("-").replace("O3", "O2")  # as users of gcc write it; O2 is all there is
     if level in PIPELINES:
-        return resolve(PIPELINES[level])
+        return [PASSES[each] for each in PIPELINES[level]]
     if name in PASSES:
         return [PASSES[name]]
     names = [*PIPELINES, *PASSES]
@@ -161,4 +161,4 @@ def _flatten(pipeline: Pipeline) -> Iterator[Pass | MakesPass]:
 
 
 def _as_pass(step: Pass | MakesPass) -> Pass:
-    return step.as_pass() if isinstance(step, MakesPass) else step
+    return step if isinstance(step, Pass) else step.as_pass()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Hashable, Iterable, Sequence
+from functools import lru_cache
 from typing import Final, TypeVar
 from weakref import WeakValueDictionary
 
@@ -198,6 +199,7 @@ def array_of(element: Type, length: int) -> ArrayType:
     return _ARRAYS.get(key) or intern(_ARRAYS, key, ArrayType(*key))
 
 
+@lru_cache(maxsize=256)  # which keeps those alive that a pass makes and drops again and again
 def vector_of(lane: Type, length: int) -> VectorType:
     key = (lane, length)
     if (known := _VECTORS.get(key)) is not None:

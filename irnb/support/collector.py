@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
-_LARGE: Final = 50_000  # objects
+_LARGE: Final = 10_000  # objects
 _MAX_TENURED: Final = 2_000_000  # objects, or about 200 MB
 _tenured = 0  # since the last full collection that we asked for
 

@@ -16,7 +16,7 @@ MAX_NESTING: Final = 200
 CELL: Final = "cell"  # the name of a source that is a notebook's cell
 SPACE: Final = r"(?:[^\S\n]|[\u200b\ufeff])"  # whatever shows as a gap within a line, or not at all
 
-_ODD_SPACE = re.compile(r"[^\S\n ]|[\u200b\ufeff]")
+_ODD_SPACE = re.compile(r"[^!-~\n ](?<=[\s\u200b\ufeff])")  # the first class only makes it quick
 
 
 def make_source(text: str | bytes, name: str = "<text>") -> Source:

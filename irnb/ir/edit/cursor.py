@@ -45,13 +45,13 @@ def type_operands(op: ops.Op, operands: Sequence[Operand], result: Type | None) 
     if len(slots) != len(operands):
         raise Error(f"{op} takes {len(slots)} operands, not {len(operands)}")
     known = {op.result.variable: result} if op.result and result else {}
-    for slot, operand in zip(slots, operands, strict=True):
+    for n, operand in enumerate(operands):
         if isinstance(operand, Value):
-            known[slot.variable] = operand.type
+            known[slots[n].variable] = operand.type
     args = []
-    shape = _vector_among(operands, result) if op.lanewise else VOID
-    for slot, operand in zip(slots, operands, strict=True):
+    for n, operand in enumerate(operands):
         if not isinstance(operand, Value):
+            slot = slots[n]
             type_ = slot.fixed or known.get(slot.variable) or slot.default
             if op is ops.INSERT and slot.variable == "M" and "T" in known:
                 type_ = known["T"].lane
@@ -64,7 +64,7 @@ def type_operands(op: ops.Op, operands: Sequence[Operand], result: Type | None) 
     if op.result is None:
         return args, VOID
     if result is None and op.result.fixed:
-        result = with_lane(shape, op.result.fixed)
+        result = with_lane(_vector_among(operands) if op.lanewise else VOID, op.result.fixed)
     result = (
         result
         or known.get(op.result.variable)
@@ -76,11 +76,11 @@ def type_operands(op: ops.Op, operands: Sequence[Operand], result: Type | None) 
     return args, result
 
 
-def _vector_among(operands: Sequence[Operand], result: Type | None) -> Type:
+def _vector_among(operands: Sequence[Operand]) -> Type:
     for operand in operands:
         if isinstance(operand, Value) and isinstance(operand.type, VectorType):
             return operand.type
-    return result or VOID
+    return VOID
 
 
 def vector_result(op: ops.Op, operands: Sequence[Type]) -> Type | None:
@@ -128,12 +128,16 @@ class Cursor:
     __slots__ = ("anchor", "block", "func", "location")
 
     def __init__(self, at: Block | Instr, location: Location | None = None) -> None:
-        if not isinstance(at, Block | Instr):
+        if isinstance(at, Instr):
+            if at.block is None:
+                raise Error(f"a cursor cannot stand at {at.op}, which is in no block", at.location)
+            self.block, self.location = at.block, location or at.location
+            self.anchor: Instr | None = at
+        elif isinstance(at, Block):
+            self.block, self.location, self.anchor = at, location, None
+        else:
             raise Error(f"a cursor stands at a block or an instruction, not at {type(at).__name__}")
         self.func: Function = at.func
-        self.block = at if isinstance(at, Block) else at.parent
-        self.anchor = None if isinstance(at, Block) else at
-        self.location = location or (None if isinstance(at, Block) else at.location)
 
     def insert(self, instr: _Made) -> _Made:
         self.block.insert_before(self.anchor, instr)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 from irnb.ir import ops
 from irnb.ir.edit.cursor import Cursor, shuffle_mask
@@ -29,13 +29,13 @@ class VectorSupport:
     selects: Callable[[ops.Op, Type, Sequence[Value]], bool]
 
     def holds_all(self, *types: Type) -> bool:
-        return all(self.holds(type_) for type_ in types if isinstance(type_, VectorType))
+        return all(map(self.holds, [type_ for type_ in types if type(type_) is VectorType]))
 
     def keeps(self, op: ops.Op, result: Type, args: Sequence[Value]) -> bool:
         """Whether an instruction can stay as it is."""
         # The lane numbers of a shuffle are part of the instruction, and need no register.
         held = args[:2] if op is ops.SHUFFLE else args
-        if not self.holds_all(result, *(arg.type for arg in held)):
+        if not self.holds_all(result, *[arg.type for arg in held]):
             return False
         if op in (ops.EXTRACT, ops.INSERT) and isinstance(args[-1], Const):
             return args[-1].bits < args[0].type.leaves
@@ -45,8 +45,7 @@ class VectorSupport:
 NO_VECTORS: Final = VectorSupport(lambda _: False, lambda *_: False)
 
 
-@dataclass(frozen=True, slots=True)
-class Lane:
+class Lane(NamedTuple):
     """Where a lane is: it is `holder` itself, or else the lane with this `number` in that vector."""
 
     holder: Value
@@ -70,11 +69,11 @@ def scalar(at: Cursor, lane: Lane) -> Value:
 def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
     """A vector of these lanes: one that exists, a constant, a splat, shuffles, or else inserts."""
     type_ = vector_of(lanes[0].holder.type.lane, len(lanes))
-    holders = list(dict.fromkeys(lane.holder for lane in lanes if not isinstance(lane.holder, Poison)))
+    holders = [each for each in dict.fromkeys([lane.holder for lane in lanes]) if type(each) is not Poison]
     vectors = [holder for holder in holders if isinstance(holder.type, VectorType)]
     if len(holders) == 1 and splat_source(holders[0]) and vectors and len(lanes) <= vectors[0].type.leaves:
         lanes = lanes_in(holders)[: len(lanes)]  # any of its lanes will do, and the first cost nothing
-    if len(holders) == 1 and holders[0].type is type_ and list(lanes) == lanes_in(holders):
+    if len(holders) == 1 and holders[0].type is type_ and _is_whole(holders[0], lanes):
         return holders[0]
     if len(holders) == 1 and not vectors and not isinstance(holders[0], Const):
         if support.keeps(ops.SPLAT, type_, holders):
@@ -88,6 +87,10 @@ def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
                 lanes = _merged(at, lanes, group, support)
             return gather(at, lanes, support)
     return at.vector([scalar(at, lane) for lane in lanes])
+
+
+def _is_whole(vector: Value, lanes: Sequence[Lane]) -> bool:
+    return list(lanes) == [(vector, n) for n in range(len(lanes))] and not constant_lanes(vector)
 
 
 def splat_source(vector: Value) -> Value | None:
