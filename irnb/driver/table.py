@@ -98,9 +98,9 @@ PIPELINES: Final = {
         "inline", "remove-unused", "unfold", "sroa", "promote", "sccp", "simplify-cfg", "fold", "specialize", "dispatch",
         # Shape the branches and loops, and take memory out of them.
         "thread", "rotate", "fold", "simplify-cfg", "forward", "ranges", "drop-assumptions", "hoist", "unswitch", "unroll",
-        "fold", "thread", "rotate", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
+        "thread", "rotate", "simplify-cfg", "sroa", "promote", "forward", "dse", "lower-places", "divide",
         # Share and place the computations.
-        "float", "fold", "gcm", "induction", "dce", "simplify-cfg", "merge-accesses", "unsign", "merge-tests", "if-convert",
+        "float", "fold", "gcm", "induction", "dce", "merge-accesses", "unsign", "merge-tests", "if-convert",
         "fold", "pre", "dce", "idioms", "vectorize", "unroll-partly", "tail-calls", "simplify-cfg", "slp", "schedule",
     ),
 }

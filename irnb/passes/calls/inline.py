@@ -5,7 +5,8 @@
     %y = add %x, %x
 
 Callees are done before their callers, with the cost model of Ayers, Schooler and Gottlieb,
-"Aggressive Inlining", much simplified: size against loop depth and known arguments. A profile
+"Aggressive Inlining", much simplified: size against loop depth and known arguments. Where large
+functions are called anyway, a small one's call is little of the time, and may add little. A profile
 says which calls are hot, and those may add far more.
 """
 
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 
 from irnb.analysis.calls import callees_first, callees_of, mentions, symbols_in
 from irnb.analysis.frequency import Heat, cold_blocks, frequencies, heat, run_count
-from irnb.analysis.loops import loop_forest
+from irnb.analysis.loops import Loop, loop_forest
 from irnb.ir.edit.edges import remove_unreachable
 from irnb.ir.edit.inlining import inline_call, obstacle_to_copying
 from irnb.ir.function import Block, Function, analysis, calls_in
@@ -32,6 +33,9 @@ _SMALL = 12  # instructions beyond those that the call takes
 _SMALL_LEAF = 24  # for one that calls nothing but on its way to a trap or exit
 _IN_LOOP = 50
 _HINTED = 60
+_CALLED_TWICE = 50  # since the second copy takes the callee's place
+_LARGE = 80  # a callee whose calls are expected to stay
+_CROWD = 2  # such calls in a loop or function, beside which one call more hardly counts
 _HOT = 300
 _HOT_CALLER = 3  # how many times larger than others a caller may grow, by its hot calls
 _RARE = 0.02  # of the caller's entries
@@ -69,6 +73,7 @@ class _Site:
     is_cold: bool
     heat: Heat
     count: int | None
+    is_crowded: bool  # Its loop, or else its function, makes other calls that will stay.
     is_rare: bool  # Its weights say that it is off the caller's usual paths.
 
 
@@ -125,8 +130,9 @@ def inline_calls(
                 log.miss(site.call, f"not inlined: {obstacle}")
                 continue
             is_own = "internal" in callee.attributes and "keep" not in callee.attributes
-            is_last_use = is_own and references[callee.name] == 1
-            is_worth_it, reason = _decide(site, callee, size, is_last_use, limits)
+            uses = references[callee.name] if is_own else None
+            is_last_use = uses == 1
+            is_worth_it, reason = _decide(site, callee, size, uses, limits)
             if decide is not None and _summary(callee).stack <= _MAX_STACK:
                 question = CallSite(
                     site.call, caller, callee, _growth(site), size, site.known, site.loops,
@@ -176,7 +182,8 @@ def _explain_unknown_callees(caller: Function, log: Log) -> None:
 
 @analysis
 def _sites(func: Function) -> list[_Site]:
-    depth, cold, sites = loop_forest(func).depth, cold_blocks(func), []
+    forest, cold, sites = loop_forest(func), cold_blocks(func), []
+    depth, staying = forest.depth, _staying_calls(func)
     is_recursive = func.name in callees_of(func)  # which is a loop of its own
     for call in calls_in(func):
         if (callee := call.callee) is not None:
@@ -186,10 +193,33 @@ def _sites(func: Function) -> list[_Site]:
             own = heat(block)
             # Another input may run what the profile never saw, so only a hint makes a call cold.
             is_cold = own is not Heat.HOT and (block in cold or (own is Heat.COLD and func.counts is None))
+            is_crowded = staying[forest.innermost[block.id]] - (1 if _will_stay(call) else 0) >= _CROWD
             sites.append(
-                _Site(call, callee, len(given), known, loops, is_cold, own, run_count(block), _is_rare(block))
+                _Site(
+                    call,
+                    callee,
+                    len(given),
+                    known,
+                    loops,
+                    is_cold,
+                    own,
+                    run_count(block),
+                    is_crowded,
+                    _is_rare(block),
+                )
             )
     return sites
+
+
+def _staying_calls(func: Function) -> Counter[Loop | None]:
+    """How many each loop has, and under None the whole function."""
+    forest, cold = loop_forest(func), cold_blocks(func)
+    blocks = [call.parent for call in calls_in(func) if call.parent not in cold and _will_stay(call)]
+    return Counter([loop for block in blocks for loop in (None, *forest.around(block))])
+
+
+def _will_stay(call: Call) -> bool:
+    return (callee := call.callee) is None or callee.is_external or _summary(callee).size > _LARGE
 
 
 def _is_rare(block: Block) -> bool:
@@ -219,9 +249,9 @@ def _growth(site: _Site) -> int:
 
 
 def _decide(
-    site: _Site, callee: Function, caller_size: int, is_last_use: bool, limits: _Limits
+    site: _Site, callee: Function, caller_size: int, uses: int | None, limits: _Limits
 ) -> tuple[bool, str]:
-    """Whether the call is worth inlining, and why or why not."""
+    """Whether the call is worth inlining, and why or why not. `uses` is None if other modules may have more."""
     growth = _growth(site)
     if _summary(callee).stack > _MAX_STACK:
         return False, f"the callee's locals take over {_MAX_STACK} bytes of stack"
@@ -234,12 +264,15 @@ def _decide(
         return True, f"the call is hot: it ran {site.count:,} times"
     if site.is_rare and growth > limits.threshold and caller_size <= _HOT:  # so the caller can be inlined
         return False, "the call is on a path that rarely runs"
-    if is_last_use and growth <= limits.called_once:
+    if uses == 1 and growth <= limits.called_once:
         return True, "the callee is used nowhere else"
     if site.is_cold:
         return False, "the call is on a path that rarely runs"
-    small = _SMALL_LEAF if all(each.is_cold for each in _sites(callee)) else _SMALL
-    allowed = max(small, _IN_LOOP if site.loops else 0, _HINTED if "inline" in callee.attributes else 0)
+    allowed = _HINTED if "inline" in callee.attributes else _SMALL
+    if not site.is_crowded:
+        is_leaf = all(each.is_cold for each in _sites(callee))
+        allowed = max(allowed, _IN_LOOP if site.loops else _SMALL_LEAF if is_leaf else 0)
+        allowed = max(allowed, min(_CALLED_TWICE, limits.called_once) if uses == 2 else 0)
     allowed += limits.threshold - _SMALL + _PER_KNOWN_ARGUMENT * site.known
     if growth > allowed:
         left = size_at(site.call, callee) if growth <= _MAX_SHRINKING * limits.threshold else None
