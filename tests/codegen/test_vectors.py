@@ -78,7 +78,7 @@ func @f(%p: ptr) {
 @pytest.mark.parametrize(
     ("owner", "name", "fault"),
     [
-        (_Priority, "_preferences", lambda self, part: list(self.occupancy.bank(part.bundle))),
+        (_Priority, "_preferences", lambda self, part, _: list(self.occupancy.bank(part.bundle))),
         (_Resolver, "_size", lambda *_: 8),
         (MFunction, "size_of", lambda *_: 8),
     ],

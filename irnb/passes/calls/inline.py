@@ -39,6 +39,7 @@ _CROWD = 2  # such calls in a loop or function, beside which one call more hardl
 _HOT = 300
 _HOT_CALLER = 3  # how many times larger than others a caller may grow, by its hot calls
 _RARE = 0.02  # of the caller's entries
+_FEW_USES = 2  # so that its copies cannot add up to much
 _PER_KNOWN_ARGUMENT = 4
 _MAX_SHRINKING = 6  # how many times too large a callee may be, for a closer look at what would remain
 _CALLED_ONCE = 600
@@ -130,9 +131,8 @@ def inline_calls(
                 log.miss(site.call, f"not inlined: {obstacle}")
                 continue
             is_own = "internal" in callee.attributes and "keep" not in callee.attributes
-            uses = references[callee.name] if is_own else None
-            is_last_use = uses == 1
-            is_worth_it, reason = _decide(site, callee, size, uses, limits)
+            is_last_use = is_own and references[callee.name] == 1
+            is_worth_it, reason = _decide(site, size, references[callee.name], is_own, limits)
             if decide is not None and _summary(callee).stack <= _MAX_STACK:
                 question = CallSite(
                     site.call, caller, callee, _growth(site), size, site.known, site.loops,
@@ -248,11 +248,9 @@ def _growth(site: _Site) -> int:
     return _summary(site.callee).size - site.arguments - 2
 
 
-def _decide(
-    site: _Site, callee: Function, caller_size: int, uses: int | None, limits: _Limits
-) -> tuple[bool, str]:
-    """Whether the call is worth inlining, and why or why not. `uses` is None if other modules may have more."""
-    growth = _growth(site)
+def _decide(site: _Site, caller_size: int, uses: int, is_own: bool, limits: _Limits) -> tuple[bool, str]:
+    """Whether the call is worth inlining, and why or why not. No other module uses a callee that `is_own`."""
+    callee, growth = site.callee, _growth(site)
     if _summary(callee).stack > _MAX_STACK:
         return False, f"the callee's locals take over {_MAX_STACK} bytes of stack"
     if growth <= 0:
@@ -264,15 +262,15 @@ def _decide(
         return True, f"the call is hot: it ran {site.count:,} times"
     if site.is_rare and growth > limits.threshold and caller_size <= _HOT:  # so the caller can be inlined
         return False, "the call is on a path that rarely runs"
-    if uses == 1 and growth <= limits.called_once:
+    if is_own and uses == 1 and growth <= limits.called_once:
         return True, "the callee is used nowhere else"
     if site.is_cold:
         return False, "the call is on a path that rarely runs"
     allowed = _HINTED if "inline" in callee.attributes else _SMALL
-    if not site.is_crowded:
+    if uses <= _FEW_USES or not site.is_crowded:
         is_leaf = all(each.is_cold for each in _sites(callee))
         allowed = max(allowed, _IN_LOOP if site.loops else _SMALL_LEAF if is_leaf else 0)
-        allowed = max(allowed, min(_CALLED_TWICE, limits.called_once) if uses == 2 else 0)
+        allowed = max(allowed, min(_CALLED_TWICE, limits.called_once) if is_own and uses == 2 else 0)
     allowed += limits.threshold - _SMALL + _PER_KNOWN_ARGUMENT * site.known
     if growth > allowed:
         left = size_at(site.call, callee) if growth <= _MAX_SHRINKING * limits.threshold else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Final
 
 from irnb.frontend.llvm import vocabulary
@@ -24,7 +23,7 @@ def passed_otherwise(old: Subject, new: Subject) -> Counterexample | None:
     for reg, *params in zip(old.func.params, *(each.params for each in signatures), strict=True):
         was, now = (param.passing for param in params)
         are_opposed = {was.extend, now.extend} == {"signext", "zeroext"}
-        if are_opposed or replace(was, extend="") != replace(now, extend=""):
+        if are_opposed or was._replace(extend="") != now._replace(extend=""):
             ways = ("plainly" if each == PLAIN else f"as {each}" for each in (was, now))
             before, after = (f"%{spell(reg.name)} is passed {way}" for way in ways)
             return Counterexample({}, before, after)
