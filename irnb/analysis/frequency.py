@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum
-from math import ceil
+from math import ceil, fsum
 from typing import Final
 
 from irnb.analysis.loops import Loop, loop_forest
@@ -35,7 +35,7 @@ class Heat(Enum):
 
 def as_weights(amounts: Sequence[float]) -> list[int]:
     """Weights in the same proportions."""
-    total = sum(amounts)
+    total = fsum(amounts)
     return [ceil(amount / total * _SCALE) for amount in amounts] if total else []
 
 
@@ -64,7 +64,7 @@ def probabilities(block: Block) -> dict[Block, float]:
         weights = _given_weights(block)
     else:
         weights = _weights(block, loop_forest(block.func).innermost[block.id], cold_blocks(block.func))
-    total = sum(weights.values())
+    total = fsum(weights.values())
     return {succ: weight / total for succ, weight in weights.items()}
 
 
@@ -129,13 +129,13 @@ def _propagate(func: Function, trips: dict[Loop, float]) -> tuple[list[float], d
             flow(loop, last.targets[0], own, False)
         elif last.targets:
             weights = _weights(block, loop, cold)
-            share, is_known = own / sum(weights.values()), last.weights != ()
+            share, is_known = own / fsum(weights.values()), last.weights != ()
             for succ in weights:
                 flow(loop, succ, share * weights[succ], is_known)
         following = order[position] if position < len(order) else None
         # A loop is left as often as it is entered, whatever the guesses inside it add up to.
         while loop is not None and following not in loop.blocks:
-            total = sum(amount for _, amount in leaving[loop])
+            total = fsum(amount for _, amount in leaving[loop])
             entered = frequency[loop.header.id] / trips.get(loop, TRIPS)
             if loop in measured:
                 measured[loop] = max(1.0, frequency[loop.header.id] / total)

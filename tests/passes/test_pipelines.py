@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import irnb
+from irnb.driver.memo import without_memo
 from irnb.driver.table import PASSES
 from irnb.passes.base import SSA, FunctionPass
 
@@ -82,3 +83,17 @@ def test_output_does_not_depend_on_the_hash_seed():
         for seed in ("1", "2")
     }
     assert len(outputs) == 1
+
+
+def test_output_does_not_depend_on_the_version_of_python(monkeypatch):
+    """Since Python 3.12, `sum` rounds floats otherwise. `math.fsum` is the same everywhere."""
+
+    def sum_of_no_floats(items, start=0, original=sum):
+        total = original(items, start)
+        assert not isinstance(total, float)
+        return total
+
+    module = irnb.load(Path(__file__).parents[2] / "benchmarks" / "programs" / "hard" / "register-machine.c")
+    with without_memo(), monkeypatch.context() as patch:
+        patch.setattr("builtins.sum", sum_of_no_floats)
+        assert irnb.compile(irnb.optimize(module), registers=6).code

@@ -10,6 +10,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
+from math import fsum
 from typing import Final
 
 from irnb.codegen.mir import instructions as mir
@@ -48,7 +49,7 @@ class Value:
         self.ranges = tuple(zip(bundle.starts, bundle.ends, strict=True))
         self.is_constant = bundle.constant is not None
         self.is_float = func.is_float[bundle.members[0]]
-        self.cost = sum(
+        self.cost = fsum(
             occupancy.frequency[at >> 1] * access_cost(r, self.is_constant) for at, r in bundle.mentions
         )
         self._allowed = [register for register in occupancy.bank(bundle) if self._conflict(register) is None]

@@ -11,10 +11,10 @@ from __future__ import annotations
 
 import heapq
 import itertools
-import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from math import fsum, inf
 from operator import itemgetter
 from typing import Final
 
@@ -118,7 +118,7 @@ class _Priority:
             if register is not None and not part.has_waited:  # another value may pay for it
                 part.has_waited = True
                 self._keep_room(part)
-                heapq.heappush(self.waiting, (math.inf, next(self.tickets), part))
+                heapq.heappush(self.waiting, (inf, next(self.tickets), part))
                 return
         if part.starts[0] < frame_start < part.ends[-1]:  # it chooses again where the frame begins
             self._keep_room(part)
@@ -168,7 +168,7 @@ class _Priority:
         calls, around_calls = self.lifetimes.calls, 0.0
         for start, end in zip(part.starts, part.ends, strict=True):
             crossed = calls[bisect_left(calls, start) : bisect_left(calls, end)]
-            around_calls += 2 * sum(map(self._runs_at_worst, crossed[:_MAX_CALLS]))
+            around_calls += 2 * fsum(map(self._runs_at_worst, crossed[:_MAX_CALLS]))
         cost = min(part.cost, around_calls or part.cost)
         self.forgone += 0 if part.has_waited else cost
         if cost <= self.save_cost and self.forgone <= 2 * self.save_cost:
@@ -187,7 +187,7 @@ class _Priority:
         if not approaches:
             return None
         order = list(dict.fromkeys(self._preferences(part, crosses_calls)))
-        hints, most = occupancy.hints(part.bundle, order), sum(way.gain for way in approaches.values())
+        hints, most = occupancy.hints(part.bundle, order), fsum(way.gain for way in approaches.values())
         tries: list[tuple[float, bool, int, int, int, dict[int, float], float]] = []
         for register in order:
             taken, price = (
@@ -195,7 +195,7 @@ class _Priority:
                 2 * self.save_cost if register in occupancy.unsaved else 0,
             )
             clear = clear_approaches(approaches, taken) if most > price else {}
-            if (hope := sum(clear.values()) - price) > 0:
+            if (hope := fsum(clear.values()) - price) > 0:
                 crowding = taken.count(1, part.starts[0], part.ends[-1])
                 tries.append((hope, register in hints, -crowding, -len(tries), register, clear, price))
         best, best_gain = None, 0.0

@@ -17,6 +17,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import fsum
 from typing import Final, NamedTuple
 
 from irnb.codegen.mir import instructions as mir
@@ -190,8 +191,10 @@ class Region:
                 groups[b] = a
                 votes[a] += votes.pop(b)
         self.junctions = {junction for junction in junctions if votes[groups.find(junction)] > 0}
-        self.gain = sum(vote for vote in votes.values() if vote > 0)
-        self.gain -= sum(strength for strength, a, b in cut if (a in self.junctions) != (b in self.junctions))
+        self.gain = fsum(vote for vote in votes.values() if vote > 0)
+        self.gain -= fsum(
+            strength for strength, a, b in cut if (a in self.junctions) != (b in self.junctions)
+        )
 
     def _collect(self, clear: dict[int, float]) -> tuple[dict[int, float], list[tuple[float, int, int]]]:
         borders, (taken, room) = self.borders, self.obstacles

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
 from irnb.codegen.mir.printer import Listing
 from irnb.ir.function import Block, Function
@@ -45,21 +46,20 @@ def control_flow(scene: Scene) -> Spec:
 
 def _union_at(scene: Scene, with_code: bool) -> Union:
     """The versions are taken from the result backwards, and each union takes as many as it can."""
-    wanted, union, is_in = scene.session.versions(scene.name)[scene.step], Union(), False
-    for step, func in _versions(scene):
-        counts = (
-            dict.fromkeys((b.name for b in func.blocks), _WIDE_COUNT)
-            if scene.options.get("profile")
-            else None
-        )
-        network = networks.control_flow(func, with_code, counts)
-        if not union.add(network):
-            if is_in:
-                break
-            union = Union()
-            union.add(network)
-        is_in = is_in or step == wanted
-    return union
+    wanted, is_counted = scene.session.versions(scene.name)[scene.step], bool(scene.options.get("profile"))
+    key = ("unions", scene.name, with_code, is_counted)
+    unions = cast("dict[int, Union]", scene.session.measured.setdefault(key, {}))  # by step
+    while wanted not in unions:
+        union, members = Union(), []
+        for step, func in _versions(scene):
+            if step not in unions:
+                counts = dict.fromkeys((b.name for b in func.blocks), _WIDE_COUNT) if is_counted else None
+                if not union.add(networks.control_flow(func, with_code, counts)):
+                    break
+                members.append(step)
+        assert members, "an empty union takes any version"
+        unions |= dict.fromkeys(members, union)
+    return unions[wanted]
 
 
 def _versions(scene: Scene) -> Iterator[tuple[int, Function]]:

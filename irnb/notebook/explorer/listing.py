@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from irnb.analysis.defuse import def_use
 from irnb.ir.checks.dominance import floating_behind
-from irnb.ir.function import Block, Function
+from irnb.ir.function import Block, Function, analysis
 from irnb.ir.instructions import Instr
 from irnb.ir.text.printer import format_header, format_local
 from irnb.notebook.explorer import facts, keys
@@ -38,9 +38,13 @@ class _Line:
         return keys.links(self.subject) if self.subject else []
 
 
-def _lines(func: Function | None) -> Iterator[_Line]:
-    if func is None:
-        return
+@analysis
+def _lines(func: Function) -> list[_Line]:
+    """Each version is listed twice: after one pass, and before the next."""
+    return list(_each_line(func))
+
+
+def _each_line(func: Function) -> Iterator[_Line]:
     yield _Line(format_header(func) + name_comment(func.name), keys.of_function(func))
     yield from (_Line("  " + format_local(local), str(local)) for local in func.locals)
     if func.floating:
@@ -57,7 +61,7 @@ def user_columns(scene: Scene) -> dict[str, facts.Facts]:
     chosen = {
         name: each for name, each in scene.session.columns.items() if scene.options.get(f"column {name}")
     }
-    return {name: facts.user_facts(name, analysis, scene.func) for name, analysis in chosen.items()}
+    return {name: facts.user_facts(name, each, scene.func) for name, each in chosen.items()}
 
 
 def instruction_table(scene: Scene) -> Spec:
@@ -115,7 +119,7 @@ def instruction_table(scene: Scene) -> Spec:
 
 def _diff_rows(scene: Scene, row: Callable[[_Line, str, str], Spec]) -> Iterator[Spec]:
     given = scene.before
-    old, new = list(_lines(given if isinstance(given, Function) else None)), list(_lines(scene.func))
+    old, new = _lines(given) if isinstance(given, Function) else [], _lines(scene.func)
     logged: dict[str, dict[str, None]] = {}
     missed: dict[str, dict[str, None]] = {}
     for change in (edit.change for edit in scene_edits(scene)):

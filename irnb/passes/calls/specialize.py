@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from math import fsum
 from typing import TypeAlias
 
 from irnb.analysis.calls import callees_first, mentions, symbols_in
@@ -173,7 +174,7 @@ def _may_run_often(call: Call, callee: Function) -> bool:
 @analysis
 def _time(func: Function) -> float:
     frequency = frequencies(func)
-    return sum(frequency[block.id] * (len(block.instrs) - len(block.phis)) for block in func.blocks)
+    return fsum(frequency[block.id] * (len(block.instrs) - len(block.phis)) for block in func.blocks)
 
 
 def _gain(func: Function, constants: _Constants) -> float:
@@ -193,7 +194,7 @@ def _gain(func: Function, constants: _Constants) -> float:
             elif user.result not in known:
                 saved[user] = _saving(user, args)
     frequency = frequencies(func)
-    return sum(frequency[user.parent.id] * amount for user, amount in saved.items()) / _time(func)
+    return fsum(frequency[user.parent.id] * amount for user, amount in saved.items()) / _time(func)
 
 
 def _saving(instr: Instr, args: list[Value]) -> int:

@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from math import fsum
 from typing import TypeAlias
 
 from irnb.analysis.frequency import frequencies
@@ -169,7 +170,7 @@ class _Placer:
             branches[self.tree.child_towards(late, block)][block] = users
         homes = [(self._hoisted(child, self._common(branch)), branch) for child, branch in branches.items()]
         frequency = frequencies(self.func)
-        cost = sum(frequency[block.id] for block, _ in homes)
+        cost = fsum(frequency[block.id] for block, _ in homes)
         limit = _ALL if late.terminator.op is ops.SWITCH else _RARE
         pays = cost < limit * frequency[best.id] and len(branches) <= self.copies_left
         return homes if pays else []
