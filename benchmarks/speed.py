@@ -38,7 +38,7 @@ CLANG = (
     *(sys.executable, "-m", "ziglang", "cc", "-O2", "-ffp-contract=off", "-w"),
     *("-fomit-frame-pointer", "-fno-stack-protector"),  # as clang has them, where zig's defaults differ
 )
-ROUNDS, COMPILE_ROUNDS = 5, 2
+ROUNDS, COMPILE_ROUNDS = 5, 3
 APPLICATIONS = {
     "png": "300",
     "javascript": "60",

@@ -90,7 +90,7 @@ class PassManager:
     def run(self, each: Pass, log: Log) -> None:
         """One step, on the whole module."""
         if not is_built_in(each):
-            self._idle_at.clear()
+            self._idle_at.clear()  # a user's pass may have the name of ours
         is_watched = self._effects is not None and each is self._current and not is_our_pass(each)
         before = fingerprint(self._module) if is_watched else None
         if isinstance(each, ModulePass):
@@ -102,7 +102,7 @@ class PassManager:
                 if func.form in each.forms:
                     self.run_on(func, each, log)
         if not is_built_in(each):
-            self._idle_at.clear()  # a user's pass may edit without advancing a version
+            self._idle_at.clear()  # and may edit without advancing a version
         # Our function passes keep what each function does. Any other pass may not.
         if _is_our_module_pass(each) or (is_watched and fingerprint(self._module) != before):
             self._effects = None

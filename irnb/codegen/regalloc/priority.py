@@ -30,6 +30,7 @@ _GOOD_ENOUGH: Final = 0.4  # of what the next register could gain at most
 _SAVE_COST: Final = 1.0  # of a push and a pop, which later values may share
 _NEGLIGIBLE: Final = 0.01  # a cost for which no region is sought
 _MAX_CALLS: Final = 64  # that are counted in one range
+_MAX_COUNTED: Final = 4096  # positions, to see how crowded a register is
 _LONG_LOOP: Final = 4
 _ONE_LESS: Final = bytes([0, *range(255)])
 
@@ -196,7 +197,7 @@ class _Priority:
             )
             clear = clear_approaches(approaches, taken) if most > price else {}
             if (hope := fsum(clear.values()) - price) > 0:
-                crowding = taken.count(1, part.starts[0], part.ends[-1])
+                crowding = taken.count(1, part.starts[0], min(part.ends[-1], part.starts[0] + _MAX_COUNTED))
                 tries.append((hope, register in hints, -crowding, -len(tries), register, clear, price))
         best, best_gain = None, 0.0
         for hope, *_, register, clear, price in sorted(tries, reverse=True)[:_MAX_TRIED]:
