@@ -45,9 +45,10 @@ def share_out(
         return dict(zip(functions, work(functions, progress), strict=True))
     batches, locations = _batches(sizes, count * _BATCHES), locations_in(functions)
 
-    def packed(numbers: range) -> Iterator[bytes]:
-        for n in numbers:
-            yield pack((n, work_elsewhere(batches[n], None)), locations)
+    def packed(share: range) -> Iterator[bytes]:
+        numbers = {location: n for n, location in enumerate(locations)}
+        for n in share:
+            yield pack((n, work_elsewhere(batches[n], None)), numbers)
 
     results: dict[int, list[_Result]] = {}
     with ExitStack() as stack:

@@ -128,6 +128,7 @@ class _Tracer:
             self.functions = {name: freeze(func) for name, func in module.functions.items()}
             if declarations(module) != declared:
                 self.rest, self._surroundings = _without_functions(module), Surroundings(module)
+                self._well_typed.clear()
         return seconds, log.changes
 
     def _keep_edited(self, func: Function, culprit: Pass) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import io
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from operator import attrgetter, getitem
 from typing import Final, TypeAlias
@@ -35,8 +35,8 @@ def locations_in(functions: Sequence[Function]) -> list[Location | None]:
     return [None, *found, *(func.location for func in functions)]
 
 
-def pack(result: object, locations: Sequence[Location | None]) -> bytes:
-    numbers = {location: n for n, location in enumerate(locations)}
+def pack(result: object, numbers: Mapping[Location | None, int]) -> bytes:
+    """`numbers` gives each location's place in the list that `unpack` will be given."""
     positions: dict[Instr, int] = {}
 
     def function(func: Function) -> _Recipe:

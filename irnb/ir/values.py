@@ -98,7 +98,7 @@ class Const(Constant):
 
     def __init__(self, type_: Type, bits: int) -> None:
         super().__init__(type_)
-        self.bits, self.signed = bits, to_signed(bits, type_.bits)
+        self.bits, self.signed = bits, bits and to_signed(bits, type_.bits)
 
     def __reduce__(self) -> tuple[object, ...]:
         return const_bits, (self.type, self.bits)

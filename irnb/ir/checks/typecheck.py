@@ -56,7 +56,7 @@ _LOOK_FURTHER: Final = {ops.VA_START, ops.FIELD_GET, ops.INDEX_GET, ops.INSERTVA
 
 
 def shape_of(instr: Instr) -> Hashable | None:
-    """Within a module, instructions of the same shape are all well typed or all not."""
+    """Among the same declarations, instructions of one shape are all well typed or all not."""
     op, result = instr.op, instr.result
     shape: list[Hashable] = [op, instr.flags, result and result.type]
     for arg in instr.args:
