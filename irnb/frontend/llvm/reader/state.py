@@ -82,7 +82,7 @@ class Reader:
     def origin_of(self, start: int) -> Location | None:
         """Where the user wrote the item that starts at this position."""
         if self.origins is None:
-            return self.text.location(start)
+            return self.text.statement_location(start)
         word = self.text.words[start]
         name = name_of(word) if word[0] == "@" else "asm" if word == "module" else ""
         return self.origins.of_line(self.text.line(start)) or self.origins.of_name(name)
