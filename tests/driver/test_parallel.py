@@ -106,7 +106,7 @@ def test_every_kind_of_lowered_code_comes_back_whole(target, received, monkeypat
 def test_a_wrong_number_of_jobs_is_refused(module, received, monkeypatch):
     monkeypatch.setenv("IRNB_JOBS", "many")
     with pytest.raises(irnb.Error, match="IRNB_JOBS"):
-        irnb.optimize(module)
+        irnb.compile(module)
 
 
 def test_a_trace_and_optimize_agree(module):
