@@ -67,18 +67,11 @@ class LoopForest:
 @graph_analysis
 def loop_forest(func: Function) -> LoopForest:
     walk = depth_first(func)
-    if not walk.has_cycle:
+    if not walk.back_preds:
         return LoopForest([], [None] * len(func.blocks), [0] * len(func.blocks))
-    count, last = len(walk.preorder), walk.last
-    back_preds: dict[int, list[int]] = {}
+    count, number, last, back_preds = len(walk.preorder), walk.number, walk.last, walk.back_preds
     # Those that were found to enter a loop beside its header count as the header's.
     side_entries: dict[int, list[int]] = {}
-    number = walk.number
-    for w, block in enumerate(walk.preorder):
-        if len(block.preds) > 1 or not w:
-            for pred in block.preds:
-                if w <= number[pred.id] <= last[w]:
-                    back_preds.setdefault(w, []).append(number[pred.id])
 
     # A finished loop is collapsed into its header.
     leader = list(range(count))
@@ -91,7 +84,7 @@ def loop_forest(func: Function) -> LoopForest:
 
     innermost: list[Loop | None] = [None] * len(func.blocks)
     loops = []
-    for w in reversed(back_preds):
+    for w in sorted(back_preds, reverse=True):
         loop = innermost[walk.preorder[w].id] = Loop(walk.preorder[w])
         loops.append(loop)
         pending = back_preds[w][:]

@@ -124,8 +124,7 @@ class PassManager:
             log = Log()
             for func in reporting(functions, f"{passes[0].name} to {passes[-1].name}", progress):
                 for each in passes:
-                    if func.form not in each.forms:
-                        change_form(func, each.forms)
+                    change_form(func, each.forms)
                     self.run_on(func, each, log)
             return [None] * len(functions)
 

@@ -80,11 +80,7 @@ def _edges(blocks: list[MBlock], rank: dict[MBlock, int]) -> Iterator[tuple[floa
 
 def _chances(block: MBlock) -> dict[MBlock, float]:
     """The successors are in the order of the targets of the IR's terminator, but a table has no default."""
-    origin, succs = block.instrs[-1].origin, block.succs
-    if isinstance(origin, Terminator) and len(succs) == len(origin.targets) == 2 and succs[0] is not succs[1]:
-        by_target = probabilities(origin.parent)
-        return {succs[0]: by_target[origin.targets[0]], succs[1]: by_target[origin.targets[1]]}
-    chances = dict.fromkeys(succs, 0.0)
+    origin, chances = block.instrs[-1].origin, dict.fromkeys(block.succs, 0.0)
     if not isinstance(origin, Terminator) or len(chances) == 1:
         return dict.fromkeys(chances, 1 / len(chances))
     by_target = probabilities(origin.parent)

@@ -21,7 +21,8 @@ _OPEN = -1  # in `last`, while the walk is still below that block
 class DepthFirst:
     """One walk from the entry. `number`, by block id, is the place in `preorder`, or -1.
 
-    `parent` and `last`, the last descendant, go from preorder numbers to preorder numbers.
+    `parent` and `last`, the last descendant, go from preorder numbers to preorder numbers. So does
+    `back_preds`, which has the sources of the back edges to each block that has any.
     """
 
     preorder: list[Block]
@@ -29,7 +30,7 @@ class DepthFirst:
     number: list[int]
     parent: list[int]
     last: list[int]
-    has_cycle: bool
+    back_preds: dict[int, list[int]]
 
 
 @graph_analysis
@@ -38,7 +39,8 @@ def depth_first(func: Function) -> DepthFirst:
     postorder: list[Block] = []
     parent: list[int] = []
     last: list[int] = []
-    number, current, has_cycle = [-1] * len(func.blocks), 0, False
+    back_preds: dict[int, list[int]] = {}
+    number, current = [-1] * len(func.blocks), 0
     # The last successor is walked first, so that reverse postorder reads like the source.
     # None marks the end of the current block's successors.
     pending: list[Block | None] = [func.entry]
@@ -57,8 +59,8 @@ def depth_first(func: Function) -> DepthFirst:
             if type(end := block.last) is Terminator:
                 pending += block.succs if end.cases else end.targets
         elif last[number[block.id]] == _OPEN:
-            has_cycle = True
-    return DepthFirst(preorder, postorder[::-1], number, parent, last, has_cycle)
+            back_preds.setdefault(number[block.id], []).append(current)
+    return DepthFirst(preorder, postorder[::-1], number, parent, last, back_preds)
 
 
 def reverse_postorder(func: Function) -> list[Block]:

@@ -49,11 +49,7 @@ def simplify(func: Function, log: Log) -> None:
 def _headers(func: Function) -> set[Block]:
     """The blocks that an edge leads back to."""
     walk = depth_first(func)
-    number, last = walk.number, walk.last
-    joins = [block for block in walk.preorder if len(block.preds) > 1] if walk.has_cycle else []
-    return {
-        join for join in joins for pred in join.preds if (n := number[join.id]) <= number[pred.id] <= last[n]
-    }
+    return {walk.preorder[n] for n in walk.back_preds}
 
 
 def _is_only_way_to_successor(block: Block) -> bool:

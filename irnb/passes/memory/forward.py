@@ -100,7 +100,7 @@ class _Forwarder:
         order, version = list(self.rank), self.func.version
         for block in order:
             accesses = self.in_block[block]
-            for position in range(len(accesses)) if accesses else ():
+            for position in range(len(accesses)):
                 access = accesses[position]
                 if access.type is not None and self.func.version != version and _is_stale(access):
                     access = accesses[position] = accesses_of(access.instr, self.layout)[0]

@@ -39,4 +39,4 @@ def is_removable(instr: Instr) -> bool:
     if type(instr) is Call:
         callee = instr.callee
         return callee is not None and not callee.attributes.isdisjoint(("pure", "readonly"))
-    return instr.op.removable and instr.removable
+    return instr.removable

@@ -96,7 +96,7 @@ class _Solver:
         return any(phi.blocks[position] in sources for position in phi.positions_of(reg))
 
     def _compute(self, instr: Instr) -> Value | None:
-        op, has_poison, varies = instr.op, False, False
+        op = instr.op
         known: list[Value] = []
         for arg in instr.args:
             fact = self.facts.get(arg) if type(arg) is Reg else arg
@@ -105,10 +105,9 @@ class _Solver:
             if fact is None:
                 return None
             known.append(fact)
-            has_poison, varies = has_poison or type(fact) is Poison, varies or type(fact) is Reg
         if op is ops.COPY:
             return known[0]
-        return instr.result if varies and not has_poison else result_given(instr, known)
+        return result_given(instr, known)
 
     def _follow(self, last: Terminator) -> None:
         block, targets = last.parent, last.targets

@@ -73,7 +73,7 @@ def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
     vectors = [holder for holder in holders if isinstance(holder.type, VectorType)]
     if len(holders) == 1 and splat_source(holders[0]) and vectors and len(lanes) <= vectors[0].type.leaves:
         lanes = lanes_in(holders)[: len(lanes)]  # any of its lanes will do, and the first cost nothing
-    if len(holders) == 1 and holders[0].type is type_ and _is_whole(holders[0], lanes):
+    if len(holders) == 1 and holders[0].type is type_ and list(lanes) == lanes_in(holders):
         return holders[0]
     if len(holders) == 1 and not vectors and not isinstance(holders[0], Const):
         if support.keeps(ops.SPLAT, type_, holders):
@@ -87,10 +87,6 @@ def gather(at: Cursor, lanes: Sequence[Lane], support: VectorSupport) -> Value:
                 lanes = _merged(at, lanes, group, support)
             return gather(at, lanes, support)
     return at.vector([scalar(at, lane) for lane in lanes])
-
-
-def _is_whole(vector: Value, lanes: Sequence[Lane]) -> bool:
-    return list(lanes) == [(vector, n) for n in range(len(lanes))] and not constant_lanes(vector)
 
 
 def splat_source(vector: Value) -> Value | None:

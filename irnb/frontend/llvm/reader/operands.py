@@ -71,8 +71,7 @@ class Body:
 
     def bind(self, name: str, value: Value) -> None:
         self.values[name] = value
-        if name.isdigit():
-            self.count(name)
+        self.count(name)
 
     def define(self, name: str, value: Value, first_id: int) -> None:
         """Bind a statement's result. A register that the statement has made takes its name."""

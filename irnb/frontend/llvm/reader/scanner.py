@@ -79,7 +79,7 @@ class Scanner:
     """A position among the words."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self._lines = source, source.lines
+        self.source = source
         self.words: list[str] = []
         self.line_starts: list[int] = []  # for each line, the number of words before it
         self.metadata: dict[str, str] = {}
@@ -95,7 +95,7 @@ class Scanner:
 
     def _split_lines(self) -> None:
         words, line_starts, plain, unclosed = self.words, self.line_starts, _PlainWords(), False
-        for line in self._lines:
+        for line in self.source.lines:
             line_starts.append(len(words))
             is_statement = line[:3] in _INDENTED and not unclosed
             if not is_statement:
@@ -227,12 +227,12 @@ class Scanner:
         if self.line_starts[line - 1] != position or position >= self.end:
             return self.location(position)
         word = self.words[position]
-        return Location(self.source, line, self._lines[line - 1].find(word) + 1, len(word))
+        return Location(self.source, line, self.source.lines[line - 1].find(word) + 1, len(word))
 
     def location(self, position: int) -> Location:
         position = min(position, max(self.end - 1, 0))
         line = self.line_of(position)
-        text, index = self._lines[line - 1], position - self.line_starts[line - 1]
+        text, index = self.source.lines[line - 1], position - self.line_starts[line - 1]
         if not self.end:
             return Location(self.source, line)
         if self._columns[0] != line:
@@ -240,7 +240,7 @@ class Scanner:
         return Location(self.source, line, self._columns[1][index], len(self.words[position]))
 
     def line(self, position: int) -> str:
-        return self._lines[self.line_of(position) - 1]
+        return self.source.lines[self.line_of(position) - 1]
 
     def first_symbol(self, start: int, end: int) -> str:
         return next((self.words[n] for n in range(start, end) if self.words[n][0] == "@"), "@")
